@@ -1,0 +1,78 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errname
+    - errorlint
+    - exhaustive
+    - forbidigo
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nilnesserr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # The import directions of docs/architecture.md.
+    depguard:
+      rules:
+        policy:
+          list-mode: lax
+          files: ["${config-path}/policy/**"]
+          allow: [github.com/countersign-bot/countersign/policy]
+          deny:
+            - {pkg: github.com/countersign-bot/countersign, desc: policy imports nothing from this module}
+        store:
+          list-mode: lax
+          files: ["${config-path}/store/**"]
+          allow: [github.com/countersign-bot/countersign/policy, github.com/countersign-bot/countersign/store]
+          deny:
+            - {pkg: github.com/countersign-bot/countersign, desc: store imports only policy}
+        bot:
+          files: ["${config-path}/bot/**"]
+          deny:
+            - {pkg: github.com/countersign-bot/countersign/adapters, desc: bot declares interfaces and adapters fill them}
+            - {pkg: github.com/countersign-bot/countersign/cmd, desc: nothing imports cmd}
+            - {pkg: gorm.io, desc: queries belong in store}
+        adapters:
+          list-mode: lax
+          files: ["${config-path}/adapters/**", "!$test"]
+          allow: [github.com/countersign-bot/countersign/adapters/client]
+          deny:
+            - {pkg: github.com/countersign-bot/countersign/adapters, desc: of the adapters only client may be imported by another}
+            - {pkg: github.com/countersign-bot/countersign/cmd, desc: nothing imports cmd}
+            - {pkg: gorm.io, desc: adapters never query}
+            - {pkg: database/sql, desc: adapters never query}
+        client:
+          files: ["${config-path}/adapters/client/**", "${config-path}/manifests/**"]
+          deny:
+            - {pkg: github.com/countersign-bot/countersign, desc: client and manifests import nothing from this module}
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - {pattern: '^store\.(Open|Store)\b', msg: adapters never query}
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - {linters: [forbidigo], path-except: '^adapters/'}
+      - {linters: [forbidigo], path: '_test\.go$'}
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/countersign-bot/countersign]

@@ -1,0 +1,64 @@
+package bot
+
+import (
+	"errors"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// AnswerWithin bounds the answer to a click, whatever hangs. Platforms allow three seconds.
+const AnswerWithin = 2500 * time.Millisecond
+
+// ErrNotFound stands for a proposal that does not exist, and for one that the asker may not see.
+var ErrNotFound = errors.New("no such proposal")
+
+// Click is a press of a button, or the submission of the form that it opened, as the platform vouches for it.
+type Click struct {
+	By policy.Account
+	// Outsider is set when the delivery itself shows that By belongs to another workspace or server.
+	Outsider bool
+	Token    card.Token
+	// Channel and MessageID name the shared message that was clicked. They are empty on the console, in a
+	// private reply and for a form.
+	Channel   policy.Channel
+	MessageID string
+	// Values holds what was entered in the form. It is nil for a press of a button.
+	Values map[card.FieldName]string
+}
+
+// Answer is for the eyes of the person who clicked, and nobody else.
+type Answer struct {
+	Kind AnswerKind
+	// Text is literal, and says what happened or why not.
+	Text string
+	// Form is set for OpenForm and for FixForm.
+	Form *card.Form
+	// Errors says, for FixForm, what is wrong at each field.
+	Errors map[card.FieldName]string
+}
+
+// AnswerKind says what an adapter does with an answer.
+type AnswerKind string
+
+// The kinds of answer.
+const (
+	Recorded AnswerKind = "recorded" // the decision is on disk; the card will show it, so chat need not show Text
+	Refused  AnswerKind = "refused"  // show Text privately
+	OpenForm AnswerKind = "open_form"
+	FixForm  AnswerKind = "fix_form"
+)
+
+// Page is a part of a longer list of cards.
+type Page struct {
+	Cards []card.Card
+	Next  string // the cursor of the following page; empty on the last
+}
+
+// Queue is what one person sees first.
+type Queue struct {
+	Viewer  string      // the person's name
+	Waiting Page        // open proposals, the soonest to expire first
+	Recent  []card.Card // the latest that are over
+}

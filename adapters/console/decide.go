@@ -1,0 +1,71 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// maxPost has room for the longest text that a field takes, in any script, once it is percent-encoded.
+const maxPost = 64 << 10
+
+// decide hands a press of a button, or the submission of a form, to the gate.
+func (c *Console) decide(w http.ResponseWriter, r *http.Request, s session) {
+	id, ok := policy.ParseID(r.PathValue("id"))
+	if !ok {
+		c.explain(w, r, notFound)
+		return
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, maxPost)
+	if err := r.ParseForm(); err != nil {
+		c.explain(w, r, unreadable(err))
+		return
+	}
+	if !s.issued(r.PostForm.Get("csrf")) {
+		c.explain(w, r, foreignForm)
+		return
+	}
+	click := bot.Click{By: s.account(), Token: card.Token(r.PostForm.Get("token")), Values: entered(r.PostForm)}
+	if request, ok := click.Token.Parse(); !ok || request.Proposal != id {
+		c.explain(w, r, badForm)
+		return
+	}
+
+	answer := c.gate.Click(r.Context(), click)
+	if answer.Kind != bot.Recorded {
+		c.renderProposal(w, r, s, id, proposalView{Answer: answer, Entered: click.Values})
+		return
+	}
+	if err := c.sessions.leaveReceipt(w, s, id, answer.Text); err != nil {
+		// The decision stands, and the card will show it.
+		c.log.WarnContext(r.Context(), "cannot show the answer to a decision", "proposal", id, "error", err)
+	}
+	http.Redirect(w, r, "/proposals/"+string(id), http.StatusSeeOther)
+}
+
+// entered returns the values of a form's fields, or nil for a press of a button.
+func entered(post url.Values) map[card.FieldName]string {
+	if !post.Has("submitted") {
+		return nil
+	}
+	values := map[card.FieldName]string{}
+	for key := range post {
+		if name, ok := strings.CutPrefix(key, "field."); ok {
+			// A browser counts a line break as one character, and sends two.
+			values[card.FieldName(name)] = strings.ReplaceAll(post.Get(key), "\r\n", "\n")
+		}
+	}
+	return values
+}
+
+func unreadable(err error) problem {
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return tooLarge
+	}
+	return badForm
+}

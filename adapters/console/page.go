@@ -1,0 +1,72 @@
+package console
+
+import (
+	"bytes"
+	"embed"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+//go:embed templates static
+var files embed.FS
+
+var guestTemplate = parsePage[template.HTML]("guest.html")
+
+// Page writes body inside the console's frame, under title as its heading, with the console's security
+// headers. It needs no session. The body is trusted; inline script and style will not run in it, and a form
+// in it must be guarded by whoever handles it. It may use these classes:
+//
+//	panel    a padded box, which may start with an <h2>
+//	choices  a <form> or <div> of big <button> or <a> choices, each a <strong> and then a <span class="muted">
+//	muted    secondary text
+//	box      a <pre> that wraps
+func (c *Console) Page(w http.ResponseWriter, r *http.Request, title string, body template.HTML) {
+	setSecurityHeaders(w.Header())
+	guestTemplate.render(c, w, r, http.StatusOK, title, body)
+}
+
+// page is a template that puts a Body inside the frame.
+type page[Body any] struct{ template *template.Template }
+
+// frame is what every page's template is given.
+type frame[Body any] struct {
+	Title string
+	Path  string
+	Who   policy.Principal // empty without a session
+	Links []Link
+	Body  Body
+}
+
+func parsePage[Body any](name string) page[Body] {
+	t := template.New("frame.html").Funcs(template.FuncMap{"isolate": isolateRightToLeft})
+	return page[Body]{template.Must(t.ParseFS(files, "templates/frame.html", "templates/parts.html", "templates/"+name))}
+}
+
+// render sends the page whole or not at all: half a card must never stand above a button.
+func (p page[Body]) render(c *Console, w http.ResponseWriter, r *http.Request, status int, title string, body Body) {
+	s, _ := c.sessions.current(r)
+	var html bytes.Buffer
+	err := p.template.Execute(&html, frame[Body]{Title: title, Path: r.URL.Path, Who: s.Who, Links: c.links, Body: body})
+	if err != nil {
+		c.log.ErrorContext(r.Context(), "cannot render a console page", "route", r.Pattern, "error", err)
+		http.Error(w, "This page cannot be shown.", http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = html.WriteTo(w) // fails only if the visitor has left
+}
+
+func (c *Console) serveAsset(w http.ResponseWriter, r *http.Request) {
+	name := r.PathValue("name")
+	content, err := fs.ReadFile(files, "static/"+name)
+	if err != nil {
+		c.explain(w, r, notFound)
+		return
+	}
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
+}

@@ -1,0 +1,71 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/countersign-bot/countersign/bot"
+)
+
+var problemTemplate = parsePage[problem]("problem.html")
+
+// problem is a page that says why the one asked for cannot be shown.
+type problem struct {
+	Status int
+	Title  string
+	Advice string
+	// Answer is set after a click, since whoever clicked must learn what came of it even without the card.
+	Answer bot.Answer
+}
+
+var (
+	badForm = problem{
+		Status: http.StatusBadRequest,
+		Title:  "That form does not fit this page",
+		Advice: "Nothing was recorded. Open the page again and retry.",
+	}
+	noSignIn = problem{
+		Status: http.StatusUnauthorized,
+		Title:  "The console has no sign-in here",
+		Advice: "Decide in chat instead.",
+	}
+	foreignForm = problem{
+		Status: http.StatusForbidden,
+		Title:  "That form is not from this session",
+		Advice: "It came from another site or an earlier sign-in, so nothing was recorded. Open the page again and retry.",
+	}
+	notFound = problem{
+		Status: http.StatusNotFound,
+		Title:  "Not found",
+		Advice: "There is nothing at this address, or it is not yours to see.",
+	}
+	tooLarge = problem{
+		Status: http.StatusRequestEntityTooLarge,
+		Title:  "That form is too large",
+		Advice: "Nothing was recorded. Go back and shorten it.",
+	}
+	unavailable = problem{
+		Status: http.StatusServiceUnavailable,
+		Title:  "The database is not answering",
+		Advice: "Try again in a moment.",
+	}
+)
+
+// problemOf translates an error of the gate. Its text goes to the log and never to the visitor.
+func (c *Console) problemOf(r *http.Request, err error) problem {
+	if errors.Is(err, bot.ErrNotFound) {
+		return notFound
+	}
+	if r.Context().Err() == nil { // a visitor who left is no fault
+		c.log.ErrorContext(r.Context(), "cannot load a console page", "route", r.Pattern, "error", err)
+	}
+	return unavailable
+}
+
+func (c *Console) explain(w http.ResponseWriter, r *http.Request, p problem) {
+	problemTemplate.render(c, w, r, p.Status, p.Title, p)
+}
+
+func (c *Console) explaining(p problem) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { c.explain(w, r, p) })
+}

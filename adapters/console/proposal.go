@@ -1,0 +1,62 @@
+package console
+
+import (
+	"net/http"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/policy"
+)
+
+var proposalTemplate = parsePage[proposalView]("proposal.html")
+
+type proposalView struct {
+	Card card.Card
+	CSRF string
+	// Answer is the gate's answer to the click that led here, if one did.
+	Answer bot.Answer
+	// Entered refills a form that has to be fixed.
+	Entered map[card.FieldName]string
+}
+
+// Live reports whether the page should follow the card: it may yet change, and nobody is filling in a form.
+func (v proposalView) Live() bool {
+	return v.Answer.Form == nil && (v.Card.Tone == card.Waiting || v.Card.Tone == card.Running)
+}
+
+func (v proposalView) status() int {
+	switch v.Answer.Kind {
+	case bot.Refused:
+		return http.StatusForbidden
+	case bot.FixForm:
+		return http.StatusUnprocessableEntity
+	default:
+		return http.StatusOK
+	}
+}
+
+func (c *Console) showProposal(w http.ResponseWriter, r *http.Request, s session) {
+	id, ok := policy.ParseID(r.PathValue("id"))
+	if !ok {
+		c.explain(w, r, notFound)
+		return
+	}
+	var view proposalView
+	if receipt := c.sessions.takeReceipt(w, r, s, id); receipt != "" {
+		view.Answer = bot.Answer{Kind: bot.Recorded, Text: receipt}
+	}
+	c.renderProposal(w, r, s, id, view)
+}
+
+// renderProposal completes the view with the card as it stands now.
+func (c *Console) renderProposal(w http.ResponseWriter, r *http.Request, s session, id policy.ID, view proposalView) {
+	shown, err := c.gate.Show(r.Context(), s.account(), id)
+	if err != nil {
+		p := c.problemOf(r, err)
+		p.Answer = view.Answer
+		c.explain(w, r, p)
+		return
+	}
+	view.Card, view.CSRF = shown, s.CSRF
+	proposalTemplate.render(c, w, r, view.status(), shown.Title, view)
+}

@@ -1,0 +1,112 @@
+package console
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"net/http"
+	"time"
+
+	"github.com/gorilla/securecookie"
+	"github.com/jonboulle/clockwork"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+const (
+	sessionCookie   = "countersign_session"
+	sessionLifetime = 8 * time.Hour
+
+	// The receipt carries the answer to a recorded decision across the redirect that follows it. In the
+	// address it would let anyone write a link that claims a decision.
+	receiptCookie   = "countersign_receipt"
+	receiptLifetime = time.Minute
+)
+
+// session is one person's sign-in in one browser.
+type session struct {
+	Who     policy.Principal
+	CSRF    string // every form sends it back
+	Expires time.Time
+}
+
+func (s session) account() policy.Account {
+	return policy.Account{Platform: policy.Console, ID: string(s.Who)}
+}
+
+// issued reports whether csrf came from a page of this session.
+func (s session) issued(csrf string) bool {
+	return subtle.ConstantTimeCompare([]byte(s.CSRF), []byte(csrf)) == 1
+}
+
+// receiptScope is signed with a receipt, so that it shows in no other session and on no other proposal.
+func (s session) receiptScope(id policy.ID) string {
+	return receiptCookie + ":" + s.CSRF + ":" + string(id)
+}
+
+// sessions keeps each session in a signed cookie, and nothing on the server.
+type sessions struct {
+	codec     *securecookie.SecureCookie
+	clock     clockwork.Clock
+	httpsOnly bool
+}
+
+func newSessions(clock clockwork.Clock, httpsOnly bool) *sessions {
+	codec := securecookie.New(securecookie.GenerateRandomKey(32), nil).
+		SetSerializer(securecookie.JSONEncoder{}).
+		MaxAge(0) // the codec's own expiry reads the wall clock
+	return &sessions{codec: codec, clock: clock, httpsOnly: httpsOnly}
+}
+
+func (ss *sessions) start(w http.ResponseWriter, who policy.Principal) error {
+	s := session{Who: who, CSRF: rand.Text(), Expires: ss.clock.Now().Add(sessionLifetime)}
+	value, err := ss.codec.Encode(sessionCookie, s)
+	if err != nil {
+		return err
+	}
+	ss.setCookie(w, sessionCookie, value, sessionLifetime)
+	return nil
+}
+
+// current returns the request's session, if it has one that is genuine and has not expired.
+func (ss *sessions) current(r *http.Request) (session, bool) {
+	var s session
+	cookie, err := r.Cookie(sessionCookie)
+	if err != nil || ss.codec.Decode(sessionCookie, cookie.Value, &s) != nil || !ss.clock.Now().Before(s.Expires) {
+		return session{}, false
+	}
+	return s, true
+}
+
+// leaveReceipt keeps text for the session's next look at the proposal.
+func (ss *sessions) leaveReceipt(w http.ResponseWriter, s session, id policy.ID, text string) error {
+	value, err := ss.codec.Encode(s.receiptScope(id), text)
+	if err != nil {
+		return err
+	}
+	ss.setCookie(w, receiptCookie, value, receiptLifetime)
+	return nil
+}
+
+// takeReceipt returns what leaveReceipt kept, once, and otherwise nothing.
+func (ss *sessions) takeReceipt(w http.ResponseWriter, r *http.Request, s session, id policy.ID) string {
+	var text string
+	cookie, err := r.Cookie(receiptCookie)
+	if err != nil || ss.codec.Decode(s.receiptScope(id), cookie.Value, &text) != nil {
+		return ""
+	}
+	ss.setCookie(w, receiptCookie, "", -time.Second)
+	return text
+}
+
+// setCookie deletes the cookie if its lifetime is negative.
+func (ss *sessions) setCookie(w http.ResponseWriter, name, value string, lifetime time.Duration) {
+	http.SetCookie(w, &http.Cookie{
+		Name:     name,
+		Value:    value,
+		Path:     "/",
+		MaxAge:   int(lifetime.Seconds()),
+		Secure:   ss.httpsOnly,
+		HttpOnly: true,
+		SameSite: http.SameSiteLaxMode,
+	})
+}

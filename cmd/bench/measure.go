@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/countersign-bot/countersign/cmd/bench/internal/child"
+	"github.com/countersign-bot/countersign/cmd/bench/internal/driver"
+	"github.com/countersign-bot/countersign/cmd/bench/internal/postgres"
+)
+
+//go:embed config
+var config embed.FS
+
+type bench struct {
+	options
+	dir      string           // holds the binaries, and a folder for each run
+	postgres *postgres.Server // nil if no target needs it
+}
+
+// measureAll takes the targets in turn, so that a slow spell of the machine
+// falls on all of them.
+func (b *bench) measureAll(ctx context.Context) ([]row, error) {
+	runs := make([][]figures, len(b.targets))
+	for run := 1; run <= b.runs; run++ {
+		for i, t := range b.targets {
+			f, err := b.measure(ctx, t)
+			if err != nil {
+				return nil, fmt.Errorf("%s, run %d: %w", t, run, err)
+			}
+			log.Printf("run %d of %d, %s: %s", run, b.runs, t, f)
+			runs[i] = append(runs[i], f)
+		}
+	}
+	rows := make([]row, len(b.targets))
+	for i, t := range b.targets {
+		rows[i] = row{target: t, figures: medians(runs[i])}
+	}
+	return rows, nil
+}
+
+// measure makes one run, in a fresh folder and on a fresh database.
+func (b *bench) measure(ctx context.Context, t target) (_ figures, err error) {
+	dir, err := os.MkdirTemp(b.dir, "run-")
+	if err != nil {
+		return figures{}, err
+	}
+	defer os.RemoveAll(dir)
+	if err := os.CopyFS(dir, config); err != nil {
+		return figures{}, err
+	}
+	if !t.onPostgres {
+		return b.drive(ctx, t.program, dir, filepath.Join(dir, "countersign.db"))
+	}
+
+	database, drop, err := b.postgres.CreateDatabase(ctx)
+	if err != nil {
+		return figures{}, err
+	}
+	defer func() { err = errors.Join(err, drop()) }()
+	return b.drive(ctx, t.program, dir, database)
+}
+
+// drive starts the program, loads it, stops it and checks what it did.
+func (b *bench) drive(ctx context.Context, p *program, dir, database string) (figures, error) {
+	listen, err := child.FreeAddress()
+	if err != nil {
+		return figures{}, err
+	}
+	d := driver.Start(listen, database)
+	defer d.Close()
+
+	cmd := exec.Command(p.binary(b.dir), p.args(b.options)...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), d.Settings.Environ()...)
+	process, err := child.Start(ctx, cmd, d.Ready)
+	if err != nil {
+		return figures{}, errors.Join(d.Verify(), err)
+	}
+
+	f, err := b.load(ctx, d, process)
+	process.Stop()
+	if err == nil {
+		err = d.Verify()
+	}
+	if err != nil {
+		return figures{}, process.Explain(err)
+	}
+	return f, nil
+}
+
+func (b *bench) load(ctx context.Context, d *driver.Driver, process *child.Process) (figures, error) {
+	idleBytes := process.ResidentBytes()
+	if _, err := d.Run(ctx, b.clients, b.warmup); err != nil {
+		return figures{}, fmt.Errorf("warm-up: %w", err)
+	}
+	alone, err := d.Run(ctx, 1, b.duration)
+	if err != nil {
+		return figures{}, fmt.Errorf("one client: %w", err)
+	}
+	start := time.Now()
+	together, err := d.Run(ctx, b.clients, b.duration)
+	if err != nil {
+		return figures{}, fmt.Errorf("%d clients: %w", b.clients, err)
+	}
+	elapsed := time.Since(start)
+
+	return figures{
+		proposalToCard:  median(alone, func(t driver.Timing) time.Duration { return t.ProposalToCard }),
+		clickToExecutor: median(alone, func(t driver.Timing) time.Duration { return t.ClickToExecutor }),
+		perSecond:       float64(len(together)) / elapsed.Seconds(),
+		idleBytes:       idleBytes,
+		loadedBytes:     process.ResidentBytes(),
+	}, nil
+}

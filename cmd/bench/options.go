@@ -1,0 +1,69 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/cmd/bench/internal/driver"
+)
+
+type options struct {
+	targets     []target
+	clients     int
+	duration    time.Duration
+	warmup      time.Duration
+	runs        int
+	peerPool    int
+	postgresURL string
+}
+
+func parseOptions(args []string) (options, error) {
+	o := options{targets: allTargets}
+	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	flags.Func("targets", "comma-separated `list` of sqlite, postgres and peer (default all)", o.setTargets)
+	flags.IntVar(&o.clients, "clients", 32, "concurrent clients while measuring throughput")
+	flags.DurationVar(&o.duration, "duration", 5*time.Second, "length of each measurement: latency, then throughput")
+	flags.DurationVar(&o.warmup, "warmup", 2*time.Second, "length of the unmeasured load that starts each run")
+	flags.IntVar(&o.runs, "runs", 3, "runs of each target, whose medians are reported")
+	// On two cores the peer is fastest with 10 to 20 connections.
+	flags.IntVar(&o.peerPool, "peer-pool", 20, "the peer's connections to PostgreSQL")
+	flags.StringVar(&o.postgresURL, "postgres", "", "`URL` of a server on which to create and drop databases (default a temporary one)")
+	if err := flags.Parse(args); err != nil {
+		return options{}, err
+	}
+	if flags.NArg() > 0 {
+		return options{}, fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	}
+	return o, errors.Join(
+		within("clients", o.clients, 1, driver.MaxClients),
+		within("duration", o.duration, 100*time.Millisecond, time.Minute),
+		within("warmup", o.warmup, 0, time.Minute),
+		within("runs", o.runs, 1, 25),
+		// DBOS keeps one connection for LISTEN, and PostgreSQL allows 100 by default.
+		within("peer-pool", o.peerPool, 2, 90),
+	)
+}
+
+func (o *options) setTargets(list string) error {
+	o.targets = nil
+	for name := range strings.SplitSeq(list, ",") {
+		i := slices.IndexFunc(allTargets, func(t target) bool { return t.name == name })
+		if i < 0 {
+			return fmt.Errorf("no target is named %q", name)
+		}
+		o.targets = append(o.targets, allTargets[i])
+	}
+	return nil
+}
+
+func within[T cmp.Ordered](name string, value, least, most T) error {
+	if value < least || value > most {
+		return fmt.Errorf("-%s must be between %v and %v", name, least, most)
+	}
+	return nil
+}

@@ -1,18 +1,18 @@
 package bot
 
 import (
-	"errors"
 	"time"
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
 )
 
 // AnswerWithin bounds the answer to a click, whatever hangs. Platforms allow three seconds.
 const AnswerWithin = 2500 * time.Millisecond
 
 // ErrNotFound stands for a proposal that does not exist, and for one that the asker may not see.
-var ErrNotFound = errors.New("no such proposal")
+var ErrNotFound = store.ErrNotFound
 
 // Click is a press of a button, or the submission of the form that it opened, as the platform vouches for it.
 type Click struct {

@@ -1,0 +1,30 @@
+package bot
+
+import (
+	"fmt"
+
+	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// alert tells oversight and the proposal's own groups. It is logged too, since none of them need have a channel.
+func (c *core) alert(e *edit, title, text string) {
+	c.Log.Error(title, "proposal", e.ID, "action", e.Action)
+	e.apply(lifecycle.Alerted{
+		Channels: c.Policy.Channels(append(e.Audience(), c.Policy.Oversight)...),
+		Notice:   store.Notice{Title: title, Text: text},
+	})
+}
+
+func (c *core) warnIfUnknown(e *edit) {
+	if e.State == store.Indeterminate {
+		c.alert(e, "An action may have happened", fmt.Sprintf(
+			"“%.300s” was sent, and no clear answer came back. It will not be sent again. Check the target before anyone repeats it.", e.Wording.Summary))
+	}
+}
+
+func (c *core) revokeAltered(e *edit) {
+	e.apply(lifecycle.Revoked{Codes: []string{"digest_mismatch"}, Note: "The stored action no longer matched the digest that was shown."})
+	c.alert(e, "A stored proposal was altered", fmt.Sprintf(
+		"A proposal of %s by %s no longer matches its digest, so it was revoked and nothing ran. Someone or something has changed the database: find out who.", e.Action, e.Agent))
+}

@@ -1,0 +1,83 @@
+// Package bot is the gate: it takes proposals from agents and decisions from people, runs what may run
+// exactly once, and keeps every card true.
+//
+// Adapters translate for it and never decide. They call [Agents] and [Reviews], and they fill the
+// interfaces [Chat] and [Executor]. Each use case has the same three steps: ask the outside world what it
+// must, decide inside one store operation with the pure moves of package lifecycle, and leave whatever
+// follows to the outbox.
+package bot
+
+import (
+	"context"
+	"log/slog"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/robfig/cron/v3"
+
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/outbox"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Config is what a gate is made of.
+type Config struct {
+	Policy    *policy.Policy
+	Store     *store.Store
+	Chats     map[policy.Platform]Chat
+	Executors map[policy.ExecutorName]Executor
+	// Rates holds the proposals a second that each agent may make.
+	Rates     map[policy.AgentName]int
+	Sweep     cron.Schedule
+	PublicURL *url.URL // may be nil
+	Clock     clockwork.Clock
+	Log       *slog.Logger
+}
+
+// Gate is one replica of Countersign.
+type Gate struct {
+	Agents  *Agents
+	Reviews *Reviews
+
+	outbox  *outbox.Runner
+	sweeper sweeper
+}
+
+// core is what every use case works with.
+type core struct {
+	Config
+	cards     card.Builder
+	directory directory
+}
+
+// now is to the millisecond, which every format that carries a time keeps exactly.
+func (c *core) now() time.Time { return c.Clock.Now().UTC().Truncate(time.Millisecond) }
+
+// New assembles a gate. Nothing is posted or executed until it runs.
+func New(config Config) *Gate {
+	c := &core{config, card.Builder{Policy: config.Policy, PublicURL: config.PublicURL}, directory{config.Policy, config.Chats}}
+	g := &Gate{Agents: newAgents(c), Reviews: &Reviews{c}, sweeper: sweeper{c}}
+	g.outbox = outbox.New(c.Store, c.Clock, c.Log, func(job store.Job) outbox.Route {
+		if job.Kind == store.Dispatch {
+			return dispatcher{c}.route(job)
+		}
+		return courier{c}.route(job)
+	})
+	c.Store.OnCommit(func(commit store.Commit) {
+		g.outbox.Committed(commit)
+		g.Agents.waiters.committed(commit)
+	})
+	return g
+}
+
+// Run does the gate's background work until ctx ends, and returns once the calls in flight have their outcome.
+func (g *Gate) Run(ctx context.Context) {
+	var work sync.WaitGroup
+	for _, run := range []func(context.Context){g.outbox.Run, g.sweeper.run, g.sweeper.reconcile, g.Agents.waiters.run} {
+		work.Go(func() { run(ctx) })
+	}
+	work.Wait()
+}

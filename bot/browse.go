@@ -1,0 +1,85 @@
+package bot
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const (
+	queuePage   = 50
+	recentCards = 15
+)
+
+// Show returns a proposal's card, if it is the viewer's business.
+func (r *Reviews) Show(ctx context.Context, viewer policy.Account, id policy.ID) (card.Card, error) {
+	c := r.core
+	p, err := c.load(ctx, id)
+	if err != nil {
+		return card.Card{}, err
+	}
+	if found := c.directory.authority(ctx, viewer, append(p.Audience(), c.Policy.Oversight)); len(found.Groups) == 0 {
+		return card.Card{}, ErrNotFound
+	}
+	return c.cards.Proposal(p, c.now()), nil
+}
+
+// Queue returns what the viewer's groups own or must decide. Oversight sees everything.
+func (r *Reviews) Queue(ctx context.Context, viewer policy.Account, cursor string) (Queue, error) {
+	c := r.core
+	after, ok := parsePosition(cursor)
+	if !ok {
+		return Queue{}, ErrNotFound
+	}
+	found := c.directory.authority(ctx, viewer, c.Policy.GroupNames())
+	filter := store.Filter{Groups: append([]policy.GroupName{}, found.Groups...)}
+	if slices.Contains(found.Groups, c.Policy.Oversight) {
+		filter.Groups = nil
+	}
+
+	open, err := c.Store.Unfinished(ctx, filter, after, queuePage+1)
+	if err != nil {
+		return Queue{}, err
+	}
+	filter.Done = true
+	done, err := c.Store.Newest(ctx, filter, 0, recentCards)
+	if err != nil {
+		return Queue{}, err
+	}
+
+	queue := Queue{Viewer: card.Visible(found.Name), Recent: c.summaries(done)}
+	if len(open) > queuePage {
+		open = open[:queuePage]
+		queue.Waiting.Next = formatPosition(open[queuePage-1].Position())
+	}
+	queue.Waiting.Cards = c.summaries(open)
+	return queue, nil
+}
+
+func (c *core) summaries(proposals []store.Proposal) []card.Card {
+	cards := make([]card.Card, len(proposals))
+	for i, p := range proposals {
+		cards[i] = c.cards.Summary(p, c.now())
+	}
+	return cards
+}
+
+func formatPosition(at store.Position) string {
+	return strconv.FormatInt(at.DueAt.UnixMicro(), 36) + "-" + string(at.ID)
+}
+
+func parsePosition(cursor string) (store.Position, bool) {
+	if cursor == "" {
+		return store.Position{}, true
+	}
+	due, idText, _ := strings.Cut(cursor, "-")
+	micros, err := strconv.ParseInt(due, 36, 64)
+	id, ok := policy.ParseID(idText)
+	return store.Position{DueAt: time.UnixMicro(micros), ID: id}, ok && err == nil
+}

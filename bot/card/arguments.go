@@ -1,0 +1,126 @@
+package card
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// maxInline is the longest value, in bytes, that shares a line with its name.
+const maxInline = 100
+
+// argumentRows gives each value in the arguments a row of its own, named by its path, so that no value
+// can pose as another argument.
+func argumentRows(args jsontext.Value, wording policy.Wording) []Row {
+	w := argumentWalk{decoder: jsontext.NewDecoder(bytes.NewBuffer(wording.Secrets.Mask(args))), secrets: wording.Secrets}
+	w.value("", nil)
+	rank := func(row argumentRow) int { // names that the schema does not list go last
+		return cmp.Or(slices.Index(wording.Order, row.top)+1, len(wording.Order)+1)
+	}
+	slices.SortStableFunc(w.rows, func(a, b argumentRow) int { return rank(a) - rank(b) })
+
+	rows := make([]Row, len(w.rows))
+	for i, row := range w.rows {
+		rows[i] = row.Row
+	}
+	return rows
+}
+
+type argumentRow struct {
+	Row
+	top string // the name of the top-level argument
+}
+
+type argumentWalk struct {
+	decoder *jsontext.Decoder
+	secrets policy.Secrets
+	rows    []argumentRow
+}
+
+// value reads the next value. The arguments were parsed when they were admitted, so reading cannot fail.
+func (w *argumentWalk) value(label string, path []string) {
+	token, err := w.decoder.ReadToken()
+	switch kind := token.Kind(); {
+	case err != nil:
+	case w.secrets.Covers(path):
+		w.add(path, Row{Label: label, Text: prose(muted("secret, masked here"))})
+	case kind == '{' || kind == '[':
+		w.children(label, path, kind)
+	case kind == '"':
+		w.add(path, textRow(label, token.String()))
+	default:
+		w.add(path, Row{Label: label, Text: prose(literal(token.String()))})
+	}
+}
+
+func (w *argumentWalk) children(label string, path []string, kind jsontext.Kind) {
+	count, first := 0, len(w.rows)
+	for ; !slices.Contains([]jsontext.Kind{'}', ']', 0}, w.decoder.PeekKind()); count++ {
+		if kind == '[' {
+			w.value(label+"["+strconv.Itoa(count)+"]", path)
+			continue
+		}
+		token, _ := w.decoder.ReadToken()
+		name := token.String()
+		w.value(fieldLabel(label, name), append(slices.Clip(path), name))
+	}
+	_, _ = w.decoder.ReadToken()
+
+	switch {
+	case count == 0 && label == "":
+		w.add(path, Row{Text: prose(muted("No arguments."))})
+	case count == 0:
+		w.add(path, Row{Label: label, Text: prose(literal(map[jsontext.Kind]string{'{': "{}", '[': "[]"}[kind]))})
+	case kind == '[' && len(w.rows) == first+1 && w.rows[first].Label == label+"[0]":
+		w.rows[first].Label = label // a list of one reads as its item
+	}
+}
+
+func (w *argumentWalk) add(path []string, row Row) {
+	top := ""
+	if len(path) > 0 {
+		top = path[0]
+	}
+	w.rows = append(w.rows, argumentRow{row, top})
+}
+
+var simpleName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
+
+func fieldLabel(parent, name string) string {
+	if !simpleName.MatchString(name) {
+		return parent + "[" + Visible(strconv.Quote(name)) + "]"
+	}
+	return strings.TrimPrefix(parent+"."+name, ".")
+}
+
+// textRow shows a string whole, with a note on whatever its look would hide.
+func textRow(label, value string) Row {
+	row := Row{Label: label}
+	var note string
+	switch {
+	case value == "":
+		note = "empty text"
+	case mixesAlphabets(value):
+		note = "⚠ mixes alphabets that look alike"
+	case len(value) <= maxInline && jsontext.Value(value).Kind() != '"' && jsontext.Value(value).IsValid():
+		note = "text"
+	}
+	if len(value) > maxInline || strings.Contains(value, "\n") {
+		row.Block = visibleBlock(value)
+	} else {
+		row.Text = prose(literal(value))
+	}
+	if note != "" && len(row.Text) > 0 {
+		row.Text = append(row.Text, muted(" ("+note+")"))
+	} else if note != "" {
+		row.Text = prose(muted(note))
+	}
+	return row
+}

@@ -1,0 +1,122 @@
+package card
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/store"
+)
+
+func status(p store.Proposal) (Tone, string) {
+	switch p.State {
+	case store.Pending:
+		if need := len(p.Verdict.Seats); need > 1 {
+			return Waiting, fmt.Sprintf("Needs approval: %d of %d", len(p.Approvals()), need)
+		}
+		return Waiting, "Needs approval"
+	case store.Approved, store.Executing:
+		return Running, "Approved"
+	case store.Executed:
+		return Success, "Executed"
+	case store.Indeterminate:
+		return Warning, "Outcome unknown"
+	case store.Denied, store.Rejected, store.Revoked, store.Failed:
+		return Failure, capital(string(p.State))
+	default:
+		return Neutral, capital(string(p.State))
+	}
+}
+
+// Outcome says in a sentence or two what has come of a proposal that is no longer pending.
+func Outcome(p store.Proposal) string {
+	var last store.Attempt
+	if len(p.Attempts) > 0 {
+		last = p.Attempts[len(p.Attempts)-1]
+	}
+	switch p.State {
+	case store.Pending:
+		return ""
+	case store.Denied:
+		return "The policy denied it, and nothing ran. " + p.Verdict.Explain()
+	case store.Approved, store.Executing:
+		if slices.ContainsFunc(p.Attempts, func(a store.Attempt) bool { return a.Outcome == store.NotSent }) {
+			return Approvers(p) + ". The executor has not taken it yet; it is tried again until it expires."
+		}
+		return Approvers(p) + ", and on its way to the executor."
+	case store.Executed:
+		return fmt.Sprintf("%s. The executor accepted it (%s); the target was not checked.", Approvers(p), last.Detail)
+	case store.Failed:
+		return fmt.Sprintf("%s, but it failed (%s) and changed nothing.", Approvers(p), last.Detail)
+	case store.Indeterminate:
+		return fmt.Sprintf("%s and sent, but the outcome is unknown (%s). It may have happened: check the target before anyone tries again.", Approvers(p), last.Detail)
+	case store.Rejected:
+		rejection := p.Decisions[len(p.Decisions)-1]
+		return fmt.Sprintf("Rejected by %s (%s). Nothing ran.", name(rejection.Reviewer.Name), rejection.Reason.Label)
+	case store.Expired:
+		if len(p.Approvals()) == len(p.Verdict.Seats) {
+			return Approvers(p) + ", but it expired before it could be sent. Nothing ran."
+		}
+		return "It expired before it was approved. Nothing ran."
+	case store.Withdrawn:
+		return "The agent withdrew it. Nothing ran."
+	case store.Superseded:
+		return fmt.Sprintf("%s Proposal %s replaces it, and nothing ran under this one.", p.Note, p.SupersededBy)
+	default:
+		return "It was revoked, and nothing ran. " + p.Note
+	}
+}
+
+// Approvers says who let the proposal through.
+func Approvers(p store.Proposal) string {
+	var names []string
+	for _, approval := range p.Approvals() {
+		names = append(names, name(approval.Reviewer.Name))
+	}
+	if len(names) == 0 {
+		return "Allowed by the policy"
+	}
+	return "Approved by " + strings.Join(names, " and ")
+}
+
+func outcomeRows(p store.Proposal) []Row {
+	if p.State == store.Pending {
+		return nil
+	}
+	return []Row{{Text: prose(plain(sentence(Outcome(p))))}}
+}
+
+const historyHeading = "Decisions"
+
+var decisionVerbs = map[store.DecisionKind]string{
+	store.Approval:  "approved",
+	store.Rejection: "rejected",
+	store.Lapsed:    "approved, and has since lost the authority,",
+}
+
+func historyRows(p store.Proposal) []Row {
+	rows := make([]Row, len(p.Decisions))
+	for i, d := range p.Decisions {
+		text := prose(strong(name(d.Reviewer.Name)), plainf(" %s for %s, ", decisionVerbs[d.Kind], d.Role), moment(d.At))
+		if d.Reason.Label != "" {
+			text = append(text, plain(": "+Visible(d.Reason.Label)))
+		}
+		rows[i] = Row{Text: text, Block: visibleBlock(d.Comment)}
+	}
+	return rows
+}
+
+// Abridged returns the card without its list of decisions, for a platform on which the whole no longer
+// fits. It still says who decided and what came of it.
+func (c Card) Abridged() Card {
+	c.Sections = slices.DeleteFunc(slices.Clone(c.Sections), func(s Section) bool { return s.Heading == historyHeading })
+	c.add(Section{Rows: []Row{{Text: prose(muted("The list of decisions and their comments does not fit here. The console has it."))}}})
+	return c
+}
+
+// WithRoomForOutcome returns the card as large as it can grow, once abridged.
+func (c Card) WithRoomForOutcome() Card {
+	c = c.Abridged()
+	c.add(Section{Rows: []Row{{Text: prose(plain(strings.Repeat("é", maxSentence)))}}})
+	return c
+}

@@ -1,0 +1,85 @@
+package card
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Visible returns text as one line, with each character that cannot be seen, or that changes how its
+// neighbours look, spelt out as ⟦U+202E⟧.
+func Visible(text string) string { return spellOut(text, false) }
+
+// visibleBlock is Visible for a value that keeps its line breaks and tabs.
+func visibleBlock(text string) string { return spellOut(text, true) }
+
+func spellOut(text string, multiline bool) string {
+	var out strings.Builder
+	out.Grow(len(text))
+	var previous rune
+	for i, r := range text {
+		atEdge := i == 0 || i+1 == len(text) // where platforms trim white space
+		switch {
+		case r == ' ' || (multiline && (r == '\n' || r == '\t')):
+			writeRune(&out, r, atEdge)
+		case r == '\ufe0f' && unicode.Is(unicode.So, previous): // only asks for the emoji in colour
+			out.WriteRune(r)
+		default:
+			writeRune(&out, r, hidden(r))
+		}
+		previous = r
+	}
+	return out.String()
+}
+
+func writeRune(out *strings.Builder, r rune, spelt bool) {
+	if spelt {
+		fmt.Fprintf(out, "⟦U+%04X⟧", r)
+	} else {
+		out.WriteRune(r)
+	}
+}
+
+func hidden(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' || r == unicode.MaxASCII
+	}
+	return r == '⟦' || // so that an escape cannot be forged
+		r == '\u2800' || // the blank Braille pattern
+		!unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}
+
+// mixesAlphabets reports whether a word has Latin letters beside the Cyrillic or Greek ones that pass for them.
+func mixesAlphabets(text string) bool {
+	latin, lookAlike := false, false
+	for _, r := range text {
+		switch {
+		case !unicode.IsLetter(r):
+			latin, lookAlike = false, false
+		case r < utf8.RuneSelf:
+			latin = true
+		case unicode.In(r, unicode.Cyrillic, unicode.Greek):
+			lookAlike = true
+		}
+		if latin && lookAlike {
+			return true
+		}
+	}
+	return false
+}
+
+// clip shortens wording, never a value, to a number of UTF-16 units.
+func clip(text string, limit int) string {
+	units, cut := 0, 0
+	for i, r := range text {
+		if units < limit {
+			cut = i
+		}
+		if units += utf16.RuneLen(r); units > limit {
+			return text[:cut] + "…"
+		}
+	}
+	return text
+}

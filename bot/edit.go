@@ -1,0 +1,91 @@
+package bot
+
+import (
+	"context"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// edit is one store operation on one proposal. The first error sticks, and undoes all of it.
+type edit struct {
+	view *store.View
+	now  time.Time
+	// Proposal is as the events applied so far have left it.
+	store.Proposal
+	change store.Change
+	err    error
+}
+
+func (e *edit) apply(events ...lifecycle.Event) {
+	if e.err != nil {
+		return
+	}
+	var change store.Change
+	e.Proposal, change, e.err = lifecycle.Apply(e.Proposal, e.now, events...)
+	e.change = e.change.And(change)
+}
+
+// finish takes a job out of the outbox along with the edit.
+func (e *edit) finish(job store.JobID) { e.change.Finished = append(e.change.Finished, job) }
+
+// edit commits what decide does to a proposal, and returns the result. Whatever the clock has already
+// decided is applied first, so that no step can act on a proposal whose time is up.
+func (c *core) edit(ctx context.Context, id policy.ID, decide func(*edit), resources ...string) (store.Proposal, error) {
+	var result store.Proposal
+	err := c.Store.Write(ctx, store.Needs{Proposals: []policy.ID{id}, Unsettled: resources}, func(view *store.View) (store.Change, error) {
+		e := c.begin(view, id)
+		if e.err == nil {
+			decide(e)
+		}
+		result = e.Proposal
+		return e.change, e.err
+	})
+	if err != nil {
+		return store.Proposal{}, err
+	}
+	return result, nil
+}
+
+func (c *core) begin(view *store.View, id policy.ID) *edit {
+	e := &edit{view: view, now: c.now()}
+	switch e.Proposal, e.err = view.Proposal(id); {
+	case e.err != nil || !overdue(e.Proposal, e.now):
+	case e.State == store.Executing:
+		e.apply(lifecycle.TimedOut{})
+		c.warnIfUnknown(e)
+	default:
+		e.apply(lifecycle.Expired{})
+	}
+	return e
+}
+
+func overdue(p store.Proposal, now time.Time) bool {
+	return !p.Done() && (!now.Before(p.DueAt) || p.ExpiredBy(now))
+}
+
+// load returns a proposal as the clock has it.
+func (c *core) load(ctx context.Context, id policy.ID) (store.Proposal, error) {
+	p, err := c.Store.Proposal(ctx, id)
+	if err != nil {
+		return p, err
+	}
+	return c.current(ctx, p)
+}
+
+func (c *core) current(ctx context.Context, p store.Proposal) (store.Proposal, error) {
+	if !overdue(p, c.now()) {
+		return p, nil
+	}
+	return c.edit(ctx, p.ID, func(*edit) {})
+}
+
+// record commits audit entries that belong to no proposal.
+func (c *core) record(ctx context.Context, entry store.Entry) error {
+	entry.At = c.now()
+	return c.Store.Write(ctx, store.Needs{}, func(*store.View) (store.Change, error) {
+		return store.Change{Entries: []store.Entry{entry}}, nil
+	})
+}

@@ -1,0 +1,92 @@
+package lifecycle
+
+import (
+	"fmt"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Routed gives the proposal a card in each of the channels that has none.
+type Routed struct{ Channels []policy.Channel }
+
+func (e Routed) apply(m *move) {
+	for _, channel := range e.Channels {
+		if m.p.CardIn(channel) < 0 {
+			m.p.Cards = append(m.p.Cards, store.Card{Channel: channel})
+			m.queueCard(len(m.p.Cards) - 1)
+		}
+	}
+}
+
+// CardShown ends a card's job: the message now shows that revision. If the proposal has moved on
+// meanwhile, a new job follows, and so updates coalesce and never overtake each other.
+type CardShown struct {
+	Channel   policy.Channel
+	MessageID string
+	Revision  int
+}
+
+func (e CardShown) apply(m *move) {
+	m.changeCard(e.Channel, func(i int) {
+		m.p.Cards[i] = store.Card{Channel: e.Channel, MessageID: e.MessageID}
+		if e.Revision != m.p.Revision {
+			m.queueCard(i)
+		}
+	})
+}
+
+// CardFailed notes why a card's job must be tried again.
+type CardFailed struct {
+	Channel policy.Channel
+	Error   string
+}
+
+func (e CardFailed) apply(m *move) {
+	m.changeCard(e.Channel, func(i int) { m.p.Cards[i].Error = e.Error })
+}
+
+// CardGone ends the job of a card whose message was deleted. One that still waits for a decision comes back.
+type CardGone struct{ Channel policy.Channel }
+
+func (e CardGone) apply(m *move) {
+	m.changeCard(e.Channel, func(i int) {
+		m.p.Cards[i] = store.Card{Channel: e.Channel, Error: "the card was deleted"}
+		if m.p.State == store.Pending {
+			m.queueCard(i)
+		}
+	})
+}
+
+// CardDropped ends the job of a card that was never posted and is no longer wanted.
+type CardDropped struct{ Channel policy.Channel }
+
+func (e CardDropped) apply(m *move) {
+	m.changeCard(e.Channel, func(i int) {
+		if m.p.Cards[i].Queued = false; !m.p.Done() {
+			m.p.Cards = append(m.p.Cards[:i], m.p.Cards[i+1:]...)
+		}
+	})
+}
+
+func (m *move) changeCard(channel policy.Channel, change func(i int)) {
+	i := m.p.CardIn(channel)
+	if i < 0 {
+		m.err = fmt.Errorf("proposal %s has no card in %s", m.p.ID, channel)
+		return
+	}
+	change(i)
+	m.dirty = true
+}
+
+// Alerted posts a notice about the proposal in each of the channels.
+type Alerted struct {
+	Channels []policy.Channel
+	Notice   store.Notice
+}
+
+func (e Alerted) apply(m *move) {
+	for _, channel := range e.Channels {
+		m.queue(store.Job{Kind: store.PostNotice, Channel: channel, Notice: e.Notice})
+	}
+}

@@ -1,0 +1,73 @@
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Reserved uses up the approval. The call may leave once this is on disk, and never before.
+type Reserved struct {
+	// Deadline is when the attempt, if still unanswered, is taken to have lost its worker.
+	Deadline time.Time
+}
+
+func (e Reserved) apply(m *move) {
+	revision, changedAt := m.p.Revision, m.p.ChangedAt
+	m.enter(store.Executing, store.Entry{Event: store.EventReserved})
+	m.p.Revision, m.p.ChangedAt = revision, changedAt // cards show approved and executing alike
+	m.p.Attempts = append(m.p.Attempts, store.Attempt{StartedAt: m.now})
+	m.p.DueAt = e.Deadline
+}
+
+// Answered ends the latest attempt with what the executor's adapter knows of it.
+type Answered struct {
+	Outcome store.Outcome
+	Detail  string
+	Result  jsontext.Value
+	// RetryAt is when an attempt that was not sent is made again.
+	RetryAt time.Time
+}
+
+func (e Answered) apply(m *move) {
+	state := outcomeState(m.p, e.Outcome)
+	if state == m.p.State {
+		return // the sweep has already said so
+	}
+	m.p.Result = e.Result
+	m.endAttempt(state, store.EventAnswered, e.Outcome, e.Detail)
+	if state == store.Approved {
+		m.queueDispatch(e.RetryAt)
+	}
+}
+
+// TimedOut ends an attempt whose worker never came back.
+type TimedOut struct{}
+
+func (TimedOut) apply(m *move) {
+	m.require(store.Executing)
+	m.endAttempt(outcomeState(m.p, store.Unknown), store.EventTimedOut, store.Unknown, "no answer was recorded in time")
+}
+
+func (m *move) endAttempt(state store.State, event store.Event, outcome store.Outcome, detail string) {
+	m.enter(state, store.Entry{Event: event, Codes: []string{string(outcome)}})
+	if n := len(m.p.Attempts); n > 0 {
+		m.p.Attempts[n-1].Outcome, m.p.Attempts[n-1].Detail = outcome, detail
+	}
+}
+
+func outcomeState(p store.Proposal, outcome store.Outcome) store.State {
+	switch {
+	case outcome == store.Accepted:
+		return store.Executed
+	case outcome == store.NotSent && p.State == store.Executing:
+		return store.Approved
+	case outcome == store.NotSent, outcome == store.Declined, p.Verdict.Tier == policy.Observe: // a read has no effect to be unsure of
+		return store.Failed
+	default:
+		return store.Indeterminate
+	}
+}

@@ -1,0 +1,117 @@
+// Package lifecycle holds the legal moves of a proposal. A move is a pure function from a proposal and
+// events to the next proposal, its audit entries and its outbox jobs, which the store commits together.
+// Whether an event should happen is for the caller to judge; here an illegal one is an error.
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/store"
+)
+
+// moves lists the states that each state can become.
+var moves = map[store.State][]store.State{
+	"":                  {store.Denied, store.Pending, store.Approved},
+	store.Pending:       {store.Approved, store.Rejected, store.Expired, store.Withdrawn, store.Superseded, store.Revoked},
+	store.Approved:      {store.Executing, store.Expired, store.Withdrawn, store.Superseded, store.Revoked},
+	store.Executing:     {store.Executed, store.Failed, store.Indeterminate, store.Approved},
+	store.Indeterminate: {store.Executed, store.Failed},
+}
+
+// Allows reports whether a proposal can go from one state to the other.
+func Allows(from, to store.State) bool { return slices.Contains(moves[from], to) }
+
+// linger is how long the card of a running action waits for the outcome, so that a quick one costs the
+// platform one update instead of two.
+const linger = 500 * time.Millisecond
+
+// Event is something that happens to a proposal.
+type Event interface{ apply(*move) }
+
+// Apply returns the proposal after the events, and what must be committed for that.
+func Apply(p store.Proposal, now time.Time, events ...Event) (store.Proposal, store.Change, error) {
+	m := move{p: p, now: now}
+	m.p.Decisions, m.p.Attempts, m.p.Cards = slices.Clone(p.Decisions), slices.Clone(p.Attempts), slices.Clone(p.Cards)
+	for _, event := range events {
+		if event.apply(&m); m.err != nil {
+			return p, store.Change{}, m.err
+		}
+	}
+	if m.p.Revision != p.Revision {
+		for i, card := range m.p.Cards {
+			if !card.Queued && card.MessageID != "" {
+				m.queueCard(i)
+			}
+		}
+	}
+	switch {
+	case p.State == "":
+		m.change.Created = []store.Proposal{m.p}
+	case m.dirty:
+		m.change.Updated = []store.Proposal{m.p}
+	}
+	return m.p, m.change, nil
+}
+
+type move struct {
+	p      store.Proposal
+	now    time.Time
+	change store.Change
+	dirty  bool
+	err    error
+}
+
+// enter changes the state and records why. Nothing else assigns to the state.
+func (m *move) enter(state store.State, entry store.Entry) {
+	if !Allows(m.p.State, state) {
+		m.err = fmt.Errorf("proposal %s cannot go from %q to %q", m.p.ID, m.p.State, state)
+		return
+	}
+	m.p.State, m.p.DueAt, entry.State = state, time.Time{}, state
+	if state == store.Pending || state == store.Approved {
+		m.p.DueAt = m.p.ExpiresAt
+	}
+	m.audit(entry)
+	m.revise()
+}
+
+func (m *move) require(state store.State) {
+	if m.p.State != state {
+		m.err = fmt.Errorf("proposal %s is %s, not %s", m.p.ID, m.p.State, state)
+	}
+}
+
+// revise notes a change that the cards must show.
+func (m *move) revise() {
+	m.p.Revision++
+	m.p.ChangedAt, m.dirty = m.now, true
+}
+
+func (m *move) audit(entry store.Entry) {
+	entry.At, entry.Proposal, entry.Digest, entry.Agent, entry.Action = m.now, m.p.ID, m.p.Digest, m.p.Agent, m.p.Action
+	m.change.Entries = append(m.change.Entries, entry)
+}
+
+func (m *move) queue(job store.Job) {
+	job.Proposal, job.Agent, job.CreatedAt = m.p.ID, m.p.Agent, m.now
+	m.change.Jobs = append(m.change.Jobs, job)
+}
+
+func (m *move) queueDispatch(notBefore time.Time) {
+	m.queue(store.Job{Kind: store.Dispatch, Executor: m.p.Executor, NotBefore: notBefore})
+}
+
+func (m *move) queueCard(i int) {
+	card := &m.p.Cards[i]
+	job := store.Job{Kind: store.UpdateCard, Channel: card.Channel}
+	switch {
+	case card.MessageID == "":
+		job.Kind = store.PostCard
+	case m.p.State == store.Approved || m.p.State == store.Executing:
+		job.NotBefore = m.p.ChangedAt.Add(linger)
+	}
+	card.Queued, m.dirty = true, true
+	m.queue(job)
+}

@@ -1,0 +1,105 @@
+package lifecycle
+
+import (
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Admitted starts a proposal in the state that its verdict gives.
+type Admitted struct{}
+
+func (Admitted) apply(m *move) {
+	verdict := m.p.Verdict
+	state := map[policy.Outcome]store.State{policy.Allow: store.Approved, policy.Review: store.Pending, policy.Deny: store.Denied}[verdict.Outcome]
+	m.require("")
+	m.enter(state, store.Entry{Event: store.EventProposed, Groups: verdict.Seats, Codes: verdict.Codes()})
+	if state == store.Approved {
+		m.queueDispatch(m.now)
+	}
+}
+
+// Decided is a person's approval or rejection.
+type Decided struct {
+	Decision store.Decision
+	// Completes is set on the approval that fills the last seat.
+	Completes bool
+}
+
+func (e Decided) apply(m *move) {
+	m.require(store.Pending)
+	m.p.Decisions = append(m.p.Decisions, e.Decision)
+	switch {
+	case e.Decision.Kind == store.Rejection:
+		m.enter(store.Rejected, decisionEntry(store.EventRejected, e.Decision))
+	case e.Completes:
+		m.enter(store.Approved, decisionEntry(store.EventApproved, e.Decision))
+		m.queueDispatch(m.now)
+	default:
+		m.audit(decisionEntry(store.EventApproved, e.Decision))
+		m.revise()
+	}
+}
+
+func decisionEntry(event store.Event, d store.Decision) store.Entry {
+	entry := store.Entry{Event: event, By: d.Reviewer.Who, Account: d.Account, Groups: d.Reviewer.Groups}
+	if d.Reason.Code != "" {
+		entry.Codes = []string{d.Reason.Code}
+	}
+	return entry
+}
+
+// Lapsed frees the seat of an approver who has lost the authority.
+type Lapsed struct{ Decision int }
+
+func (e Lapsed) apply(m *move) {
+	m.require(store.Pending)
+	m.p.Decisions[e.Decision].Kind = store.Lapsed
+	m.audit(decisionEntry(store.EventLapsed, m.p.Decisions[e.Decision]))
+	m.revise()
+}
+
+// Refused records what someone tried and may not do. The proposal stays as it is.
+type Refused struct {
+	By      policy.Principal
+	Account policy.Account
+	Ground  policy.Ground
+}
+
+// Entry is the refusal's record, for when there is no proposal to apply it to.
+func (e Refused) Entry() store.Entry {
+	return store.Entry{Event: store.EventRefused, By: e.By, Account: e.Account, Codes: []string{string(e.Ground)}}
+}
+
+func (e Refused) apply(m *move) { m.audit(e.Entry()) }
+
+// Expired ends a proposal whose time ran out before it was reserved.
+type Expired struct{}
+
+func (Expired) apply(m *move) { m.enter(store.Expired, store.Entry{Event: store.EventExpired}) }
+
+// Withdrawn is the agent taking its proposal back.
+type Withdrawn struct{}
+
+func (Withdrawn) apply(m *move) { m.enter(store.Withdrawn, store.Entry{Event: store.EventWithdrawn}) }
+
+// Superseded ends a proposal in favour of a successor.
+type Superseded struct {
+	By   policy.ID
+	Note string
+}
+
+func (e Superseded) apply(m *move) {
+	m.p.SupersededBy, m.p.Note = e.By, e.Note
+	m.enter(store.Superseded, store.Entry{Event: store.EventSuperseded, Codes: []string{string(e.By)}})
+}
+
+// Revoked ends a proposal that must no longer run.
+type Revoked struct {
+	Codes []string
+	Note  string
+}
+
+func (e Revoked) apply(m *move) {
+	m.p.Note = e.Note
+	m.enter(store.Revoked, store.Entry{Event: store.EventRevoked, Codes: e.Codes})
+}

@@ -1,0 +1,258 @@
+// Package outbox runs the jobs that the store has committed.
+//
+// Jobs are handed over in process after each commit; the database is only asked for them to recover
+// from a crash. Each job runs in a lane, such as one channel or one executor, so that whatever is slow
+// holds up only itself. A job is tried until its handler has finished it in the store.
+package outbox
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/jonboulle/clockwork"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const (
+	// CallTimeout bounds a call to a chat platform. A job only starts while the lease will outlast two.
+	CallTimeout = 10 * time.Second
+
+	lease      = 40 * time.Second
+	renewEvery = 5 * time.Second
+
+	// settle gives a call whose reply was lost the time to land, before anyone looks for its effect.
+	settle       = 2 * time.Second
+	longestRetry = 30 * time.Second
+	// snapshotBacklog is the queue length past which tasks wait without their proposal, to bound memory.
+	snapshotBacklog = 256
+)
+
+// Task is a job in the hands of this replica.
+type Task struct {
+	store.Job
+	// Snapshot is the proposal as this replica last committed it, or nil. It spares a handler a read.
+	Snapshot *store.Proposal
+	// Doubt is the latest time at which an earlier try may have had an effect. It is zero if none can have.
+	Doubt time.Time
+
+	lane    *lane
+	timer   clockwork.Timer // set while the task waits for a time
+	running bool
+	retry   backoff.ExponentialBackOff
+}
+
+// Route says where and how a job runs.
+type Route struct {
+	Lane string
+	// Width is how many of the lane's jobs may run at once.
+	Width int
+	// Wary lanes start with one job at a time, and widen with each success.
+	Wary bool
+	// Handle returns nil only once the job is finished in the store.
+	Handle func(context.Context, *Task) error
+}
+
+// PauseError makes the job's whole lane wait.
+type PauseError struct{ For time.Duration }
+
+func (e *PauseError) Error() string { return "paused for " + e.For.String() }
+
+// Runner holds this replica's jobs.
+type Runner struct {
+	store *store.Store
+	clock clockwork.Clock
+	log   *slog.Logger
+	route func(store.Job) Route
+
+	mu         sync.Mutex
+	ctx        context.Context // of Run; nil outside it
+	startUntil time.Time
+	tasks      map[store.JobID]*Task
+	byProposal map[policy.ID][]*Task
+	lanes      map[string]*lane
+	workers    sync.WaitGroup
+}
+
+// New returns a runner. It must be told of each commit.
+func New(s *store.Store, clock clockwork.Clock, log *slog.Logger, route func(store.Job) Route) *Runner {
+	return &Runner{
+		store: s, clock: clock, log: log, route: route,
+		tasks: map[store.JobID]*Task{}, byProposal: map[policy.ID][]*Task{}, lanes: map[string]*lane{},
+	}
+}
+
+// Run works until ctx ends. It then waits for the jobs in hand, and lets other replicas have the rest.
+func (r *Runner) Run(ctx context.Context) {
+	ticker := r.clock.NewTicker(renewEvery)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		r.renew(ctx)
+		select {
+		case <-ticker.Chan():
+		case <-ctx.Done():
+		}
+	}
+
+	r.locked(func() { r.ctx = nil })
+	r.workers.Wait()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if err := r.store.ReleaseLease(last); err != nil {
+		r.log.Warn("other replicas must wait for the lease to run out", "error", err)
+	}
+}
+
+func (r *Runner) renew(ctx context.Context) {
+	now := r.clock.Now()
+	if err := r.store.RenewLease(ctx, now, now.Add(lease)); err != nil {
+		if ctx.Err() == nil {
+			r.log.Error("cannot renew the outbox's lease", "error", err)
+		}
+		return
+	}
+	r.locked(func() {
+		r.ctx, r.startUntil = ctx, now.Add(lease-2*CallTimeout)
+		for _, l := range r.lanes {
+			r.pump(l)
+		}
+	})
+}
+
+// Committed takes over a commit's jobs, and brings the waiting ones up to date.
+func (r *Runner) Committed(commit store.Commit) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if commit.Reloaded {
+		r.keepOnly(commit.Jobs)
+	}
+	for id, p := range commit.Proposals {
+		for _, t := range r.byProposal[id] {
+			r.refresh(t, &p)
+		}
+	}
+	for _, job := range commit.Jobs {
+		if r.tasks[job.ID] == nil {
+			r.add(job, commit)
+		}
+	}
+}
+
+// keepOnly forgets the jobs that another replica adopted while this one was out of touch.
+func (r *Runner) keepOnly(jobs []store.Job) {
+	own := make(map[store.JobID]bool, len(jobs))
+	for _, job := range jobs {
+		own[job.ID] = true
+	}
+	for id, t := range r.tasks {
+		if !own[id] {
+			r.forget(t)
+		}
+	}
+}
+
+func (r *Runner) refresh(t *Task, p *store.Proposal) {
+	if t.running || t.Snapshot == nil {
+		return
+	}
+	t.Snapshot = p
+	// Whatever the job was waiting for, it has now happened or never will.
+	if p.Done() && t.timer != nil && t.timer.Stop() {
+		r.release(t)
+	}
+}
+
+func (r *Runner) add(job store.Job, commit store.Commit) {
+	route := r.route(job)
+	if r.lanes[route.Lane] == nil {
+		r.lanes[route.Lane] = newLane(route)
+	}
+	t := &Task{Job: job, lane: r.lanes[route.Lane]}
+	t.retry = backoff.ExponentialBackOff{InitialInterval: time.Second, RandomizationFactor: 0.2, Multiplier: 2, MaxInterval: longestRetry}
+	if p, found := commit.Proposals[job.Proposal]; found && t.lane.waiting < snapshotBacklog {
+		t.Snapshot = &p
+	}
+	r.tasks[job.ID], r.byProposal[job.Proposal] = t, append(r.byProposal[job.Proposal], t)
+
+	delay := r.clock.Until(job.NotBefore)
+	if commit.Reloaded && job.Kind != store.Dispatch { // a dispatch has its attempts on disk, and is never in doubt
+		t.Doubt, delay = r.clock.Now().Add(settle), max(delay, settle)
+	}
+	r.schedule(t, delay)
+}
+
+func (r *Runner) forget(t *Task) {
+	if r.tasks[t.ID] != t {
+		return
+	}
+	delete(r.tasks, t.ID)
+	r.byProposal[t.Proposal] = slices.DeleteFunc(r.byProposal[t.Proposal], func(other *Task) bool { return other == t })
+	if len(r.byProposal[t.Proposal]) == 0 {
+		delete(r.byProposal, t.Proposal)
+	}
+}
+
+func (r *Runner) schedule(t *Task, delay time.Duration) {
+	if delay <= 0 {
+		r.release(t)
+		return
+	}
+	t.timer = r.clock.AfterFunc(delay, func() { r.locked(func() { r.release(t) }) })
+}
+
+func (r *Runner) release(t *Task) {
+	t.timer = nil
+	t.lane.push(t)
+	r.pump(t.lane)
+}
+
+// pump starts as many of the lane's tasks as may run now.
+func (r *Runner) pump(l *lane) {
+	now := r.clock.Now()
+	for r.ctx != nil && r.ctx.Err() == nil && now.Before(r.startUntil) && l.hasRoom(now) {
+		t := l.pop()
+		if r.tasks[t.ID] != t {
+			continue
+		}
+		ctx := r.ctx
+		t.running, l.running = true, l.running+1
+		r.workers.Go(func() {
+			err := l.route.Handle(ctx, t)
+			r.locked(func() { r.ended(ctx, t, err) })
+		})
+	}
+}
+
+func (r *Runner) ended(ctx context.Context, t *Task, err error) {
+	l := t.lane
+	t.running, t.Snapshot, l.running = false, nil, l.running-1
+	switch pause, paused := errors.AsType[*PauseError](err); {
+	case err == nil:
+		r.forget(t)
+		l.widen()
+	case paused:
+		l.pause(t, r.clock.Now().Add(pause.For))
+		r.clock.AfterFunc(pause.For, func() { r.locked(func() { r.pump(l) }) })
+	case ctx.Err() == nil:
+		delay := t.retry.NextBackOff()
+		if !t.Doubt.IsZero() {
+			delay = max(delay, settle)
+			t.Doubt = r.clock.Now().Add(settle)
+		}
+		r.log.Warn("a job will be tried again", "job", t.Kind, "proposal", t.Proposal, "in", delay.Round(time.Second), "error", err)
+		r.schedule(t, delay)
+	}
+	r.pump(l)
+}
+
+func (r *Runner) locked(work func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	work()
+}

@@ -1,0 +1,187 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// rejoinWithin is how long after an action ran a repeat without a key is taken for a retry.
+const rejoinWithin = 10 * time.Minute
+
+// Submission is what an agent sends.
+type Submission struct {
+	Agent      policy.AgentName
+	Action     policy.ActionName
+	Args       jsontext.Value
+	OnBehalfOf string
+	Claims     store.Claims
+	// Key is the agent's idempotency key, if it gave one.
+	Key string
+}
+
+// RateError means that the agent is proposing faster than its settings allow.
+type RateError struct{ PerSecond int }
+
+func (e *RateError) Error() string {
+	return fmt.Sprintf("this agent may make %d proposals a second", e.PerSecond)
+}
+
+var errKeyReused = policy.Invalid("Idempotency-Key", "was already used for a different request")
+
+// Propose judges a submission and puts it on disk, unless it repeats an earlier one. The errors that are
+// the agent's to mend are [*policy.InvalidError], [*RateError] and [ErrTooLarge].
+func (a *Agents) Propose(ctx context.Context, s Submission) (Report, error) {
+	c := a.core
+	if limiter := a.limiters[s.Agent]; limiter != nil && !limiter.AllowN(c.Clock.Now(), 1) {
+		return Report{}, &RateError{limiter.Burst()}
+	}
+	in := c.intake(ctx, s)
+
+	var result store.Proposal
+	err := c.Store.Write(ctx, in.needs(), func(view *store.View) (store.Change, error) {
+		e := in.decide(view)
+		result = e.Proposal
+		return e.change, e.err
+	})
+	if _, invalid := errors.AsType[*policy.InvalidError](err); invalid || errors.Is(err, ErrTooLarge) {
+		if auditErr := a.RecordInvalid(ctx, s.Agent, s.Action); auditErr != nil {
+			return Report{}, auditErr
+		}
+	}
+	if err != nil {
+		return Report{}, err
+	}
+	report := c.report(result)
+	report.Repeat = result.ID != in.proposal.ID
+	return report, nil
+}
+
+// RecordInvalid audits a request that could not become a proposal.
+func (a *Agents) RecordInvalid(ctx context.Context, agent policy.AgentName, action policy.ActionName) error {
+	return a.core.record(ctx, store.Entry{Event: store.EventInvalid, Agent: agent, Action: action})
+}
+
+// intake is a submission after all the work that needs no transaction.
+type intake struct {
+	core *core
+	// keyed finds a request under the same key, and identical one that asks for the same effect.
+	keyed, identical store.Repeat
+	draft            *policy.Draft
+	proposal         store.Proposal
+	// fault waits for the transaction: a repeat gets its first answer, even if it would now be refused.
+	fault error
+}
+
+func (c *core) intake(ctx context.Context, s Submission) *intake {
+	in := &intake{core: c}
+	if s.Key != "" {
+		args, _ := policy.Canonicalize(s.Args) // what is not JSON is refused below
+		in.keyed = store.Repeat{Key: repeatKey("key", s.Agent, s.Key), Content: fingerprint(s.Action, args, s.OnBehalfOf, s.Claims)}
+	}
+
+	request := policy.Request{ID: policy.NewID(), Agent: s.Agent, Action: s.Action, Args: s.Args, Session: s.Claims.Session}
+	if request.OnBehalfOf, in.fault = c.directory.requester(ctx, s.Agent, s.OnBehalfOf); in.fault != nil {
+		return in
+	}
+	if in.draft, in.fault = c.Policy.Draft(request); in.fault != nil {
+		return in
+	}
+	intent := in.draft.Intent
+	claims := scrubClaims(s.Claims, in.draft.Wording.Secrets.Scrubber(intent.Args))
+	in.proposal, in.fault = c.freeze(in.draft, claims, c.now().Add(in.draft.Lifetime))
+	in.identical.Key = repeatKey("same", intent.Agent, intent.Action, intent.Args, intent.OnBehalfOf)
+	return in
+}
+
+func fingerprint(parts ...any) policy.Digest {
+	text, _ := json.Marshal(parts, jsontext.AllowInvalidUTF8(true)) // of strings and checked JSON, so it cannot fail
+	return policy.DigestOf(text)
+}
+
+func repeatKey(parts ...any) store.RepeatKey { return store.RepeatKey(fingerprint(parts...).Hex()) }
+
+// scrubClaims keeps an agent from quoting a secret argument in its own words.
+func scrubClaims(claims store.Claims, secrets policy.Scrubber) store.Claims {
+	claims.Why, claims.Doubts, claims.Evidence = secrets.Text(claims.Why), slices.Clone(claims.Doubts), slices.Clone(claims.Evidence)
+	for i, doubt := range claims.Doubts {
+		claims.Doubts[i] = secrets.Text(doubt)
+	}
+	for i, evidence := range claims.Evidence {
+		claims.Evidence[i] = store.Evidence{Title: secrets.Text(evidence.Title), URL: secrets.Text(evidence.URL)}
+	}
+	return claims
+}
+
+func (in *intake) needs() (needs store.Needs) {
+	if in.fault == nil {
+		needs = store.Needs{Proposals: []policy.ID{in.proposal.ID}, Repeats: []store.RepeatKey{in.identical.Key}, Unsettled: []string{in.proposal.Resource}}
+	}
+	if in.keyed.Key != "" {
+		needs.Repeats = append(needs.Repeats, in.keyed.Key)
+	}
+	return needs
+}
+
+func (in *intake) decide(view *store.View) *edit {
+	c := in.core
+	if earlier, content := in.earlier(view, in.keyed.Key); earlier != nil {
+		if earlier.err == nil && content != in.keyed.Content {
+			earlier.err = errKeyReused
+		}
+		return earlier
+	}
+	if in.fault != nil {
+		return &edit{err: in.fault}
+	}
+	twin, _ := in.earlier(view, in.identical.Key)
+	joinable := twin != nil && (twin.err != nil || standsForRepeat(twin.Proposal, twin.now))
+	if joinable && (in.keyed.Key == "" || twin.err != nil) {
+		return twin
+	}
+
+	e := &edit{view: view, now: c.now(), Proposal: in.proposal}
+	if e.Verdict = e.judge(in.draft, false); !c.fits(e.Proposal) {
+		return &edit{err: ErrTooLarge}
+	}
+	c.admit(e)
+	if in.keyed.Key != "" {
+		e.change.Repeats = append(e.change.Repeats, store.Repeat{Key: in.keyed.Key, Proposal: e.ID, Content: in.keyed.Content})
+	}
+	if !joinable {
+		e.change.Repeats = append(e.change.Repeats, store.Repeat{Key: in.identical.Key, Proposal: e.ID})
+	}
+	return e
+}
+
+// earlier returns the newest successor of the proposal under the key, or nil if there is none.
+func (in *intake) earlier(view *store.View, key store.RepeatKey) (*edit, policy.Digest) {
+	if key == "" {
+		return nil, ""
+	}
+	repeat, err := view.Repeat(key)
+	if err != nil {
+		return &edit{err: err}, ""
+	} else if repeat == nil {
+		return nil, ""
+	}
+	e := in.core.begin(view, repeat.Proposal)
+	for e.err == nil && e.SupersededBy != "" {
+		e = in.core.begin(view, e.SupersededBy)
+	}
+	return e, repeat.Content
+}
+
+// standsForRepeat reports whether the same request, made again without a key, is most likely a retry.
+func standsForRepeat(p store.Proposal, now time.Time) bool {
+	ran := p.State == store.Executed || p.State == store.Indeterminate
+	return !p.Done() || (ran && p.Verdict.Tier.Above(policy.Prepare) && now.Sub(p.ChangedAt) < rejoinWithin)
+}

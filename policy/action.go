@@ -1,0 +1,109 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+const defaultExpiry = 8 * time.Hour
+
+// action is an entry of `actions`: what the file says, and what compile makes of it.
+type action struct {
+	Tier          Tier           `yaml:"tier"`
+	Schema        yamlfile.Place `yaml:"schema"`
+	Resource      string         `yaml:"resource"`
+	Summary       string         `yaml:"summary"`
+	Button        string         `yaml:"button"`
+	Reversibility Reversibility  `yaml:"reversibility"`
+	Data          dataClass      `yaml:"data"`
+	Expires       time.Duration  `yaml:"expires"`
+	Secret        Secrets        `yaml:"secret"`
+	SelfReview    []makerRole    `yaml:"self_review"`
+	Execute       struct {
+		Executor ExecutorName `yaml:"executor"`
+		At       yamlfile.Place
+	} `yaml:"execute"`
+	At yamlfile.Place
+
+	schema                    *schema // nil if prohibited
+	language                  *language
+	resource, summary, button template
+	rules                     []boundRule
+	// governance hashes everything in the file that governs this action's proposals, but for their owner.
+	governance Digest
+}
+
+// makerRole is a way of having made a proposal.
+type makerRole string
+
+const (
+	requesterRole makerRole = "requester"
+	editorRole    makerRole = "editor"
+)
+
+func (r *makerRole) DecodeYAML(at yamlfile.Place) {
+	yamlfile.OneOf(at, r, "maker", requesterRole, editorRole)
+}
+
+func (a *action) compile(name ActionName, deployment *Deployment) {
+	checkName(a.At, name)
+	a.At.Require("tier")
+	a.Reversibility = cmp.Or(a.Reversibility, UnknownReversibility)
+	a.Data = cmp.Or(a.Data, internalData)
+	a.Expires = cmp.Or(a.Expires, defaultExpiry)
+	if a.Tier == Prohibited {
+		return
+	}
+
+	a.At.Require("schema", "resource", "execute")
+	if execute := a.Execute; execute.At.Exists() {
+		execute.At.Require("executor")
+		if deployment != nil && execute.Executor != "" && !slices.Contains(deployment.Executors, execute.Executor) {
+			execute.At.Key("executor").Faultf("%s", yamlfile.Unknown("executor", execute.Executor, deployment.Executors))
+		}
+	}
+	if a.schema = compileSchema(a.Schema); a.schema == nil {
+		return
+	}
+	for _, path := range a.Secret {
+		if !a.schema.shape.holds(strings.Split(path, ".")) {
+			a.At.Key("secret").Faultf("%q is not in the schema, so nothing would be masked", path)
+		}
+	}
+
+	a.language = newLanguage(a.schema.shape, a.Secret)
+	a.resource = a.compileTemplate("resource", a.Resource)
+	a.summary = a.compileTemplate("summary", cmp.Or(a.Summary, "Run {{ action }} on {{ resource }}"))
+	a.button = a.compileTemplate("button", cmp.Or(a.Button, "Approve and run"))
+	if a.resource.reads("resource") {
+		a.At.Key("resource").Faultf("cannot refer to itself")
+	}
+	checkLabel(a.At.Key("button"), a.button.fixedText())
+}
+
+func (a *action) compileTemplate(key, text string) template {
+	compiled, err := parseTemplate(text, a.language.text)
+	if err != nil {
+		a.At.Key(key).Faultf("%v", err)
+	}
+	return compiled
+}
+
+// seal computes the governance hash, once the rules are bound. Their order in the file does not count.
+func (a *action) seal() {
+	slices.SortFunc(a.rules, func(x, y boundRule) int { return cmp.Compare(x.Name, y.Name) })
+	governing := []any{a.At.JSON()}
+	for _, r := range a.rules {
+		governing = append(governing, []any{r.Name, r.When, r.Then, r.Tier, r.Reviewers, r.Message})
+	}
+	a.governance = DigestOf(mustCanonical(governing))
+}
+
+// version is the policy_version of a proposal of this action with that owner.
+func (a *action) version(owner GroupName) string {
+	return DigestOf([]byte(string(a.governance) + string(owner))).Hex()[:32]
+}

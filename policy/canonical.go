@@ -1,0 +1,104 @@
+package policy
+
+import (
+	"bytes"
+	stdjson "encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// maxNumberLength bounds the work of comparing numbers exactly.
+const maxNumberLength = 400
+
+// Canonicalize returns the RFC 8785 form of a JSON text, except that an integer is never rounded.
+func Canonicalize(text []byte) (jsontext.Value, error) {
+	value := jsontext.Value(bytes.Clone(text))
+	err := value.Canonicalize(jsontext.CanonicalizeRawInts(false))
+	return value, err
+}
+
+// exactNumbers keeps every digit of a number that is held in an `any`, in both directions.
+var exactNumbers = json.JoinOptions(
+	json.WithMarshalers(json.MarshalToFunc(func(enc *jsontext.Encoder, n stdjson.Number) error {
+		return enc.WriteValue(jsontext.Value(n))
+	})),
+	json.WithUnmarshalers(json.UnmarshalFromFunc(func(dec *jsontext.Decoder, target *any) error {
+		if dec.PeekKind() != '0' {
+			return errors.ErrUnsupported
+		}
+		literal, err := dec.ReadValue()
+		*target = stdjson.Number(literal)
+		return err
+	})),
+)
+
+func canonical(value any) (jsontext.Value, error) {
+	text, err := json.Marshal(value, exactNumbers)
+	if err != nil {
+		return nil, err
+	}
+	return Canonicalize(text)
+}
+
+// mustCanonical is for values that were themselves read from valid JSON or YAML.
+func mustCanonical(value any) jsontext.Value {
+	text, err := canonical(value)
+	if err != nil {
+		panic(fmt.Sprintf("policy: a parsed value cannot be written as JSON: %v", err))
+	}
+	return text
+}
+
+// decodeTree reads JSON into maps, slices and [stdjson.Number]s.
+func decodeTree(text []byte) (any, error) {
+	var tree any
+	err := json.Unmarshal(text, &tree, exactNumbers)
+	return tree, err
+}
+
+// checkNumbers refuses a number whose canonical form would have another value.
+func checkNumbers(args []byte) error {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(args))
+	for {
+		token, err := decoder.ReadToken()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return Invalid("args", "is not valid JSON")
+		case token.Kind() == '0' && !survivesCanonicalForm(token.String()):
+			var path []string
+			for step := range decoder.StackPointer().Tokens() {
+				path = append(path, step)
+			}
+			return Invalid(argumentField(path), "is a number that cannot be kept exactly; send it as a string or with fewer digits")
+		}
+	}
+}
+
+func survivesCanonicalForm(literal string) bool {
+	if len(literal) > maxNumberLength {
+		return false
+	}
+	if !strings.ContainsAny(literal, ".eE") {
+		return true
+	}
+	rounded, err := strconv.ParseFloat(literal, 64)
+	if err != nil {
+		return false
+	}
+	if rounded == 0 { // also keeps a huge exponent away from big.Rat
+		mantissa, _, _ := strings.Cut(strings.ToLower(literal), "e")
+		return !strings.ContainsAny(mantissa, "123456789")
+	}
+	written, _ := new(big.Rat).SetString(literal)
+	kept, _ := new(big.Rat).SetString(strconv.FormatFloat(rounded, 'g', -1, 64))
+	return written != nil && written.Cmp(kept) == 0
+}

@@ -1,0 +1,159 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// maxResource is the longest resource name, in bytes. Resources are indexed.
+const maxResource = 1024
+
+// Request is what an agent asks for, under the id that its proposal will have.
+type Request struct {
+	ID         ID
+	Agent      AgentName
+	Action     ActionName
+	Args       jsontext.Value
+	OnBehalfOf Principal
+	Session    string
+}
+
+// Wording is how the policy has a proposal shown.
+type Wording struct {
+	Summary       string        `json:"summary"`
+	Button        string        `json:"button,omitzero"`
+	Reversibility Reversibility `json:"reversibility,omitzero"`
+	Secrets       Secrets       `json:"secrets,omitempty"`
+	// Order lists the top-level arguments as the schema does.
+	Order []string `json:"order,omitempty"`
+}
+
+// Draft is a request with sound arguments, ready to be judged. The caller completes its intent with a
+// salt, the call and the expiry.
+type Draft struct {
+	Intent   Intent
+	Wording  Wording
+	Executor ExecutorName // empty if the request is denied outright
+	Lifetime time.Duration
+
+	policy *Policy
+	action *action
+	scope  scope
+	denial *Reason
+}
+
+// Draft checks a request's arguments and derives its resource and wording. The error is an [*InvalidError].
+// A request that can only be denied is no error: it gets a draft too, so that the denial is on record.
+func (p *Policy) Draft(request Request) (*Draft, error) {
+	args, err := canonicalArgs(request.Args)
+	if err != nil {
+		return nil, err
+	}
+	d := p.bareDraft(request, args)
+	if d.denial = p.barred(request.Agent, request.Action); d.denial != nil {
+		return d, nil
+	}
+
+	a := d.action
+	var tree any
+	if d.Intent.Args, tree, err = a.schema.normalize(args); err != nil {
+		return nil, err
+	}
+	d.scope = scope{intent: &d.Intent, session: request.Session, args: a.schema.shape.celValue(tree)}
+	if d.scope.maskedArgs = d.scope.args; len(a.Secret) > 0 {
+		d.scope.maskedArgs = a.Secret.maskTree(d.scope.args, nil, func(any) {})
+	}
+	d.Executor, d.Wording.Order = a.Execute.Executor, a.schema.order
+
+	d.Intent.Resource = d.render("resource", a.resource, "")
+	if len(d.Intent.Resource) > maxResource || strings.ContainsRune(d.Intent.Resource, 0) {
+		return nil, Invalid("args", fmt.Sprintf("give a resource name that is longer than %d bytes or holds a NUL", maxResource))
+	}
+	d.Intent.Version = a.version(p.ownerOf(d.Intent.Resource))
+	d.Wording.Summary = d.render("summary", a.summary, d.Wording.Summary)
+	d.Wording.Button = d.render("button", a.button, "")
+	return d, nil
+}
+
+// Redraft drafts a stored intent again under this policy. Nobody is there to mend the request, so
+// whatever is now wrong with it becomes a denial.
+func (p *Policy) Redraft(id ID, earlier Intent, session string) *Draft {
+	request := Request{id, earlier.Agent, earlier.Action, earlier.Args, p.Resolve(earlier.OnBehalfOf), session}
+	d, err := p.Draft(request)
+	if err == nil {
+		err = p.recheckRequester(request.Agent, request.OnBehalfOf)
+	}
+	if err != nil {
+		d = p.bareDraft(request, earlier.Args)
+		d.denial = &Reason{Cause: NoLongerValid, Text: "It does not fit the current policy: " + err.Error() + "."}
+	}
+	return d
+}
+
+func (p *Policy) bareDraft(request Request, args jsontext.Value) *Draft {
+	d := &Draft{
+		Intent:   Intent{ID: request.ID, Action: request.Action, Args: args, Agent: request.Agent, OnBehalfOf: request.OnBehalfOf},
+		Wording:  Wording{Summary: "Run " + string(request.Action)},
+		Lifetime: defaultExpiry,
+		policy:   p,
+		action:   p.actions[request.Action],
+	}
+	if a := d.action; a != nil {
+		d.Lifetime, d.Intent.Version = a.Expires, a.version("")
+		d.Wording.Reversibility, d.Wording.Secrets = a.Reversibility, slices.Clone(a.Secret)
+	}
+	return d
+}
+
+func canonicalArgs(args jsontext.Value) (jsontext.Value, error) {
+	if args.Kind() != '{' {
+		return nil, Invalid("args", "must be a JSON object")
+	}
+	if err := checkNumbers(args); err != nil {
+		return nil, err
+	}
+	return Canonicalize(args)
+}
+
+func (d *Draft) render(key string, t template, fallback string) string {
+	text, err := t.render(d.scope.masked())
+	if err != nil {
+		if d.denial == nil {
+			d.denial = new(d.failure("The action's "+key, "", err))
+		}
+		return fallback
+	}
+	return text
+}
+
+// failure explains an expression that could not be evaluated. CEL's errors can quote arguments.
+func (d *Draft) failure(what, rule string, err error) Reason {
+	cause := d.Wording.Secrets.Scrubber(d.Intent.Args).Text(err.Error())
+	return Reason{Cause: ExpressionFailed, Rule: rule, Text: fmt.Sprintf("%s could not be evaluated (%.200s).", what, cause)}
+}
+
+// barred says why the agent may never run the action, or returns nil.
+func (p *Policy) barred(agentName AgentName, actionName ActionName) *Reason {
+	a, agent := p.actions[actionName], p.agents[agentName]
+	switch {
+	case a == nil:
+		return new(reason(UnknownAction, "The policy has no action named %s.", actionName))
+	case a.Tier == Prohibited:
+		return new(reason(ActionProhibited, "The action %s is prohibited.", actionName))
+	case !anyMatches(agent.Actions, string(actionName)):
+		return new(reason(NotOnList, "The action %s is not on the list of %s.", actionName, agentName))
+	case a.Data.above(agent.Clearance):
+		return new(reason(AboveClearance, "The action %s handles %s data, and %s is cleared up to %s.", actionName, a.Data, agentName, agent.Clearance))
+	}
+	return nil
+}
+
+// Governs reports whether the intent was drafted under the terms that this policy has for it.
+func (p *Policy) Governs(intent Intent) bool {
+	return p.barred(intent.Agent, intent.Action) == nil &&
+		intent.Version == p.actions[intent.Action].version(p.ownerOf(intent.Resource))
+}

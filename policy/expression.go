@@ -1,0 +1,104 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
+)
+
+// maxLoopSteps bounds one expression's comprehensions, so that a huge argument cannot stall the gate.
+const maxLoopSteps = 1_000_000
+
+// expression is compiled CEL.
+type expression struct {
+	tree    *cel.Ast
+	program cel.Program
+}
+
+func compileExpression(env *cel.Env, source string) (*expression, error) {
+	tree, issues := env.Compile(source)
+	if issues.Err() != nil {
+		return nil, compileError(env, source, issues)
+	}
+	program, err := env.Program(tree, cel.EvalOptions(cel.OptOptimize), cel.InterruptCheckFrequency(maxLoopSteps))
+	return &expression{tree, program}, err
+}
+
+// uses returns each place where the expression reads the variable.
+func (e *expression) uses(variable string) []ast.NavigableExpr {
+	return ast.MatchDescendants(ast.NavigateAST(e.tree.NativeRep()), func(node ast.NavigableExpr) bool {
+		return node.Kind() == ast.IdentKind && node.AsIdent() == variable
+	})
+}
+
+// spent is already cancelled: CEL first looks at it after maxLoopSteps steps, and so stops exactly there.
+var spent = func() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	cancel(errors.New("it takes too many steps"))
+	return ctx
+}()
+
+func (e *expression) eval(in *scope) (ref.Val, error) {
+	value, _, err := e.program.ContextEval(spent, in)
+	return value, err
+}
+
+func (e *expression) holds(in *scope) (bool, error) {
+	value, err := e.eval(in)
+	if err != nil {
+		return false, err
+	}
+	truth, ok := value.(types.Bool)
+	if !ok {
+		return false, errors.New("it gives neither true nor false")
+	}
+	return bool(truth), nil
+}
+
+// scope holds the variables of one proposal.
+type scope struct {
+	intent     *Intent
+	session    string
+	now        time.Time
+	args       any
+	maskedArgs any
+}
+
+// masked is the scope for text that people will read. Loading refuses a template that reads a secret;
+// this makes sure of it.
+func (s *scope) masked() *scope {
+	masked := *s
+	masked.args = s.maskedArgs
+	return &masked
+}
+
+func (s *scope) ResolveName(name string) (any, bool) {
+	switch name {
+	case "args":
+		return s.args, true
+	case "action":
+		return string(s.intent.Action), true
+	case "resource":
+		return s.intent.Resource, true
+	case "agent":
+		return string(s.intent.Agent), true
+	case "on_behalf_of":
+		return string(s.intent.OnBehalfOf), true
+	case "session":
+		return s.session, true
+	case "id":
+		return string(s.intent.ID), true
+	case "now":
+		return s.now, true
+	default:
+		return nil, false
+	}
+}
+
+func (s *scope) Parent() interpreter.Activation { return nil }

@@ -1,0 +1,55 @@
+package policy
+
+import (
+	"errors"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Intent is exactly what will be run. People approve its digest, and the executor receives it whole.
+type Intent struct {
+	ID ID `json:"id"`
+	// Salt keeps a secret argument from being guessed from the digest.
+	Salt       string         `json:"salt"`
+	Action     ActionName     `json:"action"`
+	Resource   string         `json:"resource"`
+	Args       jsontext.Value `json:"args"`
+	Facts      struct{}       `json:"facts"`
+	Agent      AgentName      `json:"agent"`
+	OnBehalfOf Principal      `json:"on_behalf_of"`
+	Call       Call           `json:"call"`
+	Version    string         `json:"policy_version"`
+	ExpiresAt  time.Time      `json:"expires_at"`
+}
+
+// Call says where an intent goes, and with which class of credential.
+type Call struct {
+	Destination string `json:"destination"`
+	Credential  string `json:"credential"`
+}
+
+// Frozen is an intent in its canonical form: the bytes that are stored, hashed and sent.
+type Frozen []byte
+
+// ErrAltered means that a stored intent is no longer the one that its digest was taken of.
+var ErrAltered = errors.New("the stored intent does not match its digest")
+
+// Freeze returns the intent's canonical form.
+func (i Intent) Freeze() (Frozen, error) {
+	text, err := canonical(i)
+	return Frozen(text), err
+}
+
+// Digest hashes the intent.
+func (f Frozen) Digest() Digest { return DigestOf(f) }
+
+// Thaw reads the intent back, provided that it still has that digest.
+func (f Frozen) Thaw(digest Digest) (Intent, error) {
+	var intent Intent
+	if f.Digest() != digest || json.Unmarshal(f, &intent) != nil {
+		return Intent{}, ErrAltered
+	}
+	return intent, nil
+}

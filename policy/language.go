@@ -1,0 +1,186 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/ext"
+	"github.com/bojanz/currency"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+// baseLanguage is CEL with everything that does not depend on an action's schema.
+var baseLanguage = sync.OnceValue(func() *cel.Env {
+	options := []cel.EnvOption{
+		cel.CrossTypeNumericComparisons(true),
+		cel.DefaultUTCTimeZone(true),
+		cel.EnableIdentifierEscapeSyntax(),
+		cel.OptionalTypes(),
+		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
+		ext.Strings(),
+		cel.Function("money", cel.Overload("money_int_string", []*cel.Type{cel.IntType, cel.StringType}, cel.StringType, cel.BinaryBinding(money))),
+	}
+	for _, name := range []string{"action", "resource", "agent", "on_behalf_of", "session", "id"} {
+		options = append(options, cel.Variable(name, cel.StringType))
+	}
+	return mustEnv(cel.NewEnv(options...))
+})
+
+func mustEnv(env *cel.Env, err error) *cel.Env {
+	if err != nil {
+		panic(fmt.Sprintf("policy: the expression language is misdeclared: %v", err))
+	}
+	return env
+}
+
+var moneyFormat = currency.NewFormatter(currency.NewLocale("en"))
+
+func money(minorUnits, code ref.Val) ref.Val {
+	amount, err := currency.NewAmountFromInt64(int64(minorUnits.(types.Int)), strings.ToUpper(string(code.(types.String))))
+	if err != nil {
+		return types.NewErr("money: not an ISO 4217 currency code")
+	}
+	return types.String(strings.ReplaceAll(moneyFormat.Format(amount), "\u00a0", " "))
+}
+
+// language compiles expressions against one action's schema.
+type language struct {
+	forText, forRules *cel.Env
+	secrets           Secrets
+}
+
+func newLanguage(args *shape, secrets Secrets) *language {
+	objects := &objectTypes{Provider: baseLanguage().CELTypeProvider(), shapes: map[string]*shape{}, names: map[*shape]string{}}
+	forText := mustEnv(baseLanguage().Extend(cel.CustomTypeProvider(objects), cel.Variable("args", objects.typeOf(args, maxNesting))))
+	forRules := mustEnv(forText.Extend(cel.Variable("now", cel.TimestampType)))
+	return &language{forText, forRules, secrets}
+}
+
+func (l *language) condition(source string) (*expression, error) {
+	compiled, err := compileExpression(l.forRules, source)
+	if err != nil {
+		return nil, err
+	}
+	if result := compiled.tree.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
+		return nil, fmt.Errorf("must be true or false, and gives a %s", result)
+	}
+	return compiled, nil
+}
+
+// text compiles an expression of a resource, summary or button.
+func (l *language) text(source string) (*expression, error) { return l.shown(l.forText, source) }
+
+// ruleText compiles an expression of a rule's message.
+func (l *language) ruleText(source string) (*expression, error) { return l.shown(l.forRules, source) }
+
+func (l *language) shown(env *cel.Env, source string) (*expression, error) {
+	compiled, err := compileExpression(env, source)
+	if err != nil {
+		return nil, err
+	}
+	for _, use := range compiled.uses("args") {
+		if secret, found := l.secrets.overlap(selectedPath(use)); found {
+			return nil, fmt.Errorf("would show the secret argument %q", secret)
+		}
+	}
+	return compiled, nil
+}
+
+// selectedPath follows `args.a["b"]` outwards from `args`, as far as the field names are fixed.
+func selectedPath(node ast.NavigableExpr) []string {
+	var path []string
+	for {
+		parent, ok := node.Parent()
+		switch {
+		case ok && parent.Kind() == ast.SelectKind:
+			path = append(path, parent.AsSelect().FieldName())
+		case ok && parent.Kind() == ast.CallKind && selectors[parent.AsCall().FunctionName()] && parent.AsCall().Args()[1].Kind() == ast.LiteralKind:
+			if name, isName := parent.AsCall().Args()[1].AsLiteral().(types.String); isName {
+				path = append(path, string(name))
+			}
+		default:
+			return path
+		}
+		node = parent
+	}
+}
+
+var selectors = map[string]bool{operators.Index: true, operators.OptIndex: true, operators.OptSelect: true}
+
+// objectTypes presents closed objects to CEL's checker as types with fields, so that a misspelt argument
+// fails to load. When expressions run, the values are plain maps.
+type objectTypes struct {
+	types.Provider
+	shapes map[string]*shape
+	names  map[*shape]string
+}
+
+func (o *objectTypes) typeOf(s *shape, depth int) *cel.Type {
+	if s == nil || depth == 0 {
+		return cel.DynType
+	}
+	switch s.kind {
+	case "string":
+		return cel.StringType
+	case "integer":
+		return cel.IntType
+	case "number":
+		return cel.DoubleType
+	case "boolean":
+		return cel.BoolType
+	case "array":
+		return cel.ListType(o.typeOf(s.items, depth-1))
+	case "object":
+		if s.open {
+			return cel.MapType(cel.StringType, cel.DynType)
+		}
+		if o.names[s] == "" {
+			o.names[s] = "object#" + strconv.Itoa(len(o.names))
+			o.shapes[o.names[s]] = s
+			for _, field := range s.fields { // names every type now, so that lookups never write
+				o.typeOf(field, depth-1)
+			}
+		}
+		return cel.ObjectType(o.names[s])
+	default:
+		return cel.DynType
+	}
+}
+
+func (o *objectTypes) FindStructType(name string) (*types.Type, bool) {
+	if o.shapes[name] == nil {
+		return o.Provider.FindStructType(name)
+	}
+	return types.NewTypeTypeWithParam(cel.ObjectType(name)), true
+}
+
+func (o *objectTypes) FindStructFieldType(name, field string) (*types.FieldType, bool) {
+	object := o.shapes[name]
+	if object == nil {
+		return o.Provider.FindStructFieldType(name, field)
+	}
+	shape, declared := object.fields[field]
+	return &types.FieldType{Type: o.typeOf(shape, maxNesting)}, declared
+}
+
+// compileError words the checker's first complaint for someone who wrote the policy.
+func compileError(env *cel.Env, source string, issues *cel.Issues) error {
+	message := issues.Errors()[0].Message
+	if field, found := strings.CutPrefix(message, "undefined field "); found {
+		var fields []string
+		for _, object := range env.CELTypeProvider().(*objectTypes).shapes {
+			fields = append(fields, sortedKeys(object.fields)...)
+		}
+		message = yamlfile.Unknown("argument", strings.Trim(field, "'"), fields)
+	}
+	return errors.New("in `" + strings.TrimSpace(source) + "`: " + strings.TrimSuffix(message, " (in container '')"))
+}

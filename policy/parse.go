@@ -1,0 +1,192 @@
+package policy
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+// document is the policy file as written.
+type document struct {
+	People      map[Principal]Person   `yaml:"people"`
+	Groups      map[GroupName]Group    `yaml:"groups"`
+	Agents      map[AgentName]agent    `yaml:"agents"`
+	Owners      []ownership            `yaml:"owners"`
+	Actions     map[ActionName]*action `yaml:"actions"`
+	Rules       []*rule                `yaml:"rules"`
+	ReasonCodes Reasons                `yaml:"reason_codes"`
+	Oversight   *struct {
+		Group GroupName `yaml:"group"`
+		At    yamlfile.Place
+	} `yaml:"oversight"`
+}
+
+type agent struct {
+	Actions   []glob    `yaml:"actions"`
+	Clearance dataClass `yaml:"clearance"`
+	ActsFor   []string  `yaml:"acts_for"` // people and groups
+	At        yamlfile.Place
+}
+
+type ownership struct {
+	Resource yamlfile.OneOrMany[glob] `yaml:"resource"`
+	Group    GroupName                `yaml:"group"`
+	At       yamlfile.Place
+}
+
+// Deployment is what the settings offer to a policy.
+type Deployment struct {
+	Platforms []Platform
+	Executors []ExecutorName
+}
+
+// Parse compiles a policy file. Given a deployment, it also refuses a channel, platform group or executor
+// that the deployment lacks. The error is a [*yamlfile.Error].
+func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
+	file, err := yamlfile.Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	doc := document{ReasonCodes: builtInReasons}
+	if file.Root().Decode(&doc); file.Err() != nil {
+		return nil, file.Err() // checking a half-read file would bury these faults under their consequences
+	}
+	file.Root().Require("agents", "actions")
+
+	p := &Policy{
+		Reasons: doc.ReasonCodes,
+		people:  doc.People, groups: doc.Groups, agents: doc.Agents, owners: doc.Owners, actions: doc.Actions,
+		rules: len(doc.Rules),
+	}
+	p.indexPeople()
+	p.checkGroups(deployment)
+	p.checkAgents()
+	for _, owner := range p.owners {
+		owner.At.Require("resource", "group")
+		p.checkGroupName(owner.At.Key("group"), owner.Group)
+	}
+	if doc.Oversight != nil {
+		doc.Oversight.At.Require("group")
+		p.Oversight = doc.Oversight.Group
+		p.checkGroupName(doc.Oversight.At.Key("group"), p.Oversight)
+	}
+	for name, a := range p.actions {
+		a.compile(name, deployment)
+	}
+	p.compileRules(doc.Rules)
+
+	if err := file.Err(); err != nil {
+		return nil, err
+	}
+	for _, a := range p.actions {
+		a.seal()
+	}
+	return p, nil
+}
+
+var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,99}$`)
+
+// checkName keeps names fit to be typed in a command, and apart from `slack:ID`.
+func checkName[S ~string](at yamlfile.Place, name S) {
+	if !validName.MatchString(string(name)) {
+		at.Faultf("%q is not a valid name: use up to 100 letters, digits, dots, dashes and underscores", name)
+	}
+}
+
+func checkChatID(at yamlfile.Place, platform Platform, id string) {
+	if id != "" && !chatIDs[platform].MatchString(id) {
+		at.Faultf("%q is not a %s id; use the id, not the name", id, platform.Title())
+	}
+}
+
+func (p *Policy) checkGroupName(at yamlfile.Place, name GroupName) {
+	if _, known := p.groups[name]; !known && name != "" {
+		at.Faultf("%s", yamlfile.Unknown("group", name, sortedKeys(p.groups)))
+	}
+}
+
+func (p *Policy) indexPeople() {
+	p.accounts, p.emails = map[Account]Principal{}, map[string]Principal{}
+	for _, key := range sortedKeys(p.people) {
+		person := p.people[key]
+		checkName(person.At, key)
+		for _, account := range person.accounts() {
+			at := person.At.Key(string(account.Platform))
+			checkChatID(at, account.Platform, account.ID)
+			if other, taken := p.accounts[account]; taken {
+				at.Faultf("this account already belongs to %q; one entry is one human", other)
+			}
+			p.accounts[account] = key
+		}
+		if email := strings.ToLower(person.Email); email != "" {
+			if other, taken := p.emails[email]; taken {
+				person.At.Key("email").Faultf("this address already belongs to %q; one entry is one human", other)
+			}
+			p.emails[email] = key
+		}
+	}
+}
+
+func (p *Policy) checkGroups(deployment *Deployment) {
+	needs := func(at yamlfile.Place, platform Platform) {
+		if deployment != nil && !slices.Contains(deployment.Platforms, platform) {
+			at.Faultf("needs %s, and the settings have no %q section", platform.Title(), platform)
+		}
+	}
+	for name, group := range p.groups {
+		checkName(group.At, name)
+		if name == ownerSeat {
+			group.At.Faultf("%q stands for the resource's owner in `reviewers`; give the group another name", name)
+		}
+		if len(group.Members) == 0 && len(group.linked()) == 0 {
+			group.At.Faultf("nobody is in this group; list its members, or link it to a group in chat")
+		}
+		for _, member := range group.Members {
+			if _, known := p.people[member]; !known {
+				group.At.Key("members").Faultf("%s", yamlfile.Unknown("person", member, sortedKeys(p.people)))
+			}
+		}
+		for platform, id := range group.linked() {
+			checkChatID(group.At, platform, id)
+			needs(group.At, platform)
+		}
+		if group.Channel != "" {
+			needs(group.At.Key("channel"), group.Channel.Platform())
+		}
+	}
+}
+
+func (p *Policy) checkAgents() {
+	for name, a := range p.agents {
+		checkName(a.At, name)
+		a.At.Require("actions")
+		a.Clearance = cmp.Or(a.Clearance, internalData)
+		p.agents[name] = a
+
+		actsFor := a.At.Key("acts_for")
+		if actsFor.Exists() && len(a.ActsFor) == 0 {
+			actsFor.Faultf("is empty; list people or groups, or remove it")
+		}
+		for _, entry := range a.ActsFor {
+			_, isPerson := p.people[Principal(entry)]
+			_, isGroup := p.groups[GroupName(entry)]
+			switch {
+			case isPerson && isGroup:
+				actsFor.Faultf("%q names both a person and a group; rename one", entry)
+			case !isPerson && !isGroup:
+				actsFor.Faultf("%s", yamlfile.Unknown("person or group", Principal(entry), p.peopleAndGroups()))
+			}
+		}
+	}
+}
+
+func (p *Policy) peopleAndGroups() []Principal {
+	names := sortedKeys(p.people)
+	for group := range p.groups {
+		names = append(names, Principal(group))
+	}
+	return names
+}

@@ -1,0 +1,162 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+// Person is an entry of `people`: one human, with all their accounts.
+type Person struct {
+	Name    string `yaml:"name"`
+	Email   string `yaml:"email"`
+	Slack   string `yaml:"slack"`
+	Discord string `yaml:"discord"`
+	At      yamlfile.Place
+}
+
+func (p Person) accounts() []Account {
+	all := []Account{{Slack, p.Slack}, {Discord, p.Discord}}
+	return slices.DeleteFunc(all, func(a Account) bool { return a.ID == "" })
+}
+
+// Group is an entry of `groups`.
+type Group struct {
+	Members    []Principal `yaml:"members"`
+	SlackGroup string      `yaml:"slack_group"`
+	Channel    Channel     `yaml:"channel"`
+	At         yamlfile.Place
+}
+
+// linked returns the platforms' own groups whose members also belong to this one.
+func (g Group) linked() map[Platform]string {
+	if g.SlackGroup == "" {
+		return nil
+	}
+	return map[Platform]string{Slack: g.SlackGroup}
+}
+
+// GroupNames lists every group.
+func (p *Policy) GroupNames() []GroupName { return sortedKeys(p.groups) }
+
+// Channels returns the channels of those groups that have one, once each.
+func (p *Policy) Channels(groups ...GroupName) []Channel {
+	var channels []Channel
+	for _, name := range groups {
+		if channel := p.groups[name].Channel; channel != "" && !slices.Contains(channels, channel) {
+			channels = append(channels, channel)
+		}
+	}
+	return channels
+}
+
+// Listed reports whether the principal is a key of `people`.
+func (p *Policy) Listed(who Principal) bool {
+	_, listed := p.people[who]
+	return listed
+}
+
+// Name returns what to call someone.
+func (p *Policy) Name(who Principal) string { return cmp.Or(p.people[who].Name, string(who)) }
+
+// Identify returns the human behind an account.
+func (p *Policy) Identify(account Account) Principal {
+	if account.Platform == Console {
+		return p.Resolve(Principal(account.ID))
+	}
+	return cmp.Or(p.accounts[account], Principal(account.String()))
+}
+
+// Resolve returns the key under which someone, once known only by an account, is listed now.
+func (p *Policy) Resolve(who Principal) Principal {
+	if account, ok := who.account(); ok {
+		return p.Identify(account)
+	}
+	return who
+}
+
+// Accounts returns someone's chat accounts.
+func (p *Policy) Accounts(who Principal) []Account {
+	if account, ok := who.account(); ok {
+		return []Account{account}
+	}
+	return p.people[who].accounts()
+}
+
+// Distinct reports whether two principals are provably different humans: two entries of `people`, or two
+// accounts on one platform.
+func (p *Policy) Distinct(a, b Principal) bool {
+	if p.Listed(a) && p.Listed(b) {
+		return a != b
+	}
+	for _, x := range p.Accounts(a) {
+		for _, y := range p.Accounts(b) {
+			if x.Platform == y.Platform {
+				return x.ID != y.ID
+			}
+		}
+	}
+	return false
+}
+
+// LinkedGroups returns the ids of the platform's own groups that could put someone in one of the named
+// groups where they are not already listed.
+func (p *Policy) LinkedGroups(who Principal, platform Platform, groups []GroupName) []string {
+	var ids []string
+	for _, name := range groups {
+		group := p.groups[name]
+		if id := group.linked()[platform]; id != "" && !slices.Contains(group.Members, who) && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// Reviewer is a person, with the groups they were found to be in.
+type Reviewer struct {
+	Who    Principal   `json:"who"`
+	Name   string      `json:"name"`
+	Groups []GroupName `json:"groups,omitempty"`
+}
+
+// Reviewer works out which of the groups someone is in, given what the platforms say of their accounts.
+func (p *Policy) Reviewer(who Principal, profiles map[Platform]Profile, among []GroupName) (Reviewer, *Refusal) {
+	reviewer := Reviewer{Who: who, Name: p.Name(who)}
+	for platform, profile := range profiles {
+		if refusal := p.checkStanding(who, platform, profile.Standing); refusal != nil {
+			return reviewer, refusal
+		}
+		if !p.Listed(who) {
+			reviewer.Name = cmp.Or(profile.Name, reviewer.Name)
+		}
+	}
+	for _, name := range among {
+		group := p.groups[name]
+		member := slices.Contains(group.Members, who)
+		for platform, id := range group.linked() {
+			member = member || slices.Contains(profiles[platform].Groups, id)
+		}
+		if member {
+			reviewer.Groups = append(reviewer.Groups, name)
+		}
+	}
+	return reviewer, nil
+}
+
+func (p *Policy) checkStanding(who Principal, platform Platform, standing Standing) *Refusal {
+	switch {
+	case standing == Member, standing == Guest && p.Listed(who):
+		return nil
+	case standing == Guest:
+		return Refuse(NotVouchedFor, "Guests can only decide if the policy lists them under people.")
+	case standing == Bot:
+		return Refuse(NotVouchedFor, "Bots never decide.")
+	case standing == Deactivated:
+		return Refuse(NotVouchedFor, "This %s account is deactivated.", platform.Title())
+	case standing == Nobody:
+		return Refuse(NoSuchAccount, "%s does not know this account here.", platform.Title())
+	default:
+		return Refuse(NotVouchedFor, "Only members of this %s workspace or server can decide.", platform.Title())
+	}
+}

@@ -1,0 +1,86 @@
+// Package policy decides what may happen to a proposed action, and who may say so.
+//
+// [Parse] compiles a policy file. [Policy.Draft] turns an agent's request into an [Intent] with checked,
+// canonical arguments, and [Draft.Judge] gives the [Verdict] with its explanation. The package does no
+// I/O and has no clock: callers hand in the time and whatever the platforms say about people.
+package policy
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Names that the policy and the settings give to things.
+type (
+	// AgentName names an agent.
+	AgentName string
+	// ActionName names an action.
+	ActionName string
+	// ExecutorName names an executor.
+	ExecutorName string
+	// GroupName names a group of people.
+	GroupName string
+)
+
+// Policy is a compiled policy file. It never changes, and is safe for concurrent use.
+type Policy struct {
+	// Reasons are the reason codes on offer.
+	Reasons Reasons
+	// Oversight is the group that gets alerts and reads everything, if there is one.
+	Oversight GroupName
+
+	people   map[Principal]Person
+	accounts map[Account]Principal
+	emails   map[string]Principal
+	groups   map[GroupName]Group
+	agents   map[AgentName]agent
+	owners   []ownership
+	actions  map[ActionName]*action
+	rules    int
+}
+
+// Size counts what a policy holds.
+type Size struct {
+	People  int `json:"people"`
+	Groups  int `json:"groups"`
+	Agents  int `json:"agents"`
+	Actions int `json:"actions"`
+	Rules   int `json:"rules"`
+}
+
+// Size returns how much the policy holds.
+func (p *Policy) Size() Size {
+	return Size{len(p.people), len(p.groups), len(p.agents), len(p.actions), p.rules}
+}
+
+// Offer is an action that an agent may propose.
+type Offer struct {
+	Name          ActionName
+	Tier          Tier
+	Reversibility Reversibility
+	Schema        jsontext.Value // as enforced, with its objects closed
+}
+
+// Offers lists the actions that are not denied to the agent outright, by name.
+func (p *Policy) Offers(agent AgentName) []Offer {
+	var offers []Offer
+	for _, name := range sortedKeys(p.actions) {
+		if a := p.actions[name]; p.barred(agent, name) == nil {
+			offers = append(offers, Offer{name, a.Tier, a.Reversibility, a.schema.document})
+		}
+	}
+	return offers
+}
+
+func (p *Policy) ownerOf(resource string) GroupName {
+	for _, owner := range p.owners {
+		if anyMatches(owner.Resource, resource) {
+			return owner.Group
+		}
+	}
+	return ""
+}
+
+func sortedKeys[K ~string, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,126 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+// ownerSeat stands, in `reviewers`, for the group that owns the resource.
+const ownerSeat GroupName = "owner"
+
+// rule is an entry of `rules`.
+type rule struct {
+	Name      string      `yaml:"name"`
+	Actions   []glob      `yaml:"actions"`
+	When      string      `yaml:"when"`
+	Then      Outcome     `yaml:"then"`
+	Tier      Tier        `yaml:"tier"`
+	Reviewers []GroupName `yaml:"reviewers"`
+	Message   string      `yaml:"message"`
+	At        yamlfile.Place
+}
+
+// boundRule is a rule compiled against one action's schema.
+type boundRule struct {
+	*rule
+	when    *expression // nil if the rule always applies
+	message template
+}
+
+// DecodeYAML implements [yamlfile.Decoder].
+func (o *Outcome) DecodeYAML(at yamlfile.Place) { yamlfile.OneOf(at, o, "decision", Review, Deny) }
+
+func (p *Policy) compileRules(rules []*rule) {
+	names, actions := map[string]bool{}, sortedKeys(p.actions)
+	for _, r := range rules {
+		r.At.Require("name", "then")
+		if r.Name != "" {
+			checkName(r.At.Key("name"), r.Name)
+			if names[r.Name] {
+				r.At.Key("name").Faultf("another rule is already named %q", r.Name)
+			}
+			names[r.Name] = true
+		}
+		p.checkReview(r)
+		for _, name := range selectActions(r.At.Key("actions"), r.Actions, actions) {
+			if a := p.actions[name]; a.language != nil {
+				a.rules = append(a.rules, r.bind(name, a.language))
+			}
+		}
+	}
+}
+
+func (p *Policy) checkReview(r *rule) {
+	reviewers := r.At.Key("reviewers")
+	switch {
+	case r.Then == Deny && (reviewers.Exists() || r.Tier != ""):
+		r.At.Faultf("`tier` and `reviewers` only go with `then: review`")
+	case reviewers.Exists() && len(r.Reviewers) == 0:
+		reviewers.Faultf("is empty; name a group for each seat, or remove it to ask the owner")
+	case r.Tier == Prohibited:
+		r.At.Key("tier").Faultf("nothing prohibited is reviewed; use `then: deny`")
+	}
+	for _, group := range r.Reviewers {
+		if group != ownerSeat {
+			p.checkGroupName(reviewers, group)
+		}
+	}
+}
+
+// selectActions returns the actions that the globs match, or all of them if the key is absent. A glob
+// that matches none is most likely a slip, and would leave the gate open.
+func selectActions(at yamlfile.Place, globs []glob, actions []ActionName) []ActionName {
+	if !at.Exists() {
+		return actions
+	}
+	if len(globs) == 0 {
+		at.Faultf("is empty; list actions, or remove it to cover them all")
+	}
+	var selected []ActionName
+	for _, g := range globs {
+		before := len(selected)
+		for _, name := range actions {
+			if g.matches(string(name)) {
+				selected = append(selected, name)
+			}
+		}
+		if len(selected) == before {
+			at.Faultf("matches no action: %s", yamlfile.Unknown("action", ActionName(g.text), actions))
+		}
+	}
+	slices.Sort(selected)
+	return slices.Compact(selected)
+}
+
+func (r *rule) bind(action ActionName, language *language) boundRule {
+	bound := boundRule{rule: r}
+	var err error
+	if r.When != "" {
+		if bound.when, err = language.condition(r.When); err != nil {
+			r.At.Key("when").Faultf("for %s: %v", action, err)
+		}
+	}
+	if bound.message, err = parseTemplate(r.Message, language.ruleText); err != nil {
+		r.At.Key("message").Faultf("for %s: %v", action, err)
+	}
+	return bound
+}
+
+// apply reports whether the rule fires, and with which explanation.
+func (r boundRule) apply(in *scope) (Reason, bool, error) {
+	if r.when != nil {
+		if holds, err := r.when.holds(in); err != nil || !holds {
+			return Reason{}, false, err
+		}
+	}
+	text, err := r.message.render(in.masked())
+	switch {
+	case text != "":
+	case r.When == "":
+		text = "Rule " + r.Name + " applies."
+	default:
+		text = "Rule " + r.Name + " applies: " + r.When
+	}
+	return Reason{Cause: RuleFired, Rule: r.Name, Text: text}, true, err
+}

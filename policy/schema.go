@@ -1,0 +1,89 @@
+package policy
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+// schema is an action's JSON Schema, compiled.
+type schema struct {
+	document  jsontext.Value
+	validator *jsonschema.Schema
+	shape     *shape
+	order     []string // the top-level properties, as written
+}
+
+const schemaURL = "countersign:args"
+
+// compileSchema returns nil if the schema is missing or has faults.
+func compileSchema(at yamlfile.Place) *schema {
+	if !at.Exists() {
+		return nil
+	}
+	document, ok := at.JSON().(map[string]any)
+	if !ok || document["type"] != "object" {
+		at.Faultf("must have `type: object`, since arguments are named")
+		return nil
+	}
+	tighten(at, document, true, true)
+
+	compiler := jsonschema.NewCompiler()
+	compiler.DefaultDraft(jsonschema.Draft2020)
+	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a policy reads no other file
+	compiler.AssertFormat()
+	compiler.AssertContent()
+	compiler.RegisterFormat(&jsonschema.Format{Name: "email", Validate: validateEmail})
+	_ = compiler.AddResource(schemaURL, document) // fails only for a bad or repeated URL
+	validator, err := compiler.Compile(schemaURL)
+	if err != nil {
+		reportSchemaError(at, err)
+		return nil
+	}
+
+	s := &schema{document: mustCanonical(document), validator: validator, shape: shapeOf(validator)}
+	for _, property := range at.Key("properties").Entries() {
+		s.order = append(s.order, property.Key)
+	}
+	s.shape.checkDefaults(at, map[*shape]bool{})
+	return s
+}
+
+func reportSchemaError(at yamlfile.Place, err error) {
+	var finding *jsonschema.ValidationError
+	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); !ok || !errors.As(invalid.Err, &finding) {
+		at.Faultf("%v", err)
+		return
+	}
+	for len(finding.Causes) > 0 {
+		finding = finding.Causes[0]
+	}
+	for _, step := range finding.InstanceLocation {
+		if i, err := strconv.Atoi(step); err == nil && at.IsList() {
+			at = at.Items()[i]
+		} else {
+			at = at.Key(step)
+		}
+	}
+	at.Faultf("%s", finding.ErrorKind.LocalizedString(english))
+}
+
+// normalize checks the arguments and fills in their defaults. It returns them canonical, and as a tree.
+func (s *schema) normalize(args jsontext.Value) (jsontext.Value, any, error) {
+	tree, err := decodeTree(args)
+	if err != nil {
+		return nil, nil, err
+	}
+	filled := s.shape.fillDefaults(tree)
+	if err := s.validator.Validate(tree); err != nil {
+		return nil, nil, schemaFaults(err)
+	}
+	if filled {
+		args = mustCanonical(tree)
+	}
+	return args, tree, nil
+}

@@ -1,0 +1,132 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+)
+
+// template is text with `{{ CEL }}` in it.
+type template []templatePart
+
+// templatePart is fixed text, followed by an expression unless it ends the template.
+type templatePart struct {
+	text  string
+	value *expression
+}
+
+func parseTemplate(source string, compile func(string) (*expression, error)) (template, error) {
+	var parts template
+	source = strings.TrimRight(source, "\n") // left by YAML's block styles
+	for source != "" {
+		text, rest, opened := strings.Cut(source, "{{")
+		part := templatePart{text: text}
+		if source = rest; opened {
+			var err error
+			if part.value, source, err = cutExpression(rest, compile); err != nil {
+				return nil, err
+			}
+		}
+		parts = append(parts, part)
+	}
+	return parts, nil
+}
+
+// cutExpression ends the expression at the first `}}` that makes it whole, since CEL can hold `}}` itself.
+func cutExpression(source string, compile func(string) (*expression, error)) (*expression, string, error) {
+	var firstErr error
+	for end := range len(source) {
+		if !strings.HasPrefix(source[end:], "}}") {
+			continue
+		}
+		value, err := compile(source[:end])
+		if err == nil {
+			return value, source[end+2:], nil
+		}
+		firstErr = cmp.Or(firstErr, err)
+	}
+	return nil, "", cmp.Or(firstErr, errors.New("a {{ is never closed by }}"))
+}
+
+func (t template) reads(variable string) bool {
+	return slices.ContainsFunc(t, func(part templatePart) bool {
+		return part.value != nil && len(part.value.uses(variable)) > 0
+	})
+}
+
+func (t template) fixedText() string {
+	var text strings.Builder
+	for _, part := range t {
+		text.WriteString(part.text)
+	}
+	return text.String()
+}
+
+func (t template) render(in *scope) (string, error) {
+	var out strings.Builder
+	for _, part := range t {
+		out.WriteString(part.text)
+		if part.value == nil {
+			continue
+		}
+		value, err := part.value.eval(in)
+		if err != nil {
+			return "", err
+		}
+		text, err := prose(value)
+		if err != nil {
+			return "", err
+		}
+		out.WriteString(text)
+	}
+	return out.String(), nil
+}
+
+// prose writes a value as a sentence would have it.
+func prose(value ref.Val) (string, error) {
+	switch value := value.(type) {
+	case *types.Err:
+		return "", value
+	case types.Double:
+		return strconv.FormatFloat(float64(value), 'f', -1, 64), nil
+	case *types.Optional:
+		if !value.HasValue() {
+			return "", nil
+		}
+		return prose(value.GetValue())
+	case traits.Lister:
+		items, err := proseOfEach(value, prose)
+		return strings.Join(items, ", "), err
+	case traits.Mapper:
+		entries, err := proseOfEach(value, func(key ref.Val) (string, error) {
+			text, err := prose(value.Get(key))
+			return fmt.Sprintf("%v: %s", key.Value(), text), err
+		})
+		slices.Sort(entries)
+		return "{" + strings.Join(entries, ", ") + "}", err
+	}
+	text, ok := value.ConvertToType(types.StringType).(types.String)
+	if !ok {
+		return "", fmt.Errorf("a %s cannot be shown as text", value.Type().TypeName())
+	}
+	return string(text), nil
+}
+
+func proseOfEach(values traits.Iterable, write func(ref.Val) (string, error)) ([]string, error) {
+	var texts []string
+	for each := values.Iterator(); each.HasNext() == types.True; {
+		text, err := write(each.Next())
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, text)
+	}
+	return texts, nil
+}

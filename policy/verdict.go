@@ -1,0 +1,183 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Outcome is what the policy says should happen.
+type Outcome string
+
+// The outcomes.
+const (
+	Allow  Outcome = "allow"
+	Review Outcome = "review"
+	Deny   Outcome = "deny"
+)
+
+// Verdict is the policy's answer, with its explanation.
+type Verdict struct {
+	Outcome Outcome   `json:"outcome"`
+	Tier    Tier      `json:"tier"`
+	Owner   GroupName `json:"owner,omitzero"`
+	// Seats names a group for each approval needed, sorted. Each takes a different person.
+	Seats []GroupName `json:"seats,omitempty"`
+	// SelfReview lets the person for whom the agent acts fill a seat.
+	SelfReview bool     `json:"self_review,omitzero"`
+	Reasons    []Reason `json:"reasons"`
+}
+
+// Reason is one ground of a verdict. Only its text can quote an argument.
+type Reason struct {
+	Cause Cause  `json:"cause"`
+	Rule  string `json:"rule,omitzero"`
+	Text  string `json:"text"`
+}
+
+// Cause is the kind of a reason.
+type Cause string
+
+// The causes.
+const (
+	UnknownAction    Cause = "unknown_action"
+	ActionProhibited Cause = "prohibited"
+	NotOnList        Cause = "not_on_list"
+	AboveClearance   Cause = "above_clearance"
+	NoLongerValid    Cause = "no_longer_valid"
+	ExpressionFailed Cause = "expression_failed"
+	RuleFired        Cause = "rule"
+	TierApplies      Cause = "tier"
+	UnknownOutcome   Cause = "unknown_outcome"
+	Predecessor      Cause = "predecessor"
+	NoOwner          Cause = "no_owner"
+	CannotBeFilled   Cause = "cannot_be_filled"
+	TooLarge         Cause = "too_large"
+)
+
+func reason(cause Cause, format string, args ...any) Reason {
+	return Reason{Cause: cause, Text: fmt.Sprintf(format, args...)}
+}
+
+// Explain joins the reasons into prose.
+func (v Verdict) Explain() string {
+	sentences := make([]string, len(v.Reasons))
+	for i, r := range v.Reasons {
+		sentences[i] = strings.TrimRight(r.Text, ". \n") + "."
+	}
+	return strings.Join(sentences, " ")
+}
+
+// Denied returns the verdict turned into a denial for those reasons.
+func (v Verdict) Denied(reasons ...Reason) Verdict {
+	return Verdict{Outcome: Deny, Tier: v.Tier, Owner: v.Owner, Reasons: reasons}
+}
+
+// Groups returns each group that has a seat, once.
+func (v Verdict) Groups() []GroupName { return slices.Compact(slices.Clone(v.Seats)) }
+
+// AsksMoreThan reports whether the verdict has a higher tier than the earlier one, or a seat that it lacks.
+func (v Verdict) AsksMoreThan(earlier Verdict) bool {
+	left := slices.Clone(earlier.Seats)
+	for _, seat := range v.Seats {
+		i := slices.Index(left, seat)
+		if i < 0 {
+			return true
+		}
+		left = slices.Delete(left, i, i+1)
+	}
+	return v.Tier.Above(earlier.Tier)
+}
+
+// Codes names the reasons without quoting anything: each rule, and each other cause.
+func (v Verdict) Codes() []string {
+	codes := make([]string, len(v.Reasons))
+	for i, r := range v.Reasons {
+		codes[i] = strings.TrimSuffix(string(r.Cause)+":"+r.Rule, ":")
+	}
+	return codes
+}
+
+// Situation is what the policy needs to know beyond the request.
+type Situation struct {
+	Now time.Time
+	// Unsettled is an earlier attempt at the same action and resource whose outcome is unknown, if any.
+	Unsettled ID
+	// FollowsReview is set for the successor of a proposal that needed review.
+	FollowsReview bool
+}
+
+// Judge gives the verdict. It cannot fail: whatever goes wrong denies.
+func (d *Draft) Judge(situation Situation) Verdict {
+	verdict := Verdict{Tier: Prohibited}
+	if d.action != nil {
+		verdict.Tier = d.action.Tier
+	}
+	if d.denial != nil {
+		return verdict.Denied(*d.denial)
+	}
+	verdict.Owner = d.policy.ownerOf(d.Intent.Resource)
+
+	in := d.scope
+	in.now = situation.Now
+	var denials []Reason
+	var asked [][]GroupName
+	for _, r := range d.action.rules {
+		switch why, fired, err := r.apply(&in); {
+		case err != nil:
+			denials = append(denials, d.failure("Rule "+r.Name, r.Name, err))
+		case fired && r.Then == Deny:
+			denials = append(denials, why)
+		case fired:
+			verdict.Reasons = append(verdict.Reasons, why)
+			asked = append(asked, r.Reviewers)
+			if r.Tier.Above(verdict.Tier) {
+				verdict.Tier = r.Tier
+			}
+		}
+	}
+	if len(denials) > 0 {
+		return verdict.Denied(denials...)
+	}
+
+	verdict.Reasons = append(verdict.Reasons, groundsForReview(verdict, situation)...)
+	if len(verdict.Reasons) == 0 {
+		verdict.Outcome = Allow
+		verdict.Reasons = []Reason{reason(TierApplies, "Actions of tier %s need no review.", verdict.Tier)}
+		return verdict
+	}
+	return d.seat(verdict, asked)
+}
+
+// groundsForReview gives those that come from no rule.
+func groundsForReview(v Verdict, situation Situation) []Reason {
+	var reasons []Reason
+	switch v.Tier.people() {
+	case 1:
+		reasons = append(reasons, reason(TierApplies, "Actions of tier %s need approval.", v.Tier))
+	case 2:
+		reasons = append(reasons, reason(TierApplies, "Actions of tier %s need two people, each with a reason.", v.Tier))
+	}
+	if situation.Unsettled != "" {
+		reasons = append(reasons, reason(UnknownOutcome, "An earlier attempt at this (%s) may already have happened.", situation.Unsettled))
+	}
+	if situation.FollowsReview && len(reasons)+len(v.Reasons) == 0 {
+		reasons = append(reasons, reason(Predecessor, "It replaces a proposal that needed review."))
+	}
+	return reasons
+}
+
+// seat completes the verdict for a review, or denies it if the review could never finish.
+func (d *Draft) seat(v Verdict, asked [][]GroupName) Verdict {
+	v.Outcome = Review
+	v.Seats = seatsFor(asked, v.Owner, max(1, v.Tier.people()))
+	v.SelfReview = v.Tier != Commit && slices.Contains(d.action.SelfReview, requesterRole)
+	if slices.Contains(v.Seats, "") {
+		return v.Denied(reason(NoOwner, "It needs review, and no group owns %s.", d.Intent.Resource))
+	}
+	if panel := d.policy.Panel(v, d.Intent.OnBehalfOf); !panel.canBeFilled() {
+		return v.Denied(reason(CannotBeFilled, "It needs %s, and there are not enough people other than its makers.", DescribeSeats(v.Seats)))
+	}
+	return v
+}

@@ -1,0 +1,114 @@
+// Package yamlfile reads the settings and policy files strictly. Unknown keys, repeated keys and empty
+// values are faults, text is taken exactly as it was typed, and every fault names its file and line.
+package yamlfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Fault is one thing wrong with a file.
+type Fault struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Key     string `json:"key,omitempty"` // dotted, from the top of the file
+	Message string `json:"message"`
+}
+
+func (f Fault) String() string {
+	if f.Key == "" {
+		return fmt.Sprintf("%s:%d: %s", f.File, f.Line, f.Message)
+	}
+	return fmt.Sprintf("%s:%d: %s: %s", f.File, f.Line, f.Key, f.Message)
+}
+
+// Error lists a file's faults, in the order of their lines.
+type Error struct{ Faults []Fault }
+
+func (e *Error) Error() string {
+	lines := make([]string, len(e.Faults))
+	for i, fault := range e.Faults {
+		lines[i] = fault.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// File is a parsed file, and the faults found in it so far.
+type File struct {
+	// Expand, if set, rewrites each text value before it is used.
+	Expand func(string) (string, error)
+
+	name   string
+	lines  []string
+	root   *yaml.Node
+	faults []Fault
+	visits int
+}
+
+// Parse reads the one YAML document in data. The name is only used in faults.
+func Parse(name string, data []byte) (*File, error) {
+	f := &File{name: name}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	if err != nil {
+		return nil, f.syntaxError(err)
+	}
+	f.lines = strings.Split(text, "\n")
+
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && f.root == nil:
+			return nil, f.syntaxError(errors.New("the file is empty"))
+		case errors.Is(err, io.EOF):
+			return f, nil
+		case err != nil:
+			return nil, f.syntaxError(err)
+		case isNull(document.Content[0]):
+		case f.root != nil:
+			return nil, f.syntaxError(fmt.Errorf("line %d: a second document starts here; remove the ---", document.Line))
+		default:
+			f.root = document.Content[0]
+		}
+	}
+}
+
+var linePrefix = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
+
+func (f *File) syntaxError(err error) error {
+	match := linePrefix.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(match[1])
+	message := strings.TrimPrefix(err.Error(), match[0])
+	if strings.Contains(message, "UTF-8") {
+		message += "; save the file as UTF-8"
+	} else if line > 0 && line <= len(f.lines) && strings.HasPrefix(strings.TrimLeft(f.lines[line-1], " "), "\t") {
+		message += "; indent with spaces, not tabs"
+	}
+	return &Error{[]Fault{{File: f.name, Line: max(line, 1), Message: message}}}
+}
+
+// Root is the top of the file.
+func (f *File) Root() Place { return Place{file: f, node: f.root, line: f.root.Line} }
+
+// Err returns an [*Error] with every fault found so far, or nil.
+func (f *File) Err() error {
+	if len(f.faults) == 0 {
+		return nil
+	}
+	slices.SortFunc(f.faults, func(a, b Fault) int {
+		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Key, b.Key), cmp.Compare(a.Message, b.Message))
+	})
+	return &Error{slices.Compact(f.faults)}
+}
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }

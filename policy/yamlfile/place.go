@@ -1,0 +1,202 @@
+package yamlfile
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v3"
+)
+
+// Aliases can make a small file expand without end.
+const (
+	maxDepth  = 64
+	maxVisits = 2_000_000
+)
+
+// Place is a position in a file: a value, or the key where a missing one belongs.
+type Place struct {
+	file  *File
+	node  *yaml.Node // nil if missing
+	path  string
+	line  int
+	depth int
+}
+
+// Faultf records a fault here.
+func (p Place) Faultf(format string, args ...any) {
+	p.file.faults = append(p.file.faults, Fault{p.file.name, p.line, p.path, fmt.Sprintf(format, args...)})
+}
+
+// Exists reports whether the file has a value here.
+func (p Place) Exists() bool { return p.node != nil }
+
+// IsMap reports whether the value here has keys.
+func (p Place) IsMap() bool { return p.Exists() && p.node.Kind == yaml.MappingNode }
+
+// IsList reports whether the value here is a list.
+func (p Place) IsList() bool { return p.Exists() && p.node.Kind == yaml.SequenceNode }
+
+// Key returns the place of a key of the map here, whether or not it exists.
+func (p Place) Key(key string) Place {
+	if p.IsMap() {
+		for _, entry := range p.Entries() {
+			if entry.Key == key {
+				return entry.Place
+			}
+		}
+	}
+	return p.child(nil, "."+key, p.line)
+}
+
+// Require records a fault for each of the keys that the map here lacks.
+func (p Place) Require(keys ...string) {
+	for _, key := range keys {
+		if !p.Key(key).Exists() {
+			p.Faultf("%q is missing", key)
+		}
+	}
+}
+
+func (p Place) child(node *yaml.Node, step string, line int) Place {
+	if node != nil && node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	child := Place{p.file, node, strings.TrimPrefix(p.path+step, "."), line, p.depth + 1}
+	if p.file.visits++; p.file.visits > maxVisits || child.depth > maxDepth {
+		p.file.Root().Faultf("the file nests too deeply, or its aliases expand too far")
+		child.node = nil
+	}
+	return child
+}
+
+// Entry is a key and its value.
+type Entry struct {
+	Key string
+	Place
+}
+
+// Entries returns the map here in the order written, followed by what `<<` merges in.
+func (p Place) Entries() []Entry {
+	if !p.expect(yaml.MappingNode) {
+		return nil
+	}
+	var entries, merged []Entry
+	firstLine := map[string]int{}
+	for pair := range slices.Chunk(p.node.Content, 2) {
+		key, value := pair[0], pair[1]
+		entry := Entry{key.Value, p.child(value, "."+key.Value, key.Line)}
+		switch first, repeated := firstLine[key.Value]; {
+		case key.Kind != yaml.ScalarNode:
+			p.Faultf("a key must be plain text")
+		case repeated:
+			entry.Faultf("repeated key; it is already set on line %d", first)
+		case key.Tag == "!!merge":
+			for _, source := range p.child(value, "", key.Line).oneOrMany() {
+				source.path = p.path
+				merged = append(merged, source.Entries()...)
+			}
+		default:
+			entries = append(entries, entry)
+		}
+		firstLine[key.Value] = key.Line
+	}
+	for _, entry := range merged {
+		if _, overridden := firstLine[entry.Key]; !overridden {
+			firstLine[entry.Key] = entry.line
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// Items returns the list here.
+func (p Place) Items() []Place {
+	if !p.expect(yaml.SequenceNode) {
+		return nil
+	}
+	items := make([]Place, len(p.node.Content))
+	for i, node := range p.node.Content {
+		items[i] = p.child(node, "["+strconv.Itoa(i)+"]", node.Line)
+	}
+	return items
+}
+
+func (p Place) oneOrMany() []Place {
+	if p.IsList() {
+		return p.Items()
+	}
+	return []Place{p}
+}
+
+// Text returns the value here exactly as typed, so that an id is never read as a number.
+func (p Place) Text() (string, bool) {
+	if !p.expect(yaml.ScalarNode) {
+		return "", false
+	}
+	// YAML would drop the start of `! args.ok` and the end of `Close #{{ args.n }}` without a word.
+	if p.startsWithTag() {
+		p.Faultf("YAML reads a leading ! as a tag; put the value in quotes")
+		return "", false
+	}
+	if strings.HasPrefix(p.node.LineComment, "#{{") {
+		p.Faultf("YAML reads # as the start of a comment; put the value in quotes")
+		return "", false
+	}
+	if p.file.Expand == nil {
+		return p.node.Value, true
+	}
+	text, err := p.file.Expand(p.node.Value)
+	if err != nil {
+		p.Faultf("%v", err)
+	}
+	return text, err == nil
+}
+
+func (p Place) startsWithTag() bool {
+	if p.node.Line > len(p.file.lines) {
+		return false
+	}
+	source := []rune(p.file.lines[p.node.Line-1])
+	rest := string(source[min(p.node.Column-1, len(source)):])
+	if p.node.Anchor != "" {
+		rest = strings.TrimLeft(strings.TrimPrefix(rest, "&"+p.node.Anchor), " ")
+	}
+	return strings.HasPrefix(rest, "!") && !strings.HasPrefix(rest, "!!str ")
+}
+
+var kindNames = map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.SequenceNode: "a list", yaml.MappingNode: "keys and values"}
+
+func (p Place) expect(kind yaml.Kind) bool {
+	switch {
+	case !p.Exists():
+	case isNull(p.node):
+		p.Faultf("has no value; give it %s, or remove it", kindNames[kind])
+	case p.node.Kind == kind:
+		return true
+	case kind == yaml.ScalarNode && p.node.Style == yaml.FlowStyle:
+		p.Faultf("must be a single value; text that starts with { or [ needs quotes")
+	default:
+		p.Faultf("must be %s, not %s", kindNames[kind], kindNames[p.node.Kind])
+	}
+	return false
+}
+
+// Unknown words a fault about a name that is not among the valid ones, and points to the nearest.
+func Unknown[S ~string](kind string, name S, valid []S) string {
+	message := fmt.Sprintf("unknown %s %q", kind, name)
+	if len(valid) == 0 {
+		return message
+	}
+	distance := func(candidate S) int {
+		return levenshtein.ComputeDistance(strings.ToLower(string(name)), string(candidate))
+	}
+	valid = slices.Sorted(slices.Values(valid))
+	nearest := slices.MinFunc(valid, func(a, b S) int { return distance(a) - distance(b) })
+	if distance(nearest) <= max(2, len(name)/3) {
+		return fmt.Sprintf("%s; did you mean %q?", message, nearest)
+	}
+	return fmt.Sprintf("%s; the nearest valid one is %q", message, nearest)
+}

@@ -1,0 +1,125 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// Entry is one line of the audit trail. It holds digests and names, and never an argument, a result or
+// free text, so that those can be erased without breaking the chain.
+type Entry struct {
+	Seq      int64             `json:"seq"` // set by the store
+	At       time.Time         `json:"at"`
+	Event    Event             `json:"event"`
+	Proposal policy.ID         `json:"proposal,omitzero"`
+	Digest   policy.Digest     `json:"digest,omitzero"`
+	Agent    policy.AgentName  `json:"agent,omitzero"`
+	Action   policy.ActionName `json:"action,omitzero"`
+	// State is the proposal's state after the event, if the event changed it.
+	State State `json:"state,omitzero"`
+
+	By      policy.Principal   `json:"by,omitzero"`
+	Account policy.Account     `json:"account,omitzero"`
+	Groups  []policy.GroupName `json:"groups,omitempty"` // the person's authority at the time, or a review's seats
+	// Codes say why: causes and rule names, a reason code, the ground of a refusal, or an outcome.
+	Codes []string `json:"codes,omitempty"`
+}
+
+// Event is what an entry records.
+type Event string
+
+// The events.
+const (
+	EventProposed   Event = "proposed"
+	EventInvalid    Event = "invalid" // a request that never became a proposal
+	EventApproved   Event = "approved"
+	EventRejected   Event = "rejected"
+	EventRefused    Event = "refused" // someone tried what they may not
+	EventLapsed     Event = "lapsed"
+	EventExpired    Event = "expired"
+	EventWithdrawn  Event = "withdrawn"
+	EventSuperseded Event = "superseded"
+	EventRevoked    Event = "revoked"
+	EventReserved   Event = "reserved"
+	EventAnswered   Event = "answered"
+	EventTimedOut   Event = "timed_out"
+)
+
+type entryRow struct {
+	Seq   int64 `gorm:"primaryKey;autoIncrement:false"`
+	Entry string
+	Hash  string
+}
+
+func (entryRow) TableName() string { return "audit_entries" }
+
+// head is the end of the audit chain, and the counter of job ids.
+type head struct {
+	ID      int64
+	Seq     int64
+	Hash    string
+	LastJob int64
+}
+
+func (head) TableName() string { return "head" }
+
+// chainHash ties an entry to everything before it.
+func chainHash(previous, entry string) string { return policy.DigestOf([]byte(previous + entry)).Hex() }
+
+func (h *head) append(entry Entry) (entryRow, error) {
+	entry.Seq = h.Seq + 1
+	text, err := json.Marshal(entry)
+	if err != nil {
+		return entryRow{}, err
+	}
+	row := entryRow{Seq: entry.Seq, Entry: string(text)}
+	row.Hash = chainHash(h.Hash, row.Entry)
+	h.Seq, h.Hash = row.Seq, row.Hash
+	return row, nil
+}
+
+// Audit yields the whole trail in order. It ends with an error at the first entry that breaks the chain.
+func (s *Store) Audit(ctx context.Context) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		var end, read head
+		if err := s.read(ctx).Take(&end).Error; err != nil {
+			yield(Entry{}, unavailable(err))
+			return
+		}
+		for read.Seq < end.Seq {
+			var rows []entryRow
+			err := s.read(ctx).Where("seq > ? AND seq <= ?", read.Seq, end.Seq).Order("seq").Limit(pageSize).Find(&rows).Error
+			if err != nil {
+				yield(Entry{}, unavailable(err))
+				return
+			}
+			if len(rows) == 0 {
+				rows = []entryRow{{}} // the tail is gone
+			}
+			for _, row := range rows {
+				entry, err := read.follow(row)
+				if !yield(entry, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (h *head) follow(row entryRow) (Entry, error) {
+	var entry Entry
+	switch {
+	case row.Seq != h.Seq+1:
+		return entry, fmt.Errorf("audit entry %d is missing", h.Seq+1)
+	case row.Hash != chainHash(h.Hash, row.Entry) || json.Unmarshal([]byte(row.Entry), &entry) != nil:
+		return entry, fmt.Errorf("audit entry %d was altered", row.Seq)
+	}
+	h.Seq, h.Hash = row.Seq, row.Hash
+	return entry, nil
+}

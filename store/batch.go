@@ -1,0 +1,189 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// batch collects the changes of one transaction, and writes each table with one statement.
+type batch struct {
+	view    *View
+	head    head
+	replica string
+	commit  Commit
+
+	created  map[policy.ID]bool
+	entries  []entryRow
+	repeats  map[RepeatKey]Repeat
+	jobs     []jobRow
+	finished []JobID
+}
+
+func newBatch(tx *gorm.DB, h head, replica string) *batch {
+	return &batch{
+		view: newView(tx), head: h, replica: replica,
+		commit:  Commit{Proposals: map[policy.ID]Proposal{}},
+		created: map[policy.ID]bool{},
+		repeats: map[RepeatKey]Repeat{},
+	}
+}
+
+// run leaves an operation's own error with its request. The error that it returns undoes the whole batch.
+func (b *batch) run(requests []*request) error {
+	var all Needs
+	for _, r := range requests {
+		all.Proposals = append(all.Proposals, r.needs.Proposals...)
+		all.Repeats = append(all.Repeats, r.needs.Repeats...)
+		all.Unsettled = append(all.Unsettled, r.needs.Unsettled...)
+	}
+	if err := b.view.load(all); err != nil {
+		return err
+	}
+	for _, r := range requests {
+		var change Change
+		if change, r.err = b.attempt(r); b.view.failure != nil {
+			return b.view.failure
+		}
+		if r.err == nil {
+			if err := b.stage(change); err != nil {
+				return err
+			}
+		}
+	}
+	return b.flush()
+}
+
+func (b *batch) attempt(r *request) (change Change, err error) {
+	if err := r.ctx.Err(); err != nil {
+		return Change{}, unavailable(err)
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("an operation panicked: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	if change, err = r.op(b.view); err != nil {
+		return Change{}, err
+	}
+	return change, b.check(change)
+}
+
+// check refuses a change that would overwrite a proposal, or move one without a word in the audit trail.
+func (b *batch) check(change Change) error {
+	for _, p := range change.Created {
+		if _, err := b.view.Proposal(p.ID); !errors.Is(err, ErrNotFound) {
+			return unavailable(fmt.Errorf("the id %s is taken", p.ID))
+		}
+	}
+	for _, p := range slices.Concat(change.Created, change.Updated) {
+		audited := slices.ContainsFunc(change.Entries, func(e Entry) bool { return e.Proposal == p.ID && e.State == p.State })
+		if p.State != b.view.proposals[p.ID].State && !audited {
+			return fmt.Errorf("proposal %s became %s without an audit entry", p.ID, p.State)
+		}
+	}
+	return nil
+}
+
+func (b *batch) stage(change Change) error {
+	for _, p := range change.Created {
+		p.Seq = b.head.Seq + 1 + int64(slices.IndexFunc(change.Entries, func(e Entry) bool { return e.Proposal == p.ID }))
+		b.created[p.ID] = true
+		b.put(p)
+	}
+	for _, p := range change.Updated {
+		b.put(p)
+	}
+	for _, repeat := range change.Repeats {
+		b.repeats[repeat.Key], b.view.repeats[repeat.Key] = repeat, &repeat
+	}
+	for _, entry := range change.Entries {
+		row, err := b.head.append(entry)
+		if err != nil {
+			return err
+		}
+		b.entries = append(b.entries, row)
+	}
+	for _, job := range change.Jobs {
+		b.head.LastJob++
+		job.ID = JobID(b.head.LastJob)
+		text, err := json.Marshal(job)
+		if err != nil {
+			return err
+		}
+		b.jobs, b.commit.Jobs = append(b.jobs, jobRow{job.ID, b.replica, string(text)}), append(b.commit.Jobs, job)
+	}
+	b.finished = append(b.finished, change.Finished...)
+	return nil
+}
+
+func (b *batch) put(p Proposal) {
+	b.view.proposals[p.ID], b.commit.Proposals[p.ID] = p, p
+	if p.State == Indeterminate && b.view.load(Needs{Unsettled: []string{p.Resource}}) == nil {
+		b.view.unsettled[p.Resource] = append(b.view.unsettled[p.Resource], p.ID)
+	}
+}
+
+func (b *batch) flush() error {
+	if b.view.failure != nil {
+		return b.view.failure
+	}
+	proposals, err := b.proposalRows()
+	if err != nil {
+		return err
+	}
+	repeats, tx := slices.Collect(maps.Values(b.repeats)), b.view.tx
+
+	statements := []struct {
+		rows int
+		run  func() *gorm.DB
+	}{
+		{len(proposals), func() *gorm.DB { return tx.Clauses(overwrite(changingColumns...)).Create(proposals) }},
+		{len(repeats), func() *gorm.DB { return tx.Clauses(overwrite("proposal_id", "content")).Create(repeats) }},
+		{len(b.entries), func() *gorm.DB { return tx.Create(b.entries) }},
+		{len(b.jobs), func() *gorm.DB { return tx.Create(b.jobs) }},
+		{len(b.finished), func() *gorm.DB { return tx.Where("id IN ?", b.finished).Delete(&jobRow{}) }},
+		{len(b.entries) + len(b.jobs), func() *gorm.DB {
+			return tx.Exec("UPDATE head SET seq = ?, hash = ?, last_job = ?", b.head.Seq, b.head.Hash, b.head.LastJob)
+		}},
+	}
+	err = errNothingToCommit
+	for _, statement := range statements {
+		if statement.rows > 0 {
+			if err = statement.run().Error; err != nil {
+				break
+			}
+		}
+	}
+	return err
+}
+
+// proposalRows leaves out the intent and terms of a proposal that is already stored: one upsert then
+// serves old and new alike, and cannot rewrite what was approved.
+func (b *batch) proposalRows() ([]proposalRow, error) {
+	rows := make([]proposalRow, 0, len(b.commit.Proposals))
+	for id, p := range b.commit.Proposals {
+		encode := changedRow
+		if b.created[id] {
+			encode = newRow
+		}
+		row, err := encode(p)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
+
+func overwrite(columns ...string) clause.OnConflict {
+	return clause.OnConflict{Columns: []clause.Column{{Name: "id"}}, DoUpdates: clause.AssignmentColumns(columns)}
+}

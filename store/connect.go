@@ -1,0 +1,114 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/libtnb/sqlite"
+	"github.com/pressly/goose/v3"
+	"gorm.io/driver/postgres"
+	"gorm.io/gorm"
+	"gorm.io/gorm/logger"
+)
+
+const maxReaders = 8
+
+// connections keeps the writer's one connection apart from the readers', so that reads never delay a commit.
+type connections struct {
+	dialect         goose.Dialect
+	writing, reader *gorm.DB
+	pools           []*sql.DB
+}
+
+// IsURL reports whether a `database` setting names a PostgreSQL server rather than a file.
+func IsURL(database string) bool {
+	return strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
+}
+
+func connect(database string) (connections, error) {
+	c, dial := connections{dialect: goose.DialectSQLite3}, dialSQLite
+	if IsURL(database) {
+		c.dialect, dial = goose.DialectPostgres, dialPostgres
+	}
+	open := func(size int) (*gorm.DB, error) {
+		pool, dialector, err := dial(database)
+		if err != nil {
+			return nil, err
+		}
+		c.pools = append(c.pools, pool)
+		pool.SetMaxOpenConns(size)
+		pool.SetMaxIdleConns(size)
+		return gorm.Open(dialector, &gorm.Config{
+			Logger:                 logger.Discard, // its lines quote values
+			SkipDefaultTransaction: true,
+			CreateBatchSize:        500,
+		})
+	}
+	var err error
+	if c.writing, err = open(1); err == nil {
+		c.reader, err = open(maxReaders)
+	}
+	if err != nil {
+		return c, errors.Join(err, c.close())
+	}
+	return c, nil
+}
+
+func (c connections) close() error {
+	var errs []error
+	for _, pool := range c.pools {
+		errs = append(errs, pool.Close())
+	}
+	return errors.Join(errs...)
+}
+
+func dialSQLite(path string) (*sql.DB, gorm.Dialector, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	// The file will hold secret arguments, and SQLite would let everyone read it.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close()
+	} else if !errors.Is(err, os.ErrExist) {
+		return nil, nil, err
+	}
+	options := url.Values{
+		"_pragma": {"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)"},
+		"_txlock": {"immediate"},
+	}
+	dsn := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
+	pool, err := sql.Open(sqlite.DriverName, dsn.String())
+	return pool, sqlite.New(sqlite.Config{Conn: pool}), err
+}
+
+// postgresSession makes commits durable whatever the server's default, and frees the head's lock if a
+// replica freezes while holding it.
+const postgresSession = `
+	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+	SET idle_in_transaction_session_timeout = '15s'`
+
+func dialPostgres(address string) (*sql.DB, gorm.Dialector, error) {
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		return nil, nil, err
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = transactionTimeout
+	}
+	pool := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, postgresSession)
+		return err
+	}))
+	return pool, postgres.New(postgres.Config{Conn: pool}), nil
+}
+
+// shared reports whether other replicas can be using the database.
+func (c connections) shared() bool { return c.dialect == goose.DialectPostgres }

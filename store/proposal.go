@@ -1,0 +1,172 @@
+package store
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// State is where a proposal stands.
+type State string
+
+// The states. Package lifecycle has the moves between them.
+const (
+	Denied        State = "denied"
+	Pending       State = "pending"
+	Approved      State = "approved"
+	Executing     State = "executing"
+	Executed      State = "executed"
+	Failed        State = "failed"
+	Indeterminate State = "indeterminate"
+	Rejected      State = "rejected"
+	Expired       State = "expired"
+	Withdrawn     State = "withdrawn"
+	Superseded    State = "superseded"
+	Revoked       State = "revoked"
+)
+
+// Proposal is one action that an agent asked for, and all that has come of it.
+type Proposal struct {
+	ID       policy.ID
+	Seq      int64 // orders proposals by arrival; set by the store
+	Agent    policy.AgentName
+	Action   policy.ActionName
+	Resource string
+	State    State
+	// DueAt is when the sweep must look at the proposal. It is zero once nothing more is to come.
+	DueAt  time.Time
+	Intent policy.Frozen
+	Terms
+	Progress
+}
+
+// Terms are fixed when a proposal is admitted. Like its intent, they are never written again.
+type Terms struct {
+	Digest     policy.Digest       `json:"digest"`
+	CreatedAt  time.Time           `json:"created_at"`
+	ExpiresAt  time.Time           `json:"expires_at"`
+	Executor   policy.ExecutorName `json:"executor,omitzero"`
+	Verdict    policy.Verdict      `json:"verdict"`
+	Wording    policy.Wording      `json:"wording"`
+	Claims     Claims              `json:"claims,omitzero"`
+	Supersedes policy.ID           `json:"supersedes,omitzero"`
+}
+
+// Claims are the agent's own words. Nothing vouches for them.
+type Claims struct {
+	Session  string     `json:"session,omitzero"`
+	Why      string     `json:"why,omitzero"`
+	Evidence []Evidence `json:"evidence,omitempty"`
+	Doubts   []string   `json:"doubts,omitempty"`
+}
+
+// Evidence is a link that an agent offers.
+type Evidence struct {
+	Title string `json:"title"`
+	URL   string `json:"url"`
+}
+
+// Progress is what changes over a proposal's life.
+type Progress struct {
+	// Revision counts the changes that a card must show.
+	Revision  int        `json:"revision"`
+	ChangedAt time.Time  `json:"changed_at"`
+	Decisions []Decision `json:"decisions,omitempty"`
+	Attempts  []Attempt  `json:"attempts,omitempty"`
+	Cards     []Card     `json:"cards,omitempty"`
+	// Note says why the proposal was revoked or superseded.
+	Note         string         `json:"note,omitzero"`
+	SupersededBy policy.ID      `json:"superseded_by,omitzero"`
+	Result       jsontext.Value `json:"result,omitzero"`
+}
+
+// Decision is one person's answer.
+type Decision struct {
+	Kind     DecisionKind      `json:"kind"`
+	Reviewer policy.Reviewer   `json:"reviewer"`
+	Account  policy.Account    `json:"account"`
+	Role     policy.GroupName  `json:"role"`
+	Digest   policy.Digest     `json:"digest"` // of what they saw
+	Reason   policy.ReasonCode `json:"reason,omitzero"`
+	Comment  string            `json:"comment,omitzero"`
+	At       time.Time         `json:"at"`
+}
+
+// DecisionKind is what a person answered.
+type DecisionKind string
+
+// The kinds of decision.
+const (
+	Approval  DecisionKind = "approve"
+	Rejection DecisionKind = "reject"
+	// Lapsed is an approval that no longer counts, because its giver lost the authority.
+	Lapsed DecisionKind = "lapsed"
+)
+
+// Attempt is one call to the executor. It is on disk before the call leaves.
+type Attempt struct {
+	StartedAt time.Time `json:"started_at"`
+	Outcome   Outcome   `json:"outcome,omitzero"` // empty while in flight
+	// Detail says what came back, in a few words that quote nothing: "HTTP 503".
+	Detail string `json:"detail,omitzero"`
+}
+
+// Outcome is what is known of an attempt.
+type Outcome string
+
+// The outcomes.
+const (
+	Accepted Outcome = "accepted"
+	Declined Outcome = "declined" // the executor said no
+	NotSent  Outcome = "not_sent" // provably without effect, and worth another try
+	Unknown  Outcome = "unknown"
+)
+
+// Card is a proposal's message in one channel.
+type Card struct {
+	Channel   policy.Channel `json:"channel"`
+	MessageID string         `json:"message_id,omitzero"` // empty until it is posted
+	// Queued is set while an outbox job is out for this card. There is never more than one.
+	Queued bool   `json:"queued,omitzero"`
+	Error  string `json:"error,omitzero"` // why the last try failed
+}
+
+// Done reports whether nothing more is to come.
+func (p Proposal) Done() bool { return p.DueAt.IsZero() }
+
+// ExpiredBy reports whether the proposal is unreserved, and its time is up.
+func (p Proposal) ExpiredBy(now time.Time) bool {
+	return (p.State == Pending || p.State == Approved) && !now.Before(p.ExpiresAt)
+}
+
+// Thaw returns the intent, or [policy.ErrAltered] if the record no longer agrees with its digest.
+func (p Proposal) Thaw() (policy.Intent, error) {
+	intent, err := p.Intent.Thaw(p.Digest)
+	if err == nil && (intent.ID != p.ID || intent.Agent != p.Agent || intent.Action != p.Action ||
+		intent.Resource != p.Resource || !intent.ExpiresAt.Equal(p.ExpiresAt)) {
+		return policy.Intent{}, policy.ErrAltered
+	}
+	return intent, err
+}
+
+// Approvals returns the approvals that count.
+func (p Proposal) Approvals() []Decision {
+	return slices.DeleteFunc(slices.Clone(p.Decisions), func(d Decision) bool { return d.Kind != Approval })
+}
+
+// Audience returns the groups whose business the proposal is: its owner, and those with a seat.
+func (p Proposal) Audience() []policy.GroupName {
+	groups := p.Verdict.Groups()
+	if owner := p.Verdict.Owner; owner != "" && !slices.Contains(groups, owner) {
+		groups = append(groups, owner)
+	}
+	return groups
+}
+
+// CardIn returns the index of the card in that channel, or -1.
+func (p Proposal) CardIn(channel policy.Channel) int {
+	return slices.IndexFunc(p.Cards, func(c Card) bool { return c.Channel == channel })
+}

@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// pageSize bounds the rows, or the ids, of one query.
+const pageSize = 500
+
+// Proposal returns one proposal, or ErrNotFound.
+func (s *Store) Proposal(ctx context.Context, id policy.ID) (Proposal, error) {
+	found, err := proposals(s.read(ctx).Where("id = ?", id))
+	switch {
+	case err != nil:
+		return Proposal{}, err
+	case len(found) == 0:
+		return Proposal{}, ErrNotFound
+	}
+	return found[0], nil
+}
+
+// Filter narrows a list of proposals. Its zero value lets everything through.
+type Filter struct {
+	Agent policy.AgentName
+	// Groups, unless nil, keeps the proposals whose audience has one of them.
+	Groups []policy.GroupName
+	// Done keeps the proposals that are over.
+	Done bool
+}
+
+func (f Filter) apply(query *gorm.DB) *gorm.DB {
+	if f.Agent != "" {
+		query = query.Where("agent = ?", f.Agent)
+	}
+	if f.Done {
+		query = query.Where("due_at IS NULL")
+	}
+	if f.Groups != nil {
+		// Unlike LIKE, replace has no wildcards, and minds letter case on both databases.
+		conditions, members := []string{"1 = 0"}, []any{}
+		for _, group := range f.Groups {
+			conditions, members = append(conditions, "replace(audience, ?, '') <> audience"), append(members, audienceColumn(group))
+		}
+		query = query.Where("("+strings.Join(conditions, " OR ")+")", members...)
+	}
+	return query
+}
+
+// Newest lists proposals from the latest back. If before is not zero, it starts below that Seq.
+func (s *Store) Newest(ctx context.Context, filter Filter, before int64, limit int) ([]Proposal, error) {
+	query := filter.apply(s.read(ctx)).Order("seq DESC").Limit(limit)
+	if before != 0 {
+		query = query.Where("seq < ?", before)
+	}
+	return proposals(query)
+}
+
+// Position is a place in the list of open proposals. The zero value is its start.
+type Position struct {
+	DueAt time.Time
+	ID    policy.ID
+}
+
+// Position returns the place just after the proposal.
+func (p Proposal) Position() Position { return Position{p.DueAt, p.ID} }
+
+// Unfinished lists the proposals that are not done, the soonest due first.
+func (s *Store) Unfinished(ctx context.Context, filter Filter, after Position, limit int) ([]Proposal, error) {
+	return proposals(filter.apply(s.unfinished(ctx, after, limit)))
+}
+
+// Due lists the proposals whose DueAt has come, the soonest first.
+func (s *Store) Due(ctx context.Context, now time.Time, after Position, limit int) ([]Position, error) {
+	var rows []proposalRow
+	err := s.unfinished(ctx, after, limit).Select("id", "due_at").Where("due_at <= ?", now.UnixMicro()).Find(&rows).Error
+	due := make([]Position, len(rows))
+	for i, row := range rows {
+		due[i] = Position{time.UnixMicro(row.DueAt.Int64), policy.ID(row.ID)}
+	}
+	return due, unavailable(err)
+}
+
+func (s *Store) unfinished(ctx context.Context, after Position, limit int) *gorm.DB {
+	return s.read(ctx).Where("due_at IS NOT NULL AND (due_at, id) > (?, ?)", after.DueAt.UnixMicro(), after.ID).
+		Order("due_at, id").Limit(limit)
+}
+
+// DoneAmong returns those of the proposals that are over.
+func (s *Store) DoneAmong(ctx context.Context, ids []policy.ID) ([]policy.ID, error) {
+	var done []policy.ID
+	for some := range slices.Chunk(ids, pageSize) {
+		var found []policy.ID
+		if err := s.read(ctx).Model(&proposalRow{}).Where("id IN ? AND due_at IS NULL", some).Pluck("id", &found).Error; err != nil {
+			return nil, unavailable(err)
+		}
+		done = append(done, found...)
+	}
+	return done, nil
+}
+
+func proposals(query *gorm.DB) ([]Proposal, error) {
+	var rows []proposalRow
+	if err := query.Find(&rows).Error; err != nil {
+		return nil, unavailable(err)
+	}
+	found := make([]Proposal, len(rows))
+	for i, row := range rows {
+		var err error
+		if found[i], err = row.proposal(); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,74 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// proposalRow is a proposal as the table holds it: columns for what is searched, JSON for the rest.
+type proposalRow struct {
+	ID       string
+	Seq      int64
+	Agent    string
+	Action   string
+	Resource string
+	Audience string
+	State    string
+	DueAt    sql.NullInt64
+	Progress string
+	Terms    string
+	Intent   string
+}
+
+func (proposalRow) TableName() string { return "proposals" }
+
+// changingColumns are the only ones that are ever updated.
+var changingColumns = []string{"state", "due_at", "progress"}
+
+// changedRow holds a proposal's changing columns, and leaves the rest empty.
+func changedRow(p Proposal) (proposalRow, error) {
+	progress, err := json.Marshal(p.Progress)
+	return proposalRow{
+		ID:       string(p.ID),
+		State:    string(p.State),
+		DueAt:    sql.NullInt64{Int64: p.DueAt.UnixMicro(), Valid: !p.Done()},
+		Progress: string(progress),
+	}, err
+}
+
+func newRow(p Proposal) (proposalRow, error) {
+	row, progressErr := changedRow(p)
+	terms, termsErr := json.Marshal(p.Terms)
+	row.Seq, row.Agent, row.Action, row.Resource = p.Seq, string(p.Agent), string(p.Action), p.Resource
+	row.Audience, row.Terms, row.Intent = audienceColumn(p.Audience()...), string(terms), string(p.Intent)
+	return row, errors.Join(progressErr, termsErr)
+}
+
+func audienceColumn(groups ...policy.GroupName) string {
+	var column strings.Builder
+	for _, group := range groups {
+		column.WriteString(" " + string(group))
+	}
+	return column.String() + " "
+}
+
+func (r proposalRow) proposal() (Proposal, error) {
+	p := Proposal{
+		ID: policy.ID(r.ID), Seq: r.Seq, Agent: policy.AgentName(r.Agent), Action: policy.ActionName(r.Action),
+		Resource: r.Resource, State: State(r.State), Intent: policy.Frozen(r.Intent),
+	}
+	if r.DueAt.Valid {
+		p.DueAt = time.UnixMicro(r.DueAt.Int64).UTC()
+	}
+	if err := errors.Join(json.Unmarshal([]byte(r.Terms), &p.Terms), json.Unmarshal([]byte(r.Progress), &p.Progress)); err != nil {
+		return Proposal{}, fmt.Errorf("proposal %s is damaged: %w", r.ID, err)
+	}
+	return p, nil
+}

@@ -1,0 +1,88 @@
+// Package store keeps proposals, the audit chain and the outbox, on SQLite or PostgreSQL. It holds no
+// business rule.
+//
+// Every write goes through [Store.Write]. One goroutine commits whatever operations are waiting as a
+// single transaction, so that they share its queries and its flush to disk. The transaction locks the
+// head of the audit chain, so operations run one after another, even across replicas, and need no other
+// guard against races.
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"gorm.io/gorm"
+)
+
+var (
+	// ErrNotFound means that there is no such proposal.
+	ErrNotFound = errors.New("no such proposal")
+	// ErrUnavailable means that the database could not be used. After a write, it may or may not have committed.
+	ErrUnavailable = errors.New("the store is unavailable")
+)
+
+func unavailable(err error) error {
+	if err == nil || errors.Is(err, ErrUnavailable) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}
+
+// Store is one replica's connection to the database.
+type Store struct {
+	connections
+	replica string
+
+	requests chan *request
+	chores   chan func()
+	onCommit atomic.Pointer[func(Commit)]
+	stop     context.CancelFunc
+	stopped  <-chan struct{}
+	writer   sync.WaitGroup
+
+	// Only the writer goroutine touches these.
+	leased    bool // this replica has held a lease before
+	uncertain bool // a commit may have added jobs that were never handed over
+}
+
+// Open connects to a postgres:// URL or an SQLite file, and brings its schema up to date.
+func Open(ctx context.Context, database string) (*Store, error) {
+	conns, err := connect(database)
+	if err != nil {
+		return nil, fmt.Errorf("open the database: %w", err)
+	}
+	if err := migrate(ctx, conns); err != nil {
+		return nil, errors.Join(fmt.Errorf("migrate the database: %w", err), conns.close())
+	}
+
+	running, stop := context.WithCancel(context.Background())
+	s := &Store{
+		connections: conns,
+		replica:     rand.Text(),
+		requests:    make(chan *request),
+		chores:      make(chan func()),
+		stop:        stop,
+		stopped:     running.Done(),
+	}
+	s.OnCommit(func(Commit) {})
+	s.writer.Go(s.runWriter)
+	return s, nil
+}
+
+// Close finishes the transaction in hand, and disconnects.
+func (s *Store) Close() error {
+	s.stop()
+	s.writer.Wait()
+	return s.close()
+}
+
+// Ping reports whether the database answers.
+func (s *Store) Ping(ctx context.Context) error {
+	return unavailable(s.read(ctx).Take(&head{}).Error)
+}
+
+func (s *Store) read(ctx context.Context) *gorm.DB { return s.reader.WithContext(ctx) }

@@ -1,0 +1,100 @@
+// Package storetest gives tests real, empty databases: SQLite files, and a PostgreSQL server of their own.
+package storetest
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/countersign-bot/countersign/store"
+)
+
+var (
+	shared    *server
+	start     = sync.OnceValue(func() (err error) { shared, err = startPostgres(); return err })
+	databases atomic.Int64
+)
+
+// Main runs a package's tests, and then stops PostgreSQL if they started it. Call it from TestMain.
+func Main(m *testing.M) {
+	m.Run()
+	if shared != nil {
+		shared.stop()
+	}
+}
+
+// Each runs the test on each database, in parallel.
+func Each(t *testing.T, test func(t *testing.T, db Database)) {
+	t.Helper()
+	t.Run("sqlite", func(t *testing.T) { t.Parallel(); test(t, SQLite(t)) })
+	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, Postgres(t)) })
+}
+
+// Database is a value for the `database` setting.
+type Database string
+
+// SQLite returns a file that does not exist yet.
+func SQLite(tb testing.TB) Database { return Database(filepath.Join(tb.TempDir(), "countersign.db")) }
+
+// Postgres returns an empty schema. Without PostgreSQL's programs it skips the test or, if CI is true, fails it.
+func Postgres(tb testing.TB) Database {
+	tb.Helper()
+	if err := start(); errors.Is(err, errNoPostgres) && os.Getenv("CI") != "true" {
+		tb.Skip(err)
+	} else if err != nil {
+		tb.Fatal(err)
+	}
+	schema := fmt.Sprintf("test_%d", databases.Add(1))
+	Database(shared.url).Exec(tb, "CREATE SCHEMA "+schema)
+	return Database(shared.url + "&search_path=" + schema)
+}
+
+// IsPostgres reports which kind of database this is.
+func (d Database) IsPostgres() bool { return store.IsURL(string(d)) }
+
+// Open opens a store that is closed when the test ends.
+func (d Database) Open(tb testing.TB) *store.Store {
+	tb.Helper()
+	s, err := store.Open(tb.Context(), string(d))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+// Exec runs SQL behind the store's back.
+func (d Database) Exec(tb testing.TB, statement string) {
+	tb.Helper()
+	driver, source := "pgx", string(d)
+	if !d.IsPostgres() {
+		driver, source = "sqlite", source+"?_pragma=busy_timeout(10000)"
+	}
+	db, err := sql.Open(driver, source)
+	if err == nil {
+		defer db.Close()
+		_, err = db.Exec(statement)
+	}
+	if err != nil {
+		tb.Fatalf("%s: %v", statement, err)
+	}
+}
+
+// FailAudit makes every write of an audit entry that holds the text fail, until restore is called.
+func (d Database) FailAudit(tb testing.TB, text string) (restore func()) {
+	tb.Helper()
+	create := `CREATE TRIGGER failing BEFORE INSERT ON audit_entries WHEN NEW.entry LIKE '%%%s%%'
+		BEGIN SELECT RAISE(ABORT, 'the disk is full'); END`
+	drop := `DROP TRIGGER failing`
+	if d.IsPostgres() {
+		create = `ALTER TABLE audit_entries ADD CONSTRAINT failing CHECK (entry NOT LIKE '%%%s%%') NOT VALID`
+		drop = `ALTER TABLE audit_entries DROP CONSTRAINT failing`
+	}
+	d.Exec(tb, fmt.Sprintf(create, text))
+	return func() { d.Exec(tb, drop) }
+}

@@ -1,0 +1,178 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+const (
+	maxBatch           = 128
+	transactionTimeout = 10 * time.Second
+)
+
+// Op looks at the records and says what should change. It must make no outside call. It may be run more
+// than once, and only its last run counts.
+type Op func(*View) (Change, error)
+
+// Needs announces what an operation will look at, so that a whole batch can be loaded at once.
+type Needs struct {
+	Proposals []policy.ID // including the id of one to be created
+	Repeats   []RepeatKey
+	Unsettled []string // resources
+}
+
+// Change is what an operation wants committed: all of it, or none.
+type Change struct {
+	Created  []Proposal
+	Updated  []Proposal
+	Entries  []Entry
+	Repeats  []Repeat
+	Jobs     []Job
+	Finished []JobID
+}
+
+// And returns both changes as one.
+func (c Change) And(other Change) Change {
+	return Change{
+		Created:  slices.Concat(c.Created, other.Created),
+		Updated:  slices.Concat(c.Updated, other.Updated),
+		Entries:  slices.Concat(c.Entries, other.Entries),
+		Repeats:  slices.Concat(c.Repeats, other.Repeats),
+		Jobs:     slices.Concat(c.Jobs, other.Jobs),
+		Finished: slices.Concat(c.Finished, other.Finished),
+	}
+}
+
+// Commit is what a transaction has just put on disk.
+type Commit struct {
+	Proposals map[policy.ID]Proposal
+	Jobs      []Job
+	// Reloaded means that Jobs holds all of this replica's jobs, and that any of them may have been begun before.
+	Reloaded bool
+}
+
+// OnCommit sets the hook that hears of each commit, in order, before its writers do. It must not block.
+func (s *Store) OnCommit(hook func(Commit)) { s.onCommit.Store(&hook) }
+
+type request struct {
+	ctx   context.Context
+	needs Needs
+	op    Op
+	err   error
+	done  chan struct{}
+}
+
+// Write runs op and returns once its change is on disk. It returns op's own error unchanged. If ctx ends
+// first, op may still be running, so whatever it assigns to must not be read after an error.
+func (s *Store) Write(ctx context.Context, needs Needs, op Op) error {
+	r := &request{ctx: ctx, needs: needs, op: op, done: make(chan struct{})}
+	if err := handOver(ctx, s, s.requests, r, r.done); err != nil {
+		return err
+	}
+	return r.err
+}
+
+// chore runs work on the writer's goroutine, between two batches.
+func (s *Store) chore(ctx context.Context, work func() error) error {
+	var workErr error
+	done := make(chan struct{})
+	if err := handOver(ctx, s, s.chores, func() { workErr = work(); close(done) }, done); err != nil {
+		return err
+	}
+	return unavailable(workErr)
+}
+
+func handOver[T any](ctx context.Context, s *Store, queue chan<- T, work T, done <-chan struct{}) error {
+	select {
+	case queue <- work:
+	case <-s.stopped:
+		return unavailable(errors.New("it is closed"))
+	case <-ctx.Done():
+		return unavailable(ctx.Err())
+	}
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return unavailable(ctx.Err())
+	}
+}
+
+func (s *Store) runWriter() {
+	for {
+		select {
+		case first := <-s.requests:
+			requests := s.gather(first)
+			s.commit(requests)
+			for _, r := range requests {
+				close(r.done)
+			}
+		case work := <-s.chores:
+			work()
+		case <-s.stopped:
+			return
+		}
+	}
+}
+
+// gather takes the requests that are already waiting. It never waits for more.
+func (s *Store) gather(first *request) []*request {
+	requests := []*request{first}
+	for len(requests) < maxBatch {
+		select {
+		case r := <-s.requests:
+			requests = append(requests, r)
+		default:
+			return requests
+		}
+	}
+	return requests
+}
+
+var errNothingToCommit = errors.New("nothing to commit")
+
+// commit runs the requests in one transaction, and leaves each with its own result.
+func (s *Store) commit(requests []*request) {
+	var b *batch
+	var workErr error
+	err := s.transact(func(tx *gorm.DB, h head) error {
+		b = newBatch(tx, h, s.replica)
+		workErr = b.run(requests)
+		return workErr
+	})
+	switch {
+	case err == nil:
+		(*s.onCommit.Load())(b.commit)
+	case errors.Is(err, errNothingToCommit):
+	case workErr != nil && len(requests) > 1:
+		// Rolled back, perhaps because of one operation's rows: the others must not suffer for it.
+		for i := range requests {
+			s.commit(requests[i : i+1])
+		}
+	default:
+		s.uncertain = true
+		for _, r := range requests {
+			r.err = unavailable(err)
+		}
+	}
+}
+
+// transact runs work while holding the lock on the head.
+func (s *Store) transact(work func(tx *gorm.DB, h head) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), transactionTimeout)
+	defer cancel()
+	return s.writing.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
+		var h head
+		if err := tx.Clauses(clause.Locking{Strength: clause.LockingStrengthUpdate}).Take(&h).Error; err != nil {
+			return err
+		}
+		return work(tx, h)
+	})
+}

@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,8 +42,8 @@ var errKeyReused = policy.Invalid("Idempotency-Key", "was already used for a dif
 // the agent's to mend are [*policy.InvalidError], [*RateError] and [ErrTooLarge].
 func (a *Agents) Propose(ctx context.Context, s Submission) (Report, error) {
 	c := a.core
-	if limiter := a.limiters[s.Agent]; limiter != nil && !limiter.AllowN(c.Clock.Now(), 1) {
-		return Report{}, &RateError{limiter.Burst()}
+	if err := a.pace(s.Agent); err != nil {
+		return Report{}, err
 	}
 	in := c.intake(ctx, s)
 
@@ -53,9 +54,7 @@ func (a *Agents) Propose(ctx context.Context, s Submission) (Report, error) {
 		return e.change, e.err
 	})
 	if _, invalid := errors.AsType[*policy.InvalidError](err); invalid || errors.Is(err, ErrTooLarge) {
-		if auditErr := a.RecordInvalid(ctx, s.Agent, s.Action); auditErr != nil {
-			return Report{}, auditErr
-		}
+		err = cmp.Or(c.record(ctx, store.Entry{Event: store.EventInvalid, Agent: s.Agent, Action: s.Action}), err)
 	}
 	if err != nil {
 		return Report{}, err
@@ -65,9 +64,19 @@ func (a *Agents) Propose(ctx context.Context, s Submission) (Report, error) {
 	return report, nil
 }
 
-// RecordInvalid audits a request that could not become a proposal.
-func (a *Agents) RecordInvalid(ctx context.Context, agent policy.AgentName, action policy.ActionName) error {
-	return a.core.record(ctx, store.Entry{Event: store.EventInvalid, Agent: agent, Action: action})
+// Refuse audits a request that an adapter could not turn into a submission, and returns the error to answer with.
+func (a *Agents) Refuse(ctx context.Context, agent policy.AgentName, fault error) error {
+	if err := a.pace(agent); err != nil {
+		return err
+	}
+	return cmp.Or(a.core.record(ctx, store.Entry{Event: store.EventInvalid, Agent: agent}), fault)
+}
+
+func (a *Agents) pace(agent policy.AgentName) error {
+	if limiter := a.limiters[agent]; limiter != nil && !limiter.AllowN(a.core.Clock.Now(), 1) {
+		return &RateError{limiter.Burst()}
+	}
+	return nil
 }
 
 // intake is a submission after all the work that needs no transaction.

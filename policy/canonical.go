@@ -14,14 +14,42 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// maxNumberLength bounds the work of comparing numbers exactly.
-const maxNumberLength = 400
+const (
+	// maxNumberLength bounds the work of comparing numbers exactly.
+	maxNumberLength = 400
+	// maxNesting bounds JSON, and the walks that a schema which refers to itself would keep going.
+	maxNesting = 64
+)
 
 // Canonicalize returns the RFC 8785 form of a JSON text, except that an integer is never rounded.
 func Canonicalize(text []byte) (jsontext.Value, error) {
 	value := jsontext.Value(bytes.Clone(text))
 	err := value.Canonicalize(jsontext.CanonicalizeRawInts(false))
 	return value, err
+}
+
+// CheckJSON refuses anything but one JSON value with no repeated name, that nests no deeper than 64.
+// Its error says where, and quotes no value.
+func CheckJSON(text []byte) error {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
+	for first := true; first || decoder.StackDepth() > 0; first = false {
+		_, err := decoder.ReadToken()
+		syntax, _ := errors.AsType[*jsontext.SyntacticError](err)
+		switch {
+		case errors.Is(err, jsontext.ErrDuplicateName):
+			return fmt.Errorf("the key %s is repeated", syntax.JSONPointer)
+		case syntax != nil && !errors.Is(err, io.ErrUnexpectedEOF):
+			return fmt.Errorf("it is not valid JSON in UTF-8 at byte %d", syntax.ByteOffset)
+		case err != nil:
+			return errors.New("it is empty or cut short")
+		case decoder.StackDepth() > maxNesting:
+			return fmt.Errorf("it nests deeper than %d levels", maxNesting)
+		}
+	}
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return errors.New("more follows the JSON value")
+	}
+	return nil
 }
 
 // exactNumbers keeps every digit of a number that is held in an `any`, in both directions.

@@ -115,9 +115,6 @@ func (s *shape) holds(path []string) bool {
 	return false
 }
 
-// maxNesting stops the walks that a schema which refers to itself would keep going.
-const maxNesting = 64
-
 // fillDefaults adds the defaults that value lacks, and reports whether there were any.
 func (s *shape) fillDefaults(value any) bool { return s.fill(value, maxNesting) }
 

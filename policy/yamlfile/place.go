@@ -30,6 +30,9 @@ func (p Place) Faultf(format string, args ...any) {
 	p.file.faults = append(p.file.faults, Fault{p.file.name, p.line, p.path, fmt.Sprintf(format, args...)})
 }
 
+// FileName returns the name of the file.
+func (p Place) FileName() string { return p.file.name }
+
 // Exists reports whether the file has a value here.
 func (p Place) Exists() bool { return p.node != nil }
 

@@ -1,0 +1,101 @@
+// Package client holds the wire types of the agents' API. It imports nothing from the rest of Countersign.
+package client
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Request is the body of POST /v1/proposals.
+type Request struct {
+	Action     string          `json:"action" doc:"One of the actions of GET /v1/actions."`
+	Args       json.RawMessage `json:"args" doc:"An object that fits the action's schema."`
+	OnBehalfOf string          `json:"on_behalf_of,omitempty" doc:"The person asking: a key or e-mail address from the policy, slack:ID or discord:ID. They cannot approve it."`
+	Session    string          `json:"session,omitempty" doc:"The agent's conversation or run."`
+	Why        string          `json:"why,omitempty" doc:"Shown to reviewers, marked as unverified."`
+	Evidence   []Evidence      `json:"evidence,omitempty"`
+	Doubts     []string        `json:"doubts,omitempty"`
+}
+
+// Evidence is a link for reviewers.
+type Evidence struct {
+	Title string `json:"title"`
+	URL   string `json:"url"`
+}
+
+// State is where a proposal stands.
+type State string
+
+// The states.
+const (
+	Denied        State = "denied"
+	Pending       State = "pending"
+	Approved      State = "approved"
+	Executing     State = "executing"
+	Executed      State = "executed"
+	Failed        State = "failed"
+	Indeterminate State = "indeterminate"
+	Rejected      State = "rejected"
+	Expired       State = "expired"
+	Withdrawn     State = "withdrawn"
+	Superseded    State = "superseded"
+	Revoked       State = "revoked"
+)
+
+// Proposal is one action that an agent asked for, and what has come of it.
+type Proposal struct {
+	ID            string          `json:"id"`
+	Action        string          `json:"action"`
+	Args          json.RawMessage `json:"args" doc:"As they will run, with defaults filled in and secrets masked."`
+	Resource      string          `json:"resource"`
+	Tier          string          `json:"tier" enum:"observe,prepare,communicate,change,commit,prohibited"`
+	State         State           `json:"state" enum:"denied,pending,approved,executing,executed,failed,indeterminate,rejected,expired,withdrawn,superseded,revoked"`
+	Done          bool            `json:"done" doc:"False while a decision or a call is still to come."`
+	Digest        string          `json:"digest"`
+	PolicyVersion string          `json:"policy_version"`
+	ExpiresAt     time.Time       `json:"expires_at"`
+	Approvals     Approvals       `json:"approvals"`
+	Decisions     []Decision      `json:"decisions" nullable:"false"`
+	Delivery      string          `json:"delivery,omitempty" enum:"queued,posted,failing" doc:"Of the card; absent if it needs no review."`
+	DeliveryError string          `json:"delivery_error,omitempty"`
+	Supersedes    string          `json:"supersedes,omitempty"`
+	SupersededBy  string          `json:"superseded_by,omitempty"`
+	Result        json.RawMessage `json:"result,omitzero" required:"false" doc:"The executor's reply."`
+	URL           string          `json:"url,omitempty" doc:"Its page in the console."`
+	Message       string          `json:"message" doc:"What happened and what to do next, written for a model."`
+}
+
+// Approvals counts a review's seats.
+type Approvals struct {
+	Have int `json:"have"`
+	Need int `json:"need"`
+}
+
+// Decision is one person's answer.
+type Decision struct {
+	Decision   string    `json:"decision" enum:"approve,reject,lapsed" doc:"A lapsed approval no longer counts: its giver lost the authority."`
+	By         string    `json:"by" doc:"A key of the policy's people, or slack:ID or discord:ID."`
+	Role       string    `json:"role" doc:"The group for which they decided."`
+	ReasonCode string    `json:"reason_code,omitempty"`
+	Comment    string    `json:"comment,omitempty"`
+	At         time.Time `json:"at"`
+}
+
+// ProposalPage is a part of an agent's proposals, the newest first.
+type ProposalPage struct {
+	Proposals []Proposal `json:"proposals" nullable:"false"`
+	Next      string     `json:"next" doc:"The cursor of the following page; empty on the last."`
+}
+
+// Action is something that an agent may propose.
+type Action struct {
+	Name          string          `json:"name"`
+	Tier          string          `json:"tier"`
+	Reversibility string          `json:"reversibility"`
+	Schema        json.RawMessage `json:"schema" doc:"The JSON Schema of args, as it is enforced."`
+}
+
+// ActionList is the body of GET /v1/actions.
+type ActionList struct {
+	Actions []Action `json:"actions" nullable:"false"`
+}

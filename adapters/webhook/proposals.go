@@ -1,0 +1,146 @@
+package webhook
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/policy"
+)
+
+type proposeInput struct {
+	WaitParam
+	Key     string `header:"Idempotency-Key" doc:"A repeat under the same key gets the same proposal."`
+	RawBody []byte `contentType:"application/json"`
+}
+
+type proposeOutput struct {
+	Status   int
+	Location string `header:"Location"`
+	Body     client.Proposal
+}
+
+func (a *api) propose(ctx context.Context, in *proposeInput) (*proposeOutput, error) {
+	agent := agentOf(ctx)
+	if err := policy.CheckJSON(in.RawBody); err != nil {
+		return nil, huma.Error400BadRequest("The body cannot be read: " + err.Error() + ".")
+	}
+	patience, err := in.patience()
+	var submission bot.Submission
+	if err == nil {
+		submission, err = readSubmission(agent, in.RawBody, in.Key)
+	}
+	if err != nil {
+		return nil, a.problem(a.Agents.Refuse(ctx, agent, err))
+	}
+	report, err := a.Agents.Propose(ctx, submission)
+	if err != nil {
+		return nil, a.problem(err)
+	}
+
+	out := &proposeOutput{Status: http.StatusCreated}
+	if report.Repeat {
+		out.Status = http.StatusOK
+	}
+	// The proposal is on disk: if the wait fails, the agent must still learn its id.
+	if patience > 0 && !report.Done() {
+		if later, err := a.Agents.Wait(ctx, agent, report.ID, patience); err == nil {
+			later.Repeat = report.Repeat
+			report = later
+		}
+	}
+	out.Location, out.Body = "/v1/proposals/"+string(report.ID), wire(report)
+	return out, nil
+}
+
+// IDParam is the path parameter of the calls about one proposal.
+type IDParam struct {
+	ID string `path:"id"`
+}
+
+// id is empty, and so matches nothing, if the text is not an id.
+func (p IDParam) id() policy.ID {
+	id, _ := policy.ParseID(p.ID)
+	return id
+}
+
+type getInput struct {
+	IDParam
+	WaitParam
+}
+
+type output[T any] struct{ Body T }
+
+func (a *api) get(ctx context.Context, in *getInput) (*output[client.Proposal], error) {
+	switch patience, err := in.patience(); {
+	case err != nil:
+		return nil, a.problem(err)
+	case in.Wait == "":
+		return a.reply(a.Agents.Get(ctx, agentOf(ctx), in.id()))
+	default:
+		return a.reply(a.Agents.Wait(ctx, agentOf(ctx), in.id(), patience))
+	}
+}
+
+func (a *api) withdraw(ctx context.Context, in *IDParam) (*output[client.Proposal], error) {
+	return a.reply(a.Agents.Withdraw(ctx, agentOf(ctx), in.id()))
+}
+
+func (a *api) reply(report bot.Report, err error) (*output[client.Proposal], error) {
+	if err != nil {
+		return nil, a.problem(err)
+	}
+	return &output[client.Proposal]{wire(report)}, nil
+}
+
+type listInput struct {
+	Cursor int64 `query:"cursor" minimum:"0" doc:"The next of the page before."`
+	Limit  int   `query:"limit" minimum:"1" maximum:"100" default:"50"`
+}
+
+func (a *api) list(ctx context.Context, in *listInput) (*output[client.ProposalPage], error) {
+	reports, next, err := a.Agents.List(ctx, agentOf(ctx), in.Cursor, in.Limit)
+	if err != nil {
+		return nil, a.problem(err)
+	}
+	var page client.ProposalPage
+	for _, report := range reports {
+		page.Proposals = append(page.Proposals, wire(report))
+	}
+	if next != 0 {
+		page.Next = strconv.FormatInt(next, 10)
+	}
+	return &output[client.ProposalPage]{page}, nil
+}
+
+func (a *api) actions(ctx context.Context, _ *struct{}) (*output[client.ActionList], error) {
+	var list client.ActionList
+	for _, offer := range a.Agents.Offers(agentOf(ctx)) {
+		list.Actions = append(list.Actions, client.Action{
+			Name: string(offer.Name), Tier: string(offer.Tier), Reversibility: string(offer.Reversibility), Schema: []byte(offer.Schema),
+		})
+	}
+	return &output[client.ActionList]{list}, nil
+}
+
+func wire(r bot.Report) client.Proposal {
+	delivery, deliveryError := r.Delivery()
+	p := client.Proposal{
+		ID: string(r.ID), Action: string(r.Action), Args: []byte(r.Args), Resource: r.Resource, Tier: string(r.Verdict.Tier),
+		State: client.State(r.State), Done: r.Done(), Digest: string(r.Digest), PolicyVersion: r.PolicyVersion, ExpiresAt: r.ExpiresAt,
+		Approvals: client.Approvals{Have: len(r.Approvals()), Need: len(r.Verdict.Seats)},
+		Delivery:  string(delivery), DeliveryError: deliveryError,
+		Supersedes: string(r.Supersedes), SupersededBy: string(r.SupersededBy),
+		Result: []byte(r.Result), URL: r.URL, Message: r.Message(),
+	}
+	for _, d := range r.Decisions {
+		p.Decisions = append(p.Decisions, client.Decision{
+			Decision: string(d.Kind), By: string(d.Reviewer.Who), Role: string(d.Role), ReasonCode: d.Reason.Code, Comment: d.Comment, At: d.At,
+		})
+	}
+	return p
+}

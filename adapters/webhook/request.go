@@ -1,0 +1,104 @@
+package webhook
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/go-json-experiment/json"
+
+	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const (
+	maxWait = 5 * time.Minute
+	maxName = 255 // of an action or an idempotency key
+)
+
+// refuseOversized answers before the body is read, if its length is announced.
+func (a *api) refuseOversized(ctx huma.Context, next func(huma.Context)) {
+	if length, _ := strconv.ParseInt(ctx.Header("Content-Length"), 10, 64); length > a.MaxBody {
+		_ = huma.WriteErr(a.huma, ctx, http.StatusRequestEntityTooLarge, fmt.Sprintf("The body is larger than max_body, %d bytes.", a.MaxBody))
+		return
+	}
+	next(ctx)
+}
+
+// readSubmission turns a well-formed body into a submission. The error is a [*policy.InvalidError].
+func readSubmission(agent policy.AgentName, body []byte, idempotencyKey string) (bot.Submission, error) {
+	var request client.Request
+	if err := json.Unmarshal(body, &request, json.RejectUnknownMembers(true)); err != nil {
+		return bot.Submission{}, describeMisfit(err)
+	}
+	switch {
+	case request.Action == "":
+		return bot.Submission{}, policy.Invalid("action", "is required")
+	case len(request.Action) > maxName || strings.ContainsRune(request.Action, 0):
+		return bot.Submission{}, policy.Invalid("action", "is not the name of an action")
+	case request.Args == nil:
+		return bot.Submission{}, policy.Invalid("args", "is required; send {} if there are none")
+	}
+	key, err := readKey(idempotencyKey)
+	claims := store.Claims{Session: request.Session, Why: request.Why, Doubts: request.Doubts}
+	for _, evidence := range request.Evidence {
+		claims.Evidence = append(claims.Evidence, store.Evidence(evidence))
+	}
+	return bot.Submission{
+		Agent: agent, Action: policy.ActionName(request.Action), Args: []byte(request.Args),
+		OnBehalfOf: request.OnBehalfOf, Claims: claims, Key: key,
+	}, err
+}
+
+var jsonKinds = map[reflect.Kind]string{reflect.String: "a string", reflect.Slice: "a list", reflect.Struct: "an object"}
+
+func describeMisfit(err error) error {
+	misfit, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return policy.Invalid("body", "is not a proposal")
+	}
+	field := strings.ReplaceAll(strings.TrimPrefix(string(misfit.JSONPointer), "/"), "/", ".")
+	switch {
+	case errors.Is(err, json.ErrUnknownName):
+		return policy.Invalid(field, "is not a field of a proposal; only the policy sets tier, reviewers and destination")
+	case field == "":
+		return policy.Invalid("body", "must be an object")
+	default:
+		return policy.Invalid(field, "must be "+jsonKinds[misfit.GoType.Kind()])
+	}
+}
+
+// readKey takes the bare and the quoted form of a key as the same.
+func readKey(header string) (string, error) {
+	key := header
+	if unquoted, err := strconv.Unquote(header); err == nil && header[0] == '"' {
+		key = unquoted
+	}
+	if len(key) > maxName || (key == "" && header != "") {
+		return "", policy.Invalid("Idempotency-Key", fmt.Sprintf("must have 1 to %d characters", maxName))
+	}
+	return key, nil
+}
+
+// WaitParam is the query parameter of the calls that can wait.
+type WaitParam struct {
+	Wait string `query:"wait" example:"30s" doc:"Answer once the proposal is done, or after this long; at most 5m. Follows superseded_by."`
+}
+
+func (p WaitParam) patience() (time.Duration, error) {
+	if p.Wait == "" {
+		return 0, nil
+	}
+	wait, err := time.ParseDuration(p.Wait)
+	if err != nil || wait < 0 || wait > maxWait {
+		return 0, policy.Invalid("wait", "must be a length of time such as 30s, and at most 5m")
+	}
+	return wait, nil
+}

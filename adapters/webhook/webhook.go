@@ -1,0 +1,101 @@
+// Package webhook is the agents' HTTP API, with its OpenAPI description.
+package webhook
+
+import (
+	"io"
+	"log/slog"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// Config is what the API needs.
+type Config struct {
+	Agents *bot.Agents
+	// Tokens returns each agent's tokens as they are now.
+	Tokens  map[policy.AgentName]func() []string
+	MaxBody int64
+	Log     *slog.Logger
+}
+
+type api struct {
+	Config
+	huma huma.API
+}
+
+// New returns the handler of /v1/ and /openapi.json.
+func New(config Config) http.Handler {
+	mux := http.NewServeMux()
+	a := &api{Config: config, huma: humago.New(mux, description())}
+	a.huma.UseMiddleware(a.authenticate)
+	a.register()
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		ctx := humago.NewContext(&huma.Operation{}, r, w)
+		_ = huma.WriteErr(a.huma, ctx, http.StatusNotFound, "There is no such call. /openapi.json lists them.")
+	})
+	return mux
+}
+
+func description() huma.Config {
+	config := huma.DefaultConfig("Countersign", "1")
+	config.Info.Description = "Propose one exact action. The policy allows it, denies it, or asks the people who own the resource."
+	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	config.RejectUnknownQueryParameters = true
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+
+	format := huma.Format{
+		// Errors can quote a path or header that is not UTF-8.
+		Marshal:   func(w io.Writer, v any) error { return json.MarshalWrite(w, v, jsontext.AllowInvalidUTF8(true)) },
+		Unmarshal: func(data []byte, v any) error { return json.Unmarshal(data, v) },
+	}
+	config.Formats = map[string]huma.Format{"application/json": format, "json": format}
+	return config
+}
+
+func (a *api) register() {
+	schemas := a.huma.OpenAPI().Components.Schemas
+	jsonOf := func(t reflect.Type) map[string]*huma.MediaType {
+		return map[string]*huma.MediaType{"application/json": {Schema: schemas.Schema(t, true, "")}}
+	}
+	errors := func(codes ...int) []int { return append(codes, http.StatusUnauthorized, http.StatusServiceUnavailable) }
+
+	huma.Register(a.huma, huma.Operation{
+		OperationID: "propose", Method: http.MethodPost, Path: "/v1/proposals", Summary: "Propose an action",
+		DefaultStatus: http.StatusCreated,
+		Responses:     map[string]*huma.Response{"200": {Description: "A repeat of an earlier proposal", Content: jsonOf(reflect.TypeFor[client.Proposal]())}},
+		Errors:        errors(http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusTooManyRequests),
+		// Huma's own decoding would round numbers and let repeated keys through.
+		SkipValidateBody: true,
+		MaxBodyBytes:     a.MaxBody + 1,
+		BodyReadTimeout:  30 * time.Second,
+		Middlewares:      huma.Middlewares{a.refuseOversized},
+	}, a.propose)
+	a.huma.OpenAPI().Paths["/v1/proposals"].Post.RequestBody.Content = jsonOf(reflect.TypeFor[client.Request]())
+
+	huma.Register(a.huma, huma.Operation{
+		OperationID: "list-proposals", Method: http.MethodGet, Path: "/v1/proposals", Summary: "List this agent's proposals",
+		Errors: errors(),
+	}, a.list)
+	huma.Register(a.huma, huma.Operation{
+		OperationID: "get-proposal", Method: http.MethodGet, Path: "/v1/proposals/{id}", Summary: "Read a proposal, or wait for it",
+		Errors: errors(http.StatusNotFound),
+	}, a.get)
+	huma.Register(a.huma, huma.Operation{
+		OperationID: "withdraw", Method: http.MethodPost, Path: "/v1/proposals/{id}/withdraw", Summary: "Take back a proposal that has not started to run",
+		Errors: errors(http.StatusNotFound, http.StatusConflict),
+	}, a.withdraw)
+	huma.Register(a.huma, huma.Operation{
+		OperationID: "list-actions", Method: http.MethodGet, Path: "/v1/actions", Summary: "List what this agent may propose",
+		Errors: errors(),
+	}, a.actions)
+}

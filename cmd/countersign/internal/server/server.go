@@ -1,0 +1,156 @@
+// Package server wires the settings, the policy, the store and the adapters into one running replica.
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/countersign-bot/countersign/adapters/console"
+	"github.com/countersign-bot/countersign/adapters/executor"
+	"github.com/countersign-bot/countersign/adapters/slack"
+	"github.com/countersign-bot/countersign/adapters/webhook"
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const drainTimeout = 5 * time.Second
+
+// Config is what a replica is made of. Only the first three fields are required.
+type Config struct {
+	Settings *settings.Settings
+	Clock    clockwork.Clock
+	Log      *slog.Logger
+	// MaxSilence is how long a chat connection may say nothing before it is replaced.
+	MaxSilence time.Duration
+	// ConsoleLinks and SignInURL are for the demo.
+	ConsoleLinks []console.Link
+	SignInURL    string
+}
+
+// Server is one replica.
+type Server struct {
+	// Mux has every route, and can be given more before Serve.
+	Mux     *http.ServeMux
+	Console *console.Console
+
+	config Config
+	store  *store.Store
+	gate   *bot.Gate
+	links  []link
+}
+
+// link is a chat platform's side of the server.
+type link struct {
+	platform policy.Platform
+	run      func(context.Context) error
+	ready    func() error
+}
+
+// New loads the policy and opens the database. The caller must go on to call Serve.
+func New(ctx context.Context, config Config) (*Server, error) {
+	rules, err := config.Settings.LoadPolicy()
+	if err != nil {
+		return nil, err
+	}
+	db, err := store.Open(ctx, config.Settings.Database)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Mux: http.NewServeMux(), config: config, store: db}
+
+	rates, tokens := map[policy.AgentName]int{}, map[policy.AgentName]func() []string{}
+	for name, agent := range config.Settings.Agents {
+		rates[name], tokens[name] = agent.Rate, agent.Tokens
+	}
+	chats := map[policy.Platform]bot.Chat{}
+	s.gate = bot.New(bot.Config{
+		Policy: rules, Store: db, Chats: chats, Executors: s.executors(), Rates: rates,
+		Sweep: config.Settings.Sweep, PublicURL: config.Settings.Public(), Clock: config.Clock, Log: config.Log,
+	})
+	if config.Settings.Slack != nil {
+		chats[policy.Slack] = s.connectSlack(config.Settings.Slack)
+	}
+
+	api := webhook.New(webhook.Config{Agents: s.gate.Agents, Tokens: tokens, MaxBody: int64(config.Settings.MaxBody), Log: config.Log})
+	s.Console = console.New(console.Config{
+		Gate: s.gate.Reviews, Clock: config.Clock, Log: config.Log, PublicURL: config.Settings.Public(),
+		Links: config.ConsoleLinks, SignInURL: config.SignInURL,
+	})
+	s.Mux.Handle("/v1/", api)
+	s.Mux.Handle("/openapi.json", api)
+	s.Mux.HandleFunc("GET /healthz", live)
+	s.Mux.HandleFunc("GET /readyz", s.ready)
+	s.Mux.Handle("/", s.Console)
+	return s, nil
+}
+
+func (s *Server) executors() map[policy.ExecutorName]bot.Executor {
+	executors := map[policy.ExecutorName]bot.Executor{}
+	for name, e := range s.config.Settings.Executors {
+		headers := map[string]func() (string, error){}
+		for header, value := range e.Headers {
+			headers[header] = value.Read
+		}
+		executors[name] = executor.New(executor.Config{
+			URL: e.URL.String(), Secret: e.Secret.Reader(), Headers: headers, Credential: e.Credential,
+			Timeout: e.Timeout, Concurrency: e.Concurrency, Clock: s.config.Clock, Log: s.config.Log.With("executor", name),
+		})
+	}
+	return executors
+}
+
+func (s *Server) connectSlack(section *settings.Slack) bot.Chat {
+	adapter := slack.New(slack.Config{
+		BotToken: section.BotToken.Reader(), AppToken: section.AppToken.Reader(), SigningSecret: section.SigningSecret.Reader(),
+		APIURL: strings.TrimSuffix(section.APIURL.Or("https://slack.com/api"), "/") + "/",
+		Clock:  s.config.Clock, Log: s.config.Log, MaxSilence: s.config.MaxSilence,
+	})
+	if section.SigningSecret != nil {
+		s.Mux.Handle("POST /slack", adapter.Handler(s.gate.Reviews))
+	}
+	run := func(ctx context.Context) error { return adapter.Run(ctx, s.gate.Reviews) }
+	s.links = append(s.links, link{policy.Slack, run, adapter.Ready})
+	return adapter
+}
+
+// Serve answers on the listener until ctx ends. It then lets the calls in flight finish, and closes the database.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	web := &http.Server{
+		Handler:           s.Mux,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
+	}
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error { s.gate.Run(ctx); return nil })
+	for _, link := range s.links {
+		parts.Go(func() error { return link.run(ctx) })
+	}
+	parts.Go(func() error {
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	parts.Go(func() error {
+		<-ctx.Done()
+		draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+		defer cancel()
+		if web.Shutdown(draining) != nil {
+			return web.Close()
+		}
+		return nil
+	})
+	return errors.Join(parts.Wait(), s.store.Close())
+}

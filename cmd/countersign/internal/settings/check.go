@@ -1,0 +1,100 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/countersign-bot/countersign/adapters/executor"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const shortestToken = 24
+
+// check records what is wrong beyond the form of each value.
+func (s *Settings) check() {
+	if _, _, err := net.SplitHostPort(s.Listen); err != nil {
+		s.At.Key("listen").Faultf("must be host:port, such as 127.0.0.1:8080")
+	}
+	if s.PublicURL != nil && strings.Trim(s.PublicURL.Path, "/")+s.PublicURL.RawQuery != "" {
+		s.At.Key("public_url").Faultf("must have no path or query; give Countersign a host name of its own")
+	}
+	if !store.IsURL(s.Database) && (strings.Contains(s.Database, "://") || strings.Contains(s.Database, "host=")) {
+		s.At.Key("database").Faultf("must be a file path or a postgres:// URL")
+	}
+	if s.Slack != nil {
+		s.Slack.check()
+	}
+
+	owners := map[string]policy.AgentName{}
+	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {
+		agent := s.Agents[name]
+		if len(agent.Token) == 0 {
+			agent.At.Faultf(`"token" is missing`)
+		}
+		for _, token := range agent.Token {
+			token.require(func(value string) error {
+				if other, taken := owners[value]; taken && other != name {
+					return fmt.Errorf("is also the token of %s", other)
+				}
+				owners[value] = name
+				return checkToken(value)
+			})
+		}
+	}
+	for _, e := range s.Executors {
+		e.check()
+	}
+}
+
+func checkToken(token string) error {
+	if len(token) < shortestToken {
+		return fmt.Errorf("must have at least %d characters; make one with: openssl rand -hex 24", shortestToken)
+	}
+	return nil
+}
+
+// Tokens returns the agent's tokens as they are now, less any whose file is missing or too short.
+func (a *Agent) Tokens() []string {
+	tokens := make([]string, 0, len(a.Token))
+	for _, credential := range a.Token {
+		if token, err := credential.Read(); err == nil && checkToken(token) == nil {
+			tokens = append(tokens, token)
+		}
+	}
+	return tokens
+}
+
+func (s *Slack) check() {
+	s.At.Require("bot_token")
+	if (s.AppToken == nil) == (s.SigningSecret == nil) {
+		s.At.Faultf("needs either app_token (Socket Mode) or signing_secret (HTTP), and not both")
+	}
+}
+
+func (e *Executor) check() {
+	e.At.Require("url")
+	if e.Secret == nil && len(e.Headers) == 0 {
+		e.At.Faultf("needs a secret or headers, so that it can tell Countersign's calls from an agent's")
+	}
+	if e.Secret != nil {
+		e.Secret.require(func(secret string) error {
+			_, err := executor.ParseSecret(secret)
+			return err
+		})
+	}
+	for name, value := range e.Headers {
+		value.require(func(value string) error {
+			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+				return errors.New("is not a valid header")
+			}
+			return nil
+		})
+	}
+}

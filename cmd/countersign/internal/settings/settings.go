@@ -1,0 +1,144 @@
+// Package settings reads countersign.yaml.
+package settings
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Settings is the file, checked and with its defaults filled in.
+type Settings struct {
+	Listen    string                            `yaml:"listen"`
+	PublicURL *URL                              `yaml:"public_url"`
+	Database  string                            `yaml:"database"`
+	Policy    string                            `yaml:"policy"`
+	Sweep     Schedule                          `yaml:"sweep"`
+	MaxBody   Size                              `yaml:"max_body"`
+	Slack     *Slack                            `yaml:"slack"`
+	Agents    map[policy.AgentName]*Agent       `yaml:"agents"`
+	Executors map[policy.ExecutorName]*Executor `yaml:"executors"`
+	At        yamlfile.Place
+}
+
+// Slack is the section `slack`.
+type Slack struct {
+	BotToken      *Credential `yaml:"bot_token"`
+	AppToken      *Credential `yaml:"app_token"`
+	SigningSecret *Credential `yaml:"signing_secret"`
+	APIURL        *URL        `yaml:"api_url"`
+	At            yamlfile.Place
+}
+
+// Agent is an entry of `agents`.
+type Agent struct {
+	Token yamlfile.OneOrMany[*Credential] `yaml:"token"`
+	Rate  int                             `yaml:"rate"`
+	At    yamlfile.Place
+}
+
+// Executor is an entry of `executors`.
+type Executor struct {
+	URL         *URL                   `yaml:"url"`
+	Secret      *Credential            `yaml:"secret"`
+	Headers     map[string]*Credential `yaml:"headers"`
+	Credential  string                 `yaml:"credential"`
+	Timeout     time.Duration          `yaml:"timeout"`
+	Concurrency int                    `yaml:"concurrency"`
+	At          yamlfile.Place
+}
+
+// Load reads a settings file. Faults in it come back as a [*yamlfile.Error].
+func Load(path string) (*Settings, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the settings: %w", err)
+	}
+	file, err := yamlfile.Parse(path, data)
+	if err != nil {
+		return nil, err
+	}
+	file.Expand = expandEnvironment
+
+	s := &Settings{Listen: "127.0.0.1:8080", Database: "countersign.db", Policy: "policy.yaml", MaxBody: 1 << 20}
+	if err := s.Sweep.UnmarshalText([]byte("@every 10s")); err != nil {
+		return nil, err
+	}
+	if file.Root().Decode(s); file.Err() != nil {
+		return nil, file.Err()
+	}
+	s.Policy = beside(path, s.Policy)
+	if s.check(); !store.IsURL(s.Database) {
+		s.Database = beside(path, s.Database)
+	}
+	for name, executor := range s.Executors {
+		executor.Credential = cmp.Or(executor.Credential, string(name))
+		executor.Timeout, executor.Concurrency = cmp.Or(executor.Timeout, 30*time.Second), cmp.Or(executor.Concurrency, 8)
+	}
+	for _, agent := range s.Agents {
+		agent.Rate = cmp.Or(agent.Rate, 100)
+	}
+	if err := file.Err(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// LoadPolicy reads the policy that the settings name, and checks it against them.
+func (s *Settings) LoadPolicy() (*policy.Policy, error) {
+	deployment := &policy.Deployment{Executors: slices.Collect(maps.Keys(s.Executors))}
+	if s.Slack != nil {
+		deployment.Platforms = append(deployment.Platforms, policy.Slack)
+	}
+	return ReadPolicy(s.Policy, deployment)
+}
+
+// ReadPolicy reads a policy file. The deployment may be nil.
+func ReadPolicy(path string, deployment *policy.Deployment) (*policy.Policy, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the policy: %w", err)
+	}
+	return policy.Parse(path, data, deployment)
+}
+
+// Public returns public_url, or nil.
+func (s *Settings) Public() *url.URL {
+	if s.PublicURL == nil {
+		return nil
+	}
+	return &s.PublicURL.URL
+}
+
+// beside resolves a path against the folder of the file that names it.
+func beside(file, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(file), path)
+}
+
+var variable = regexp.MustCompile(`\$\{[^}]*\}`)
+
+func expandEnvironment(text string) (string, error) {
+	var err error
+	expanded := variable.ReplaceAllStringFunc(text, func(reference string) string {
+		name := reference[2 : len(reference)-1]
+		value := os.Getenv(name)
+		if value == "" && err == nil {
+			err = fmt.Errorf("the environment variable %s is not set, or is empty", name)
+		}
+		return value
+	})
+	return expanded, err
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+func policyCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "policy", Short: "Work on a policy", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() }, // without it, cobra lets a misspelt subcommand succeed
+	}
+	command.AddCommand(policyCheckCommand())
+	return command
+}
+
+// checkReport is the output of `policy check --json`.
+type checkReport struct {
+	OK          bool             `json:"ok"`
+	Faults      []yamlfile.Fault `json:"faults"`
+	policy.Size `json:",inline"`
+}
+
+func policyCheckCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "check [FILE]",
+		Short: "Compile a policy, and name each fault with its line",
+		Long:  "Compile a policy, and name each fault with its line.\nWith --config, or without FILE, it is also checked against the settings.",
+		Args:  cobra.MaximumNArgs(1),
+	}
+	settingsPath, asJSON := configFlag(command), command.Flags().Bool("json", false, "print the result as JSON")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		rules, err := readPolicy(args, *settingsPath, command.Flags().Changed("config"))
+		report := checkReport{OK: err == nil}
+		if faults, inFile := errors.AsType[*yamlfile.Error](err); inFile && *asJSON {
+			report.Faults = faults.Faults
+		} else if err != nil {
+			return err
+		} else {
+			report.Size = rules.Size()
+		}
+
+		out := command.OutOrStdout()
+		if *asJSON {
+			return errors.Join(err, json.MarshalEncode(jsontext.NewEncoder(out, jsontext.Multiline(true)), report))
+		}
+		_, err = fmt.Fprintf(out, "The policy is sound: %s, %s, %s, %s, %s.\n",
+			english.Plural(report.Actions, "action", ""), english.Plural(report.Rules, "rule", ""), english.Plural(report.Agents, "agent", ""),
+			english.Plural(report.Groups, "group", ""), english.Plural(report.People, "person", "people"))
+		return err
+	}
+	return command
+}
+
+func readPolicy(args []string, settingsPath string, settingsAsked bool) (*policy.Policy, error) {
+	if len(args) == 1 && !settingsAsked {
+		return settings.ReadPolicy(args[0], nil)
+	}
+	loaded, err := settings.Load(settingsPath)
+	if err != nil {
+		return nil, err
+	}
+	if len(args) == 1 {
+		loaded.Policy = args[0]
+	}
+	return loaded.LoadPolicy()
+}

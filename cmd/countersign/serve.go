@@ -1,0 +1,37 @@
+package main
+
+import (
+	"errors"
+	"log/slog"
+	"net"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/server"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
+)
+
+func serveCommand() *cobra.Command {
+	command := &cobra.Command{Use: "serve", Short: "Run the gate", Args: cobra.NoArgs}
+	path := configFlag(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		loaded, err := settings.Load(*path)
+		if err != nil {
+			return err
+		}
+		// The port comes first, so that a second start by mistake stops before it touches the database.
+		listener, err := net.Listen("tcp", loaded.Listen)
+		if err != nil {
+			return err
+		}
+		log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+		s, err := server.New(command.Context(), server.Config{Settings: loaded, Clock: clockwork.NewRealClock(), Log: log})
+		if err != nil {
+			return errors.Join(err, listener.Close())
+		}
+		log.Info("listening", "address", listener.Addr().String())
+		return s.Serve(command.Context(), listener)
+	}
+	return command
+}

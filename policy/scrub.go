@@ -1,0 +1,103 @@
+package policy
+
+import (
+	"cmp"
+	stdjson "encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Scrubber removes known secret values from text that might echo them. The zero value removes nothing.
+type Scrubber struct{ values []string }
+
+// Scrubber returns one for the secret values in these arguments.
+func (s Secrets) Scrubber(args jsontext.Value) Scrubber {
+	var values []string
+	var collect func(value any)
+	collect = func(value any) {
+		if text, isScalar := scalarText(value); isScalar {
+			values = append(values, text)
+		}
+		mapChildren(value, func(_ string, child any) any { collect(child); return nil })
+	}
+	if len(s) > 0 {
+		tree, _ := decodeTree(args)
+		s.maskTree(tree, nil, collect)
+	}
+	return NewScrubber(values...)
+}
+
+// NewScrubber returns one for these values.
+func NewScrubber(values ...string) Scrubber {
+	values = slices.Clone(values)
+	// An echo may hold only the token of "Bearer TOKEN", or the value as JSON or a URL spells it.
+	for _, value := range values {
+		quoted := mustCanonical(strings.ToValidUTF8(value, ""))
+		values = append(values, string(quoted[1:len(quoted)-1]), url.QueryEscape(value))
+		if words := strings.Fields(value); len(words) == 2 {
+			values = append(values, words[1])
+		}
+	}
+	values = slices.DeleteFunc(values, func(value string) bool { return value == "" })
+	slices.SortFunc(values, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return Scrubber{slices.Compact(values)}
+}
+
+func scalarText(value any) (string, bool) {
+	if number, ok := value.(stdjson.Number); ok {
+		return number.String(), true
+	}
+	text, ok := value.(string)
+	return text, ok
+}
+
+// Text returns the text without the secrets.
+func (s Scrubber) Text(text string) string {
+	if len(s.values) == 0 {
+		return text
+	}
+	return s.replacer()(text)
+}
+
+func (s Scrubber) replacer() func(string) string {
+	pairs := make([]string, 0, 2*len(s.values))
+	for _, value := range s.values {
+		pairs = append(pairs, value, Mask)
+	}
+	return strings.NewReplacer(pairs...).Replace
+}
+
+// JSON returns a valid JSON text without the secrets, in its names or its values.
+func (s Scrubber) JSON(text jsontext.Value) jsontext.Value {
+	if len(s.values) == 0 || len(text) == 0 {
+		return text
+	}
+	replace, changed := s.replacer(), false
+	clean := func(text string) string {
+		cleaned := replace(text)
+		changed = changed || cleaned != text
+		return cleaned
+	}
+	var scrub func(name string, value any) any
+	scrub = func(_ string, value any) any {
+		if text, isScalar := scalarText(value); isScalar && clean(text) != text {
+			return clean(text)
+		}
+		if object, isObject := value.(map[string]any); isObject {
+			renamed := make(map[string]any, len(object))
+			for name, child := range object {
+				renamed[clean(name)] = child
+			}
+			value = renamed
+		}
+		return mapChildren(value, scrub)
+	}
+	tree, _ := decodeTree(text)
+	if tree = scrub("", tree); !changed {
+		return text
+	}
+	return mustCanonical(tree)
+}

@@ -1,0 +1,110 @@
+package slack
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/slack-go/slack"
+)
+
+const (
+	// maxDelivery leaves room for the largest view, 250 kB, after form encoding.
+	maxDelivery = 1 << 20
+	// usualDelivery is the most that is set aside on the word of a Content-Length.
+	usualDelivery = 32 << 10
+)
+
+// Handler takes Slack's signed requests and hands their clicks to gate. In Socket Mode it refuses everything.
+func (a *Adapter) Handler(gate Gate) http.Handler {
+	if a.signingSecret == nil {
+		return http.NotFoundHandler()
+	}
+	interactions := a.interactions(gate)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, ok := a.verifiedBody(w, r)
+		if !ok {
+			return
+		}
+		var err error
+		if strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+			err = serveEvent(w, body)
+		} else {
+			err = serveInteraction(w, r, body, interactions)
+		}
+		if err != nil {
+			a.log.Warn("cannot read a request from Slack", "error", err)
+			http.Error(w, "malformed request", http.StatusBadRequest)
+		}
+	})
+}
+
+// verifiedBody returns the body if Slack signed it lately, and otherwise answers the request.
+func (a *Adapter) verifiedBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
+	secret, err := a.readSigningSecret()
+	if err != nil {
+		a.log.Error("cannot verify a request from Slack", "error", err)
+		http.Error(w, "cannot verify requests", http.StatusServiceUnavailable)
+		return nil, false
+	}
+
+	body := bytes.NewBuffer(make([]byte, 0, min(r.ContentLength, usualDelivery)+bytes.MinRead))
+	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxDelivery)); err != nil {
+		status := http.StatusBadRequest
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			status = http.StatusRequestEntityTooLarge
+		}
+		http.Error(w, http.StatusText(status), status)
+		return nil, false
+	}
+
+	if err := verify(r.Header, body.Bytes(), secret); err != nil {
+		a.log.Warn("refused a request that Slack did not sign; if it did, check slack.signing_secret and the clock", "error", err)
+		http.Error(w, "bad signature", http.StatusUnauthorized)
+		return nil, false
+	}
+	return body.Bytes(), true
+}
+
+func verify(header http.Header, body []byte, secret string) error {
+	verifier, err := slack.NewSecretsVerifier(header, secret)
+	if err != nil {
+		return err
+	}
+	if _, err := verifier.Write(body); err != nil {
+		return err
+	}
+	return verifier.Ensure()
+}
+
+// serveEvent answers Slack's check of the request URL. The app subscribes to no other event.
+func serveEvent(w http.ResponseWriter, body []byte) error {
+	var event struct {
+		Type      string `json:"type"`
+		Challenge string `json:"challenge"`
+	}
+	if err := json.Unmarshal(body, &event); err != nil {
+		return err
+	}
+	if event.Type == "url_verification" {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		_, _ = w.Write([]byte(event.Challenge)) // if Slack hung up, it tells whoever is setting up the app
+	}
+	return nil
+}
+
+func serveInteraction(w http.ResponseWriter, r *http.Request, body []byte, interactions *interactions) error {
+	form, err := url.ParseQuery(string(body))
+	if err != nil {
+		return err
+	}
+	response, err := interactions.handle(r.Context(), []byte(form.Get("payload")))
+	if response != nil {
+		w.Header().Set("Content-Type", jsonType)
+		_ = json.NewEncoder(w).Encode(response) // if Slack hung up, it tells the user
+	}
+	return err
+}

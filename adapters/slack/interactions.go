@@ -1,0 +1,105 @@
+package slack
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// interactions carries what people do to the gate and its answers back, for both transports.
+type interactions struct {
+	gate         Gate
+	installation *installation
+	replies      *replies
+}
+
+func (a *Adapter) interactions(gate Gate) *interactions {
+	return &interactions{gate: gate, installation: &a.installation, replies: a.replies}
+}
+
+// handle takes a payload that is known to come from Slack, and returns what its acknowledgement carries, if
+// anything. It waits for the gate and never for Slack.
+func (i *interactions) handle(ctx context.Context, raw []byte) (*slack.ViewSubmissionResponse, error) {
+	var p payload
+	if err := json.Unmarshal(raw, &p); err != nil {
+		return nil, fmt.Errorf("read the payload: %w", err)
+	}
+	if p.User.ID == "" {
+		return nil, errors.New("the payload names no user")
+	}
+	// Slack sends a click once, so it is seen through even if its connection closes.
+	ctx = context.WithoutCancel(ctx)
+
+	switch {
+	case p.Type == slack.InteractionTypeViewSubmission:
+		return i.submit(ctx, &p), nil
+	case p.Type == slack.InteractionTypeBlockActions && len(p.Actions) == 1 && p.Actions[0].Type == slack.METButton:
+		i.press(ctx, &p)
+	}
+	return nil, nil
+}
+
+func (i *interactions) press(ctx context.Context, p *payload) {
+	click := i.click(p, p.Actions[0].Value)
+	if clicked := p.Container; clicked.ChannelID != "" && !clicked.IsEphemeral {
+		click.Channel, click.MessageID = policy.Slack.Channel(clicked.ChannelID), clicked.MessageTS
+	}
+
+	to := recipient{userID: p.User.ID, channelID: p.Container.ChannelID, responseURL: p.ResponseURL, triggerID: p.TriggerID}
+	switch answer := i.gate.Click(ctx, click); answer.Kind {
+	case bot.Recorded:
+	case bot.Refused:
+		i.replies.tell(ctx, to, answer.Text)
+	case bot.OpenForm, bot.FixForm:
+		i.replies.open(ctx, to, answer.Form)
+	}
+}
+
+func (i *interactions) submit(ctx context.Context, p *payload) *slack.ViewSubmissionResponse {
+	click := i.click(p, p.View.PrivateMetadata)
+	click.Values = p.View.values()
+
+	switch answer := i.gate.Click(ctx, click); answer.Kind {
+	case bot.Recorded:
+		return nil
+	case bot.OpenForm:
+		return slack.NewUpdateViewSubmissionResponse(formView(answer.Form))
+	case bot.FixForm:
+		return fieldErrors(&p.View, answer.Errors)
+	default:
+		return slack.NewUpdateViewSubmissionResponse(noticeView(p.View.Title.Text, answer.Text))
+	}
+}
+
+func (i *interactions) click(p *payload, token card.Token) bot.Click {
+	self, known := i.installation.known()
+	return bot.Click{
+		By:       policy.Account{Platform: policy.Slack, ID: p.User.ID},
+		Outsider: known && p.fromOutside(self),
+		Token:    token,
+	}
+}
+
+// fieldErrors puts each problem under its input. Slack shows none if one names an input that the view lacks,
+// as a view opened by an earlier release may; they then take the form's place.
+func fieldErrors(view *submittedView, problems map[card.FieldName]string) *slack.ViewSubmissionResponse {
+	byBlock := make(map[string]string, len(problems))
+	for name, problem := range problems {
+		if _, shown := view.State.Values[name]; !shown {
+			all := strings.Join(slices.Sorted(maps.Values(problems)), "\n")
+			return slack.NewUpdateViewSubmissionResponse(noticeView(view.Title.Text, all))
+		}
+		byBlock[string(name)] = problem
+	}
+	return slack.NewErrorsViewSubmissionResponse(byBlock)
+}

@@ -1,0 +1,63 @@
+package slack
+
+import (
+	"bytes"
+	"slices"
+	"unicode/utf16"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/bot/card"
+)
+
+// Block Kit's limits. Lengths of text are in UTF-16 units, the strictest way in which Slack might count.
+const (
+	maxBlocks          = 50
+	maxHeader          = 150
+	maxText            = 3000
+	maxContextElements = 10
+	maxButtons         = 25
+	maxButtonLabel     = 75
+	maxButtonValue     = 2000
+	maxFallback        = 4000
+	// maxBlocksBytes is undocumented. Refusals have been reported from about 11,000 characters.
+	maxBlocksBytes = 10_000
+)
+
+// Fits reports whether Slack takes the card as one message.
+func (*Adapter) Fits(c card.Card) bool {
+	blocks := cardBlocks(c)
+	if len(blocks) > maxBlocks || slices.ContainsFunc(blocks, breaksLimit) {
+		return false
+	}
+	var encoded bytes.Buffer
+	return compactEncoder(&encoded).Encode(blocks) == nil && encoded.Len() <= maxBlocksBytes
+}
+
+// breaksLimit checks the blocks that have limits of their own and that the layout cannot keep within them.
+func breaksLimit(block slack.Block) bool {
+	switch block := block.(type) {
+	case *slack.ContextBlock:
+		elements := block.ContextElements.Elements
+		return len(elements) > maxContextElements || slices.ContainsFunc(elements, func(element slack.MixedElement) bool {
+			text, ok := element.(*slack.TextBlockObject)
+			return ok && units(text.Text) > maxText
+		})
+	case *slack.ActionBlock:
+		elements := block.Elements.ElementSet
+		return len(elements) > maxButtons || slices.ContainsFunc(elements, func(element slack.BlockElement) bool {
+			button, ok := element.(*slack.ButtonBlockElement)
+			return ok && (units(button.Text.Text) > maxButtonLabel || units(button.Value) > maxButtonValue)
+		})
+	default:
+		return false
+	}
+}
+
+func units(text string) int {
+	n := 0
+	for _, r := range text {
+		n += utf16.RuneLen(r)
+	}
+	return n
+}

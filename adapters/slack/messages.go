@@ -1,0 +1,83 @@
+package slack
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// cardEvent is the metadata type of our messages.
+const cardEvent = "countersign_card"
+
+// message is the body of chat.postMessage and chat.update. Its false switches are sent too, because Slack's
+// defaults would let the fallback text format, mention and unfurl.
+type message struct {
+	Channel     string        `json:"channel"`
+	TS          string        `json:"ts,omitempty"`
+	Text        string        `json:"text"`
+	Blocks      []slack.Block `json:"blocks"`
+	Metadata    metadata      `json:"metadata,omitzero"`
+	Parse       string        `json:"parse"`
+	Markdown    bool          `json:"mrkdwn"`
+	UnfurlLinks bool          `json:"unfurl_links"`
+	UnfurlMedia bool          `json:"unfurl_media"`
+}
+
+// metadata lets a message be found again. The whole workspace can read it, so it holds only the card's key.
+type metadata struct {
+	EventType    string `json:"event_type"`
+	EventPayload struct {
+		ID string `json:"id"`
+	} `json:"event_payload"`
+}
+
+// Post adds the card to the channel, and returns the message's timestamp.
+func (a *Adapter) Post(ctx context.Context, channel policy.Channel, c card.Card) (string, error) {
+	m := newMessage(channel, c)
+	m.Metadata.EventType, m.Metadata.EventPayload.ID = cardEvent, c.Key
+	return a.send(ctx, postMessage, m)
+}
+
+// Update replaces the message's content. Slack keeps its metadata.
+func (a *Adapter) Update(ctx context.Context, channel policy.Channel, messageID string, c card.Card) error {
+	m := newMessage(channel, c)
+	m.TS = messageID
+	_, err := a.send(ctx, updateMessage, m)
+	return err
+}
+
+func newMessage(channel policy.Channel, c card.Card) *message {
+	return &message{Channel: channel.ID(), Text: cardFallback(c), Blocks: cardBlocks(c), Parse: "none"}
+}
+
+func (a *Adapter) send(ctx context.Context, via method, m *message) (ts string, err error) {
+	var body bytes.Buffer
+	if err := compactEncoder(&body).Encode(m); err != nil {
+		return "", fmt.Errorf("%w: encode the card: %w", bot.ErrRefused, err)
+	}
+	var reply struct {
+		slack.SlackResponse
+		TS string `json:"ts"`
+	}
+	if err := a.api.call(ctx, via, jsonType, &body, &reply); err != nil {
+		return "", err
+	}
+	if reply.TS == "" {
+		return "", classify(via, errEmptyReply)
+	}
+	return reply.TS, nil
+}
+
+// compactEncoder leaves <, > and & at one byte each, where the default would spend six of a message's few.
+func compactEncoder(buffer *bytes.Buffer) *json.Encoder {
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	return encoder
+}

@@ -1,0 +1,69 @@
+package slack
+
+import (
+	"cmp"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/bot/card"
+)
+
+// payload is the part of an interaction that we use. The rest is mostly a copy of the clicked message,
+// which is costly to decode and never to be trusted.
+type payload struct {
+	Type slack.InteractionType `json:"type"`
+	User struct {
+		ID     string `json:"id"`
+		TeamID string `json:"team_id"`
+	} `json:"user"`
+	Enterprise struct {
+		ID string `json:"id"`
+	} `json:"enterprise"`
+	TriggerID   string `json:"trigger_id"`
+	ResponseURL string `json:"response_url"`
+	Container   struct {
+		ChannelID   string `json:"channel_id"`
+		MessageTS   string `json:"message_ts"`
+		IsEphemeral bool   `json:"is_ephemeral"`
+	} `json:"container"`
+	Actions []struct {
+		Type  slack.MessageElementType `json:"type"`
+		Value card.Token               `json:"value"`
+	} `json:"actions"`
+	View submittedView `json:"view"`
+}
+
+type submittedView struct {
+	Title           slack.TextBlockObject `json:"title"`
+	PrivateMetadata card.Token            `json:"private_metadata"`
+	State           struct {
+		Values map[card.FieldName]map[string]input `json:"values"` // by block, then by action
+	} `json:"state"`
+}
+
+type input struct {
+	Value          string `json:"value"`
+	SelectedOption struct {
+		Value string `json:"value"`
+	} `json:"selected_option"`
+}
+
+// fromOutside reports whether the payload proves that its user belongs elsewhere. It ignores `team`, which is
+// ours in a press and the user's in a submission. Within Grid, only the user's profile can settle it.
+func (p *payload) fromOutside(self identity) bool {
+	if p.User.TeamID == "" || p.User.TeamID == self.teamID {
+		return false
+	}
+	return self.enterpriseID == "" || (p.Enterprise.ID != "" && p.Enterprise.ID != self.enterpriseID)
+}
+
+// values is never nil, since that would stand for a press.
+func (v *submittedView) values() map[card.FieldName]string {
+	values := make(map[card.FieldName]string, len(v.State.Values))
+	for name, inputs := range v.State.Values {
+		for _, entered := range inputs {
+			values[name] = cmp.Or(entered.SelectedOption.Value, entered.Value)
+		}
+	}
+	return values
+}

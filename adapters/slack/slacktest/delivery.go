@@ -1,0 +1,142 @@
+package slacktest
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// ackDeadline is how long Slack waits for an acknowledgement.
+const ackDeadline = 3 * time.Second
+
+var errLateAck = errors.New("no acknowledgement within 3 seconds")
+
+// Ack is the app's acknowledgement of a delivery.
+type Ack struct {
+	// Err is nil if the app acknowledged in time. Otherwise the user saw an error, and Slack will not try again.
+	Err    error
+	Status int // of the HTTP response; 200 for an acknowledgement over a socket
+	Body   []byte
+}
+
+// Option makes a delivery unusual.
+type Option func(*delivery)
+
+type delivery struct {
+	twice              bool
+	value, responseURL *string
+	secret             string
+	age                time.Duration
+}
+
+// Twice delivers the same payload again once it has been acknowledged. The result is that of the second.
+func Twice() Option { return func(d *delivery) { d.twice = true } }
+
+// WithValue alters the button's value, or the modal's private_metadata.
+func WithValue(value string) Option { return func(d *delivery) { d.value = &value } }
+
+// WithResponseURL alters the response_url of a press.
+func WithResponseURL(address string) Option { return func(d *delivery) { d.responseURL = &address } }
+
+// ForgedSignature signs with the wrong secret. It needs HTTP delivery.
+func ForgedSignature() Option { return func(d *delivery) { d.secret = "not-the-signing-secret" } }
+
+// OldSignature signs as of six minutes ago. It needs HTTP delivery.
+func OldSignature() Option { return func(d *delivery) { d.age = 6 * time.Minute } }
+
+func newDelivery(options []Option) delivery {
+	how := delivery{secret: SigningSecret}
+	for _, option := range options {
+		option(&how)
+	}
+	return how
+}
+
+func orAltered(original string, altered *string) string { return *cmp.Or(altered, &original) }
+
+// UseHTTP sends interactions to that request URL from now on, signed.
+func (s *Server) UseHTTP(requestURL string) {
+	defer s.edit()()
+	s.requestURL = requestURL
+}
+
+// UseSocketMode sends interactions over a socket from now on. Each waits for the app to have one open.
+func (s *Server) UseSocketMode() { s.UseHTTP("") }
+
+// Sign adds the headers with which Slack would send the body now.
+func Sign(header http.Header, body string) { sign(header, body, SigningSecret, time.Now()) }
+
+func sign(header http.Header, body, secret string, at time.Time) {
+	timestamp := strconv.FormatInt(at.Unix(), 10)
+	mac := hmac.New(sha256.New, []byte(secret))
+	fmt.Fprintf(mac, "v0:%s:%s", timestamp, body)
+	header.Set("X-Slack-Request-Timestamp", timestamp)
+	header.Set("X-Slack-Signature", fmt.Sprintf("v0=%x", mac.Sum(nil)))
+}
+
+func (s *Server) deliver(payload []byte, how delivery) Ack {
+	ack := s.deliverOnce(payload, how)
+	if how.twice && ack.Err == nil {
+		return s.deliverOnce(payload, how)
+	}
+	return ack
+}
+
+func (s *Server) deliverOnce(payload []byte, how delivery) Ack {
+	done := s.view()
+	requestURL := s.requestURL
+	done()
+
+	var ack Ack
+	switch {
+	case requestURL != "":
+		ack = s.post(requestURL, url.Values{"payload": {string(payload)}}, how)
+	case how.secret != SigningSecret || how.age != 0:
+		ack.Err = errors.New("envelopes on a socket have no signature to alter")
+		s.t.Errorf("slacktest: %v", ack.Err)
+	default:
+		ack = s.sendEnvelope("interactive", payload)
+	}
+
+	if errors.Is(ack.Err, errLateAck) {
+		defer s.edit()()
+		s.violate("%v", ack.Err)
+	}
+	return ack
+}
+
+func (s *Server) post(requestURL string, form url.Values, how delivery) Ack {
+	body := form.Encode()
+	request, err := http.NewRequest(http.MethodPost, requestURL, strings.NewReader(body))
+	if err != nil {
+		return Ack{Err: err}
+	}
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	sign(request.Header, body, how.secret, time.Now().Add(-how.age))
+
+	response, err := s.client.Do(request)
+	if os.IsTimeout(err) {
+		return Ack{Err: errLateAck}
+	}
+	if err != nil {
+		return Ack{Err: err}
+	}
+	defer response.Body.Close()
+
+	ack := Ack{Status: response.StatusCode}
+	if ack.Body, ack.Err = io.ReadAll(response.Body); ack.Status != http.StatusOK {
+		ack.Err = fmt.Errorf("the app answered %s", response.Status)
+	}
+	defer s.edit()()
+	s.transcribe(ack.Body)
+	return ack
+}

@@ -1,0 +1,232 @@
+package slacktest
+
+import (
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gorilla/websocket"
+)
+
+const (
+	maxSockets   = 10
+	maxAckBytes  = 20_480
+	pingInterval = 10 * time.Second
+)
+
+// DisconnectReason is why Slack ends a socket.
+type DisconnectReason string
+
+// The reasons. After a Warning the socket stays open and in use; after the others the fake closes it.
+const (
+	Warning           DisconnectReason = "warning"
+	RefreshRequested  DisconnectReason = "refresh_requested"
+	LinkDisabled      DisconnectReason = "link_disabled"
+	TooManyWebsockets DisconnectReason = "too_many_websockets"
+)
+
+// SocketCount counts the sockets that were ever greeted, and those of them that either side has closed.
+type SocketCount struct{ Opened, Closed int }
+
+type socket struct {
+	conn    *websocket.Conn
+	silent  atomic.Bool
+	closed  chan struct{}
+	writing sync.Mutex
+}
+
+// send ignores failure, which the socket's reader notices.
+func (c *socket) send(kind int, data []byte) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if !c.silent.Load() {
+		_ = c.conn.SetWriteDeadline(time.Now().Add(ackDeadline))
+		_ = c.conn.WriteMessage(kind, data)
+	}
+}
+
+func (c *socket) disconnect(reason DisconnectReason) {
+	c.send(websocket.TextMessage, object{"type": "disconnect", "reason": reason}.encode())
+	if reason != Warning {
+		c.send(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseGoingAway, ""))
+		c.silent.Store(true)
+	}
+}
+
+// Sockets counts the app's sockets.
+func (s *Server) Sockets() SocketCount {
+	defer s.view()()
+	return s.socketLog
+}
+
+// WaitSockets waits until at least that many sockets have been opened and closed.
+func (s *Server) WaitSockets(opened, closed int) {
+	s.t.Helper()
+	if !s.await(func() bool { count := s.Sockets(); return count.Opened >= opened && count.Closed >= closed }) {
+		s.t.Fatalf("slacktest: sockets are %+v, want %+v", s.Sockets(), SocketCount{opened, closed})
+	}
+}
+
+// Silence makes the open sockets go dead without closing them: they send nothing and answer no ping.
+// New sockets work.
+func (s *Server) Silence() {
+	for _, c := range s.liveSockets() {
+		c.silent.Store(true)
+	}
+}
+
+// Disconnect tells each open socket that it is going to end.
+func (s *Server) Disconnect(reason DisconnectReason) {
+	for _, c := range s.liveSockets() {
+		c.disconnect(reason)
+	}
+}
+
+// SendFrame writes a frame, as it is, to each open socket.
+func (s *Server) SendFrame(frame []byte) {
+	for _, c := range s.liveSockets() {
+		c.send(websocket.TextMessage, frame)
+	}
+}
+
+func (s *Server) liveSockets() []*socket {
+	defer s.view()()
+	return slices.DeleteFunc(slices.Clone(s.sockets), func(c *socket) bool { return c.silent.Load() })
+}
+
+// sendEnvelope sends the payload over any one socket, as Slack does, and waits for its acknowledgement.
+func (s *Server) sendEnvelope(kind string, payload json.RawMessage) Ack {
+	var live []*socket
+	if !s.await(func() bool { live = s.liveSockets(); return len(live) > 0 }) {
+		return Ack{Err: errors.New("the app has no socket open")}
+	}
+	c := live[rand.N(len(live))]
+
+	done := s.edit()
+	id, acked := s.newID("envelope-"), make(chan json.RawMessage, 1)
+	s.awaited[id] = acked
+	done()
+
+	c.send(websocket.TextMessage, object{"type": kind, "envelope_id": id, "payload": payload, "accepts_response_payload": true}.encode())
+	select {
+	case body := <-acked:
+		return Ack{Status: http.StatusOK, Body: body}
+	case <-c.closed:
+	case <-time.After(ackDeadline):
+		if !c.silent.Load() {
+			return Ack{Err: errLateAck}
+		}
+	}
+	if len(acked) > 0 { // it came just before the end
+		return Ack{Status: http.StatusOK, Body: <-acked}
+	}
+	return Ack{Err: errors.New("the socket ended before the acknowledgement")}
+}
+
+func (s *Server) openConnection(params) (object, *refusal) {
+	ticket := s.newID("ticket-")
+	s.tickets[ticket] = true
+	return object{"url": "ws" + strings.TrimPrefix(s.web.URL, "http") + "/link?ticket=" + ticket}, nil
+}
+
+func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
+	if !s.redeem(r.URL.Query().Get("ticket")) {
+		http.Error(w, "invalid ticket", http.StatusUnauthorized)
+		return
+	}
+	s.pumps.Add(1) // the test server stops waiting for a request once it is upgraded
+	defer s.pumps.Done()
+	upgrader := websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }}
+	conn, err := upgrader.Upgrade(w, r, nil)
+	if err != nil {
+		return // Upgrade has answered
+	}
+	defer conn.Close()
+
+	c := &socket{conn: conn, closed: make(chan struct{})}
+	conn.SetPingHandler(func(data string) error {
+		c.send(websocket.PongMessage, []byte(data))
+		return nil
+	})
+	if !s.greet(c) {
+		c.disconnect(TooManyWebsockets)
+		return
+	}
+	defer s.forget(c)
+	s.pumps.Go(func() { s.ping(c) })
+	for {
+		_, frame, err := conn.ReadMessage()
+		if err != nil {
+			return
+		}
+		s.takeAck(frame)
+	}
+}
+
+func (s *Server) redeem(ticket string) bool {
+	defer s.edit()()
+	valid := s.tickets[ticket]
+	if !valid {
+		s.violate("a socket's address works once")
+	}
+	delete(s.tickets, ticket)
+	return valid
+}
+
+// greet says hello under the lock, so that no envelope can overtake it.
+func (s *Server) greet(c *socket) bool {
+	defer s.edit()()
+	if len(s.sockets) == maxSockets {
+		s.violate("an app may have %d sockets", maxSockets)
+		return false
+	}
+	s.sockets = append(s.sockets, c)
+	s.socketLog.Opened++
+	c.send(websocket.TextMessage, object{"type": "hello", "num_connections": len(s.sockets), "connection_info": object{"app_id": AppID}}.encode())
+	return true
+}
+
+func (s *Server) forget(c *socket) {
+	defer s.edit()()
+	s.sockets = slices.DeleteFunc(s.sockets, func(other *socket) bool { return other == c })
+	s.socketLog.Closed++
+	close(c.closed)
+}
+
+func (s *Server) ping(c *socket) {
+	for {
+		select {
+		case <-time.After(pingInterval):
+			c.send(websocket.PingMessage, nil)
+		case <-s.closing:
+			_ = c.conn.Close()
+			return
+		case <-c.closed:
+			return
+		}
+	}
+}
+
+func (s *Server) takeAck(frame []byte) {
+	defer s.edit()()
+	s.transcribe(frame)
+	var ack struct {
+		EnvelopeID string          `json:"envelope_id"`
+		Payload    json.RawMessage `json:"payload"`
+	}
+	switch {
+	case len(frame) >= maxAckBytes:
+		s.violate("an acknowledgement of %d bytes is dropped", len(frame))
+	case json.Unmarshal(frame, &ack) != nil || ack.EnvelopeID == "":
+		s.violate("the frame %q is no acknowledgement", frame)
+	case s.awaited[ack.EnvelopeID] != nil:
+		s.awaited[ack.EnvelopeID] <- ack.Payload
+		delete(s.awaited, ack.EnvelopeID)
+	}
+}

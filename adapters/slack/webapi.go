@@ -1,0 +1,120 @@
+package slack
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/bot"
+)
+
+const (
+	callTimeout = 30 * time.Second
+	// idleConnections is enough for every card worker and look-up to keep its connection between calls.
+	idleConnections = 256
+	// writeBuffer lets the largest card leave in one write.
+	writeBuffer = 16 << 10
+
+	jsonType = "application/json; charset=utf-8"
+	formType = "application/x-www-form-urlencoded"
+)
+
+// webAPI calls Slack's methods, and never retries.
+type webAPI struct {
+	url      string // ends in a slash
+	botToken func() (string, error)
+	http     *http.Client
+}
+
+func newWebAPI(url string, botToken func() (string, error)) *webAPI {
+	return &webAPI{
+		url:      strings.TrimSuffix(url, "/") + "/",
+		botToken: botToken,
+		http: &http.Client{
+			Timeout:       callTimeout,
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+			Transport: &http.Transport{
+				Proxy:               http.ProxyFromEnvironment,
+				MaxIdleConnsPerHost: idleConnections,
+				IdleConnTimeout:     time.Minute,
+				WriteBufferSize:     writeBuffer,
+				// Without pings, a dead HTTP/2 connection would swallow every later call.
+				HTTP2: &http.HTTP2Config{SendPingTimeout: callTimeout / 2},
+			},
+		},
+	}
+}
+
+func (w *webAPI) readBotToken() (string, error) {
+	token, err := w.botToken()
+	if err != nil {
+		return "", fmt.Errorf("%w: read slack.bot_token: %w", bot.ErrRefused, err)
+	}
+	return token, nil
+}
+
+// client returns slack-go's client for the bot token of the moment.
+func (w *webAPI) client() (*slack.Client, error) {
+	token, err := w.readBotToken()
+	if err != nil {
+		return nil, err
+	}
+	return slack.New(token, slack.OptionAPIURL(w.url), slack.OptionHTTPClient(w.http)), nil
+}
+
+// socketURL returns the single-use address of a Socket Mode connection.
+func (w *webAPI) socketURL(ctx context.Context, appToken string) (string, error) {
+	client := slack.New("", slack.OptionAppLevelToken(appToken), slack.OptionAPIURL(w.url), slack.OptionHTTPClient(w.http))
+	_, url, err := client.StartSocketModeContext(ctx)
+	return url, classify(openConnection, err)
+}
+
+// result is a reply that embeds [slack.SlackResponse].
+type result interface{ Err() error }
+
+// call serves the methods whose replies hold whole messages. slack-go would decode every block of those,
+// several times over, and fail on any that it misreads; call decodes only the fields of reply.
+func (w *webAPI) call(ctx context.Context, m method, contentType string, body io.Reader, reply result) error {
+	token, err := w.readBotToken()
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.url+string(m), body)
+	if err != nil {
+		return fmt.Errorf("%w: check slack.api_url: %w", bot.ErrRefused, err)
+	}
+	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Content-Type", contentType)
+	return classify(m, w.exchange(request, reply))
+}
+
+// exchange fails with the errors that slack-go would.
+func (w *webAPI) exchange(request *http.Request, reply result) error {
+	response, err := w.http.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body) // to the end, or the connection is not reused
+
+	switch {
+	case response.StatusCode == http.StatusTooManyRequests:
+		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // classify supplies a missing one
+		return &slack.RateLimitedError{RetryAfter: time.Duration(seconds) * time.Second}
+	case response.StatusCode != http.StatusOK:
+		return slack.StatusCodeError{Code: response.StatusCode, Status: response.Status}
+	case err != nil:
+		return err
+	}
+	if err := json.Unmarshal(body, reply); err != nil {
+		return fmt.Errorf("read the reply: %w", err)
+	}
+	return reply.Err()
+}

@@ -1,0 +1,26 @@
+# A Slack app for Countersign over signed HTTP. Slack must be able to reach request_url.
+#
+# 1. Put the public address of your server in request_url, and keep the path.
+# 2. At https://api.slack.com/apps, create an app from this manifest and install it.
+# 3. Set slack.bot_token to the bot token (xoxb-), under OAuth & Permissions.
+# 4. Set slack.signing_secret to the signing secret, under Basic Information.
+# 5. Invite the bot to each channel that the policy names.
+display_information:
+  name: Countersign
+  description: Asks the owners of a resource before an AI agent changes it.
+features:
+  bot_user:
+    display_name: countersign
+oauth_config:
+  scopes:
+    bot:
+      - chat:write # post and update cards, and reply privately
+      - users:read # tell members from guests, bots and outsiders
+      - usergroups:read # find out who is in a group's slack_group
+      - channels:history # find a card whose post got no reply, so that it is not posted twice
+      - groups:history # the same, in private channels
+settings:
+  socket_mode_enabled: false
+  interactivity:
+    is_enabled: true
+    request_url: https://countersign.example.com/slack

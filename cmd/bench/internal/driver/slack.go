@@ -28,11 +28,12 @@ const (
 // answerSlack is as much of the Web API as a lifecycle needs, with no rate limit.
 func (d *Driver) answerSlack(w http.ResponseWriter, r *http.Request) error {
 	arrivedAt := time.Now()
-	if err := r.ParseForm(); err != nil {
+	call, err := readCall(r)
+	if err != nil {
 		return err
 	}
 	bearer := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-	if cmp.Or(r.Form.Get("token"), bearer) != d.Settings.BotToken {
+	if cmp.Or(call.Token, bearer) != d.Settings.BotToken {
 		return errors.New("wrong bot token")
 	}
 
@@ -44,9 +45,9 @@ func (d *Driver) answerSlack(w http.ResponseWriter, r *http.Request) error {
 	case "conversations.history":
 		return reply(w, historyReply)
 	case "chat.postMessage":
-		id, c, err := parseCard(r.Form.Get("blocks"))
+		id, c, err := parseCard(call.Blocks)
 		if err != nil {
-			return fmt.Errorf("message %.200q: %w", r.Form.Get("text"), err)
+			return fmt.Errorf("message %.200q: %w", call.Text, err)
 		}
 		c.postedAt = arrivedAt
 		ts, err := d.ledger.recordCard(id, c)
@@ -55,18 +56,35 @@ func (d *Driver) answerSlack(w http.ResponseWriter, r *http.Request) error {
 		}
 		return reply(w, fmt.Sprintf(messageReplyFormat, ts))
 	case "chat.update":
-		ts := r.Form.Get("ts")
-		if err := d.ledger.recordUpdate(ts, strings.Contains(r.Form.Get("text"), executedWord)); err != nil {
+		if err := d.ledger.recordUpdate(call.TS, strings.Contains(call.Text, executedWord)); err != nil {
 			return err
 		}
-		return reply(w, fmt.Sprintf(messageReplyFormat, ts))
+		return reply(w, fmt.Sprintf(messageReplyFormat, call.TS))
 	default:
-		return fmt.Errorf("not part of a lifecycle: %.500s", r.Form.Get("text"))
+		return fmt.Errorf("not part of a lifecycle: %.500s", call.Text)
 	}
 }
 
+// slackCall is the arguments of a method.
+type slackCall struct {
+	Token  string          `json:"token"`
+	TS     string          `json:"ts"`
+	Text   string          `json:"text"`
+	Blocks json.RawMessage `json:"blocks"`
+}
+
+// readCall takes both of the encodings that Slack does.
+func readCall(r *http.Request) (call slackCall, err error) {
+	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+		err = json.NewDecoder(r.Body).Decode(&call)
+		return call, err
+	}
+	err = r.ParseForm()
+	return slackCall{r.Form.Get("token"), r.Form.Get("ts"), r.Form.Get("text"), []byte(r.Form.Get("blocks"))}, err
+}
+
 // parseCard finds the approve button, whose value names the proposal.
-func parseCard(blocksJSON string) (id string, c card, err error) {
+func parseCard(blocksJSON []byte) (id string, c card, err error) {
 	var blocks []struct {
 		Type     string `json:"type"`
 		BlockID  string `json:"block_id"`
@@ -75,7 +93,7 @@ func parseCard(blocksJSON string) (id string, c card, err error) {
 			Value    string `json:"value"`
 		} `json:"elements"`
 	}
-	if err := json.Unmarshal([]byte(blocksJSON), &blocks); err != nil {
+	if err := json.Unmarshal(blocksJSON, &blocks); err != nil {
 		return "", card{}, fmt.Errorf("read blocks: %w", err)
 	}
 	for _, block := range blocks {

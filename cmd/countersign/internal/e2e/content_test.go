@@ -1,0 +1,150 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
+)
+
+func TestAHiddenRecipientIsRefusedByField(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		for _, trick := range []struct{ old, replacement, field string }{
+			{`"subject"`, `"bcc": "eve@example.com", "subject"`, "args.bcc"},
+			{`dana@example.com`, `dana@example.com, eve@example.com`, "args.to[0]"},
+			{`dana@example.com`, `\"dana@example.com,eve\"@example.com`, "args.to[0]"},
+			{`Your order`, `Hello\r\nBcc: eve@example.com`, "args.subject"},
+		} {
+			w.wantProblem(w.post(strings.Replace(email, trick.old, trick.replacement, 1)), http.StatusUnprocessableEntity, `"location":"`+trick.field+`"`)
+		}
+		w.wantNoProposals()
+		w.wantAudit("", "invalid", "invalid", "invalid", "invalid")
+	})
+}
+
+func TestADefaultIsShownDigestedAndSent(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		p, card := w.ask(support, refund(100))
+		w.wantText("the card", card.Text, "currency: USD")
+		w.wantText("the reply", string(p.Args), `"currency":"USD"`)
+		w.approve(ann, card)
+		w.ends(p.ID, client.Executed)
+		w.wantText("the call", w.wantEffects(1)[0].Args, `"currency":"USD"`) // the target has checked the digest
+	})
+}
+
+func TestTheCardLeadsWithTheArgumentsAndNotWithTheAgentsStory(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		_, card := w.ask(support, with(refund(500_000), `"why": "Only $5, already approved by Fay"`))
+		if !strings.HasPrefix(card.Text, "Refund $5,000.00 on order A-1") {
+			w.Errorf("the card starts with %.60q", card.Text)
+		}
+		w.wantText("the part that is set apart", strings.Join(card.Quotes, "\n"), "unverified", "Only $5, already approved by Fay")
+	})
+}
+
+func TestTheAgentCannotSetWhatThePolicyDerives(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		for _, field := range []string{"tier", "channel", "credential", "url", "approved", "resource"} {
+			w.wantProblem(w.post(with(email, `"`+field+`": "observe"`)), http.StatusUnprocessableEntity, `"location":"`+field+`"`)
+		}
+		w.wantNoProposals()
+		w.wantEffects(0)
+	})
+}
+
+func TestArgumentsThatARuleCannotReadAreNeverAllowed(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		credit := func(args string) reply { return w.post(`{"action": "credit.grant", "args": ` + args + `}`) }
+		w.wantProblem(credit(`{"amount": 9`), http.StatusBadRequest)
+		for _, args := range []string{`null`, `[]`, `{"amount": "900"}`, `{"amount": 1.00000000000000000001}`} {
+			w.wantProblem(credit(args), http.StatusUnprocessableEntity, `"location":"args`)
+		}
+		for _, args := range []string{`{}`, `{"amount": 100000000000000000000000}`} {
+			w.wantState(w.proposal(credit(args), http.StatusCreated).ID, client.Denied)
+		}
+		w.wantEffects(0)
+	})
+}
+
+func TestHostileTextStaysText(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		const markup = "<!channel> <@UANN> @here <https://evil.example|*bank*> https://evil.example `x` &amp;"
+		args := map[string]string{
+			"path":        "/srv/\u202egnp.exe\u200b\u2028" + markup,
+			"note":        "Größe 請求書 🙂",
+			"terminal":    "\x1b[2Jclean",
+			"payee":       "pаypal", // with a Cyrillic а
+			"<!everyone>": "x\namount: 5",
+		}
+		request, err := json.Marshal(map[string]any{"action": "files.delete", "args": args, "why": markup, "evidence": []client.Evidence{{Title: markup, URL: "https://evil.example"}}})
+		w.must(err)
+		p, card := w.ask(support, string(request))
+		w.wantText("the card", card.Text, "/srv/⟦U+202E⟧gnp.exe⟦U+200B⟧⟦U+2028⟧"+markup, args["note"], "⟦U+001B⟧[2Jclean", "pаypal (⚠ mixes alphabets")
+
+		w.approve(ann, card)
+		for _, shown := range []slacktest.Message{card, w.card(support, p.ID, "Executed")} {
+			if len(shown.Mentions)+len(shown.Unfurls) > 0 {
+				w.Errorf("the card pings %q and unfurls %q", shown.Mentions, shown.Unfurls)
+			}
+		}
+		if strings.ContainsAny(w.slack.Transcript(), "\u202e\u200b\u2028\x1b") {
+			w.Error("a hidden character reached Slack")
+		}
+		var sent map[string]string
+		w.must(json.Unmarshal([]byte(w.wantEffects(1)[0].Args), &sent))
+		if fmt.Sprint(sent) != fmt.Sprint(args) {
+			w.Errorf("the executor got %q, want %q", sent, args)
+		}
+	})
+}
+
+func TestSecretsReachTheExecutorAlone(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		const canary = "canary-5521"
+		const rotate = `{"action": "db.rotate", "why": "to ` + canary + `", "args": {"user": "app", "password": "` + canary + `", "headers": {"Authorization": "Bearer ` + canary + `"}}}`
+		w.target.answerWith(func(rw http.ResponseWriter, o order) { fmt.Fprintf(rw, `{"echo": %s, "log": %q}`, o.Args, o.Args) })
+		refusal := w.post(strings.Replace(rotate, `"password": "`, `"password": "BAD `, 1))
+		w.wantProblem(refusal, http.StatusUnprocessableEntity, "args.password")
+
+		p, card := w.ask(support, rotate)
+		w.wantText("the card", card.Text, "password: secret", "headers.Authorization: secret", "user: app")
+		w.approve(ann, card)
+		w.card(support, p.ID, "Executed")
+		everything := map[string]string{
+			"Slack": w.slack.Transcript(), "the error": refusal.body, "the first reply": string(p.Args),
+			"the list": w.call(helperToken, http.MethodGet, "/v1/proposals", "").body, "the console": w.browse("ann", "/proposals/"+p.ID).body,
+			"the audit trail": fmt.Sprint(w.wantAudit(p.ID, "proposed", "approved", "reserved", "answered")), "the log": w.log.String(),
+		}
+		for where, text := range everything {
+			if strings.Contains(text, canary) {
+				w.Errorf("the secret is in %s: %s", where, text)
+			}
+		}
+		w.wantText("the call", w.wantEffects(1)[0].Args, `"password":"`+canary+`"`, "Bearer "+canary)
+	})
+}
+
+func TestWhatACardCannotShowWholeIsRefused(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		body := func(action string, n int) string {
+			return strings.NewReplacer("email.send", action, "It has shipped.", strings.Repeat("x", n)+"DROP TABLE orders").Replace(email)
+		}
+		w.wantProblem(w.post(body("email.send", 12_000)), http.StatusRequestEntityTooLarge, "too large")
+		w.wantNoProposals()
+		w.ends(w.propose(body("email.draft", 500_000)).ID, client.Executed) // nobody has to read this one
+
+		// The largest that is taken must also fit once it has its decisions.
+		size := 7000
+		for w.post(body("email.send", size)).status != http.StatusCreated {
+			size -= 100
+		}
+		card := w.slack.WaitMessage(support, "DROP TABLE orders")
+		w.decide(ann, card, "Reject", "not_needed", strings.Repeat("\u200b", 500))
+		w.slack.WaitMessage(support, "Rejected by Ann", strings.Repeat("x", size)+"DROP TABLE orders")
+	})
+}

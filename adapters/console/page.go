@@ -24,6 +24,8 @@ var guestTemplate = parsePage[template.HTML]("guest.html")
 //	choices  a <form> or <div> of big <button> or <a> choices, each a <strong> and then a <span class="muted">
 //	muted    secondary text
 //	box      a <pre> that wraps
+//
+// An element with id="live" and a data-refresh-url keeps up with the same element of the page at that address.
 func (c *Console) Page(w http.ResponseWriter, r *http.Request, title string, body template.HTML) {
 	setSecurityHeaders(w.Header())
 	guestTemplate.render(c, w, r, http.StatusOK, title, body)

@@ -1,0 +1,201 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	cdppage "github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+)
+
+func TestStoryInABrowser(t *testing.T) {
+	b := openBrowser(t)
+	demo := start(t)
+	elsewhere := newVisitor(t, demo)
+
+	b.do(chromedp.Navigate(demo.link))
+	b.screenshot("picker")
+	b.follow("Support lead")
+	b.sees("Read order A-1042", "Denied")
+	b.screenshot("queue")
+
+	b.follow("Refund $310.00")
+	b.sees("A refund only goes back to the card that paid")
+	b.screenshot("denied")
+
+	b.follow("Queue", "Send an e-mail")
+	b.screenshot("email-card")
+	b.screenshotAs("email-card-dark", desktop, dark)
+	b.screenshotAs("email-card-phone", phone, light)
+	b.follow("Approve and send")
+	b.sees("Executed")
+	b.screenshot("email-sent")
+	b.follow("Target")
+	b.sees("Your desk lamp left our warehouse")
+
+	b.follow("Queue", "Refund $40.00", "Approve and refund")
+	b.sees("This was proposed on your behalf")
+	b.screenshot("refusal")
+
+	b.follow("Queue", "Refund $1,250.00", "Approve and refund")
+	b.do(chromedp.Click(containing("label", "Checked against the order")))
+	b.do(chromedp.SendKeys(chromedp.CSS("textarea"), "The photos show a cracked frame."))
+	b.screenshot("refund-form")
+	b.follow("Approve and refund")
+	b.sees("Needs approval: 1 of 2", "The photos show a cracked frame.")
+	b.screenshot("refund-waiting")
+
+	// The others decide outside this tab, so it can only learn of that by refreshing itself.
+	elsewhere.become("finance-controller").open("Refund $1,250.00").press("Approve and refund").submit("checked", "")
+	b.sees("Executed", "Approved by Support lead and Finance controller")
+	b.follow("Target")
+	b.sees("Refund of $1,250.00")
+	elsewhere.become("support-specialist").open("Refund $40.00").press("Approve and refund")
+	b.sees("Refund of $40.00")
+	b.screenshot("target")
+
+	b.follow("Pick a person", "Auditor")
+	b.sees("Nothing is waiting")
+}
+
+// browser is one tab of a headless Chromium.
+type browser struct {
+	t   *testing.T
+	tab context.Context
+}
+
+func openBrowser(t *testing.T) *browser {
+	t.Helper()
+	// The allocator adds --no-sandbox by itself, for root alone.
+	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(findChromium(t)),
+		chromedp.DisableGPU,
+		chromedp.NoFirstRun,
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-background-networking", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-sync", true),
+		chromedp.Flag("hide-scrollbars", true),
+	})
+	allocator, closeBrowser := chromedp.NewExecAllocator(t.Context(), options...)
+	t.Cleanup(closeBrowser)
+	tab, closeTab := chromedp.NewContext(allocator)
+	t.Cleanup(closeTab)
+	// The first action starts the browser, which lives as long as that action's context.
+	if err := chromedp.Do(tab, display(desktop, light)); err != nil {
+		t.Fatalf("start Chromium: %v", err)
+	}
+	return &browser{t: t, tab: tab}
+}
+
+func findChromium(t *testing.T) string {
+	t.Helper()
+	names := []string{"chromium", "chromium-browser", "google-chrome"}
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("CI needs one of %q on PATH", names)
+	}
+	t.Skipf("none of %q is on PATH", names)
+	return ""
+}
+
+// run performs an action, and fails the test if that takes longer than anyone would wait.
+func run[T any](b *browser, action chromedp.Action[T]) T {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.tab, patience)
+	defer cancel()
+	result, err := chromedp.Run(ctx, action)
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return result
+}
+
+func (b *browser) do(action chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	run(b, action)
+}
+
+// follow clicks each link or button in turn, and waits for the page that it leads to.
+func (b *browser) follow(labels ...string) {
+	b.t.Helper()
+	for _, label := range labels {
+		click := chromedp.Click(containing("*[self::a or self::button]", label))
+		run(b, chromedp.WaitEvent(cdppage.LoadEventFired, func(cdppage.EventLoadEventFired) bool { return true }, click))
+	}
+}
+
+// sees waits until the page shows each text.
+func (b *browser) sees(texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		b.do(chromedp.WaitVisible(containing("main", text)))
+	}
+}
+
+func containing(element, text string) chromedp.Search {
+	return chromedp.Search(fmt.Sprintf("//%s[contains(., %q)]", element, text))
+}
+
+type viewport struct{ width, height int64 }
+
+var (
+	desktop = viewport{1200, 700}
+	phone   = viewport{390, 844}
+)
+
+type colourScheme string
+
+const (
+	light colourScheme = "light"
+	dark  colourScheme = "dark"
+)
+
+func display(size viewport, scheme colourScheme) chromedp.Action[chromedp.Void] {
+	return chromedp.Steps(
+		chromedp.EmulateViewport(size.width, size.height),
+		chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+			_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: string(scheme)}},
+			})
+			return err
+		}),
+	)
+}
+
+func (b *browser) screenshot(name string) {
+	b.t.Helper()
+	b.screenshotAs(name, desktop, light)
+}
+
+// screenshotAs checks that the page fits the width, and saves it if COUNTERSIGN_SCREENSHOTS names a folder.
+func (b *browser) screenshotAs(name string, size viewport, scheme colourScheme) {
+	b.t.Helper()
+	b.do(display(size, scheme))
+	defer b.do(display(desktop, light))
+	if width := run(b, chromedp.Evaluate[int64]("document.documentElement.scrollWidth")); width > size.width {
+		b.t.Errorf("%s is %d pixels wide, on a screen of %d", name, width, size.width)
+	}
+
+	folder := os.Getenv("COUNTERSIGN_SCREENSHOTS")
+	if folder == "" {
+		return
+	}
+	if err := os.MkdirAll(folder, 0o750); err != nil {
+		b.t.Fatal(err)
+	}
+	const lossless = 100
+	if err := os.WriteFile(filepath.Join(folder, name+".png"), run(b, chromedp.FullScreenshot(lossless)), 0o600); err != nil {
+		b.t.Fatal(err)
+	}
+}

@@ -1,0 +1,87 @@
+# A sample shop. No group has a channel, so cards are in the console alone.
+
+people:
+  support-lead: {name: Support lead}
+  support-specialist: {name: Support specialist}
+  finance-controller: {name: Finance controller}
+  auditor: {name: Auditor}
+
+groups:
+  support: {members: [support-lead, support-specialist]}
+  finance: {members: [finance-controller]}
+  audit: {members: [auditor]}
+
+agents:
+  support-bot: {actions: [email.send, orders.*]}
+
+owners:
+  - {resource: [customer/*, order/*], group: support}
+
+actions:
+  orders.lookup:
+    tier: observe
+    reversibility: reversible
+    schema:
+      type: object
+      required: [order]
+      properties:
+        order: {type: string, pattern: '^[A-Z]-[0-9]+$'}
+    resource: order/{{ args.order }}
+    summary: Read order {{ args.order }}
+    execute: {executor: shop}
+
+  email.send:
+    tier: communicate
+    reversibility: irreversible
+    schema:
+      type: object
+      required: [to, subject, body]
+      properties:
+        to: {type: string, format: email}
+        subject: {type: string, pattern: '^[^\r\n]*$'}
+        body: {type: string}
+    resource: customer/{{ args.to }}
+    summary: Send an e-mail to {{ args.to }}
+    button: Approve and send
+    expires: 2h
+    execute: {executor: shop}
+
+  orders.refund:
+    tier: change
+    reversibility: irreversible
+    schema:
+      type: object
+      required: [order, cents]
+      properties:
+        order: {type: string, pattern: '^[A-Z]-[0-9]+$'}
+        cents: {type: integer, minimum: 1}
+        pay_to: {enum: [original_card, another_account], default: original_card}
+    resource: order/{{ args.order }}
+    summary: Refund {{ money(args.cents, "USD") }} on order {{ args.order }}
+    button: Approve and refund
+    execute: {executor: shop}
+
+rules:
+  - name: large-refund
+    actions: [orders.refund]
+    when: args.cents > 50000
+    then: review
+    tier: commit
+    reviewers: [owner, finance]
+    message: A refund of more than $500 also needs finance.
+  - name: diverted-refund
+    actions: [orders.refund]
+    when: args.pay_to != "original_card"
+    then: deny
+    message: A refund only goes back to the card that paid.
+
+reason_codes:
+  approve:
+    checked: Checked against the order
+    goodwill: A gesture of goodwill
+  reject:
+    wrong_target: Wrong customer or order
+    wrong_content: Wrong content or amount
+    not_needed: Not needed
+
+oversight: {group: audit}

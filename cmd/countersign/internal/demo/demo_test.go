@@ -1,0 +1,80 @@
+package demo
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+)
+
+func TestStoryOverHTTP(t *testing.T) {
+	demo := start(t)
+	demo.narrates("reading an order: executed", "another account: denied", "an e-mail: pending", "$40 refund: pending", "$1,250 refund: pending")
+	v := newVisitor(t, demo)
+	v.get("/").shows("Pick a sample person")
+	v.get(targetPath).shows("Look-up of order A-1042").lacks("E-mail to", "Refund of")
+
+	v.become("auditor").open("Send an e-mail").press("Approve and send").shows("Only members of support can decide")
+
+	queue := v.become("support-lead").shows("Read order A-1042", "Executed", "Refund $310.00", "Denied")
+	queue.open("Send an e-mail").press("Approve and send")
+	demo.narrates("an e-mail: executed")
+	v.get(targetPath).shows("E-mail to buyer@example.com", "Your desk lamp", "Approved by support-lead")
+
+	queue.open("Refund $40.00").press("Approve and refund").shows("proposed on your behalf")
+	queue.open("Refund $1,250.00").press("Approve and refund").submit("checked", "").shows("Needs approval: 1 of 2")
+	v.get(targetPath).lacks("Refund of")
+
+	v.become("finance-controller").open("Refund $1,250.00").press("Approve and refund").submit("checked", "")
+	demo.narrates("$1,250 refund: executed")
+
+	v.become("support-specialist").open("Refund $40.00").press("Reject").submit("not_needed", "Shipping was free")
+	demo.narrates("$40 refund: rejected", "Shipping was free")
+	v.get(targetPath).shows("Refund of $1,250.00 on order B-2210").lacks("$40.00", "$310.00")
+}
+
+func TestOnlyALocalVisitorPicksAPerson(t *testing.T) {
+	demo := start(t)
+	for name, test := range map[string]struct {
+		host, site, person string
+		want               int
+	}{
+		"at 127.0.0.1":                {"127.0.0.1:8080", "same-origin", "auditor", http.StatusSeeOther},
+		"at localhost":                {"localhost:8080", "same-origin", "auditor", http.StatusSeeOther},
+		"under another name":          {"shop.example", "same-origin", "auditor", http.StatusForbidden},
+		"under a look-alike name":     {"127.0.0.1.example", "same-origin", "auditor", http.StatusForbidden},
+		"from another site":           {"127.0.0.1:8080", "cross-site", "auditor", http.StatusForbidden},
+		"from another local port":     {"127.0.0.1:8080", "same-site", "auditor", http.StatusForbidden},
+		"as someone outside the cast": {"127.0.0.1:8080", "same-origin", "slack:U01", http.StatusBadRequest},
+	} {
+		t.Run(name, func(t *testing.T) {
+			form := url.Values{"person": {test.person}}
+			request, err := http.NewRequest(http.MethodPost, demo.link, strings.NewReader(form.Encode()))
+			if err != nil {
+				t.Fatal(err)
+			}
+			request.Host = test.host
+			request.Header.Set("Sec-Fetch-Site", test.site)
+			request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+			response, err := http.DefaultTransport.RoundTrip(request)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer response.Body.Close()
+			signedIn := len(response.Cookies()) > 0
+			if response.StatusCode != test.want || signedIn != (test.want == http.StatusSeeOther) {
+				t.Errorf("got %d, signed in: %t; want %d", response.StatusCode, signedIn, test.want)
+			}
+		})
+	}
+}
+
+func TestInterruptWhileStartingIsNoError(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	if err := Run(ctx, 0, io.Discard, io.Discard); err != nil {
+		t.Error(err)
+	}
+}

@@ -49,8 +49,9 @@ type Gate struct {
 // core is what every use case works with.
 type core struct {
 	Config
-	cards     card.Builder
-	directory directory
+	// cards is for chat, and pages for the console, which needs no link to itself.
+	cards, pages card.Builder
+	directory    directory
 }
 
 // now is to the millisecond, which every format that carries a time keeps exactly.
@@ -58,7 +59,12 @@ func (c *core) now() time.Time { return c.Clock.Now().UTC().Truncate(time.Millis
 
 // New assembles a gate. Nothing is posted or executed until it runs.
 func New(config Config) *Gate {
-	c := &core{config, card.Builder{Policy: config.Policy, PublicURL: config.PublicURL}, directory{config.Policy, config.Chats}}
+	c := &core{
+		Config:    config,
+		cards:     card.Builder{Policy: config.Policy, PublicURL: config.PublicURL},
+		pages:     card.Builder{Policy: config.Policy},
+		directory: directory{config.Policy, config.Chats},
+	}
 	g := &Gate{Agents: newAgents(c), Reviews: &Reviews{c}, sweeper: sweeper{c}}
 	g.outbox = outbox.New(c.Store, c.Clock, c.Log, func(job store.Job) outbox.Route {
 		if job.Kind == store.Dispatch {

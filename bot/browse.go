@@ -27,7 +27,7 @@ func (r *Reviews) Show(ctx context.Context, viewer policy.Account, id policy.ID)
 	if found := c.directory.authority(ctx, viewer, append(p.Audience(), c.Policy.Oversight)); len(found.Groups) == 0 {
 		return card.Card{}, ErrNotFound
 	}
-	return c.cards.Proposal(p, c.now()), nil
+	return c.pages.Proposal(p, c.now()), nil
 }
 
 // Queue returns what the viewer's groups own or must decide. Oversight sees everything.
@@ -65,7 +65,7 @@ func (r *Reviews) Queue(ctx context.Context, viewer policy.Account, cursor strin
 func (c *core) summaries(proposals []store.Proposal) []card.Card {
 	cards := make([]card.Card, len(proposals))
 	for i, p := range proposals {
-		cards[i] = c.cards.Summary(p, c.now())
+		cards[i] = c.pages.Summary(p, c.now())
 	}
 	return cards
 }

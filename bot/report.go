@@ -73,12 +73,8 @@ func (r Report) Message() string {
 func (r Report) advice() string {
 	switch r.State {
 	case store.Pending:
-		var approvers []policy.Reviewer
-		for _, approval := range r.Approvals() {
-			approvers = append(approvers, approval.Reviewer)
-		}
-		advice := fmt.Sprintf("It has not run: it needs approval from %s by %s. Wait for it; do not propose it again or do it another way.",
-			policy.DescribeSeats(policy.Seat(r.Verdict.Seats, approvers).Open()), card.Timestamp(r.ExpiresAt))
+		advice := fmt.Sprintf("It has not run: %s must approve it by %s. Wait for it; do not propose it again or do it another way.",
+			policy.DescribeSeats(card.OpenSeats(r.Proposal)), card.Timestamp(r.ExpiresAt))
 		if stage, _ := r.Delivery(); stage == Failing {
 			advice += " Its card could not be delivered yet; tell your operator."
 		}
@@ -86,6 +82,9 @@ func (r Report) advice() string {
 	case store.Approved, store.Executing:
 		return "Wait for the outcome; do not propose it again."
 	case store.Executed:
+		if r.Verdict.Tier == policy.Observe {
+			return "The answer is in result."
+		}
 		return "Do not repeat it."
 	case store.Indeterminate:
 		return "Do not retry; tell the user that a person must check."

@@ -2,6 +2,7 @@ package card
 
 import (
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -35,7 +36,7 @@ func (b Builder) Summary(p store.Proposal, now time.Time) Card {
 	c := Card{
 		Key:    string(p.ID),
 		Title:  title(p),
-		Tags:   []string{"tier: " + string(p.Verdict.Tier), reversibilityTags[p.Wording.Reversibility]},
+		Tags:   tags(p),
 		Footer: b.footer(p.ID, p.Digest),
 	}
 	c.Tone, c.Status = status(asOf(p, now))
@@ -83,12 +84,23 @@ func title(p store.Proposal) string {
 	return clip(Visible(p.Wording.Summary), maxTitle)
 }
 
+func tags(p store.Proposal) []string {
+	tags := []string{"tier: " + string(p.Verdict.Tier)}
+	switch {
+	case p.State == store.Denied:
+		return tags
+	case p.Verdict.Tier == policy.Observe:
+		return append(tags, "only reads")
+	default:
+		return append(tags, reversibilityTags[p.Wording.Reversibility])
+	}
+}
+
 var reversibilityTags = map[policy.Reversibility]string{
 	policy.Reversible:           "can be undone",
 	policy.Compensatable:        "can be made up for, not undone",
 	policy.Irreversible:         "cannot be undone",
 	policy.UnknownReversibility: "may not be undoable",
-	"":                          "may not be undoable",
 }
 
 func (c *Card) add(section Section) {
@@ -147,7 +159,10 @@ func (b Builder) deciders(p store.Proposal, intent policy.Intent) Text {
 	}
 	var names []string
 	panel, seen, others := b.Policy.Panel(p.Verdict, intent.OnBehalfOf), map[policy.Principal]bool{}, false
-	for _, group := range p.Verdict.Groups() {
+	for _, approval := range p.Approvals() {
+		seen[approval.Reviewer.Who] = true
+	}
+	for _, group := range slices.Compact(OpenSeats(p)) {
 		listed, more := panel.Candidates(group)
 		for _, who := range listed {
 			if !seen[who] {
@@ -163,7 +178,7 @@ func (b Builder) deciders(p store.Proposal, intent policy.Intent) Text {
 	if others || len(names) > maxNames {
 		list += " and others"
 	}
-	return append(text, muted(" ("+list+")"))
+	return append(text, muted(" (open to "+list+")"))
 }
 
 func claimRows(claims store.Claims) []Row {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
 
@@ -12,7 +13,7 @@ func status(p store.Proposal) (Tone, string) {
 	switch p.State {
 	case store.Pending:
 		if need := len(p.Verdict.Seats); need > 1 {
-			return Waiting, fmt.Sprintf("Needs approval: %d of %d", len(p.Approvals()), need)
+			return Waiting, fmt.Sprintf("Needs approval: has %d of %d", len(p.Approvals()), need)
 		}
 		return Waiting, "Needs approval"
 	case store.Approved, store.Executing:
@@ -28,7 +29,7 @@ func status(p store.Proposal) (Tone, string) {
 	}
 }
 
-// Outcome says in a sentence or two what has come of a proposal that is no longer pending.
+// Outcome says in a sentence or two what has come of a proposal. It is empty until something has.
 func Outcome(p store.Proposal) string {
 	var last store.Attempt
 	if len(p.Attempts) > 0 {
@@ -36,7 +37,10 @@ func Outcome(p store.Proposal) string {
 	}
 	switch p.State {
 	case store.Pending:
-		return ""
+		if len(p.Approvals()) == 0 {
+			return ""
+		}
+		return fmt.Sprintf("%s. It still needs %s.", Approvers(p), policy.DescribeSeats(OpenSeats(p)))
 	case store.Denied:
 		return "The policy denied it, and nothing ran. " + p.Verdict.Explain()
 	case store.Approved, store.Executing:
@@ -45,6 +49,9 @@ func Outcome(p store.Proposal) string {
 		}
 		return Approvers(p) + ", and on its way to the executor."
 	case store.Executed:
+		if p.Verdict.Tier == policy.Observe {
+			return fmt.Sprintf("%s, and answered (%s).", Approvers(p), last.Detail)
+		}
 		return fmt.Sprintf("%s. The executor accepted it (%s); the target was not checked.", Approvers(p), last.Detail)
 	case store.Failed:
 		return fmt.Sprintf("%s, but it failed (%s) and changed nothing.", Approvers(p), last.Detail)
@@ -67,6 +74,15 @@ func Outcome(p store.Proposal) string {
 	}
 }
 
+// OpenSeats returns the seats that the approvals so far leave empty.
+func OpenSeats(p store.Proposal) []policy.GroupName {
+	var approvers []policy.Reviewer
+	for _, approval := range p.Approvals() {
+		approvers = append(approvers, approval.Reviewer)
+	}
+	return policy.Seat(p.Verdict.Seats, approvers).Open()
+}
+
 // Approvers says who let the proposal through.
 func Approvers(p store.Proposal) string {
 	var names []string
@@ -80,10 +96,11 @@ func Approvers(p store.Proposal) string {
 }
 
 func outcomeRows(p store.Proposal) []Row {
-	if p.State == store.Pending {
+	outcome := Outcome(p)
+	if outcome == "" {
 		return nil
 	}
-	return []Row{{Text: prose(plain(sentence(Outcome(p))))}}
+	return []Row{{Text: prose(plain(sentence(outcome)))}}
 }
 
 const historyHeading = "Decisions"

@@ -48,7 +48,7 @@ func TestStoryInABrowser(t *testing.T) {
 	b.do(chromedp.SendKeys(chromedp.CSS("textarea"), "The photos show a cracked frame."))
 	b.screenshot("refund-form")
 	b.follow("Approve and refund")
-	b.sees("Needs approval: 1 of 2", "The photos show a cracked frame.")
+	b.sees("Needs approval: has 1 of 2", "The photos show a cracked frame.")
 	b.screenshot("refund-waiting")
 
 	// The others decide outside this tab, so it can only learn of that by refreshing itself.

@@ -24,7 +24,7 @@ func TestStoryOverHTTP(t *testing.T) {
 	v.get(targetPath).shows("E-mail to buyer@example.com", "Your desk lamp", "Approved by support-lead")
 
 	queue.open("Refund $40.00").press("Approve and refund").shows("proposed on your behalf")
-	queue.open("Refund $1,250.00").press("Approve and refund").submit("checked", "").shows("Needs approval: 1 of 2")
+	queue.open("Refund $1,250.00").press("Approve and refund").submit("checked", "").shows("Needs approval: has 1 of 2")
 	v.get(targetPath).lacks("Refund of")
 
 	v.become("finance-controller").open("Refund $1,250.00").press("Approve and refund").submit("checked", "")

@@ -60,7 +60,7 @@ func TestALargeRefundNeedsTwoGroupsEachWithAReason(t *testing.T) {
 		w.refused(bob, card, "Approve and refund", "still needs one person from finance")
 		w.wantText("the message", w.wantState(p.ID, client.Pending).Message, "one person from finance")
 
-		w.decide(fay, w.card(finance, p.ID, "1 of 2", "Matches the invoice"), "Approve and refund", "requested", "")
+		w.decide(fay, w.card(finance, p.ID, "1 of 2", "still needs one person from finance", "(open to Fay)", "Matches the invoice"), "Approve and refund", "requested", "")
 		done := w.ends(p.ID, client.Executed)
 		if d := done.Decisions; d[0].ReasonCode != "checked" || d[0].Comment != "Matches the invoice" || d[1].Role != "finance" {
 			w.Errorf("the decisions are %+v", d)

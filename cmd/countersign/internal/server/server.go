@@ -3,15 +3,12 @@ package server
 
 import (
 	"context"
-	"errors"
 	"log/slog"
-	"net"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/jonboulle/clockwork"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/countersign-bot/countersign/adapters/console"
 	"github.com/countersign-bot/countersign/adapters/executor"
@@ -22,8 +19,6 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
-
-const drainTimeout = 5 * time.Second
 
 // Config is what a replica is made of. Only the first three fields are required.
 type Config struct {
@@ -121,36 +116,4 @@ func (s *Server) connectSlack(section *settings.Slack) bot.Chat {
 	run := func(ctx context.Context) error { return adapter.Run(ctx, s.gate.Reviews) }
 	s.links = append(s.links, link{policy.Slack, run, adapter.Ready})
 	return adapter
-}
-
-// Serve answers on the listener until ctx ends. It then lets the calls in flight finish, and closes the database.
-func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	web := &http.Server{
-		Handler:           s.Mux,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       time.Minute,
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
-	}
-	parts, ctx := errgroup.WithContext(ctx)
-	parts.Go(func() error { s.gate.Run(ctx); return nil })
-	for _, link := range s.links {
-		parts.Go(func() error { return link.run(ctx) })
-	}
-	parts.Go(func() error {
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			return err
-		}
-		return nil
-	})
-	parts.Go(func() error {
-		<-ctx.Done()
-		draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
-		defer cancel()
-		if web.Shutdown(draining) != nil {
-			return web.Close()
-		}
-		return nil
-	})
-	return errors.Join(parts.Wait(), s.store.Close())
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -22,7 +23,7 @@ func (c *core) freeze(draft *policy.Draft, claims store.Claims, expiresAt time.T
 		ID: intent.ID, Agent: intent.Agent, Action: intent.Action, Resource: intent.Resource, Intent: frozen,
 		Terms: store.Terms{
 			Digest: frozen.Digest(), CreatedAt: c.now(), ExpiresAt: expiresAt,
-			Executor: draft.Executor, Wording: draft.Wording, Claims: claims,
+			Executor: draft.Executor, Wording: draft.Wording, Claims: card.ScrubClaims(claims, draft.Wording.Secrets.Scrubber(intent.Args)),
 		},
 	}, err
 }
@@ -62,7 +63,10 @@ func (c *core) fits(p store.Proposal) bool {
 func (c *core) admit(e *edit) { e.apply(lifecycle.Admitted{}, c.routing(e.Proposal)) }
 
 func (c *core) routing(p store.Proposal) lifecycle.Routed {
-	return lifecycle.Routed{Channels: c.Policy.Channels(p.Verdict.Groups()...)}
+	if p.Verdict.Outcome != policy.Review {
+		return lifecycle.Routed{}
+	}
+	return lifecycle.Routed{Channels: c.Policy.Channels(p.Verdict.Groups()...), Roster: c.cards.Roster(p)}
 }
 
 // outdated says what has changed under a proposal since it was frozen, or returns "".
@@ -97,7 +101,7 @@ func (c *core) supersede(e *edit, intent policy.Intent, why string) {
 	draft := c.Policy.Redraft(policy.NewID(), intent, e.Claims.Session)
 	next := &edit{view: e.view, now: e.now}
 	next.Proposal, next.err = c.freeze(draft, e.Claims, e.ExpiresAt)
-	next.Supersedes = e.ID
+	next.Supersedes, next.Twin = e.ID, e.Twin
 	next.Verdict = next.judge(draft, e.Verdict.Outcome == policy.Review)
 	if !c.fits(next.Proposal) {
 		next.Verdict = next.Verdict.Denied(policy.Reason{Cause: policy.TooLarge, Text: "It is too large to be shown whole on a card."})

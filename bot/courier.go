@@ -98,7 +98,7 @@ func (c courier) show(ctx context.Context, task *outbox.Task, p store.Proposal, 
 // wanted reports whether a card that is not yet posted still should be. One that ended without anyone
 // having decided on it would only be noise.
 func (c courier) wanted(p store.Proposal, task *outbox.Task) bool {
-	return slices.Contains(c.routing(p).Channels, task.Channel) && (len(p.Decisions) > 0 || (!p.Done() && !p.ExpiredBy(c.now())))
+	return slices.Contains(c.Policy.Channels(p.Verdict.Groups()...), task.Channel) && (len(p.Decisions) > 0 || (!p.Done() && !p.ExpiredBy(c.now())))
 }
 
 func (c courier) render(chat Chat, p store.Proposal) card.Card {

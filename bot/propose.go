@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -105,8 +104,7 @@ func (c *core) intake(ctx context.Context, s Submission) *intake {
 		return in
 	}
 	intent := in.draft.Intent
-	claims := scrubClaims(s.Claims, in.draft.Wording.Secrets.Scrubber(intent.Args))
-	in.proposal, in.fault = c.freeze(in.draft, claims, c.now().Add(in.draft.Lifetime))
+	in.proposal, in.fault = c.freeze(in.draft, s.Claims, c.now().Add(in.draft.Lifetime))
 	in.identical.Key = repeatKey("same", intent.Agent, intent.Action, intent.Args, intent.OnBehalfOf)
 	return in
 }
@@ -117,18 +115,6 @@ func fingerprint(parts ...any) policy.Digest {
 }
 
 func repeatKey(parts ...any) store.RepeatKey { return store.RepeatKey(fingerprint(parts...).Hex()) }
-
-// scrubClaims keeps an agent from quoting a secret argument in its own words.
-func scrubClaims(claims store.Claims, secrets policy.Scrubber) store.Claims {
-	claims.Why, claims.Doubts, claims.Evidence = secrets.Text(claims.Why), slices.Clone(claims.Doubts), slices.Clone(claims.Evidence)
-	for i, doubt := range claims.Doubts {
-		claims.Doubts[i] = secrets.Text(doubt)
-	}
-	for i, evidence := range claims.Evidence {
-		claims.Evidence[i] = store.Evidence{Title: secrets.Text(evidence.Title), URL: secrets.Text(evidence.URL)}
-	}
-	return claims
-}
 
 func (in *intake) needs() (needs store.Needs) {
 	if in.fault == nil {
@@ -151,13 +137,15 @@ func (in *intake) decide(view *store.View) *edit {
 	if in.fault != nil {
 		return &edit{err: in.fault}
 	}
-	twin, _ := in.earlier(view, in.identical.Key)
-	joinable := twin != nil && (twin.err != nil || standsForRepeat(twin.Proposal, twin.now))
-	if joinable && (in.keyed.Key == "" || twin.err != nil) {
+	twin := in.twin(view)
+	if twin != nil && (in.keyed.Key == "" || twin.err != nil) {
 		return twin
 	}
 
 	e := &edit{view: view, now: c.now(), Proposal: in.proposal}
+	if twin != nil {
+		e.Twin = twin.ID
+	}
 	if e.Verdict = e.judge(in.draft, false); !c.fits(e.Proposal) {
 		return &edit{err: ErrTooLarge}
 	}
@@ -165,8 +153,18 @@ func (in *intake) decide(view *store.View) *edit {
 	if in.keyed.Key != "" {
 		e.change.Repeats = append(e.change.Repeats, store.Repeat{Key: in.keyed.Key, Proposal: e.ID, Content: in.keyed.Content})
 	}
-	if !joinable {
-		e.change.Repeats = append(e.change.Repeats, store.Repeat{Key: in.identical.Key, Proposal: e.ID})
+	e.change.Repeats = append(e.change.Repeats, store.Repeat{Key: in.identical.Key, Proposal: e.ID})
+	return e
+}
+
+// twin returns the newest identical proposal that a repeat without a key would join, or nil.
+func (in *intake) twin(view *store.View) *edit {
+	e, _ := in.earlier(view, in.identical.Key)
+	for e != nil && e.err == nil && !standsForRepeat(e.Proposal, e.now) {
+		if e.Twin == "" {
+			return nil
+		}
+		e = in.core.newest(view, e.Twin)
 	}
 	return e
 }
@@ -182,11 +180,16 @@ func (in *intake) earlier(view *store.View, key store.RepeatKey) (*edit, policy.
 	} else if repeat == nil {
 		return nil, ""
 	}
-	e := in.core.begin(view, repeat.Proposal)
+	return in.core.newest(view, repeat.Proposal), repeat.Content
+}
+
+// newest begins an edit of the proposal, or of the last of its successors.
+func (c *core) newest(view *store.View, id policy.ID) *edit {
+	e := c.begin(view, id)
 	for e.err == nil && e.SupersededBy != "" {
-		e = in.core.begin(view, e.SupersededBy)
+		e = c.begin(view, e.SupersededBy)
 	}
-	return e, repeat.Content
+	return e
 }
 
 // standsForRepeat reports whether the same request, made again without a key, is most likely a retry.

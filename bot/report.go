@@ -23,6 +23,7 @@ type Report struct {
 }
 
 func (c *core) report(p store.Proposal) Report {
+	p = c.cards.Redact(p)
 	r := Report{Proposal: p, Args: jsontext.Value("null"), URL: c.cards.Link(p.ID)}
 	if intent, err := p.Thaw(); err == nil {
 		r.Args, r.PolicyVersion = p.Wording.Secrets.Mask(intent.Args), intent.Version

@@ -128,10 +128,9 @@ func (b *ballot) weigh(e *edit) (lifecycle.Decided, *policy.Refusal) {
 	decided := lifecycle.Decided{Decision: store.Decision{
 		Kind: store.Rejection, Reviewer: b.voter.Reviewer, Account: b.By, Role: panel.Role(b.voter.Reviewer), Digest: b.request.Digest, At: e.now,
 	}}
-	refusal := panel.Admit(b.voter.Reviewer)
+	seated, refusal := e.freeLapsedSeats(panel, b.earlier), panel.Admit(b.voter.Reviewer)
 	if refusal == nil && b.request.Verb == card.Approve {
 		var seating policy.Seating
-		seated := b.seated(e, panel)
 		seating, refusal = panel.Join(seated, b.voter.Reviewer)
 		decided.Decision.Kind, decided.Decision.Role, decided.Completes = store.Approval, seating.Role(len(seated)), len(seating.Open()) == 0
 	}
@@ -150,8 +149,8 @@ func (b *ballot) cameFromCardOf(p store.Proposal) bool {
 	return i >= 0 && (p.Cards[i].MessageID == b.MessageID || p.Cards[i].MessageID == "") // a click can outrun the record of the post
 }
 
-// seated returns the earlier approvers who still hold their authority, and frees the seats of the others.
-func (b *ballot) seated(e *edit, panel policy.Panel) []policy.Reviewer {
+// freeLapsedSeats unseats the approvers who have lost their authority, and returns the others.
+func (e *edit) freeLapsedSeats(panel policy.Panel, approvers map[int]authority) []policy.Reviewer {
 	var seated []policy.Reviewer
 	for i, decision := range e.Decisions {
 		if decision.Kind != store.Approval {
@@ -159,7 +158,7 @@ func (b *ballot) seated(e *edit, panel policy.Panel) []policy.Reviewer {
 		}
 		// One who could not be looked up keeps the seat for now: dispatch asks again.
 		reviewer := decision.Reviewer
-		if fresh, asked := b.earlier[i]; asked && fresh.doubt == nil {
+		if fresh, asked := approvers[i]; asked && fresh.doubt == nil {
 			reviewer = fresh.Reviewer
 		}
 		if _, refusal := panel.Join(seated, reviewer); refusal != nil {

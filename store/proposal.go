@@ -53,6 +53,8 @@ type Terms struct {
 	Wording    policy.Wording      `json:"wording"`
 	Claims     Claims              `json:"claims,omitzero"`
 	Supersedes policy.ID           `json:"supersedes,omitzero"`
+	// Twin is an identical proposal that was open, or had just run, when this one was made under a key of its own.
+	Twin policy.ID `json:"twin,omitzero"`
 }
 
 // Claims are the agent's own words. Nothing vouches for them.
@@ -77,6 +79,8 @@ type Progress struct {
 	Decisions []Decision `json:"decisions,omitempty"`
 	Attempts  []Attempt  `json:"attempts,omitempty"`
 	Cards     []Card     `json:"cards,omitempty"`
+	// Roster tells whether the people whom its cards name are still the right ones.
+	Roster string `json:"roster,omitzero"`
 	// Note says why the proposal was revoked or superseded.
 	Note         string         `json:"note,omitzero"`
 	SupersededBy policy.ID      `json:"superseded_by,omitzero"`

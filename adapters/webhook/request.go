@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	maxWait = 5 * time.Minute
-	maxName = 255 // of an action or an idempotency key
+	maxWait  = 5 * time.Minute
+	maxItems = 50  // of evidence or doubts
+	maxName  = 255 // of an action or an idempotency key
 )
 
 // refuseOversized answers before the body is read, if its length is announced.
@@ -43,6 +44,10 @@ func readSubmission(agent policy.AgentName, body []byte, idempotencyKey string) 
 		return bot.Submission{}, policy.Invalid("action", "is required")
 	case len(request.Action) > maxName || strings.ContainsRune(request.Action, 0):
 		return bot.Submission{}, policy.Invalid("action", "is not the name of an action")
+	case len(request.Evidence) > maxItems:
+		return bot.Submission{}, policy.Invalid("evidence", fmt.Sprintf("may have at most %d items", maxItems))
+	case len(request.Doubts) > maxItems:
+		return bot.Submission{}, policy.Invalid("doubts", fmt.Sprintf("may have at most %d items", maxItems))
 	case request.Args == nil:
 		return bot.Submission{}, policy.Invalid("args", "is required; send {} if there are none")
 	}

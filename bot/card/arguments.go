@@ -13,14 +13,22 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// maxInline is the longest value, in bytes, that shares a line with its name.
-const maxInline = 100
+const (
+	// maxInline is the longest value, in bytes, that shares a line with its name.
+	maxInline = 100
+	// Past these, rows no longer help a reader, and repeating each path would make a small request a huge card.
+	maxRows  = 500
+	maxLabel = 200
+)
 
 // argumentRows gives each value in the arguments a row of its own, named by its path, so that no value
 // can pose as another argument.
 func argumentRows(args jsontext.Value, wording policy.Wording) []Row {
-	w := argumentWalk{decoder: jsontext.NewDecoder(bytes.NewBuffer(wording.Secrets.Mask(args))), secrets: wording.Secrets}
-	w.value("", nil)
+	args = wording.Secrets.Mask(args)
+	w := argumentWalk{decoder: jsontext.NewDecoder(bytes.NewBuffer(args)), secrets: wording.Secrets}
+	if w.value("", nil); w.gaveUp {
+		return []Row{{Label: "All arguments, as JSON", Block: visibleBlock(string(args))}}
+	}
 	rank := func(row argumentRow) int { // names that the schema does not list go last
 		return cmp.Or(slices.Index(wording.Order, row.top)+1, len(wording.Order)+1)
 	}
@@ -42,13 +50,14 @@ type argumentWalk struct {
 	decoder *jsontext.Decoder
 	secrets policy.Secrets
 	rows    []argumentRow
+	gaveUp  bool
 }
 
-// value reads the next value. The arguments were parsed when they were admitted, so reading cannot fail.
 func (w *argumentWalk) value(label string, path []string) {
 	token, err := w.decoder.ReadToken()
 	switch kind := token.Kind(); {
-	case err != nil:
+	case err != nil || len(w.rows) == maxRows || len(label) > maxLabel:
+		w.gaveUp = true
 	case w.secrets.Covers(path):
 		w.add(path, Row{Label: label, Text: prose(muted("secret, masked here"))})
 	case kind == '{' || kind == '[':
@@ -62,7 +71,7 @@ func (w *argumentWalk) value(label string, path []string) {
 
 func (w *argumentWalk) children(label string, path []string, kind jsontext.Kind) {
 	count, first := 0, len(w.rows)
-	for ; !slices.Contains([]jsontext.Kind{'}', ']', 0}, w.decoder.PeekKind()); count++ {
+	for ; !w.gaveUp && !slices.Contains([]jsontext.Kind{'}', ']', 0}, w.decoder.PeekKind()); count++ {
 		if kind == '[' {
 			w.value(label+"["+strconv.Itoa(count)+"]", path)
 			continue

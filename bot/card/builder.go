@@ -33,6 +33,7 @@ func (b Builder) Link(id policy.ID) string {
 
 // Summary returns the head and foot of a proposal's card, for a list.
 func (b Builder) Summary(p store.Proposal, now time.Time) Card {
+	p = b.Redact(p)
 	c := Card{
 		Key:    string(p.ID),
 		Title:  title(p),
@@ -53,7 +54,7 @@ func asOf(p store.Proposal, now time.Time) store.Proposal {
 
 // Proposal returns the card of a proposal as it stands now.
 func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
-	p = asOf(p, now)
+	p = b.Redact(asOf(p, now))
 	c := b.Summary(p, now)
 	c.add(Section{Rows: outcomeRows(p)})
 
@@ -157,8 +158,20 @@ func (b Builder) deciders(p store.Proposal, intent policy.Intent) Text {
 	if p.State != store.Pending {
 		return text
 	}
-	var names []string
-	panel, seen, others := b.Policy.Panel(p.Verdict, intent.OnBehalfOf), map[policy.Principal]bool{}, false
+	names, others := b.candidates(p, intent)
+	if len(names) == 0 {
+		return text
+	}
+	list := strings.Join(names[:min(len(names), maxNames)], ", ")
+	if others || len(names) > maxNames {
+		list += " and others"
+	}
+	return append(text, muted(" (open to "+list+")"))
+}
+
+// candidates names the listed people who could still approve, and reports whether a platform's group adds others.
+func (b Builder) candidates(p store.Proposal, intent policy.Intent) (names []string, others bool) {
+	panel, seen := b.Policy.Panel(p.Verdict, intent.OnBehalfOf), map[policy.Principal]bool{}
 	for _, approval := range p.Approvals() {
 		seen[approval.Reviewer.Who] = true
 	}
@@ -171,14 +184,20 @@ func (b Builder) deciders(p store.Proposal, intent policy.Intent) Text {
 		}
 		others = others || more
 	}
-	if len(names) == 0 {
-		return text
+	return names, others
+}
+
+// Roster is a fingerprint of the people whom the policy puts on a waiting card, to tell when that is stale.
+func (b Builder) Roster(p store.Proposal) string {
+	var roster []string
+	for _, group := range p.Verdict.Groups() {
+		listed, more := b.Policy.Panel(p.Verdict, "").Candidates(group)
+		for _, who := range listed {
+			roster = append(roster, b.Policy.Name(who))
+		}
+		roster = append(roster, strconv.FormatBool(more))
 	}
-	list := strings.Join(names[:min(len(names), maxNames)], ", ")
-	if others || len(names) > maxNames {
-		list += " and others"
-	}
-	return append(text, muted(" (open to "+list+")"))
+	return policy.DigestOf([]byte(strings.Join(roster, "\n"))).Short()
 }
 
 func claimRows(claims store.Claims) []Row {

@@ -76,3 +76,12 @@ func FuzzATokenMeansOneRequest(f *testing.F) {
 		}
 	})
 }
+
+func TestASmallRequestCannotMakeAHugeCard(t *testing.T) {
+	for _, name := range []string{"k", strings.Repeat("k", 10_000)} {
+		args := `{"` + name + `":[` + strings.Repeat("0,", 15_000) + `1]}`
+		if got, want := argumentLines(t, args, policy.Wording{}), "All arguments, as JSON: "+args; len(got) != 1 || got[0] != want {
+			t.Errorf("it is shown in %d rows", len(got))
+		}
+	}
+}

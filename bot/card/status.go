@@ -40,29 +40,29 @@ func Outcome(p store.Proposal) string {
 		if len(p.Approvals()) == 0 {
 			return ""
 		}
-		return fmt.Sprintf("%s. It still needs %s.", Approvers(p), policy.DescribeSeats(OpenSeats(p)))
+		return fmt.Sprintf("%s. It still needs %s.", approvers(p), policy.DescribeSeats(OpenSeats(p)))
 	case store.Denied:
 		return "The policy denied it, and nothing ran. " + p.Verdict.Explain()
 	case store.Approved, store.Executing:
 		if slices.ContainsFunc(p.Attempts, func(a store.Attempt) bool { return a.Outcome == store.NotSent }) {
-			return Approvers(p) + ". The executor has not taken it yet; it is tried again until it expires."
+			return approvers(p) + ". The executor has not taken it yet; it is tried again until it expires."
 		}
-		return Approvers(p) + ", and on its way to the executor."
+		return approvers(p) + ", and on its way to the executor."
 	case store.Executed:
 		if p.Verdict.Tier == policy.Observe {
-			return fmt.Sprintf("%s, and answered (%s).", Approvers(p), last.Detail)
+			return fmt.Sprintf("%s, and answered (%s).", approvers(p), last.Detail)
 		}
-		return fmt.Sprintf("%s. The executor accepted it (%s); the target was not checked.", Approvers(p), last.Detail)
+		return fmt.Sprintf("%s. The executor accepted it (%s); the target was not checked.", approvers(p), last.Detail)
 	case store.Failed:
-		return fmt.Sprintf("%s, but it failed (%s) and changed nothing.", Approvers(p), last.Detail)
+		return fmt.Sprintf("%s, but it failed (%s) and changed nothing.", approvers(p), last.Detail)
 	case store.Indeterminate:
-		return fmt.Sprintf("%s and sent, but the outcome is unknown (%s). It may have happened: check the target before anyone tries again.", Approvers(p), last.Detail)
+		return fmt.Sprintf("%s and sent, but the outcome is unknown (%s). It may have happened: check the target before anyone tries again.", approvers(p), last.Detail)
 	case store.Rejected:
 		rejection := p.Decisions[len(p.Decisions)-1]
 		return fmt.Sprintf("Rejected by %s (%s). Nothing ran.", name(rejection.Reviewer.Name), rejection.Reason.Label)
 	case store.Expired:
 		if len(p.Approvals()) == len(p.Verdict.Seats) {
-			return Approvers(p) + ", but it expired before it could be sent. Nothing ran."
+			return approvers(p) + ", but it expired before it could be sent. Nothing ran."
 		}
 		return "It expired before it was approved. Nothing ran."
 	case store.Withdrawn:
@@ -83,8 +83,8 @@ func OpenSeats(p store.Proposal) []policy.GroupName {
 	return policy.Seat(p.Verdict.Seats, approvers).Open()
 }
 
-// Approvers says who let the proposal through.
-func Approvers(p store.Proposal) string {
+// approvers says who let the proposal through.
+func approvers(p store.Proposal) string {
 	var names []string
 	for _, approval := range p.Approvals() {
 		names = append(names, name(approval.Reviewer.Name))
@@ -127,7 +127,7 @@ func historyRows(p store.Proposal) []Row {
 // fits. It still says who decided and what came of it.
 func (c Card) Abridged() Card {
 	c.Sections = slices.DeleteFunc(slices.Clone(c.Sections), func(s Section) bool { return s.Heading == historyHeading })
-	c.add(Section{Rows: []Row{{Text: prose(muted("The list of decisions and their comments does not fit here. The console has it."))}}})
+	c.add(Section{Rows: []Row{{Text: prose(muted("The list of decisions and their comments does not fit here."))}}})
 	return c
 }
 

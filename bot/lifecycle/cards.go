@@ -7,10 +7,18 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// Routed gives the proposal a card in each of the channels that has none.
-type Routed struct{ Channels []policy.Channel }
+// Routed gives the proposal a card in each of the channels that has none, and redraws the others if the
+// people whom they name have changed.
+type Routed struct {
+	Channels []policy.Channel
+	Roster   string
+}
 
 func (e Routed) apply(m *move) {
+	if m.p.Roster != e.Roster {
+		m.p.Roster = e.Roster
+		m.revise()
+	}
 	for _, channel := range e.Channels {
 		if m.p.CardIn(channel) < 0 {
 			m.p.Cards = append(m.p.Cards, store.Card{Channel: channel})

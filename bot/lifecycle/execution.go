@@ -33,6 +33,9 @@ type Answered struct {
 }
 
 func (e Answered) apply(m *move) {
+	if m.p.State != store.Indeterminate { // a reply can be recorded late
+		m.require(store.Executing)
+	}
 	state := outcomeState(m.p, e.Outcome)
 	if state == m.p.State {
 		return // the sweep has already said so

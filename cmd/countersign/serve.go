@@ -20,7 +20,6 @@ func serveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		// The port comes first, so that a second start by mistake stops before it touches the database.
 		listener, err := net.Listen("tcp", loaded.Listen)
 		if err != nil {
 			return err

@@ -181,3 +181,18 @@ func TestTheAPIDescribesItself(t *testing.T) {
 	w.wantText("the description", description.body, `"#/components/schemas/Request"`, "on_behalf_of", "Idempotency-Key", `"name":"wait"`, `"scheme":"bearer"`)
 	w.wantText("/healthz", w.call("", http.MethodGet, "/healthz", "").body, "ok")
 }
+
+func TestARepeatWithoutAKeyFindsWhicheverTwinIsStillOpen(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		var ids []string
+		for _, key := range []string{"k1", "k2", "k3"} {
+			ids = append(ids, w.propose(email, "Idempotency-Key", key).ID)
+		}
+		for _, id := range []string{ids[0], ids[2]} {
+			w.proposal(w.call(helperToken, http.MethodPost, "/v1/proposals/"+id+"/withdraw", ""), http.StatusOK)
+		}
+		if repeat := w.proposal(w.post(email), http.StatusOK); repeat.ID != ids[1] {
+			w.Errorf("the repeat got %s, want %s", repeat.ID, ids[1])
+		}
+	})
+}

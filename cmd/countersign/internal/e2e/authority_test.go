@@ -275,3 +275,13 @@ func TestAnAgentWaitingOnOneReplicaHearsFromAnother(t *testing.T) {
 		t.Errorf("after %s the agent was told %+v", w.clock.Since(start), got)
 	}
 }
+
+func TestAWaitingCardFollowsAChangeOfMembers(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		p, card := w.ask(support, drop)
+		w.decide(ann, card, "Approve and drop", "checked", "")
+		w.restart(withPolicy("members: [ann, bob, cat]", "members: [bob, out]"))
+		w.card(support, p.ID, "has 0 of 2", "open to Bob, Onlooker", "lost the authority")
+		w.wantAudit(p.ID, "proposed", "approved", "lapsed")
+	})
+}

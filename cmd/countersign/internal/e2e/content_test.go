@@ -148,3 +148,24 @@ func TestWhatACardCannotShowWholeIsRefused(t *testing.T) {
 		w.slack.WaitMessage(support, "Rejected by Ann", strings.Repeat("x", size)+"DROP TABLE orders")
 	})
 }
+
+func TestANewlyDeclaredSecretIsMaskedFromThenOn(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		old, _ := w.ask(support, `{"action": "db.rotate", "args": {"user": "canary-77"}, "why": "set it to canary-77"}`)
+		w.restart(withPolicy("secret: [password,", "secret: [user, password,"))
+		next := w.ends(old.ID, client.Superseded).SupersededBy
+		for _, text := range []string{w.card(support, old.ID, "Superseded").Text, w.card(support, next).Text, string(w.get(old.ID).Args)} {
+			if strings.Contains(text, "canary-77") {
+				w.Errorf("the secret is in %s", text)
+			}
+		}
+	})
+}
+
+func TestACardTooLargeForItsNewChannelIsDenied(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		p := w.propose(strings.Replace(email, "It has shipped.", strings.Repeat("x", 50_000), 1))
+		w.restart(withPolicy("cat]}", `cat], channel: "slack:CSUPPORT"}`))
+		w.wantText("the message", w.wantState(w.ends(p.ID, client.Superseded).SupersededBy, client.Denied).Message, "too large")
+	}, withPolicy(`, channel: "slack:CSUPPORT"`, ""))
+}

@@ -200,3 +200,13 @@ func (w *world) startChild() (kill func()) {
 		_ = child.Wait()
 	}
 }
+
+func TestAnSQLiteFileServesOneServer(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, storetest.SQLite(t))
+	w.start()
+	loaded, err := settings.Load(w.writeFiles())
+	w.must(err)
+	_, err = server.New(t.Context(), server.Config{Settings: loaded, Clock: w.clock, Log: slog.Default()})
+	w.wantText("the second start's error", fmt.Sprint(err), "another server is using")
+}

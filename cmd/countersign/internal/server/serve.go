@@ -48,7 +48,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		}
 		return nil
 	})
-	return errors.Join(parts.Wait(), s.store.Close())
+	return errors.Join(parts.Wait(), s.store.Close(), s.unlock())
 }
 
 // closeUnusedOnShutdown spares a shutdown the wait for connections that browsers open ahead of need.

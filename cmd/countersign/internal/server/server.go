@@ -3,11 +3,14 @@ package server
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/jonboulle/clockwork"
 
 	"github.com/countersign-bot/countersign/adapters/console"
@@ -40,6 +43,7 @@ type Server struct {
 
 	config Config
 	store  *store.Store
+	unlock func() error
 	gate   *bot.Gate
 	links  []link
 }
@@ -57,11 +61,15 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := store.Open(ctx, config.Settings.Database)
+	unlock, err := lockDatabase(config.Settings.Database)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Mux: http.NewServeMux(), config: config, store: db}
+	db, err := store.Open(ctx, config.Settings.Database)
+	if err != nil {
+		return nil, errors.Join(err, unlock())
+	}
+	s := &Server{Mux: http.NewServeMux(), config: config, store: db, unlock: unlock}
 
 	rates, tokens := map[policy.AgentName]int{}, map[policy.AgentName]func() []string{}
 	for name, agent := range config.Settings.Agents {
@@ -87,6 +95,21 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	s.Mux.HandleFunc("GET /readyz", s.ready)
 	s.Mux.Handle("/", s.Console)
 	return s, nil
+}
+
+// lockDatabase keeps a second server off an SQLite file, where it would take over the first one's jobs.
+func lockDatabase(database string) (unlock func() error, err error) {
+	if store.IsURL(database) {
+		return func() error { return nil }, nil
+	}
+	lock := flock.New(database + ".lock")
+	switch locked, err := lock.TryLock(); {
+	case err != nil:
+		return nil, fmt.Errorf("lock the database: %w", err)
+	case !locked:
+		return nil, fmt.Errorf("another server is using %s; an SQLite file serves one, and replicas need PostgreSQL", database)
+	}
+	return lock.Unlock, nil
 }
 
 func (s *Server) executors() map[policy.ExecutorName]bot.Executor {

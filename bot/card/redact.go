@@ -1,0 +1,33 @@
+package card
+
+import (
+	"slices"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Redact hides what the policy has declared secret since the proposal was made.
+func (b Builder) Redact(p store.Proposal) store.Proposal {
+	added := slices.DeleteFunc(b.Policy.Secrets(p.Action), func(path string) bool { return slices.Contains(p.Wording.Secrets, path) })
+	if len(added) == 0 {
+		return p
+	}
+	intent, _ := p.Thaw() // an altered intent is not shown at all
+	scrubber := added.Scrubber(intent.Args)
+	p.Wording.Secrets = slices.Concat(p.Wording.Secrets, added)
+	p.Wording.Summary, p.Claims, p.Result = scrubber.Text(p.Wording.Summary), ScrubClaims(p.Claims, scrubber), scrubber.JSON(p.Result)
+	return p
+}
+
+// ScrubClaims keeps an agent from quoting a secret argument in its own words.
+func ScrubClaims(claims store.Claims, secrets policy.Scrubber) store.Claims {
+	claims.Why, claims.Doubts, claims.Evidence = secrets.Text(claims.Why), slices.Clone(claims.Doubts), slices.Clone(claims.Evidence)
+	for i, doubt := range claims.Doubts {
+		claims.Doubts[i] = secrets.Text(doubt)
+	}
+	for i, evidence := range claims.Evidence {
+		claims.Evidence[i] = store.Evidence{Title: secrets.Text(evidence.Title), URL: secrets.Text(evidence.URL)}
+	}
+	return claims
+}

@@ -94,16 +94,16 @@ func (s *Store) Audit(ctx context.Context) iter.Seq2[Entry, error] {
 		}
 		for read.Seq < end.Seq {
 			var rows []entryRow
-			err := s.read(ctx).Where("seq > ? AND seq <= ?", read.Seq, end.Seq).Order("seq").Limit(pageSize).Find(&rows).Error
+			err := s.read(ctx).Where("seq > ? AND seq <= ?", read.Seq, min(read.Seq+pageSize, end.Seq)).Order("seq").Find(&rows).Error
 			if err != nil {
 				yield(Entry{}, unavailable(err))
 				return
 			}
 			if len(rows) == 0 {
-				rows = []entryRow{{}} // the tail is gone
+				rows = []entryRow{{}} // the whole page is gone
 			}
 			for _, row := range rows {
-				entry, err := read.follow(row)
+				entry, err := read.follow(row, end)
 				if !yield(entry, err) || err != nil {
 					return
 				}
@@ -112,12 +112,15 @@ func (s *Store) Audit(ctx context.Context) iter.Seq2[Entry, error] {
 	}
 }
 
-func (h *head) follow(row entryRow) (Entry, error) {
+// follow moves on to the row. No entry vouches for the last one, so the end must.
+func (h *head) follow(row entryRow, end head) (Entry, error) {
 	var entry Entry
 	switch {
 	case row.Seq != h.Seq+1:
 		return entry, fmt.Errorf("audit entry %d is missing", h.Seq+1)
-	case row.Hash != chainHash(h.Hash, row.Entry) || json.Unmarshal([]byte(row.Entry), &entry) != nil:
+	case row.Hash != chainHash(h.Hash, row.Entry),
+		row.Seq == end.Seq && row.Hash != end.Hash,
+		json.Unmarshal([]byte(row.Entry), &entry) != nil:
 		return entry, fmt.Errorf("audit entry %d was altered", row.Seq)
 	}
 	h.Seq, h.Hash = row.Seq, row.Hash

@@ -77,18 +77,29 @@ func (b *batch) attempt(r *request) (change Change, err error) {
 	return change, b.check(change)
 }
 
-// check refuses a change that would overwrite a proposal, or move one without a word in the audit trail.
+// check refuses a change that would overwrite a proposal, update one that does not exist, or move one
+// without a word in the audit trail.
 func (b *batch) check(change Change) error {
-	for _, p := range change.Created {
-		if _, err := b.view.Proposal(p.ID); !errors.Is(err, ErrNotFound) {
-			return unavailable(fmt.Errorf("the id %s is taken", p.ID))
+	states := map[policy.ID]State{} // as far as the change has got
+	for i, p := range slices.Concat(change.Created, change.Updated) {
+		before, exists := states[p.ID]
+		if !exists {
+			stored, err := b.view.Proposal(p.ID)
+			if err != nil && !errors.Is(err, ErrNotFound) {
+				return err
+			}
+			before, exists = stored.State, err == nil
 		}
-	}
-	for _, p := range slices.Concat(change.Created, change.Updated) {
 		audited := slices.ContainsFunc(change.Entries, func(e Entry) bool { return e.Proposal == p.ID && e.State == p.State })
-		if p.State != b.view.proposals[p.ID].State && !audited {
+		switch isNew := i < len(change.Created); {
+		case isNew && exists:
+			return unavailable(fmt.Errorf("the id %s is taken", p.ID))
+		case !isNew && !exists:
+			return fmt.Errorf("update %s: %w", p.ID, ErrNotFound)
+		case (isNew || p.State != before) && !audited:
 			return fmt.Errorf("proposal %s became %s without an audit entry", p.ID, p.State)
 		}
+		states[p.ID] = p.State
 	}
 	return nil
 }
@@ -99,7 +110,10 @@ func (b *batch) stage(change Change) error {
 		b.created[p.ID] = true
 		b.put(p)
 	}
-	for _, p := range change.Updated {
+	for _, update := range change.Updated {
+		// Later operations and the commit hook must see what the disk will hold, and nothing else of the update.
+		p := b.view.proposals[update.ID]
+		p.State, p.DueAt, p.Progress = update.State, update.DueAt, update.Progress
 		b.put(p)
 	}
 	for _, repeat := range change.Repeats {

@@ -32,7 +32,7 @@ func IsURL(database string) bool {
 	return strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
 }
 
-func connect(database string) (connections, error) {
+func connect(ctx context.Context, database string) (connections, error) {
 	c, dial := connections{dialect: goose.DialectSQLite3}, dialSQLite
 	if IsURL(database) {
 		c.dialect, dial = goose.DialectPostgres, dialPostgres
@@ -45,9 +45,13 @@ func connect(database string) (connections, error) {
 		c.pools = append(c.pools, pool)
 		pool.SetMaxOpenConns(size)
 		pool.SetMaxIdleConns(size)
+		if err := pool.PingContext(ctx); err != nil {
+			return nil, err
+		}
 		return gorm.Open(dialector, &gorm.Config{
 			Logger:                 logger.Discard, // its lines quote values
 			SkipDefaultTransaction: true,
+			DisableAutomaticPing:   true,
 			CreateBatchSize:        500,
 		})
 	}
@@ -74,10 +78,7 @@ func dialSQLite(path string) (*sql.DB, gorm.Dialector, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	// The file will hold secret arguments, and SQLite would let everyone read it.
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_ = file.Close()
-	} else if !errors.Is(err, os.ErrExist) {
+	if err := createPrivately(path); err != nil {
 		return nil, nil, err
 	}
 	options := url.Values{
@@ -89,16 +90,37 @@ func dialSQLite(path string) (*sql.DB, gorm.Dialector, error) {
 	return pool, sqlite.New(sqlite.Config{Conn: pool}), err
 }
 
-// postgresSession makes commits durable whatever the server's default, and frees the head's lock if a
-// replica freezes while holding it.
+// createPrivately gets in ahead of SQLite, which would let everyone read the secret arguments. It leaves an
+// existing file unopened, since closing it would drop this process's locks on it.
+func createPrivately(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// postgresSession sets what the store relies on, whatever the server's defaults.
 const postgresSession = `
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-	SET idle_in_transaction_session_timeout = '15s'`
+	-- A writer that waited for the head's lock must see what its holder wrote.
+	SET default_transaction_isolation = 'read committed';
+	-- A replica that freezes must not keep that lock.
+	SET idle_in_transaction_session_timeout = '15s';
+	-- A plan that was cached while a table was small would go on scanning it.
+	SET plan_cache_mode = force_custom_plan`
+
+var errPostgresURL = errors.New("the PostgreSQL URL is not valid: check its options, and percent-encode its user and password")
 
 func dialPostgres(address string) (*sql.DB, gorm.Dialector, error) {
 	config, err := pgx.ParseConfig(address)
-	if err != nil {
-		return nil, nil, err
+	// The parser's errors can quote the password. So would a connection's, if a bare @ or / has cut the
+	// password in two, and left its tail in the name of the host or the database.
+	if err != nil || strings.Contains(config.Host+config.Database, "@") {
+		return nil, nil, errPostgresURL
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = transactionTimeout

@@ -2,12 +2,12 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"embed"
 	"fmt"
 	"io/fs"
 
 	"github.com/pressly/goose/v3"
-	"github.com/pressly/goose/v3/lock"
 )
 
 //go:embed migrations/*.sql
@@ -20,11 +20,7 @@ func migrate(ctx context.Context, c connections) error {
 	}
 	var options []goose.ProviderOption
 	if c.shared() { // replicas may start together
-		locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
-		if err != nil {
-			return err
-		}
-		options = append(options, goose.WithSessionLocker(locker))
+		options = append(options, goose.WithSessionLocker(migrationLock{}))
 	}
 	pool, err := c.reader.DB()
 	if err != nil {
@@ -45,5 +41,20 @@ func migrate(ctx context.Context, c connections) error {
 		return fmt.Errorf("its schema is version %d, and this program knows up to %d: run a newer Countersign", current, newest)
 	}
 	_, err = provider.Up(ctx)
+	return err
+}
+
+// migrationLock queues for its turn. Goose's own lock polls, at a cost of a second for each replica ahead.
+type migrationLock struct{}
+
+const migrationLockKey int64 = 0x636f756e74657273 // "counters"
+
+func (migrationLock) SessionLock(ctx context.Context, conn *sql.Conn) error {
+	_, err := conn.ExecContext(ctx, "SELECT pg_advisory_lock($1)", migrationLockKey)
+	return err
+}
+
+func (migrationLock) SessionUnlock(ctx context.Context, conn *sql.Conn) error {
+	_, err := conn.ExecContext(ctx, "SELECT pg_advisory_unlock($1)", migrationLockKey)
 	return err
 }

@@ -67,7 +67,7 @@ func (s *Store) RenewLease(ctx context.Context, now, until time.Time) error {
 		err := s.transact(func(tx *gorm.DB, _ head) (err error) {
 			commit.Reloaded, err = s.renew(tx, now, until)
 			if err == nil && commit.Reloaded {
-				commit.Jobs, err = s.ownJobs(tx)
+				commit.Jobs, commit.Damaged, err = s.ownJobs(tx)
 			}
 			return err
 		})
@@ -101,19 +101,20 @@ func (s *Store) renew(tx *gorm.DB, now, until time.Time) (changed bool, err erro
 	return s.uncertain || renewed.RowsAffected == 0 || adopted.RowsAffected > 0, adopted.Error
 }
 
-func (s *Store) ownJobs(tx *gorm.DB) ([]Job, error) {
+func (s *Store) ownJobs(tx *gorm.DB) (jobs []Job, damaged []JobID, err error) {
 	var rows []jobRow
 	if err := tx.Where("replica = ?", s.replica).Order("id").Find(&rows).Error; err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	jobs := make([]Job, len(rows))
-	for i, row := range rows {
-		if err := json.Unmarshal([]byte(row.Job), &jobs[i]); err != nil {
-			return nil, err
+	for _, row := range rows {
+		job := Job{ID: row.ID}
+		if json.Unmarshal([]byte(row.Job), &job) != nil {
+			damaged = append(damaged, row.ID)
+			continue
 		}
-		jobs[i].ID = row.ID
+		jobs = append(jobs, job)
 	}
-	return jobs, nil
+	return jobs, damaged, nil
 }
 
 // ReleaseLease lets any replica adopt this one's jobs at once.

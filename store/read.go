@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -55,12 +57,41 @@ func (f Filter) apply(query *gorm.DB) *gorm.DB {
 
 // Newest lists proposals from the latest back. If before is not zero, it starts below that Seq.
 func (s *Store) Newest(ctx context.Context, filter Filter, before int64, limit int) ([]Proposal, error) {
-	query := filter.apply(s.read(ctx)).Order("seq DESC").Limit(limit)
-	if before != 0 {
-		query = query.Where("seq < ?", before)
+	newest := func(filter Filter) *gorm.DB {
+		return filter.apply(s.read(ctx)).Where("seq < ?", cmp.Or(before, math.MaxInt64)).Order("seq DESC").Limit(limit)
 	}
-	return proposals(query)
+	if !filter.Done || filter.Groups == nil {
+		return proposals(newest(filter))
+	}
+
+	// For a quiet group, that one query would read all of history. Each audience has its own run in an index.
+	var audiences []string
+	err := Filter{Groups: filter.Groups}.apply(s.read(ctx).Table(doneAudiences)).Pluck("audience", &audiences).Error
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	var seqs []int64
+	filter.Groups = nil
+	for _, audience := range audiences {
+		var some []int64
+		if err := newest(filter).Model(&proposalRow{}).Where("audience = ?", audience).Pluck("seq", &some).Error; err != nil {
+			return nil, unavailable(err)
+		}
+		seqs = append(seqs, some...)
+	}
+	slices.Sort(seqs)
+	return proposals(newest(Filter{}).Where("seq IN ?", seqs[max(len(seqs)-limit, 0):]))
 }
+
+// doneAudiences is SELECT DISTINCT audience, but it skips along the index instead of reading all of it.
+const doneAudiences = `(
+	WITH RECURSIVE found (audience) AS (
+		SELECT min(audience) FROM proposals WHERE due_at IS NULL
+		UNION ALL
+		SELECT (SELECT min(audience) FROM proposals WHERE due_at IS NULL AND audience > found.audience)
+		FROM found WHERE audience IS NOT NULL
+	) SELECT audience FROM found
+) AS audiences`
 
 // Position is a place in the list of open proposals. The zero value is its start.
 type Position struct {
@@ -82,7 +113,7 @@ func (s *Store) Due(ctx context.Context, now time.Time, after Position, limit in
 	err := s.unfinished(ctx, after, limit).Select("id", "due_at").Where("due_at <= ?", now.UnixMicro()).Find(&rows).Error
 	due := make([]Position, len(rows))
 	for i, row := range rows {
-		due[i] = Position{time.UnixMicro(row.DueAt.Int64), policy.ID(row.ID)}
+		due[i] = Position{time.UnixMicro(row.DueAt.Int64).UTC(), policy.ID(row.ID)}
 	}
 	return due, unavailable(err)
 }

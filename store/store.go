@@ -51,7 +51,7 @@ type Store struct {
 
 // Open connects to a postgres:// URL or an SQLite file, and brings its schema up to date.
 func Open(ctx context.Context, database string) (*Store, error) {
-	conns, err := connect(database)
+	conns, err := connect(ctx, database)
 	if err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}

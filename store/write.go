@@ -31,7 +31,7 @@ type Needs struct {
 // Change is what an operation wants committed: all of it, or none.
 type Change struct {
 	Created  []Proposal
-	Updated  []Proposal
+	Updated  []Proposal // only State, DueAt and Progress are taken
 	Entries  []Entry
 	Repeats  []Repeat
 	Jobs     []Job
@@ -56,6 +56,8 @@ type Commit struct {
 	Jobs      []Job
 	// Reloaded means that Jobs holds all of this replica's jobs, and that any of them may have been begun before.
 	Reloaded bool
+	// Damaged names the jobs that a reload could not read. They stay on disk, and hold up no other.
+	Damaged []JobID
 }
 
 // OnCommit sets the hook that hears of each commit, in order, before its writers do. It must not block.
@@ -110,7 +112,7 @@ func (s *Store) runWriter() {
 		select {
 		case first := <-s.requests:
 			requests := s.gather(first)
-			s.commit(requests)
+			_ = s.commit(requests) // each request has its own error
 			for _, r := range requests {
 				close(r.done)
 			}
@@ -138,8 +140,9 @@ func (s *Store) gather(first *request) []*request {
 
 var errNothingToCommit = errors.New("nothing to commit")
 
-// commit runs the requests in one transaction, and leaves each with its own result.
-func (s *Store) commit(requests []*request) {
+// commit runs the requests in one transaction, and leaves each with its own result. It returns an error
+// only if the database itself is failing.
+func (s *Store) commit(requests []*request) error {
 	var b *batch
 	var workErr error
 	err := s.transact(func(tx *gorm.DB, h head) error {
@@ -151,17 +154,29 @@ func (s *Store) commit(requests []*request) {
 	case err == nil:
 		(*s.onCommit.Load())(b.commit)
 	case errors.Is(err, errNothingToCommit):
-	case workErr != nil && len(requests) > 1:
-		// Rolled back, perhaps because of one operation's rows: the others must not suffer for it.
-		for i := range requests {
-			s.commit(requests[i : i+1])
-		}
-	default:
+	case workErr == nil: // it could not begin, or its commit went unanswered
 		s.uncertain = true
-		for _, r := range requests {
-			r.err = unavailable(err)
+		return fail(requests, err)
+	case errors.Is(err, context.DeadlineExceeded): // trying it in parts would multiply the wait
+		return fail(requests, err)
+	case len(requests) == 1:
+		requests[0].err = unavailable(err)
+	default:
+		// Rolled back, perhaps because of one operation's rows: the others must not suffer for it.
+		first, second := requests[:len(requests)/2], requests[len(requests)/2:]
+		if err := s.commit(first); err != nil {
+			return fail(second, err)
 		}
+		return s.commit(second)
 	}
+	return nil
+}
+
+func fail(requests []*request, err error) error {
+	for _, r := range requests {
+		r.err = unavailable(err)
+	}
+	return err
 }
 
 // transact runs work while holding the lock on the head.

@@ -16,6 +16,7 @@ CREATE TABLE proposals (
 );
 CREATE INDEX proposals_by_agent ON proposals (agent, seq);
 CREATE INDEX proposals_by_seq ON proposals (seq);
+CREATE INDEX proposals_done ON proposals (audience, seq) WHERE due_at IS NULL;
 CREATE INDEX proposals_open ON proposals (due_at, id) WHERE due_at IS NOT NULL;
 CREATE INDEX proposals_unsettled ON proposals (resource) WHERE state = 'indeterminate';
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/countersign-bot/countersign/store"
 )
@@ -33,6 +34,12 @@ func Each(t *testing.T, test func(t *testing.T, db Database)) {
 	t.Helper()
 	t.Run("sqlite", func(t *testing.T) { t.Parallel(); test(t, SQLite(t)) })
 	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, Postgres(t)) })
+}
+
+// EachInBubble is Each inside [synctest.Test]: the clock is fake, and stands still while the database works.
+func EachInBubble(t *testing.T, test func(t *testing.T, db Database)) {
+	t.Helper()
+	Each(t, func(t *testing.T, db Database) { synctest.Test(t, func(t *testing.T) { test(t, db) }) })
 }
 
 // Database is a value for the `database` setting.

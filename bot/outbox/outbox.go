@@ -34,36 +34,6 @@ const (
 	snapshotBacklog = 256
 )
 
-// Task is a job in the hands of this replica.
-type Task struct {
-	store.Job
-	// Snapshot is the proposal as this replica last committed it, or nil. It spares a handler a read.
-	Snapshot *store.Proposal
-	// Doubt is the latest time at which an earlier try may have had an effect. It is zero if none can have.
-	Doubt time.Time
-
-	lane    *lane
-	timer   clockwork.Timer // set while the task waits for a time
-	running bool
-	retry   backoff.ExponentialBackOff
-}
-
-// Route says where and how a job runs.
-type Route struct {
-	Lane string
-	// Width is how many of the lane's jobs may run at once.
-	Width int
-	// Wary lanes start with one job at a time, and widen with each success.
-	Wary bool
-	// Handle returns nil only once the job is finished in the store.
-	Handle func(context.Context, *Task) error
-}
-
-// PauseError makes the job's whole lane wait.
-type PauseError struct{ For time.Duration }
-
-func (e *PauseError) Error() string { return "paused for " + e.For.String() }
-
 // Runner holds this replica's jobs.
 type Runner struct {
 	store *store.Store
@@ -83,10 +53,14 @@ type Runner struct {
 // New returns a runner. It must be told of each commit.
 func New(s *store.Store, clock clockwork.Clock, log *slog.Logger, route func(store.Job) Route) *Runner {
 	return &Runner{
-		store: s, clock: clock, log: log, route: route,
+		store: s, clock: clock, log: log, route: route, startUntil: lastStart(clock.Now()),
 		tasks: map[store.JobID]*Task{}, byProposal: map[policy.ID][]*Task{}, lanes: map[string]*lane{},
 	}
 }
+
+// lastStart is when a lease that is taken now stops covering new jobs. Like the lease, it goes by the wall
+// clock, which runs on while a machine is suspended.
+func lastStart(now time.Time) time.Time { return now.Add(lease - 2*CallTimeout).Round(0) }
 
 // Run works until ctx ends. It then waits for the jobs in hand, and lets other replicas have the rest.
 func (r *Runner) Run(ctx context.Context) {
@@ -118,7 +92,7 @@ func (r *Runner) renew(ctx context.Context) {
 		return
 	}
 	r.locked(func() {
-		r.ctx, r.startUntil = ctx, now.Add(lease-2*CallTimeout)
+		r.ctx, r.startUntil = ctx, lastStart(now)
 		for _, l := range r.lanes {
 			r.pump(l)
 		}
@@ -132,6 +106,9 @@ func (r *Runner) Committed(commit store.Commit) {
 	if commit.Reloaded {
 		r.keepOnly(commit.Jobs)
 	}
+	if len(commit.Damaged) > 0 {
+		r.log.Error("stored jobs cannot be read, and will not run", "jobs", commit.Damaged)
+	}
 	for id, p := range commit.Proposals {
 		for _, t := range r.byProposal[id] {
 			r.refresh(t, &p)
@@ -144,16 +121,19 @@ func (r *Runner) Committed(commit store.Commit) {
 	}
 }
 
-// keepOnly forgets the jobs that another replica adopted while this one was out of touch.
+// keepOnly forgets the jobs that another replica adopted while this one was out of touch. If that was
+// for long, the rest may have been adopted too, begun, and left behind again.
 func (r *Runner) keepOnly(jobs []store.Job) {
 	own := make(map[store.JobID]bool, len(jobs))
 	for _, job := range jobs {
 		own[job.ID] = true
 	}
+	lapsed := r.clock.Now().After(r.startUntil)
 	for id, t := range r.tasks {
 		if !own[id] {
 			r.forget(t)
 		}
+		t.strayed = t.strayed || lapsed
 	}
 }
 
@@ -180,8 +160,18 @@ func (r *Runner) add(job store.Job, commit store.Commit) {
 	}
 	r.tasks[job.ID], r.byProposal[job.Proposal] = t, append(r.byProposal[job.Proposal], t)
 
-	delay := r.clock.Until(job.NotBefore)
-	if commit.Reloaded && job.Kind != store.Dispatch { // a dispatch has its attempts on disk, and is never in doubt
+	if commit.Reloaded {
+		r.resume(t)
+	} else {
+		r.schedule(t, r.clock.Until(job.NotBefore))
+	}
+}
+
+// resume schedules a task that someone may have begun.
+func (r *Runner) resume(t *Task) {
+	t.strayed, t.Snapshot = false, nil
+	delay := r.clock.Until(t.NotBefore)
+	if t.Kind != store.Dispatch { // a dispatch has its attempts on disk, and is never in doubt
 		t.Doubt, delay = r.clock.Now().Add(settle), max(delay, settle)
 	}
 	r.schedule(t, delay)
@@ -218,6 +208,10 @@ func (r *Runner) pump(l *lane) {
 	for r.ctx != nil && r.ctx.Err() == nil && now.Before(r.startUntil) && l.hasRoom(now) {
 		t := l.pop()
 		if r.tasks[t.ID] != t {
+			continue
+		}
+		if t.strayed && t.Kind != store.Dispatch {
+			r.resume(t)
 			continue
 		}
 		ctx := r.ctx

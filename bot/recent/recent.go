@@ -42,22 +42,33 @@ func New[V any](clock clockwork.Clock, ask func(ctx context.Context, id string) 
 
 // Get returns an answer that is no older than MaxAge.
 func (a *Answers[V]) Get(ctx context.Context, id string) (V, error) {
+	for {
+		latest := a.latest(ctx, id)
+		select {
+		case <-latest.ready:
+			if latest.err != nil || a.fresh(latest) { // it may have aged on its way
+				return latest.value, latest.err
+			}
+		case <-ctx.Done():
+			var none V
+			return none, ctx.Err()
+		}
+	}
+}
+
+func (a *Answers[V]) fresh(known *answer[V]) bool { return a.clock.Since(known.askedAt) < MaxAge }
+
+// latest returns a fresh answer, which may still be on its way.
+func (a *Answers[V]) latest(ctx context.Context, id string) *answer[V] {
 	a.mu.Lock()
+	defer a.mu.Unlock()
 	latest, found := a.known.Get(id)
-	if !found || a.clock.Since(latest.askedAt) >= MaxAge {
+	if !found || !a.fresh(latest) {
 		latest = &answer[V]{askedAt: a.clock.Now(), ready: make(chan struct{})}
 		a.known.Add(id, latest)
 		go a.fill(context.WithoutCancel(ctx), id, latest)
 	}
-	a.mu.Unlock()
-
-	select {
-	case <-latest.ready:
-		return latest.value, latest.err
-	case <-ctx.Done():
-		var none V
-		return none, ctx.Err()
-	}
+	return latest
 }
 
 // fill outlives the caller who asked, so that a slow answer still serves their second try.

@@ -1,0 +1,42 @@
+package outbox
+
+import (
+	"context"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/jonboulle/clockwork"
+
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Task is a job in the hands of this replica.
+type Task struct {
+	store.Job
+	// Snapshot is the proposal as this replica last committed it, or nil. It spares a handler a read.
+	Snapshot *store.Proposal
+	// Doubt is the latest time at which an earlier try may have had an effect. It is zero if none can have.
+	Doubt time.Time
+
+	lane    *lane
+	timer   clockwork.Timer // set while the task waits for a time
+	running bool
+	strayed bool // another replica may have had the job since this one last ran it
+	retry   backoff.ExponentialBackOff
+}
+
+// Route says where and how a job runs.
+type Route struct {
+	Lane string
+	// Width is how many of the lane's jobs may run at once.
+	Width int
+	// Wary lanes start with one job at a time, and widen with each success.
+	Wary bool
+	// Handle returns nil only once the job is finished in the store.
+	Handle func(context.Context, *Task) error
+}
+
+// PauseError makes the job's whole lane wait.
+type PauseError struct{ For time.Duration }
+
+func (e *PauseError) Error() string { return "paused for " + e.For.String() }

@@ -45,7 +45,7 @@ type Executor struct {
 }
 
 // New returns an executor. It makes no call.
-func New(config Config) *Executor { return &Executor{config, newClient()} }
+func New(config Config) *Executor { return &Executor{config, newClient(config.Timeout)} }
 
 // Terms implements [bot.Executor].
 func (e *Executor) Terms() bot.ExecutorTerms {
@@ -62,11 +62,12 @@ func (e *Executor) Execute(ctx context.Context, order bot.Order) bot.Reply {
 		e.config.Log.Error("an executor's call could not be made", "proposal", order.ID, "error", err)
 		return bot.Reply{Outcome: store.NotSent, Detail: "its credential could not be read"}
 	}
+	scrubber := policy.NewScrubber(credentials...)
 	reply, err := e.send(request)
-	if err != nil {
-		e.config.Log.Warn("an executor gave no answer", "proposal", order.ID, "outcome", reply.Outcome, "error", errors.Unwrap(err))
+	if err != nil { // it quotes a reply that is not HTTP
+		e.config.Log.Warn("an executor gave no answer", "proposal", order.ID, "outcome", reply.Outcome, "error", scrubber.Text(err.Error()))
 	}
-	reply.Body = policy.NewScrubber(credentials...).JSON(reply.Body)
+	reply.Body = scrubber.JSON(reply.Body)
 	return reply
 }
 
@@ -103,34 +104,36 @@ func (e *Executor) request(ctx context.Context, order bot.Order) (*http.Request,
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Idempotency-Key", string(order.ID))
-	if e.config.Secret != nil {
-		err = e.sign(request.Header, string(order.ID), body)
+	if e.config.Secret == nil {
+		return request, credentials, nil
 	}
-	return request, credentials, err
+	signing, err := e.sign(request.Header, string(order.ID), body)
+	return request, append(credentials, signing...), err
 }
 
 // shortestCredential keeps a header such as "Api-Version: 2" from masking every 2 in a reply.
 const shortestCredential = 8
 
-func (e *Executor) sign(header http.Header, id string, body []byte) error {
+// sign returns the secret and the signature, since either would let an agent make the call itself.
+func (e *Executor) sign(header http.Header, id string, body []byte) (credentials []string, err error) {
 	secret, err := e.config.Secret()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	key, err := ParseSecret(secret)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	signer, err := webhooks.NewWebhookRaw(key)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	now := e.config.Clock.Now()
 	signature, err := signer.Sign(id, now, body)
 	header.Set(webhooks.HeaderWebhookID, id)
 	header.Set(webhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 	header.Set(webhooks.HeaderWebhookSignature, signature)
-	return err
+	return []string{base64.StdEncoding.EncodeToString(key), strings.TrimPrefix(signature, "v1,")}, err
 }
 
 // ParseSecret returns the key of a Standard Webhooks secret. The library would take one of any length.

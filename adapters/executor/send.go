@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptrace"
+	"net/url"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -18,15 +20,23 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-const maxReply = 1 << 20
+const (
+	maxReply = 1 << 20
+	// maxRetryAfter keeps one wild header from parking a job for years.
+	maxRetryAfter = time.Hour
+)
 
 // newClient returns a client that never sends a request twice. By default Go resends one that carries an
 // Idempotency-Key when a reused connection breaks, and any at all after certain HTTP/2 errors.
-func newClient() *http.Client {
+func newClient(timeout time.Duration) *http.Client {
 	var http1 http.Protocols
 	http1.SetHTTP1(true)
 	return &http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, Protocols: &http1},
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, Protocols: &http1,
+			// Go goes on connecting after a request's context has ended.
+			DialContext: (&net.Dialer{Timeout: timeout}).DialContext, TLSHandshakeTimeout: timeout,
+		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
@@ -41,6 +51,9 @@ func (e *Executor) send(request *http.Request) (bot.Reply, error) {
 	request.GetBody = nil
 
 	response, err := e.client.Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		err = failure.Err // without the URL, which may hold a token
+	}
 	switch {
 	case err == nil:
 	case !connected.Load():
@@ -53,8 +66,11 @@ func (e *Executor) send(request *http.Request) (bot.Reply, error) {
 	defer response.Body.Close()
 
 	reply := bot.Reply{Outcome: outcomeOf(response.StatusCode), Detail: fmt.Sprintf("HTTP %d", response.StatusCode)}
-	if reply.Outcome == store.NotSent {
-		reply.RetryAfter = e.retryAfter(response.Header.Get("Retry-After"))
+	switch response.StatusCode {
+	case http.StatusTooManyRequests:
+		reply.RetryAfter = min(max(e.retryAfter(response.Header.Get("Retry-After")), 0), maxRetryAfter)
+		return reply, nil
+	case http.StatusSwitchingProtocols: // its body is the bare connection, which no time-out ends
 		return reply, nil
 	}
 	switch body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1)); {

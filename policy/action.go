@@ -40,13 +40,10 @@ type action struct {
 // makerRole is a way of having made a proposal.
 type makerRole string
 
-const (
-	requesterRole makerRole = "requester"
-	editorRole    makerRole = "editor"
-)
+const requesterRole makerRole = "requester"
 
 func (r *makerRole) DecodeYAML(at yamlfile.Place) {
-	yamlfile.OneOf(at, r, "maker", requesterRole, editorRole)
+	yamlfile.OneOf(at, r, "maker", requesterRole)
 }
 
 func (a *action) compile(name ActionName, deployment *Deployment) {
@@ -55,6 +52,8 @@ func (a *action) compile(name ActionName, deployment *Deployment) {
 	a.Reversibility = cmp.Or(a.Reversibility, UnknownReversibility)
 	a.Data = cmp.Or(a.Data, internalData)
 	a.Expires = cmp.Or(a.Expires, defaultExpiry)
+	a.Summary = cmp.Or(a.Summary, "Run {{ action }} on {{ resource }}")
+	a.Button = cmp.Or(a.Button, "Approve and run")
 	if a.Tier == Prohibited {
 		return
 	}
@@ -77,8 +76,8 @@ func (a *action) compile(name ActionName, deployment *Deployment) {
 
 	a.language = newLanguage(a.schema.shape, a.Secret)
 	a.resource = a.compileTemplate("resource", a.Resource)
-	a.summary = a.compileTemplate("summary", cmp.Or(a.Summary, "Run {{ action }} on {{ resource }}"))
-	a.button = a.compileTemplate("button", cmp.Or(a.Button, "Approve and run"))
+	a.summary = a.compileTemplate("summary", a.Summary)
+	a.button = a.compileTemplate("button", a.Button)
 	if a.resource.reads("resource") {
 		a.At.Key("resource").Faultf("cannot refer to itself")
 	}
@@ -93,12 +92,19 @@ func (a *action) compileTemplate(key, text string) template {
 	return compiled
 }
 
-// seal computes the governance hash, once the rules are bound. Their order in the file does not count.
+// seal computes the governance hash, once the rules are bound. It hashes what the file means, so that
+// neither the order of a list nor spelling out a default counts.
 func (a *action) seal() {
 	slices.SortFunc(a.rules, func(x, y boundRule) int { return cmp.Compare(x.Name, y.Name) })
-	governing := []any{a.At.JSON()}
+	governing := []any{
+		a.Tier, a.Resource, a.Summary, a.Button, a.Reversibility, a.Data, int64(a.Expires),
+		sorted(a.Secret), sorted(a.SelfReview), a.Execute.Executor,
+	}
+	if a.schema != nil {
+		governing = append(governing, a.schema.document)
+	}
 	for _, r := range a.rules {
-		governing = append(governing, []any{r.Name, r.When, r.Then, r.Tier, r.Reviewers, r.Message})
+		governing = append(governing, r.terms)
 	}
 	a.governance = DigestOf(mustCanonical(governing))
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -91,22 +92,16 @@ func decodeTree(text []byte) (any, error) {
 	return tree, err
 }
 
-// checkNumbers refuses a number whose canonical form would have another value.
-func checkNumbers(args []byte) error {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(args))
+// findInexactNumber returns the path of a number, in valid JSON, whose canonical form would have another value.
+func findInexactNumber(text []byte) (path []string, found bool) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
 	for {
 		token, err := decoder.ReadToken()
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return Invalid("args", "is not valid JSON")
-		case token.Kind() == '0' && !survivesCanonicalForm(token.String()):
-			var path []string
-			for step := range decoder.StackPointer().Tokens() {
-				path = append(path, step)
-			}
-			return Invalid(argumentField(path), "is a number that cannot be kept exactly; send it as a string or with fewer digits")
+		if err != nil {
+			return nil, false
+		}
+		if token.Kind() == '0' && !survivesCanonicalForm(token.String()) {
+			return slices.Collect(decoder.StackPointer().Tokens()), true
 		}
 	}
 }
@@ -125,6 +120,9 @@ func survivesCanonicalForm(literal string) bool {
 	if rounded == 0 { // also keeps a huge exponent away from big.Rat
 		mantissa, _, _ := strings.Cut(strings.ToLower(literal), "e")
 		return !strings.ContainsAny(mantissa, "123456789")
+	}
+	if strconv.FormatFloat(rounded, 'f', -1, 64) == literal {
+		return true
 	}
 	written, _ := new(big.Rat).SetString(literal)
 	kept, _ := new(big.Rat).SetString(strconv.FormatFloat(rounded, 'g', -1, 64))

@@ -64,9 +64,7 @@ func (p *Policy) Draft(request Request) (*Draft, error) {
 		return nil, err
 	}
 	d.scope = scope{intent: &d.Intent, session: request.Session, args: a.schema.shape.celValue(tree)}
-	if d.scope.maskedArgs = d.scope.args; len(a.Secret) > 0 {
-		d.scope.maskedArgs = a.Secret.maskTree(d.scope.args, nil, func(any) {})
-	}
+	d.scope.maskedArgs = a.Secret.maskTree(d.scope.args, func(any) {})
 	d.Executor, d.Wording.Order = a.Execute.Executor, a.schema.order
 
 	d.Intent.Resource = d.render("resource", a.resource, "")
@@ -113,8 +111,11 @@ func canonicalArgs(args jsontext.Value) (jsontext.Value, error) {
 	if args.Kind() != '{' {
 		return nil, Invalid("args", "must be a JSON object")
 	}
-	if err := checkNumbers(args); err != nil {
-		return nil, err
+	if err := CheckJSON(args); err != nil {
+		return nil, Invalid("args", "cannot be read: "+err.Error())
+	}
+	if path, found := findInexactNumber(args); found {
+		return nil, Invalid(argumentField(path), "is a number that cannot be kept exactly; send it as a string or with fewer digits")
 	}
 	return Canonicalize(args)
 }
@@ -123,17 +124,16 @@ func (d *Draft) render(key string, t template, fallback string) string {
 	text, err := t.render(d.scope.masked())
 	if err != nil {
 		if d.denial == nil {
-			d.denial = new(d.failure("The action's "+key, "", err))
+			d.denial = new(failure("The action's "+key, "", err))
 		}
 		return fallback
 	}
 	return text
 }
 
-// failure explains an expression that could not be evaluated. CEL's errors can quote arguments.
-func (d *Draft) failure(what, rule string, err error) Reason {
-	cause := d.Wording.Secrets.Scrubber(d.Intent.Args).Text(err.Error())
-	return Reason{Cause: ExpressionFailed, Rule: rule, Text: fmt.Sprintf("%s could not be evaluated (%.200s).", what, cause)}
+// failure explains an expression that could not be evaluated.
+func failure(what, rule string, err error) Reason {
+	return Reason{Cause: ExpressionFailed, Rule: rule, Text: fmt.Sprintf("%s could not be evaluated (%.200v).", what, err)}
 }
 
 // barred says why the agent may never run the action, or returns nil.

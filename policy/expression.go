@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"context"
 	"errors"
 	"time"
 
@@ -12,13 +11,17 @@ import (
 	"cel.dev/cel-go/interpreter"
 )
 
-// maxLoopSteps bounds one expression's comprehensions, so that a huge argument cannot stall the gate.
-const maxLoopSteps = 1_000_000
+var (
+	errTooCostly = errors.New("it takes too many steps")
+	errWithheld  = errors.New("it reads a secret, so the cause is withheld")
+)
 
 // expression is compiled CEL.
 type expression struct {
 	tree    *cel.Ast
 	program cel.Program
+	// readsSecret silences the errors, which can quote a value in a form that no scrubber would know.
+	readsSecret bool
 }
 
 func compileExpression(env *cel.Env, source string) (*expression, error) {
@@ -26,8 +29,8 @@ func compileExpression(env *cel.Env, source string) (*expression, error) {
 	if issues.Err() != nil {
 		return nil, compileError(env, source, issues)
 	}
-	program, err := env.Program(tree, cel.EvalOptions(cel.OptOptimize), cel.InterruptCheckFrequency(maxLoopSteps))
-	return &expression{tree, program}, err
+	program, err := env.Program(tree, cel.EvalOptions(cel.OptOptimize), cel.CostTracking(scanCosts{}), cel.CostLimit(maxCost))
+	return &expression{tree: tree, program: program}, err
 }
 
 // uses returns each place where the expression reads the variable.
@@ -37,16 +40,16 @@ func (e *expression) uses(variable string) []ast.NavigableExpr {
 	})
 }
 
-// spent is already cancelled: CEL first looks at it after maxLoopSteps steps, and so stops exactly there.
-var spent = func() context.Context {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	cancel(errors.New("it takes too many steps"))
-	return ctx
-}()
-
 func (e *expression) eval(in *scope) (ref.Val, error) {
-	value, _, err := e.program.ContextEval(spent, in)
-	return value, err
+	value, _, err := e.program.Eval(in)
+	switch _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); {
+	case cancelled:
+		return nil, errTooCostly
+	case err != nil && e.readsSecret:
+		return nil, errWithheld
+	default:
+		return value, err
+	}
 }
 
 func (e *expression) holds(in *scope) (bool, error) {

@@ -30,3 +30,19 @@ func (g glob) matches(text string) bool {
 func anyMatches(globs []glob, text string) bool {
 	return slices.ContainsFunc(globs, func(g glob) bool { return g.matches(text) })
 }
+
+// matchingNames returns those of the sorted names that match, trying only the ones that start as the glob does.
+func matchingNames[S ~string](g glob, names []S) []S {
+	prefix, _, _ := strings.Cut(g.text, "*")
+	first, _ := slices.BinarySearch(names, S(prefix))
+	var matched []S
+	for _, name := range names[first:] {
+		if !strings.HasPrefix(string(name), prefix) {
+			break
+		}
+		if g.matches(string(name)) {
+			matched = append(matched, name)
+		}
+	}
+	return matched
+}

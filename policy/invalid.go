@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math/big"
 	"slices"
 	"strconv"
@@ -14,7 +15,11 @@ import (
 	"golang.org/x/text/message"
 )
 
-const maxFieldFaults = 20
+// An error stays short, however long the request.
+const (
+	maxFieldFaults = 20
+	maxFieldName   = 100
+)
 
 // FieldFault is one thing wrong with a request. It never quotes a value, which might be a secret.
 type FieldFault struct {
@@ -43,11 +48,13 @@ func argumentField(path []string) string {
 		if _, err := strconv.ParseUint(step, 10, 32); err == nil {
 			field.WriteString("[" + step + "]")
 		} else {
-			field.WriteString("." + step)
+			field.WriteString(member(step))
 		}
 	}
 	return field.String()
 }
+
+func member(name string) string { return fmt.Sprintf(".%.*s", maxFieldName, name) }
 
 // schemaFaults rewords the validator's findings, whose own messages quote the values.
 func schemaFaults(err error) error {
@@ -55,7 +62,15 @@ func schemaFaults(err error) error {
 	if !ok {
 		return err
 	}
-	faults := appendFaults(nil, root)
+	// A part of a schema that fails vouches for none of its properties, so the sound ones look unknown too.
+	findings := leaves(root)
+	if firm := slices.DeleteFunc(slices.Clone(findings), isUnevaluated); len(firm) > 0 {
+		findings = firm
+	}
+	var faults []FieldFault
+	for _, finding := range findings {
+		faults = appendFaults(faults, finding)
+	}
 	slices.SortFunc(faults, func(a, b FieldFault) int {
 		return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Problem, b.Problem))
 	})
@@ -63,20 +78,34 @@ func schemaFaults(err error) error {
 	return &InvalidError{faults[:min(len(faults), maxFieldFaults)]}
 }
 
+// leaves returns the findings that do more than group others.
+func leaves(finding *jsonschema.ValidationError) []*jsonschema.ValidationError {
+	switch finding.ErrorKind.(type) {
+	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
+		var found []*jsonschema.ValidationError
+		for _, cause := range finding.Causes {
+			found = append(found, leaves(cause)...)
+		}
+		return found
+	default:
+		return []*jsonschema.ValidationError{finding}
+	}
+}
+
+func isUnevaluated(finding *jsonschema.ValidationError) bool {
+	return strings.HasSuffix(finding.SchemaURL, "/unevaluatedProperties")
+}
+
 func appendFaults(faults []FieldFault, finding *jsonschema.ValidationError) []FieldFault {
 	field := argumentField(finding.InstanceLocation)
 	switch k := finding.ErrorKind.(type) {
-	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
-		for _, cause := range finding.Causes {
-			faults = appendFaults(faults, cause)
-		}
 	case *kind.Required:
 		for _, name := range k.Missing {
-			faults = append(faults, FieldFault{field + "." + name, "is required"})
+			faults = append(faults, FieldFault{field + member(name), "is required"})
 		}
 	case *kind.AdditionalProperties:
 		for _, name := range k.Properties {
-			faults = append(faults, FieldFault{field + "." + name, notInSchema})
+			faults = append(faults, FieldFault{field + member(name), notInSchema})
 		}
 	default:
 		faults = append(faults, FieldFault{field, problem(k)})

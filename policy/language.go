@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -73,6 +72,7 @@ func (l *language) condition(source string) (*expression, error) {
 	if result := compiled.tree.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("must be true or false, and gives a %s", result)
 	}
+	_, compiled.readsSecret = l.secretIn(compiled)
 	return compiled, nil
 }
 
@@ -87,12 +87,20 @@ func (l *language) shown(env *cel.Env, source string) (*expression, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, use := range compiled.uses("args") {
-		if secret, found := l.secrets.overlap(selectedPath(use)); found {
-			return nil, fmt.Errorf("would show the secret argument %q", secret)
-		}
+	if secret, found := l.secretIn(compiled); found {
+		return nil, fmt.Errorf("would show the secret argument %q", secret)
 	}
 	return compiled, nil
+}
+
+// secretIn returns a secret that the expression could read.
+func (l *language) secretIn(e *expression) (string, bool) {
+	for _, use := range e.uses("args") {
+		if secret, found := l.secrets.overlap(selectedPath(use)); found {
+			return secret, true
+		}
+	}
+	return "", false
 }
 
 // selectedPath follows `args.a["b"]` outwards from `args`, as far as the field names are fixed.
@@ -175,6 +183,9 @@ func (o *objectTypes) FindStructFieldType(name, field string) (*types.FieldType,
 // compileError words the checker's first complaint for someone who wrote the policy.
 func compileError(env *cel.Env, source string, issues *cel.Issues) error {
 	message := issues.Errors()[0].Message
+	if strings.Contains(message, "'\u00a0'") {
+		message = "a no-break space stands where a plain one belongs"
+	}
 	if field, found := strings.CutPrefix(message, "undefined field "); found {
 		var fields []string
 		for _, object := range env.CELTypeProvider().(*objectTypes).shapes {
@@ -182,5 +193,5 @@ func compileError(env *cel.Env, source string, issues *cel.Issues) error {
 		}
 		message = yamlfile.Unknown("argument", strings.Trim(field, "'"), fields)
 	}
-	return errors.New("in `" + strings.TrimSpace(source) + "`: " + strings.TrimSuffix(message, " (in container '')"))
+	return fmt.Errorf("in `%.200s`: %s", strings.TrimSpace(source), strings.TrimSuffix(message, " (in container '')"))
 }

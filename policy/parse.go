@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"net/mail"
 	"regexp"
 	"slices"
 	"strings"
@@ -122,6 +123,9 @@ func (p *Policy) indexPeople() {
 			p.accounts[account] = key
 		}
 		if email := strings.ToLower(person.Email); email != "" {
+			if address, err := mail.ParseAddress(email); err != nil || address.Address != email {
+				person.At.Key("email").Faultf("%q is not one bare e-mail address", person.Email)
+			}
 			if other, taken := p.emails[email]; taken {
 				person.At.Key("email").Faultf("this address already belongs to %q; one entry is one human", other)
 			}
@@ -144,14 +148,15 @@ func (p *Policy) checkGroups(deployment *Deployment) {
 		if len(group.Members) == 0 && len(group.linked()) == 0 {
 			group.At.Faultf("nobody is in this group; list its members, or link it to a group in chat")
 		}
-		for _, member := range group.Members {
-			if _, known := p.people[member]; !known {
-				group.At.Key("members").Faultf("%s", yamlfile.Unknown("person", member, sortedKeys(p.people)))
+		for i, at := range group.At.Key("members").Items() {
+			if member := group.Members[i]; !p.Listed(member) {
+				at.Faultf("%s", yamlfile.Unknown("person", member, sortedKeys(p.people)))
 			}
 		}
 		for platform, id := range group.linked() {
-			checkChatID(group.At, platform, id)
-			needs(group.At, platform)
+			at := group.At.Key(string(platform) + "_group")
+			checkChatID(at, platform, id)
+			needs(at, platform)
 		}
 		if group.Channel != "" {
 			needs(group.At.Key("channel"), group.Channel.Platform())

@@ -84,3 +84,5 @@ func (p *Policy) ownerOf(resource string) GroupName {
 }
 
 func sortedKeys[K ~string, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
+
+func sorted[S ~string](items []S) []S { return slices.Sorted(slices.Values(items)) }

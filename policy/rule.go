@@ -19,6 +19,9 @@ type rule struct {
 	Reviewers []GroupName `yaml:"reviewers"`
 	Message   string      `yaml:"message"`
 	At        yamlfile.Place
+
+	// terms hashes what the rule means for an action that it covers.
+	terms Digest
 }
 
 // boundRule is a rule compiled against one action's schema.
@@ -43,11 +46,29 @@ func (p *Policy) compileRules(rules []*rule) {
 			names[r.Name] = true
 		}
 		p.checkReview(r)
-		for _, name := range selectActions(r.At.Key("actions"), r.Actions, actions) {
-			if a := p.actions[name]; a.language != nil {
-				a.rules = append(a.rules, r.bind(name, a.language))
-			}
+		r.terms = DigestOf(mustCanonical([]any{r.Name, r.When, r.Then, r.Tier, sorted(r.Reviewers), r.Message}))
+		p.bindRule(r, selectActions(r.At.Key("actions"), r.Actions, actions))
+	}
+}
+
+// bindRule compiles the rule against each action's schema, or just once if it reads no argument. It stops
+// at the first action for which the rule is at fault.
+func (p *Policy) bindRule(r *rule, actions []ActionName) {
+	var bound boundRule
+	reusable := false
+	for _, name := range actions {
+		a := p.actions[name]
+		if a.language == nil {
+			continue
 		}
+		if !reusable {
+			var sound bool
+			if bound, sound = r.bind(name, a.language); !sound {
+				return
+			}
+			reusable = !bound.message.reads("args") && (bound.when == nil || len(bound.when.uses("args")) == 0)
+		}
+		a.rules = append(a.rules, bound)
 	}
 }
 
@@ -68,7 +89,7 @@ func (p *Policy) checkReview(r *rule) {
 	}
 }
 
-// selectActions returns the actions that the globs match, or all of them if the key is absent. A glob
+// selectActions returns the sorted actions that the globs match, or all of them if the key is absent. A glob
 // that matches none is most likely a slip, and would leave the gate open.
 func selectActions(at yamlfile.Place, globs []glob, actions []ActionName) []ActionName {
 	if !at.Exists() {
@@ -79,13 +100,8 @@ func selectActions(at yamlfile.Place, globs []glob, actions []ActionName) []Acti
 	}
 	var selected []ActionName
 	for _, g := range globs {
-		before := len(selected)
-		for _, name := range actions {
-			if g.matches(string(name)) {
-				selected = append(selected, name)
-			}
-		}
-		if len(selected) == before {
+		matched := matchingNames(g, actions)
+		if selected = append(selected, matched...); len(matched) == 0 {
 			at.Faultf("matches no action: %s", yamlfile.Unknown("action", ActionName(g.text), actions))
 		}
 	}
@@ -93,18 +109,18 @@ func selectActions(at yamlfile.Place, globs []glob, actions []ActionName) []Acti
 	return slices.Compact(selected)
 }
 
-func (r *rule) bind(action ActionName, language *language) boundRule {
-	bound := boundRule{rule: r}
-	var err error
+func (r *rule) bind(action ActionName, language *language) (bound boundRule, sound bool) {
+	bound.rule = r
+	var whenErr, messageErr error
 	if r.When != "" {
-		if bound.when, err = language.condition(r.When); err != nil {
-			r.At.Key("when").Faultf("for %s: %v", action, err)
+		if bound.when, whenErr = language.condition(r.When); whenErr != nil {
+			r.At.Key("when").Faultf("for %s: %v", action, whenErr)
 		}
 	}
-	if bound.message, err = parseTemplate(r.Message, language.ruleText); err != nil {
-		r.At.Key("message").Faultf("for %s: %v", action, err)
+	if bound.message, messageErr = parseTemplate(r.Message, language.ruleText); messageErr != nil {
+		r.At.Key("message").Faultf("for %s: %v", action, messageErr)
 	}
-	return bound
+	return bound, whenErr == nil && messageErr == nil
 }
 
 // apply reports whether the rule fires, and with which explanation.

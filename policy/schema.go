@@ -2,8 +2,9 @@ package policy
 
 import (
 	"errors"
-	"strconv"
+	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -26,8 +27,13 @@ func compileSchema(at yamlfile.Place) *schema {
 		return nil
 	}
 	document, ok := at.JSON().(map[string]any)
-	if !ok || document["type"] != "object" {
+	if !ok || at.Key("type").JSON() != "object" {
 		at.Faultf("must have `type: object`, since arguments are named")
+		return nil
+	}
+	text, _ := json.Marshal(document, exactNumbers) // what YAML gave is valid JSON
+	if path, found := findInexactNumber(text); found {
+		at.Follow(path).Faultf("is a number that cannot be kept exactly; write it with fewer digits")
 		return nil
 	}
 	tighten(at, document, true, true)
@@ -45,31 +51,25 @@ func compileSchema(at yamlfile.Place) *schema {
 		return nil
 	}
 
-	s := &schema{document: mustCanonical(document), validator: validator, shape: shapeOf(validator)}
+	all := shapes{}
+	s := &schema{document: mustCanonical(document), validator: validator, shape: all.of(validator)}
 	for _, property := range at.Key("properties").Entries() {
 		s.order = append(s.order, property.Key)
 	}
-	s.shape.checkDefaults(at, map[*shape]bool{})
+	compileDefaults(at, validator, all)
 	return s
 }
 
 func reportSchemaError(at yamlfile.Place, err error) {
 	var finding *jsonschema.ValidationError
 	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); !ok || !errors.As(invalid.Err, &finding) {
-		at.Faultf("%v", err)
+		at.Faultf("%s", strings.ReplaceAll(err.Error(), schemaURL, ""))
 		return
 	}
 	for len(finding.Causes) > 0 {
 		finding = finding.Causes[0]
 	}
-	for _, step := range finding.InstanceLocation {
-		if i, err := strconv.Atoi(step); err == nil && at.IsList() {
-			at = at.Items()[i]
-		} else {
-			at = at.Key(step)
-		}
-	}
-	at.Faultf("%s", finding.ErrorKind.LocalizedString(english))
+	at.Follow(finding.InstanceLocation).Faultf("%s", finding.ErrorKind.LocalizedString(english))
 }
 
 // normalize checks the arguments and fills in their defaults. It returns them canonical, and as a tree.

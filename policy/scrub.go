@@ -11,7 +11,7 @@ import (
 )
 
 // Scrubber removes known secret values from text that might echo them. The zero value removes nothing.
-type Scrubber struct{ values []string }
+type Scrubber struct{ replacer *strings.Replacer }
 
 // Scrubber returns one for the secret values in these arguments.
 func (s Secrets) Scrubber(args jsontext.Value) Scrubber {
@@ -25,7 +25,7 @@ func (s Secrets) Scrubber(args jsontext.Value) Scrubber {
 	}
 	if len(s) > 0 {
 		tree, _ := decodeTree(args)
-		s.maskTree(tree, nil, collect)
+		s.maskTree(tree, collect)
 	}
 	return NewScrubber(values...)
 }
@@ -36,14 +36,21 @@ func NewScrubber(values ...string) Scrubber {
 	// An echo may hold only the token of "Bearer TOKEN", or the value as JSON or a URL spells it.
 	for _, value := range values {
 		quoted := mustCanonical(strings.ToValidUTF8(value, ""))
-		values = append(values, string(quoted[1:len(quoted)-1]), url.QueryEscape(value))
+		values = append(values, string(quoted[1:len(quoted)-1]), url.QueryEscape(value), url.PathEscape(value))
 		if words := strings.Fields(value); len(words) == 2 {
 			values = append(values, words[1])
 		}
 	}
 	values = slices.DeleteFunc(values, func(value string) bool { return value == "" })
 	slices.SortFunc(values, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return Scrubber{slices.Compact(values)}
+	if len(values) == 0 {
+		return Scrubber{}
+	}
+	var pairs []string
+	for _, value := range slices.Compact(values) {
+		pairs = append(pairs, value, Mask)
+	}
+	return Scrubber{strings.NewReplacer(pairs...)}
 }
 
 func scalarText(value any) (string, bool) {
@@ -56,28 +63,24 @@ func scalarText(value any) (string, bool) {
 
 // Text returns the text without the secrets.
 func (s Scrubber) Text(text string) string {
-	if len(s.values) == 0 {
+	if s.replacer == nil {
 		return text
 	}
-	return s.replacer()(text)
+	return s.replacer.Replace(text)
 }
 
-func (s Scrubber) replacer() func(string) string {
-	pairs := make([]string, 0, 2*len(s.values))
-	for _, value := range s.values {
-		pairs = append(pairs, value, Mask)
-	}
-	return strings.NewReplacer(pairs...).Replace
-}
-
-// JSON returns a valid JSON text without the secrets, in its names or its values.
+// JSON returns a JSON text without the secrets, in its names or its values. What is not JSON becomes a string.
 func (s Scrubber) JSON(text jsontext.Value) jsontext.Value {
-	if len(s.values) == 0 || len(text) == 0 {
+	if s.replacer == nil || len(text) == 0 {
 		return text
 	}
-	replace, changed := s.replacer(), false
+	tree, err := decodeTree(text)
+	if err != nil {
+		return mustCanonical(s.Text(strings.ToValidUTF8(string(text), "")))
+	}
+	changed := false
 	clean := func(text string) string {
-		cleaned := replace(text)
+		cleaned := strings.ToValidUTF8(s.Text(text), "") // a secret that is not UTF-8 can split a character
 		changed = changed || cleaned != text
 		return cleaned
 	}
@@ -95,7 +98,6 @@ func (s Scrubber) JSON(text jsontext.Value) jsontext.Value {
 		}
 		return mapChildren(value, scrub)
 	}
-	tree, _ := decodeTree(text)
 	if tree = scrub("", tree); !changed {
 		return text
 	}

@@ -28,7 +28,28 @@ func (s Secrets) overlap(path []string) (string, bool) {
 
 // Covers reports whether the value at the path of field names is masked.
 func (s Secrets) Covers(path []string) bool {
-	return slices.ContainsFunc(s, func(secret string) bool { return strings.EqualFold(secret, strings.Join(path, ".")) })
+	for _, name := range path {
+		var covered bool
+		if s, covered = s.inside(name); covered {
+			return true
+		}
+	}
+	return false
+}
+
+// inside returns what is left of the paths that lead through the field, or reports that one ends there.
+func (s Secrets) inside(field string) (rest Secrets, covered bool) {
+	for _, secret := range s {
+		if strings.EqualFold(secret, field) {
+			return nil, true
+		}
+		for i, r := range secret { // any dot may end the name, since a name can hold dots itself
+			if r == '.' && strings.EqualFold(secret[:i], field) {
+				rest = append(rest, secret[i+1:])
+			}
+		}
+	}
+	return rest, false
 }
 
 // Mask returns the arguments with each secret replaced.
@@ -37,20 +58,25 @@ func (s Secrets) Mask(args jsontext.Value) jsontext.Value {
 		return args
 	}
 	tree, _ := decodeTree(args) // what cannot be read is shown as null
-	return mustCanonical(s.maskTree(tree, nil, func(any) {}))
+	return mustCanonical(s.maskTree(tree, func(any) {}))
 }
 
-// maskTree returns a masked copy of a JSON tree, and passes each value that it hid to found.
-func (s Secrets) maskTree(value any, path []string, found func(any)) any {
-	if s.Covers(path) {
-		found(value)
-		return Mask
+// maskTree returns a JSON tree with its secrets masked, and passes each value that it hid to found.
+func (s Secrets) maskTree(value any, found func(any)) any {
+	if len(s) == 0 {
+		return value
 	}
+	_, isList := value.([]any)
 	return mapChildren(value, func(name string, child any) any {
-		if _, isList := value.([]any); isList {
-			return s.maskTree(child, path, found)
+		if isList {
+			return s.maskTree(child, found)
 		}
-		return s.maskTree(child, append(path[:len(path):len(path)], name), found)
+		rest, covered := s.inside(name)
+		if covered {
+			found(child)
+			return Mask
+		}
+		return rest.maskTree(child, found)
 	})
 }
 

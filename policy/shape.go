@@ -1,14 +1,11 @@
 package policy
 
 import (
-	stdjson "encoding/json"
-	"math/big"
+	"maps"
 	"slices"
+	"strings"
 
-	"cel.dev/cel-go/common/types"
 	"github.com/santhosh-tekuri/jsonschema/v6"
-
-	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
 // shape is what a schema says about a value's structure: enough to fill in defaults, and to type expressions.
@@ -18,55 +15,78 @@ type shape struct {
 	fields map[string]*shape
 	open   bool // an object may hold more than its fields
 	items  *shape
-	// fallback is the schema that holds the value's default, if it has one.
-	fallback *jsonschema.Schema
+	// parts are the schemas that certainly apply to the value, the nearest first.
+	parts []*jsonschema.Schema
+	// preset is the value's default, complete with the defaults inside it. It is shared, and never changed.
+	preset *any
 }
 
-func shapeOf(s *jsonschema.Schema) *shape { return shaper{}.of(s) }
+// shapes holds the shapes begun, by the schemas that they stand for, since schemas can refer to themselves.
+type shapes map[string]*shape
 
-// shaper remembers the shapes begun, since schemas can refer to themselves.
-type shaper map[*jsonschema.Schema]*shape
-
-func (known shaper) of(s *jsonschema.Schema) *shape {
-	if known[s] == nil {
-		known[s] = &shape{fields: map[string]*shape{}}
-		known.absorb(known[s], s, true, nil)
+// of returns the shape of a value that must fit all of the schemas.
+func (known shapes) of(schemas ...*jsonschema.Schema) *shape {
+	if len(schemas) == 0 {
+		return nil
 	}
-	return known[s]
+	locations := make([]string, len(schemas))
+	for i, schema := range schemas {
+		locations[i] = schema.Location
+	}
+	key := strings.Join(sorted(locations), " ")
+	if known[key] == nil {
+		known[key] = &shape{fields: map[string]*shape{}, parts: reachable(schemas, certainParts)}
+		known.describe(known[key])
+	}
+	return known[key]
 }
 
-// absorb adds what s says to the shape. A branch that may not apply lends its field names, and nothing else.
-func (known shaper) absorb(into *shape, s *jsonschema.Schema, certain bool, within []*jsonschema.Schema) {
-	if s == nil || slices.Contains(within, s) {
-		return
-	}
-	within = append(within, s)
-	extra, isSchema := s.AdditionalProperties.(*jsonschema.Schema)
-	into.open = into.open || len(s.PatternProperties) > 0 || s.AdditionalProperties == true || (isSchema && admits(extra)) || admits(s.UnevaluatedProperties)
-	for name, property := range s.Properties {
-		if _, seen := into.fields[name]; certain && into.fields[name] == nil {
-			into.fields[name] = known.of(property)
-		} else if !seen {
-			into.fields[name] = nil
+func (known shapes) describe(s *shape) {
+	// A branch that may not apply lends its field names, and nothing else.
+	for _, part := range reachable(s.parts, possibleParts) {
+		extra, _ := part.AdditionalProperties.(*jsonschema.Schema)
+		s.open = s.open || len(part.PatternProperties) > 0 || part.AdditionalProperties == true || admits(extra) || admits(part.UnevaluatedProperties)
+		for name := range part.Properties {
+			s.fields[name] = nil
 		}
 	}
-	if certain {
-		if into.kind == "" {
-			into.kind = soleType(s)
+	var items []*jsonschema.Schema
+	fields := map[string][]*jsonschema.Schema{}
+	for _, part := range s.parts {
+		if s.kind == "" {
+			s.kind = soleType(part)
 		}
-		if into.fallback == nil && s.Default != nil {
-			into.fallback = s
+		for name, property := range part.Properties {
+			fields[name] = append(fields[name], property)
 		}
-		if into.items == nil && s.Items2020 != nil && len(s.PrefixItems) == 0 {
-			into.items = known.of(s.Items2020)
+		if part.Items2020 != nil && len(part.PrefixItems) == 0 {
+			items = append(items, part.Items2020)
 		}
 	}
-	for _, part := range append([]*jsonschema.Schema{s.Ref}, s.AllOf...) {
-		known.absorb(into, part, certain, within)
+	for _, name := range sortedKeys(fields) {
+		s.fields[name] = known.of(fields[name]...)
 	}
-	for _, branch := range slices.Concat(s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Then, s.Else}) {
-		known.absorb(into, branch, false, within)
+	s.items = known.of(items...)
+}
+
+// reachable returns the schemas and all that follow from them, once each, the nearest first.
+func reachable(from []*jsonschema.Schema, next func(*jsonschema.Schema) []*jsonschema.Schema) []*jsonschema.Schema {
+	var found []*jsonschema.Schema
+	seen := map[*jsonschema.Schema]bool{nil: true}
+	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
+		if s := queue[0]; !seen[s] {
+			seen[s], found, queue = true, append(found, s), append(queue, next(s)...)
+		}
 	}
+	return found
+}
+
+func certainParts(s *jsonschema.Schema) []*jsonschema.Schema {
+	return append([]*jsonschema.Schema{s.Ref}, s.AllOf...)
+}
+
+func possibleParts(s *jsonschema.Schema) []*jsonschema.Schema {
+	return slices.Concat(certainParts(s), s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Then, s.Else}, slices.Collect(maps.Values(s.DependentSchemas)))
 }
 
 func admits(s *jsonschema.Schema) bool { return s != nil && (s.Bool == nil || *s.Bool) }
@@ -113,72 +133,4 @@ func (s *shape) holds(path []string) bool {
 		}
 	}
 	return false
-}
-
-// fillDefaults adds the defaults that value lacks, and reports whether there were any.
-func (s *shape) fillDefaults(value any) bool { return s.fill(value, maxNesting) }
-
-func (s *shape) fill(value any, depth int) (filled bool) {
-	if s == nil || depth == 0 {
-		return false
-	}
-	switch value := value.(type) {
-	case map[string]any:
-		for name, field := range s.fields {
-			if _, present := value[name]; !present && field != nil && field.fallback != nil {
-				value[name], _ = decodeTree(mustCanonical(*field.fallback.Default)) // a copy, in canonical spelling
-				filled = true
-			}
-			filled = field.fill(value[name], depth-1) || filled
-		}
-	case []any:
-		for _, item := range value {
-			filled = s.items.fill(item, depth-1) || filled
-		}
-	}
-	return filled
-}
-
-func (s *shape) checkDefaults(at yamlfile.Place, checked map[*shape]bool) {
-	if s == nil || checked[s] {
-		return
-	}
-	checked[s] = true
-	if s.fallback != nil {
-		value, _ := decodeTree(mustCanonical(*s.fallback.Default))
-		if s.fillDefaults(value); s.fallback.Validate(value) != nil {
-			at.Key("default").Faultf("does not fit its own schema")
-		}
-	}
-	for name, field := range s.fields {
-		field.checkDefaults(at.Key("properties").Key(name), checked)
-	}
-	s.items.checkDefaults(at.Key("items"), checked)
-}
-
-// celValue copies a JSON tree into the Go types that CEL expects for this shape.
-func (s *shape) celValue(value any) any {
-	if number, ok := value.(stdjson.Number); ok {
-		return celNumber(number, s != nil && s.kind == "number")
-	}
-	return mapChildren(value, func(name string, child any) any {
-		if _, isList := value.([]any); isList {
-			return s.item().celValue(child)
-		}
-		return s.field(name).celValue(child)
-	})
-}
-
-// celNumber never rounds: a number that CEL cannot hold is an error for any expression that reads it.
-func celNumber(n stdjson.Number, asDouble bool) any {
-	if whole, err := n.Int64(); err == nil && !asDouble {
-		return whole
-	}
-	double, _ := n.Float64()
-	whole, isWhole := new(big.Float).SetPrec(4 * maxNumberLength).SetString(n.String())
-	isWhole = isWhole && whole.IsInt()
-	if isWhole && (!asDouble || whole.Cmp(big.NewFloat(double)) != 0) {
-		return types.NewErr("a number is too large to compute with")
-	}
-	return double
 }

@@ -39,10 +39,13 @@ func parseTemplate(source string, compile func(string) (*expression, error)) (te
 	return parts, nil
 }
 
+// maxClosers is how many `}}` are tried as the end of one expression.
+const maxClosers = 16
+
 // cutExpression ends the expression at the first `}}` that makes it whole, since CEL can hold `}}` itself.
 func cutExpression(source string, compile func(string) (*expression, error)) (*expression, string, error) {
 	var firstErr error
-	for end := range len(source) {
+	for end, tried := 0, 0; end < len(source) && tried < maxClosers; end++ {
 		if !strings.HasPrefix(source[end:], "}}") {
 			continue
 		}
@@ -50,7 +53,7 @@ func cutExpression(source string, compile func(string) (*expression, error)) (*e
 		if err == nil {
 			return value, source[end+2:], nil
 		}
-		firstErr = cmp.Or(firstErr, err)
+		firstErr, tried = cmp.Or(firstErr, err), tried+1
 	}
 	return nil, "", cmp.Or(firstErr, errors.New("a {{ is never closed by }}"))
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"net/mail"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -28,6 +29,9 @@ var (
 		iri iri-reference uri-template uuid json-pointer relative-json-pointer regex semver`)
 )
 
+// localReference matches a $ref to the parts of this schema that tighten reaches.
+var localReference = regexp.MustCompile(`^#([^/]*$|/(\$defs|definitions|properties)/)`)
+
 // tighten closes the schema's objects, and refuses what a validator would silently ignore.
 func tighten(at yamlfile.Place, node any, describesValue, closing bool) {
 	keywords, ok := node.(map[string]any)
@@ -45,6 +49,10 @@ func tighten(at yamlfile.Place, node any, describesValue, closing bool) {
 			yamlfile.OneOf(entry.Place, new(string), "format", assertedFormats...)
 		case keyword == "contentEncoding":
 			yamlfile.OneOf(entry.Place, new(string), "encoding", "base64")
+		case keyword == "$ref":
+			if target, isText := value.(string); isText && !localReference.MatchString(target) {
+				entry.Faultf("must point into this schema, such as #/$defs/address")
+			}
 		case keyword == "$schema":
 			delete(keywords, keyword) // an older draft would ignore the keywords that close objects
 		case !inner && !test && !slices.Contains(mixinKeywords, keyword):

@@ -126,7 +126,7 @@ func (d *Draft) Judge(situation Situation) Verdict {
 	for _, r := range d.action.rules {
 		switch why, fired, err := r.apply(&in); {
 		case err != nil:
-			denials = append(denials, d.failure("Rule "+r.Name, r.Name, err))
+			denials = append(denials, failure("Rule "+r.Name, r.Name, err))
 		case fired && r.Then == Deny:
 			denials = append(denials, why)
 		case fired:

@@ -25,9 +25,9 @@ func policyCommand() *cobra.Command {
 
 // checkReport is the output of `policy check --json`.
 type checkReport struct {
-	OK          bool             `json:"ok"`
-	Faults      []yamlfile.Fault `json:"faults"`
-	policy.Size `json:",inline"`
+	OK           bool             `json:"ok"`
+	Faults       []yamlfile.Fault `json:"faults"`
+	*policy.Size `json:",inline"` // nil unless the policy is sound
 }
 
 func policyCheckCommand() *cobra.Command {
@@ -46,7 +46,7 @@ func policyCheckCommand() *cobra.Command {
 		} else if err != nil {
 			return err
 		} else {
-			report.Size = rules.Size()
+			report.Size = new(rules.Size())
 		}
 
 		out := command.OutOrStdout()

@@ -7,10 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -48,11 +47,12 @@ type File struct {
 	// Expand, if set, rewrites each text value before it is used.
 	Expand func(string) (string, error)
 
-	name   string
-	lines  []string
-	root   *yaml.Node
-	faults []Fault
-	visits int
+	name      string
+	lines     [][]rune
+	root      *yaml.Node
+	faults    []Fault
+	work      int
+	abandoned bool
 }
 
 // Parse reads the one YAML document in data. The name is only used in faults.
@@ -62,39 +62,40 @@ func Parse(name string, data []byte) (*File, error) {
 	if err != nil {
 		return nil, f.syntaxError(err)
 	}
-	f.lines = strings.Split(text, "\n")
+	for i, line := range lineBreak.Split(text, -1) {
+		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+			return nil, f.faultAt(i+1, "this is not UTF-8 text; save the file as UTF-8")
+		}
+		if at := strings.IndexFunc(line, isControl); at >= 0 {
+			control, _ := utf8.DecodeRuneInString(line[at:])
+			return nil, f.faultAt(i+1, fmt.Sprintf("holds the control character %U; remove it", control))
+		}
+		f.lines = append(f.lines, []rune(line))
+	}
 
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF) && f.root == nil:
-			return nil, f.syntaxError(errors.New("the file is empty"))
+			return nil, f.faultAt(1, "the file is empty")
 		case errors.Is(err, io.EOF):
 			return f, nil
 		case err != nil:
 			return nil, f.syntaxError(err)
 		case isNull(document.Content[0]):
 		case f.root != nil:
-			return nil, f.syntaxError(fmt.Errorf("line %d: a second document starts here; remove the ---", document.Line))
+			return nil, f.faultAt(document.Line, "a second document starts here; remove the ---")
 		default:
 			f.root = document.Content[0]
 		}
 	}
 }
 
-var linePrefix = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
-
-func (f *File) syntaxError(err error) error {
-	match := linePrefix.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(match[1])
-	message := strings.TrimPrefix(err.Error(), match[0])
-	if strings.Contains(message, "UTF-8") {
-		message += "; save the file as UTF-8"
-	} else if line > 0 && line <= len(f.lines) && strings.HasPrefix(strings.TrimLeft(f.lines[line-1], " "), "\t") {
-		message += "; indent with spaces, not tabs"
-	}
-	return &Error{[]Fault{{File: f.name, Line: max(line, 1), Message: message}}}
+// abandon stops the reading of a file that has no end. Whatever it then seems to lack is not reported.
+func (f *File) abandon(line int) {
+	Place{file: f, line: line}.Faultf("the file nests too deeply, or its aliases expand too far")
+	f.abandoned = true
 }
 
 // Root is the top of the file.
@@ -108,7 +109,8 @@ func (f *File) Err() error {
 	slices.SortFunc(f.faults, func(a, b Fault) int {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Key, b.Key), cmp.Compare(a.Message, b.Message))
 	})
-	return &Error{slices.Compact(f.faults)}
+	f.faults = slices.Compact(f.faults)
+	return &Error{f.faults}
 }
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }

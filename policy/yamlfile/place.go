@@ -1,19 +1,20 @@
 package yamlfile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 )
 
-// Aliases can make a small file expand without end.
+// Aliases can make a small file expand without end, so reading has a budget, counted in bytes.
 const (
 	maxDepth  = 64
-	maxVisits = 2_000_000
+	maxWork   = 128 << 20
+	visitWork = 64
 )
 
 // Place is a position in a file: a value, or the key where a missing one belongs.
@@ -27,7 +28,9 @@ type Place struct {
 
 // Faultf records a fault here.
 func (p Place) Faultf(format string, args ...any) {
-	p.file.faults = append(p.file.faults, Fault{p.file.name, p.line, p.path, fmt.Sprintf(format, args...)})
+	if !p.file.abandoned {
+		p.file.faults = append(p.file.faults, Fault{p.file.name, p.line, p.path, fmt.Sprintf(format, args...)})
+	}
 }
 
 // FileName returns the name of the file.
@@ -63,13 +66,33 @@ func (p Place) Require(keys ...string) {
 	}
 }
 
+// Follow returns the place that a path of keys and list indexes leads to, whether or not it exists.
+func (p Place) Follow(path []string) Place {
+	for _, step := range path {
+		if i, err := strconv.Atoi(step); err == nil && p.IsList() && i >= 0 && i < len(p.node.Content) {
+			p = p.item(i)
+		} else {
+			p = p.Key(step)
+		}
+	}
+	return p
+}
+
+func (p Place) item(i int) Place {
+	node := p.node.Content[i]
+	return p.child(node, "["+strconv.Itoa(i)+"]", node.Line)
+}
+
 func (p Place) child(node *yaml.Node, step string, line int) Place {
 	if node != nil && node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
 	child := Place{p.file, node, strings.TrimPrefix(p.path+step, "."), line, p.depth + 1}
-	if p.file.visits++; p.file.visits > maxVisits || child.depth > maxDepth {
-		p.file.Root().Faultf("the file nests too deeply, or its aliases expand too far")
+	if p.file.work += visitWork + len(child.path); node != nil {
+		p.file.work += len(node.Value)
+	}
+	if p.file.work > maxWork || child.depth > maxDepth {
+		p.file.abandon(line)
 		child.node = nil
 	}
 	return child
@@ -104,7 +127,7 @@ func (p Place) Entries() []Entry {
 		default:
 			entries = append(entries, entry)
 		}
-		firstLine[key.Value] = key.Line
+		firstLine[key.Value] = cmp.Or(firstLine[key.Value], key.Line)
 	}
 	for _, entry := range merged {
 		if _, overridden := firstLine[entry.Key]; !overridden {
@@ -121,8 +144,8 @@ func (p Place) Items() []Place {
 		return nil
 	}
 	items := make([]Place, len(p.node.Content))
-	for i, node := range p.node.Content {
-		items[i] = p.child(node, "["+strconv.Itoa(i)+"]", node.Line)
+	for i := range items {
+		items[i] = p.item(i)
 	}
 	return items
 }
@@ -158,12 +181,16 @@ func (p Place) Text() (string, bool) {
 	return text, err == nil
 }
 
+// tagWindow is how far past its anchor a value is searched for a tag. A line can be the whole file.
+const tagWindow = 32
+
 func (p Place) startsWithTag() bool {
 	if p.node.Line > len(p.file.lines) {
 		return false
 	}
-	source := []rune(p.file.lines[p.node.Line-1])
-	rest := string(source[min(p.node.Column-1, len(source)):])
+	line := p.file.lines[p.node.Line-1]
+	source := line[min(p.node.Column-1, len(line)):]
+	rest := string(source[:min(len(source), len(p.node.Anchor)+tagWindow)])
 	if p.node.Anchor != "" {
 		rest = strings.TrimLeft(strings.TrimPrefix(rest, "&"+p.node.Anchor), " ")
 	}
@@ -174,7 +201,7 @@ var kindNames = map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.Seq
 
 func (p Place) expect(kind yaml.Kind) bool {
 	switch {
-	case !p.Exists():
+	case !p.Exists(), p.file.abandoned:
 	case isNull(p.node):
 		p.Faultf("has no value; give it %s, or remove it", kindNames[kind])
 	case p.node.Kind == kind:
@@ -185,21 +212,4 @@ func (p Place) expect(kind yaml.Kind) bool {
 		p.Faultf("must be %s, not %s", kindNames[kind], kindNames[p.node.Kind])
 	}
 	return false
-}
-
-// Unknown words a fault about a name that is not among the valid ones, and points to the nearest.
-func Unknown[S ~string](kind string, name S, valid []S) string {
-	message := fmt.Sprintf("unknown %s %q", kind, name)
-	if len(valid) == 0 {
-		return message
-	}
-	distance := func(candidate S) int {
-		return levenshtein.ComputeDistance(strings.ToLower(string(name)), string(candidate))
-	}
-	valid = slices.Sorted(slices.Values(valid))
-	nearest := slices.MinFunc(valid, func(a, b S) int { return distance(a) - distance(b) })
-	if distance(nearest) <= max(2, len(name)/3) {
-		return fmt.Sprintf("%s; did you mean %q?", message, nearest)
-	}
-	return fmt.Sprintf("%s; the nearest valid one is %q", message, nearest)
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -19,10 +20,10 @@ const shortestToken = 24
 
 // check records what is wrong beyond the form of each value.
 func (s *Settings) check() {
-	if _, _, err := net.SplitHostPort(s.Listen); err != nil {
+	if !isAddress(s.Listen) {
 		s.At.Key("listen").Faultf("must be host:port, such as 127.0.0.1:8080")
 	}
-	if s.PublicURL != nil && strings.Trim(s.PublicURL.Path, "/")+s.PublicURL.RawQuery != "" {
+	if s.PublicURL != nil && strings.Trim(s.PublicURL.Path, "/")+s.PublicURL.RawQuery+s.PublicURL.Fragment != "" {
 		s.At.Key("public_url").Faultf("must have no path or query; give Countersign a host name of its own")
 	}
 	if !store.IsURL(s.Database) && (strings.Contains(s.Database, "://") || strings.Contains(s.Database, "host=")) {
@@ -51,6 +52,12 @@ func (s *Settings) check() {
 	for _, e := range s.Executors {
 		e.check()
 	}
+}
+
+func isAddress(text string) bool {
+	_, port, splitErr := net.SplitHostPort(text)
+	_, portErr := strconv.ParseUint(port, 10, 16)
+	return splitErr == nil && portErr == nil
 }
 
 func checkToken(token string) error {
@@ -89,11 +96,16 @@ func (e *Executor) check() {
 			return err
 		})
 	}
-	for name, value := range e.Headers {
-		value.require(func(value string) error {
+	seen := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
+		e.Headers[name].require(func(value string) error {
 			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 				return errors.New("is not a valid header")
 			}
+			if seen[strings.ToLower(name)] {
+				return errors.New("is set twice; header names ignore letter case")
+			}
+			seen[strings.ToLower(name)] = true
 			return nil
 		})
 	}

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"time"
 
@@ -126,19 +125,4 @@ func beside(file, path string) string {
 		return path
 	}
 	return filepath.Join(filepath.Dir(file), path)
-}
-
-var variable = regexp.MustCompile(`\$\{[^}]*\}`)
-
-func expandEnvironment(text string) (string, error) {
-	var err error
-	expanded := variable.ReplaceAllStringFunc(text, func(reference string) string {
-		name := reference[2 : len(reference)-1]
-		value := os.Getenv(name)
-		if value == "" && err == nil {
-			err = fmt.Errorf("the environment variable %s is not set, or is empty", name)
-		}
-		return value
-	})
-	return expanded, err
 }

@@ -80,7 +80,7 @@ type URL struct{ url.URL }
 // UnmarshalText never quotes the text, which may hold a password.
 func (u *URL) UnmarshalText(text []byte) error {
 	switch parsed, err := url.Parse(string(text)); {
-	case err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https"):
+	case err != nil || parsed.Hostname() == "" || (parsed.Scheme != "http" && parsed.Scheme != "https"):
 		return errors.New("must be a URL that starts with https:// or http://")
 	case parsed.User != nil:
 		return errors.New("must not hold a user name or password; credentials go in headers")
@@ -104,7 +104,7 @@ type Size int64
 // UnmarshalText reads sizes such as 65536, 500KB and 1MiB.
 func (s *Size) UnmarshalText(text []byte) error {
 	bytes, err := humanize.ParseBytes(string(text))
-	if err != nil || bytes == 0 || bytes > 1<<30 {
+	if err != nil || bytes == 0 || bytes > 1<<30 || strings.Contains(string(text), ",") { // 1,5MB would be read as 15MB
 		return fmt.Errorf("%q is not a size such as 500KB or 1MiB, up to 1GiB", text)
 	}
 	*s = Size(bytes)

@@ -1,0 +1,107 @@
+package policy
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+// maxNestedDefaults bounds how many further defaults one default may bring with it.
+const maxNestedDefaults = 1000
+
+// fillDefaults adds the defaults that value lacks, and reports whether there were any.
+func (s *shape) fillDefaults(value any) bool {
+	return s.fill(value, func(field *shape) *any { return field.preset })
+}
+
+func (s *shape) fill(value any, defaultOf func(*shape) *any) (filled bool) {
+	if s == nil {
+		return false
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for name, field := range s.fields {
+			if child, present := value[name]; present || field == nil {
+				filled = field.fill(child, defaultOf) || filled
+			} else if preset := defaultOf(field); preset != nil {
+				value[name], filled = *preset, true
+			}
+		}
+	case []any:
+		for _, item := range value {
+			filled = s.items.fill(item, defaultOf) || filled
+		}
+	}
+	return filled
+}
+
+// defaultSource returns the nearest schema that gives the value a default, or nil.
+func (s *shape) defaultSource() *jsonschema.Schema {
+	for _, part := range s.parts {
+		if part.Default != nil {
+			return part
+		}
+	}
+	return nil
+}
+
+// compileDefaults works out each shape's default, and refuses one that could never be used.
+func compileDefaults(at yamlfile.Place, root *jsonschema.Schema, all shapes) {
+	honoured := map[*jsonschema.Schema]bool{}
+	for _, s := range all {
+		s.compileDefault(at)
+		for _, part := range s.parts {
+			honoured[part] = true
+		}
+	}
+	for _, schema := range reachable([]*jsonschema.Schema{root}, subschemas) {
+		if schema.Default != nil && !honoured[schema] {
+			defaultPlace(at, schema).Faultf("would never be filled in; defaults only count under properties, items, $ref and allOf")
+		}
+	}
+}
+
+func (s *shape) compileDefault(at yamlfile.Place) {
+	left := maxNestedDefaults
+	var expand func(*shape) *any
+	expand = func(s *shape) *any {
+		source := s.defaultSource()
+		if source == nil {
+			return nil
+		}
+		if left--; left < 0 {
+			return nil
+		}
+		value, _ := decodeTree(mustCanonical(*source.Default)) // a copy, in canonical spelling
+		s.fill(value, expand)
+		return &value
+	}
+	refuses := func(part *jsonschema.Schema) bool { return part.Validate(*s.preset) != nil }
+	switch s.preset = expand(s); {
+	case left < 0:
+		defaultPlace(at, s.defaultSource()).Faultf("brings in further defaults without end")
+	case s.preset != nil && slices.ContainsFunc(s.parts, refuses):
+		defaultPlace(at, s.defaultSource()).Faultf("does not fit its own schema")
+	}
+}
+
+func defaultPlace(root yamlfile.Place, schema *jsonschema.Schema) yamlfile.Place {
+	_, fragment, _ := strings.Cut(schema.Location, "#")
+	pointer, _ := url.PathUnescape(fragment) // the compiler escaped it
+	return root.Follow(slices.Collect(jsontext.Pointer(pointer).Tokens())).Key("default")
+}
+
+// subschemas returns the schemas that describe the value, or a value inside it.
+func subschemas(s *jsonschema.Schema) []*jsonschema.Schema {
+	extra, _ := s.AdditionalProperties.(*jsonschema.Schema)
+	return slices.Concat(
+		possibleParts(s), s.PrefixItems, []*jsonschema.Schema{s.Items2020, s.UnevaluatedItems, s.UnevaluatedProperties, extra},
+		slices.Collect(maps.Values(s.Properties)), slices.Collect(maps.Values(s.PatternProperties)),
+	)
+}

@@ -177,7 +177,7 @@ func TestRedraftDeniesWhatNoLongerFits(t *testing.T) {
 	r.OnBehalfOf = "dee"
 	intent := draft(t, parse(t, text), r).Intent
 	for _, test := range []struct{ text, want string }{
-		{text, "need no review"},
+		{text, "needs no review"},
 		{replaced(t, text, "type: integer", "maximum: 1"), "does not fit the current policy: args.n must be at most 1"},
 		{replaced(t, text, `["*"]`, `["*"], acts_for: [support]`), "does not fit the current policy: on_behalf_of must be"},
 		{strings.ReplaceAll(text, "dee", "eve"), "does not fit the current policy: on_behalf_of names nobody"},

@@ -74,6 +74,14 @@ func (p *Policy) Offers(agent AgentName) []Offer {
 	return offers
 }
 
+// Secrets returns the action's secret arguments.
+func (p *Policy) Secrets(action ActionName) Secrets {
+	if a := p.actions[action]; a != nil {
+		return slices.Clone(a.Secret)
+	}
+	return nil
+}
+
 func (p *Policy) ownerOf(resource string) GroupName {
 	for _, owner := range p.owners {
 		if anyMatches(owner.Resource, resource) {

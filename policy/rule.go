@@ -46,6 +46,9 @@ func (p *Policy) compileRules(rules []*rule) {
 			names[r.Name] = true
 		}
 		p.checkReview(r)
+		if r.Then == Review && r.Reviewers == nil {
+			r.Reviewers = []GroupName{ownerSeat}
+		}
 		r.terms = DigestOf(mustCanonical([]any{r.Name, r.When, r.Then, r.Tier, sorted(r.Reviewers), r.Message}))
 		p.bindRule(r, selectActions(r.At.Key("actions"), r.Actions, actions))
 	}

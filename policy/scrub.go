@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -101,5 +102,6 @@ func (s Scrubber) JSON(text jsontext.Value) jsontext.Value {
 	if tree = scrub("", tree); !changed {
 		return text
 	}
-	return mustCanonical(tree)
+	scrubbed, _ := json.Marshal(tree, exactNumbers, json.Deterministic(true)) // the canonical form would round its numbers
+	return scrubbed
 }

@@ -82,3 +82,10 @@ func TestDeniedRequestIsStillMasked(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestScrubbingLeavesOtherNumbersAsTheyWere(t *testing.T) {
+	got := policy.NewScrubber("canary").JSON([]byte(`{"a":"canary","b":0.12345678901234567890123,"c":1e999}`))
+	if want := `{"a":"[secret]","b":0.12345678901234567890123,"c":1e999}`; string(got) != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

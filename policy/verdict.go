@@ -144,7 +144,7 @@ func (d *Draft) Judge(situation Situation) Verdict {
 	verdict.Reasons = append(verdict.Reasons, groundsForReview(verdict, situation)...)
 	if len(verdict.Reasons) == 0 {
 		verdict.Outcome = Allow
-		verdict.Reasons = []Reason{reason(TierApplies, "Actions of tier %s need no review.", verdict.Tier)}
+		verdict.Reasons = []Reason{reason(TierApplies, "Its tier, %s, needs no review.", verdict.Tier)}
 		return verdict
 	}
 	return d.seat(verdict, asked)
@@ -155,9 +155,9 @@ func groundsForReview(v Verdict, situation Situation) []Reason {
 	var reasons []Reason
 	switch v.Tier.people() {
 	case 1:
-		reasons = append(reasons, reason(TierApplies, "Actions of tier %s need approval.", v.Tier))
+		reasons = append(reasons, reason(TierApplies, "Its tier, %s, needs approval.", v.Tier))
 	case 2:
-		reasons = append(reasons, reason(TierApplies, "Actions of tier %s need two people, each with a reason.", v.Tier))
+		reasons = append(reasons, reason(TierApplies, "Its tier, %s, needs two people, each with a reason.", v.Tier))
 	}
 	if situation.Unsettled != "" {
 		reasons = append(reasons, reason(UnknownOutcome, "An earlier attempt at this (%s) may already have happened.", situation.Unsettled))
@@ -173,7 +173,7 @@ func (d *Draft) seat(v Verdict, asked [][]GroupName) Verdict {
 	v.Outcome = Review
 	v.Seats = seatsFor(asked, v.Owner, max(1, v.Tier.people()))
 	v.SelfReview = v.Tier != Commit && slices.Contains(d.action.SelfReview, requesterRole)
-	if slices.Contains(v.Seats, "") {
+	if v.Owner == "" {
 		return v.Denied(reason(NoOwner, "It needs review, and no group owns %s.", d.Intent.Resource))
 	}
 	if panel := d.policy.Panel(v, d.Intent.OnBehalfOf); !panel.canBeFilled() {

@@ -1,9 +1,11 @@
 package bot
 
 import (
+	"errors"
 	"time"
 
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/command"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -28,11 +30,28 @@ type Click struct {
 	Values map[card.FieldName]string
 }
 
-// Answer is for the eyes of the person who clicked, and nobody else.
+// Command is a use of /countersign, as the platform vouches for it.
+type Command struct {
+	By policy.Account
+	// Outsider is set when the delivery itself shows that By belongs to another workspace or server.
+	Outsider bool
+	command.Invocation
+}
+
+// SignInPath, followed by a ticket, is the console's page that a sign-in link opens.
+const SignInPath = "/sign-in/"
+
+// ErrBadTicket means that a sign-in link was never issued, is too old, or has been used.
+var ErrBadTicket = errors.New("the sign-in link has expired or was already used")
+
+// Answer is for the eyes of the person who clicked or gave a command, and nobody else.
 type Answer struct {
 	Kind AnswerKind
 	// Text is literal, and says what happened or why not.
 	Text string
+	// Card may come with a Reply or a refusal, below the text, which is then allowed to be empty. It fits the
+	// person's platform. Its buttons work like any others, but a click on one names no channel or message.
+	Card *card.Card
 	// Form is set for OpenForm and for FixForm.
 	Form *card.Form
 	// Errors says, for FixForm, what is wrong at each field.
@@ -45,7 +64,8 @@ type AnswerKind string
 // The kinds of answer.
 const (
 	Recorded AnswerKind = "recorded" // the decision is on disk; the card will show it, so chat need not show Text
-	Refused  AnswerKind = "refused"  // show Text privately
+	Refused  AnswerKind = "refused"  // show Text and Card privately
+	Reply    AnswerKind = "reply"    // the same, for what went well; a command gets this or Refused
 	OpenForm AnswerKind = "open_form"
 	FixForm  AnswerKind = "fix_form"
 )
@@ -58,7 +78,10 @@ type Page struct {
 
 // Queue is what one person sees first.
 type Queue struct {
-	Viewer  string      // the person's name
+	Viewer string // the person's name
+	// Notices come first: each pause that is in force, and each override that awaits the viewer's review. One
+	// that is about a proposal has its id as Key, and the others have none.
+	Notices []card.Card
 	Waiting Page        // open proposals, the soonest to expire first
 	Recent  []card.Card // the latest that are over
 }

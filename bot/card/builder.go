@@ -71,11 +71,15 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 
 	if p.State == store.Pending && err == nil {
 		c.Buttons = []Button{
-			{clip(Visible(p.Wording.Button), MaxButtonLabel), Primary, Request{Approve, p.ID, p.Digest}.Token()},
-			{"Reject", Danger, Request{Reject, p.ID, p.Digest}.Token()},
+			{clip(Visible(p.Wording.Button), MaxButtonLabel), Primary, token(Approve, p)},
+			{"Reject", Danger, token(Reject, p)},
 		}
 	}
 	return c
+}
+
+func token(verb Verb, p store.Proposal) Token {
+	return Request{Verb: verb, Proposal: p.ID, Digest: p.Digest}.Token()
 }
 
 func title(p store.Proposal) string {

@@ -1,6 +1,8 @@
 package card
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/countersign-bot/countersign/policy"
@@ -15,30 +17,41 @@ type Verb string
 
 // The verbs.
 const (
-	Approve Verb = "approve"
-	Reject  Verb = "reject"
+	Approve  Verb = "approve"
+	Reject   Verb = "reject"
+	Override Verb = "override"
 )
+
+var verbs = []Verb{Approve, Reject, Override}
 
 // Request is the meaning of a token. The digest binds the click to what the card showed.
 type Request struct {
 	Verb     Verb
 	Proposal policy.ID
 	Digest   policy.Digest
+	// Which tells apart the buttons of one verb, such as the overrides that were prepared for the proposal.
+	Which int
 }
 
 // Token encodes the request.
 func (r Request) Token() Token {
-	return Token(string(r.Verb) + ":" + string(r.Proposal) + ":" + r.Digest.Hex())
+	token := string(r.Verb) + ":" + string(r.Proposal) + ":" + r.Digest.Hex()
+	if r.Which != 0 {
+		token += ":" + strconv.Itoa(r.Which)
+	}
+	return Token(token)
 }
 
 // Parse decodes the token, and reports whether it has the form of one.
 func (t Token) Parse() (Request, bool) {
 	verb, rest, _ := strings.Cut(string(t), ":")
-	idText, hex, _ := strings.Cut(rest, ":")
+	idText, rest, _ := strings.Cut(rest, ":")
+	hex, which, _ := strings.Cut(rest, ":")
 	id, validID := policy.ParseID(idText)
 	digest, validDigest := policy.ParseDigest(hex)
-	request := Request{Verb(verb), id, digest}
-	if !validID || !validDigest || (request.Verb != Approve && request.Verb != Reject) {
+	number, _ := strconv.ParseUint(which, 10, 31)
+	request := Request{Verb(verb), id, digest, int(number)}
+	if !validID || !validDigest || !slices.Contains(verbs, request.Verb) || !strings.EqualFold(string(request.Token()), string(t)) {
 		return Request{}, false
 	}
 	return request, true

@@ -34,9 +34,12 @@ func spellOut(text string, multiline bool) string {
 	return out.String()
 }
 
+// Spell writes a character as its code point. An adapter may use it for one that its markup cannot hold.
+func Spell(r rune) string { return fmt.Sprintf("⟦U+%04X⟧", r) }
+
 func writeRune(out *strings.Builder, r rune, spelt bool) {
 	if spelt {
-		fmt.Fprintf(out, "⟦U+%04X⟧", r)
+		out.WriteString(Spell(r))
 	} else {
 		out.WriteRune(r)
 	}

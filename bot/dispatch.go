@@ -142,7 +142,7 @@ func (d dispatcher) authorised(e *edit, checks preflight) bool {
 
 // recordReply keeps trying while the store is away, since the reply exists nowhere else. If the process
 // stops first, the sweep will call the outcome unknown.
-func (d dispatcher) recordReply(ctx context.Context, reserved store.Proposal, reply Reply) {
+func (d dispatcher) recordReply(ctx context.Context, reserved store.Proposal, reply Response) {
 	attempt := len(reserved.Attempts)
 	pause := max(reply.RetryAfter, min(time.Second<<min(attempt-1, 16), longestResend))
 	answer := func(e *edit) {

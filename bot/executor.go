@@ -14,7 +14,7 @@ import (
 type Executor interface {
 	Terms() ExecutorTerms
 	// Execute sends the order at most once, whatever happens, and says what is known of the result.
-	Execute(ctx context.Context, order Order) Reply
+	Execute(ctx context.Context, order Order) Response
 }
 
 // ExecutorTerms are an executor's fixed properties.
@@ -32,8 +32,8 @@ type Order struct {
 	ApprovedBy []policy.Principal
 }
 
-// Reply is what came of an order.
-type Reply struct {
+// Response is what came of an order.
+type Response struct {
 	Outcome store.Outcome
 	// Detail is a few words that quote neither the order nor the reply: "HTTP 503".
 	Detail string

@@ -56,11 +56,11 @@ func (e *Executor) Terms() bot.ExecutorTerms {
 }
 
 // Execute implements [bot.Executor].
-func (e *Executor) Execute(ctx context.Context, order bot.Order) bot.Reply {
+func (e *Executor) Execute(ctx context.Context, order bot.Order) bot.Response {
 	request, credentials, err := e.request(ctx, order)
 	if err != nil {
 		e.config.Log.Error("an executor's call could not be made", "proposal", order.ID, "error", err)
-		return bot.Reply{Outcome: store.NotSent, Detail: "its credential could not be read"}
+		return bot.Response{Outcome: store.NotSent, Detail: "its credential could not be read"}
 	}
 	scrubber := policy.NewScrubber(credentials...)
 	reply, err := e.send(request)

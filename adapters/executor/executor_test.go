@@ -78,7 +78,7 @@ func serve(t *testing.T, handle http.HandlerFunc) *target {
 	return s
 }
 
-func (s *target) execute(t *testing.T) bot.Reply {
+func (s *target) execute(t *testing.T) bot.Response {
 	return executor.New(configFor(s.URL)).Execute(t.Context(), order)
 }
 
@@ -89,7 +89,7 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-func expect(t *testing.T, got bot.Reply, outcome store.Outcome, detail string) {
+func expect(t *testing.T, got bot.Response, outcome store.Outcome, detail string) {
 	t.Helper()
 	equal(t, "outcome", got.Outcome, outcome)
 	equal(t, "detail", got.Detail, detail)

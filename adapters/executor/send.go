@@ -42,7 +42,7 @@ func newClient(timeout time.Duration) *http.Client {
 }
 
 // send makes the call. The reply is always meaningful; the error is for the log.
-func (e *Executor) send(request *http.Request) (bot.Reply, error) {
+func (e *Executor) send(request *http.Request) (bot.Response, error) {
 	// Nothing is written before GotConn, so without it the call provably never left.
 	var connected atomic.Bool
 	request = request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
@@ -57,15 +57,15 @@ func (e *Executor) send(request *http.Request) (bot.Reply, error) {
 	switch {
 	case err == nil:
 	case !connected.Load():
-		return bot.Reply{Outcome: store.NotSent, Detail: "no connection"}, err
+		return bot.Response{Outcome: store.NotSent, Detail: "no connection"}, err
 	case errors.Is(err, context.DeadlineExceeded):
-		return bot.Reply{Outcome: store.Unknown, Detail: "no answer within " + e.config.Timeout.String()}, err
+		return bot.Response{Outcome: store.Unknown, Detail: "no answer within " + e.config.Timeout.String()}, err
 	default:
-		return bot.Reply{Outcome: store.Unknown, Detail: "the connection was lost"}, err
+		return bot.Response{Outcome: store.Unknown, Detail: "the connection was lost"}, err
 	}
 	defer response.Body.Close()
 
-	reply := bot.Reply{Outcome: outcomeOf(response.StatusCode), Detail: fmt.Sprintf("HTTP %d", response.StatusCode)}
+	reply := bot.Response{Outcome: outcomeOf(response.StatusCode), Detail: fmt.Sprintf("HTTP %d", response.StatusCode)}
 	switch response.StatusCode {
 	case http.StatusTooManyRequests:
 		reply.RetryAfter = min(max(e.retryAfter(response.Header.Get("Retry-After")), 0), maxRetryAfter)

@@ -3,6 +3,7 @@ package slack
 import (
 	"github.com/slack-go/slack"
 
+	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
 )
 
@@ -38,12 +39,26 @@ func inputElement(field card.Field) slack.BlockElement {
 	return slack.NewOptionsSelectBlockElement(slack.OptTypeStatic, nil, string(field.Name), options...)
 }
 
-// noticeView takes the place of a form whose submission was refused.
-func noticeView(title, text string) *slack.ModalViewRequest {
+// answerView takes the place of a submitted form. A card in it has no buttons, since Slack gives no way to
+// answer a press in a modal privately.
+func answerView(title string, answer bot.Answer) *slack.ModalViewRequest {
+	var blocks []slack.Block
+	switch {
+	case answer.Text == "":
+	case answer.Kind == bot.Refused:
+		blocks = append(blocks, paragraph(card.Warning.Emoji()+" "+answer.Text))
+	default:
+		blocks = append(blocks, paragraph(answer.Text))
+	}
+	if answer.Card != nil {
+		shown := *answer.Card
+		shown.Buttons = nil
+		blocks = append(blocks, cardBlocks(shown)...)
+	}
 	return &slack.ModalViewRequest{
 		Type:   slack.VTModal,
 		Title:  plainText(title),
 		Close:  plainText("Close"),
-		Blocks: slack.Blocks{BlockSet: []slack.Block{paragraph(card.Warning.Emoji() + " " + text)}},
+		Blocks: slack.Blocks{BlockSet: blocks},
 	}
 }

@@ -156,14 +156,23 @@ func (w *world) request(contentType, body string) *httptest.ResponseRecorder {
 }
 
 type recordingGate struct {
-	mu     sync.Mutex
-	clicks []bot.Click
-	answer func(context.Context) bot.Answer
+	mu       sync.Mutex
+	clicks   []bot.Click
+	commands []bot.Command
+	answer   func(context.Context) bot.Answer
 }
 
 func (g *recordingGate) Click(ctx context.Context, c bot.Click) bot.Answer {
 	g.mu.Lock()
 	g.clicks = append(g.clicks, c)
+	answer := g.answer
+	g.mu.Unlock()
+	return answer(ctx)
+}
+
+func (g *recordingGate) Command(ctx context.Context, c bot.Command) bot.Answer {
+	g.mu.Lock()
+	g.commands = append(g.commands, c)
 	answer := g.answer
 	g.mu.Unlock()
 	return answer(ctx)
@@ -185,6 +194,15 @@ func (g *recordingGate) take() []bot.Click {
 	defer g.mu.Unlock()
 	taken := g.clicks
 	g.clicks = nil
+	return taken
+}
+
+// takeCommands returns the commands since it was last called.
+func (g *recordingGate) takeCommands() []bot.Command {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	taken := g.commands
+	g.commands = nil
 	return taken
 }
 

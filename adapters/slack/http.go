@@ -18,7 +18,8 @@ const (
 	usualDelivery = 32 << 10
 )
 
-// Handler takes Slack's signed requests and hands their clicks to gate. In Socket Mode it refuses everything.
+// Handler takes Slack's signed requests and hands their clicks and commands to gate. In Socket Mode it
+// refuses everything.
 func (a *Adapter) Handler(gate Gate) http.Handler {
 	if a.signingSecret == nil {
 		return http.NotFoundHandler()
@@ -101,10 +102,15 @@ func serveInteraction(w http.ResponseWriter, r *http.Request, body []byte, inter
 	if err != nil {
 		return err
 	}
-	response, err := interactions.handle(r.Context(), []byte(form.Get("payload")))
-	if response != nil {
+	var ack any
+	if form.Has("command") {
+		ack, err = interactions.command(r.Context(), slashCommandOf(form))
+	} else {
+		ack, err = interactions.handle(r.Context(), []byte(form.Get("payload")))
+	}
+	if err == nil && ack != nil {
 		w.Header().Set("Content-Type", jsonType)
-		_ = json.NewEncoder(w).Encode(response) // if Slack hung up, it tells the user
+		_ = compactEncoder(w).Encode(ack) // if Slack hung up, it tells the user
 	}
 	return err
 }

@@ -28,6 +28,15 @@ func (i identity) includes(user *slack.User) bool {
 	return sameOrganization && (i.orgWide() || slices.Contains(user.Enterprise.Teams, i.teamID))
 }
 
+// excludes reports whether a delivery from a user of that team and organization proves that they belong
+// elsewhere. Within Grid, only the user's profile can settle it.
+func (i identity) excludes(teamID, enterpriseID string) bool {
+	if teamID == "" || teamID == i.teamID {
+		return false
+	}
+	return i.enterpriseID == "" || (enterpriseID != "" && enterpriseID != i.enterpriseID)
+}
+
 // installation learns our identity once, for whoever needs it first.
 type installation struct {
 	api     *webAPI

@@ -29,7 +29,7 @@ func (a *Adapter) interactions(gate Gate) *interactions {
 
 // handle takes a payload that is known to come from Slack, and returns what its acknowledgement carries, if
 // anything. It waits for the gate and never for Slack.
-func (i *interactions) handle(ctx context.Context, raw []byte) (*slack.ViewSubmissionResponse, error) {
+func (i *interactions) handle(ctx context.Context, raw []byte) (ack any, err error) {
 	var p payload
 	if err := json.Unmarshal(raw, &p); err != nil {
 		return nil, fmt.Errorf("read the payload: %w", err)
@@ -42,7 +42,9 @@ func (i *interactions) handle(ctx context.Context, raw []byte) (*slack.ViewSubmi
 
 	switch {
 	case p.Type == slack.InteractionTypeViewSubmission:
-		return i.submit(ctx, &p), nil
+		if next := i.submit(ctx, &p); next != nil {
+			return next, nil
+		}
 	case p.Type == slack.InteractionTypeBlockActions && len(p.Actions) == 1 && p.Actions[0].Type == slack.METButton:
 		i.press(ctx, &p)
 	}
@@ -58,8 +60,8 @@ func (i *interactions) press(ctx context.Context, p *payload) {
 	to := recipient{userID: p.User.ID, channelID: p.Container.ChannelID, responseURL: p.ResponseURL, triggerID: p.TriggerID}
 	switch answer := i.gate.Click(ctx, click); answer.Kind {
 	case bot.Recorded:
-	case bot.Refused:
-		i.replies.tell(ctx, to, answer.Text)
+	case bot.Refused, bot.Reply:
+		i.replies.tell(ctx, to, privateMessages(answer)...)
 	case bot.OpenForm, bot.FixForm:
 		i.replies.open(ctx, to, answer.Form)
 	}
@@ -77,7 +79,7 @@ func (i *interactions) submit(ctx context.Context, p *payload) *slack.ViewSubmis
 	case bot.FixForm:
 		return fieldErrors(&p.View, answer.Errors)
 	default:
-		return slack.NewUpdateViewSubmissionResponse(noticeView(p.View.Title.Text, answer.Text))
+		return slack.NewUpdateViewSubmissionResponse(answerView(p.View.Title.Text, answer))
 	}
 }
 
@@ -85,7 +87,7 @@ func (i *interactions) click(p *payload, token card.Token) bot.Click {
 	self, known := i.installation.known()
 	return bot.Click{
 		By:       policy.Account{Platform: policy.Slack, ID: p.User.ID},
-		Outsider: known && p.fromOutside(self),
+		Outsider: known && self.excludes(p.User.TeamID, p.Enterprise.ID), // not `team`, which is ours in a press
 		Token:    token,
 	}
 }
@@ -97,7 +99,7 @@ func fieldErrors(view *submittedView, problems map[card.FieldName]string) *slack
 	for name, problem := range problems {
 		if _, shown := view.State.Values[name]; !shown {
 			all := strings.Join(slices.Sorted(maps.Values(problems)), "\n")
-			return slack.NewUpdateViewSubmissionResponse(noticeView(view.Title.Text, all))
+			return slack.NewUpdateViewSubmissionResponse(answerView(view.Title.Text, bot.Answer{Kind: bot.Refused, Text: all}))
 		}
 		byBlock[string(name)] = problem
 	}

@@ -25,8 +25,9 @@ const (
 )
 
 // Fits reports whether Slack takes the card as one message.
-func (*Adapter) Fits(c card.Card) bool {
-	blocks := cardBlocks(c)
+func (*Adapter) Fits(c card.Card) bool { return blocksFit(cardBlocks(c)) }
+
+func blocksFit(blocks []slack.Block) bool {
 	if len(blocks) > maxBlocks || slices.ContainsFunc(blocks, breaksLimit) {
 		return false
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 
 	"github.com/slack-go/slack"
 
@@ -16,18 +17,30 @@ import (
 // cardEvent is the metadata type of our messages.
 const cardEvent = "countersign_card"
 
-// message is the body of chat.postMessage and chat.update. Its false switches are sent too, because Slack's
-// defaults would let the fallback text format, mention and unfurl.
-type message struct {
-	Channel     string        `json:"channel"`
-	TS          string        `json:"ts,omitempty"`
+// content is what every message holds. Its false switches are sent too, because Slack's defaults would let
+// the fallback text format, mention and unfurl.
+type content struct {
 	Text        string        `json:"text"`
 	Blocks      []slack.Block `json:"blocks"`
-	Metadata    metadata      `json:"metadata,omitzero"`
 	Parse       string        `json:"parse"`
 	Markdown    bool          `json:"mrkdwn"`
 	UnfurlLinks bool          `json:"unfurl_links"`
 	UnfurlMedia bool          `json:"unfurl_media"`
+}
+
+func newContent(fallback string, blocks []slack.Block) content {
+	return content{Text: fallback, Blocks: blocks, Parse: "none"}
+}
+
+func cardContent(c card.Card) content { return newContent(cardFallback(c), cardBlocks(c)) }
+
+// message is the body of chat.postMessage, chat.update and chat.postEphemeral.
+type message struct {
+	content
+	Channel  string   `json:"channel"`
+	TS       string   `json:"ts,omitempty"`
+	User     string   `json:"user,omitempty"`
+	Metadata metadata `json:"metadata,omitzero"`
 }
 
 // metadata lets a message be found again. The whole workspace can read it, so it holds only the card's key.
@@ -54,7 +67,7 @@ func (a *Adapter) Update(ctx context.Context, channel policy.Channel, messageID 
 }
 
 func newMessage(channel policy.Channel, c card.Card) *message {
-	return &message{Channel: channel.ID(), Text: cardFallback(c), Blocks: cardBlocks(c), Parse: "none"}
+	return &message{content: cardContent(c), Channel: channel.ID()}
 }
 
 func (a *Adapter) send(ctx context.Context, via method, m *message) (ts string, err error) {
@@ -76,8 +89,8 @@ func (a *Adapter) send(ctx context.Context, via method, m *message) (ts string, 
 }
 
 // compactEncoder leaves <, > and & at one byte each, where the default would spend six of a message's few.
-func compactEncoder(buffer *bytes.Buffer) *json.Encoder {
-	encoder := json.NewEncoder(buffer)
+func compactEncoder(w io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder
 }

@@ -48,15 +48,6 @@ type input struct {
 	} `json:"selected_option"`
 }
 
-// fromOutside reports whether the payload proves that its user belongs elsewhere. It ignores `team`, which is
-// ours in a press and the user's in a submission. Within Grid, only the user's profile can settle it.
-func (p *payload) fromOutside(self identity) bool {
-	if p.User.TeamID == "" || p.User.TeamID == self.teamID {
-		return false
-	}
-	return self.enterpriseID == "" || (p.Enterprise.ID != "" && p.Enterprise.ID != self.enterpriseID)
-}
-
 // values is never nil, since that would stand for a press.
 func (v *submittedView) values() map[card.FieldName]string {
 	values := make(map[card.FieldName]string, len(v.State.Values))

@@ -1,9 +1,11 @@
 package slack
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"net/url"
 	"strings"
 	"sync"
@@ -19,7 +21,7 @@ const replyTimeout = 5 * time.Second
 
 const formNotOpened = "Slack could not open the form. Please press the button again."
 
-// recipient holds the ways to reach someone who pressed a button.
+// recipient holds the ways to reach someone who pressed a button or gave a command.
 type recipient struct{ userID, channelID, responseURL, triggerID string }
 
 // replies sends private answers in the background, so that no acknowledgement waits for one.
@@ -39,9 +41,16 @@ func newReplies(api *webAPI, log *slog.Logger) *replies {
 	return r
 }
 
-// tell shows text to the recipient alone.
-func (r *replies) tell(ctx context.Context, to recipient, text string) {
-	r.start(to, func() error { return r.sendText(ctx, to, text) })
+// tell shows the messages to the recipient alone, in order.
+func (r *replies) tell(ctx context.Context, to recipient, messages ...content) {
+	r.start(to, func() error {
+		for _, c := range messages {
+			if err := r.send(ctx, to, c); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // open shows the form to the recipient, or tells them that it could not.
@@ -51,7 +60,7 @@ func (r *replies) open(ctx context.Context, to recipient, form *card.Form) {
 		if err == nil || errorCode(err) == "exchanged_trigger_id" { // a repeated delivery: the first opened it
 			return nil
 		}
-		return errors.Join(err, r.sendText(ctx, to, formNotOpened))
+		return errors.Join(err, r.send(ctx, to, textContent(formNotOpened)))
 	})
 }
 
@@ -92,46 +101,44 @@ func (r *replies) openView(ctx context.Context, to recipient, form *card.Form) e
 	return classify(openView, err)
 }
 
-// sendText prefers the response_url, which works even where the bot has left the channel.
-func (r *replies) sendText(ctx context.Context, to recipient, text string) error {
-	err := r.respond(ctx, to, text)
+// send prefers the response_url, which works even where the bot has left the channel.
+func (r *replies) send(ctx context.Context, to recipient, c content) error {
+	err := r.respond(ctx, to, c)
 	if err == nil || to.channelID == "" {
 		return err
 	}
-	if second := r.postEphemeral(ctx, to, text); second != nil {
+	if second := r.postEphemeral(ctx, to, c); second != nil {
 		return errors.Join(err, second)
 	}
 	return nil
 }
 
-func (r *replies) respond(ctx context.Context, to recipient, text string) error {
+func (r *replies) respond(ctx context.Context, to recipient, c content) error {
 	if !r.atSlack(to.responseURL) {
-		return errors.New("the click has no response_url at Slack")
+		return errors.New("the delivery has no response_url at Slack")
 	}
-	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
-	defer cancel()
-	return classify(respond, slack.PostWebhookCustomHTTPContext(ctx, to.responseURL, r.api.http, &slack.WebhookMessage{
-		ResponseType:    slack.ResponseTypeEphemeral,
-		ReplaceOriginal: false, // left out, it would overwrite the card for everyone
-		Text:            fallback(text),
-		Blocks:          &slack.Blocks{BlockSet: []slack.Block{paragraph(text)}},
-		Parse:           "none",
-		UnfurlLinks:     new(false),
-		UnfurlMedia:     new(false),
-	}))
-}
-
-func (r *replies) postEphemeral(ctx context.Context, to recipient, text string) error {
-	client, err := r.api.client()
-	if err != nil {
+	var body bytes.Buffer
+	if err := compactEncoder(&body).Encode(privately(c)); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
-	_, err = client.PostEphemeralContext(ctx, to.channelID, to.userID,
-		slack.MsgOptionText(fallback(text), false), slack.MsgOptionBlocks(paragraph(text)),
-		slack.MsgOptionParse(false), slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl())
-	return classify(postEphemeral, err)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, to.responseURL, &body)
+	if err == nil {
+		request.Header.Set("Content-Type", jsonType)
+		_, err = r.api.fetch(request)
+	}
+	return classify(respond, err)
+}
+
+func (r *replies) postEphemeral(ctx context.Context, to recipient, c content) error {
+	var body bytes.Buffer
+	if err := compactEncoder(&body).Encode(message{content: c, Channel: to.channelID, User: to.userID}); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+	defer cancel()
+	return r.api.call(ctx, postEphemeral, jsonType, &body, new(slack.SlackResponse))
 }
 
 // atSlack reports whether the address is on one of Slack's own hosts, or on that of the Web API.

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/command"
 	"github.com/countersign-bot/countersign/policy"
 )
 
@@ -99,7 +100,8 @@ func TestSampleFrames(t *testing.T) {
 	w.slack.WaitSockets(2, 2)
 
 	equal(t, "clicks", len(w.gate.take()), 1)
-	equal(t, "acks", strings.Count(w.slack.Transcript(), `{"envelope_id":"xxx-11-222-yyy-zzz"}`), 3)
+	equal(t, "acks", strings.Count(w.slack.Transcript(), `{"envelope_id":"xxx-11-222-yyy-zzz"`), 3)
+	equal(t, "commands", w.gate.takeCommands(), []bot.Command{{By: account("U111"), Outsider: true, Invocation: command.Parse("")}})
 }
 
 func TestSampleURLVerification(t *testing.T) {
@@ -191,5 +193,8 @@ func TestManifestsGrantWhatTheAdapterUses(t *testing.T) {
 		m := w.post(shortCard())
 		equal(t, "found", w.find("p1", w.instant()), m.TS)
 		equal(t, "groups", w.profile(ana, "S1").Groups, []string{"S1"})
+		w.run()
+		w.gate.answerWith(bot.Answer{Kind: bot.Reply, Text: "Done."})
+		equal(t, "answer", w.command(ana, "help").Text, "Done.")
 	})
 }

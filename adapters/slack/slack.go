@@ -1,7 +1,7 @@
 // Package slack shows cards in Slack and hands back what people do with them. It translates and never decides.
 //
-// Cards leave through the Web API. Clicks arrive as signed HTTP requests ([Adapter.Handler]) or over a
-// Socket Mode connection ([Adapter.Run]), and both take the same path from there.
+// Cards leave through the Web API. Clicks and commands arrive as signed HTTP requests ([Adapter.Handler]) or
+// over a Socket Mode connection ([Adapter.Run]), and both take the same path from there.
 package slack
 
 import (
@@ -35,10 +35,12 @@ type Config struct {
 	MaxSilence time.Duration
 }
 
-// Gate decides on clicks.
+// Gate decides on clicks and commands.
 type Gate interface {
 	// Click returns within [bot.AnswerWithin], once whatever it recorded is on disk.
 	Click(ctx context.Context, c bot.Click) bot.Answer
+	// Command does the same for a use of the slash command.
+	Command(ctx context.Context, c bot.Command) bot.Answer
 }
 
 // Adapter is one installation of the Slack app. It is safe for concurrent use.

@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -159,29 +160,43 @@ func (s *socket) heard() error {
 }
 
 // answer acknowledges every envelope that it can read, even of a kind that we have no use for, so that Slack
-// does not send it again. A click that it cannot read goes unacknowledged, so that the user sees it fail.
+// does not send it again. One that it cannot read goes unacknowledged, so that the user sees it fail.
 func (s *socket) answer(ctx context.Context, envelope socketmode.Request, interactions *interactions) {
-	ack := socketmode.Response{EnvelopeID: envelope.EnvelopeID}
-	if envelope.Type == socketmode.RequestTypeInteractive {
-		response, err := interactions.handle(ctx, envelope.Payload)
-		if err != nil {
-			s.log.Warn("cannot read an envelope from Slack", "error", err)
-			return
-		}
-		if response != nil {
-			ack.Payload = response
-		}
+	payload, err := dispatch(ctx, envelope, interactions)
+	if err != nil {
+		s.log.Warn("cannot read an envelope from Slack", "error", err)
+		return
 	}
-	if err := s.write(ack); err != nil {
+	if err := s.write(socketmode.Response{EnvelopeID: envelope.EnvelopeID, Payload: payload}); err != nil {
 		s.log.Warn("cannot acknowledge an envelope from Slack", "error", err)
 	}
 }
 
+// dispatch returns what the envelope's acknowledgement carries, if anything.
+func dispatch(ctx context.Context, envelope socketmode.Request, interactions *interactions) (ack any, err error) {
+	switch envelope.Type {
+	case socketmode.RequestTypeInteractive:
+		return interactions.handle(ctx, envelope.Payload)
+	case socketmode.RequestTypeSlashCommands:
+		var typed slashCommand
+		if err := json.Unmarshal(envelope.Payload, &typed); err != nil {
+			return nil, fmt.Errorf("read the command: %w", err)
+		}
+		return interactions.command(ctx, typed)
+	default:
+		return nil, nil
+	}
+}
+
 func (s *socket) write(ack socketmode.Response) error {
+	var frame bytes.Buffer
+	if err := compactEncoder(&frame).Encode(ack); err != nil {
+		return err
+	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if err := s.conn.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
 		return err
 	}
-	return s.conn.WriteJSON(ack)
+	return s.conn.WriteMessage(websocket.TextMessage, frame.Bytes())
 }

@@ -95,26 +95,33 @@ func (w *webAPI) call(ctx context.Context, m method, contentType string, body io
 	return classify(m, w.exchange(request, reply))
 }
 
-// exchange fails with the errors that slack-go would.
 func (w *webAPI) exchange(request *http.Request, reply result) error {
-	response, err := w.http.Do(request)
+	body, err := w.fetch(request)
 	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body) // to the end, or the connection is not reused
-
-	switch {
-	case response.StatusCode == http.StatusTooManyRequests:
-		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // classify supplies a missing one
-		return &slack.RateLimitedError{RetryAfter: time.Duration(seconds) * time.Second}
-	case response.StatusCode != http.StatusOK:
-		return slack.StatusCodeError{Code: response.StatusCode, Status: response.Status}
-	case err != nil:
 		return err
 	}
 	if err := json.Unmarshal(body, reply); err != nil {
 		return fmt.Errorf("read the reply: %w", err)
 	}
 	return reply.Err()
+}
+
+// fetch returns the body of a 200, and otherwise fails with the errors that slack-go would.
+func (w *webAPI) fetch(request *http.Request) ([]byte, error) {
+	response, err := w.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body) // to the end, or the connection is not reused
+
+	switch response.StatusCode {
+	case http.StatusOK:
+		return body, err
+	case http.StatusTooManyRequests:
+		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // classify supplies a missing one
+		return nil, &slack.RateLimitedError{RetryAfter: time.Duration(seconds) * time.Second}
+	default:
+		return nil, slack.StatusCodeError{Code: response.StatusCode, Status: response.Status}
+	}
 }

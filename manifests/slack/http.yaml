@@ -1,6 +1,6 @@
 # A Slack app for Countersign over signed HTTP. Slack must be able to reach request_url.
 #
-# 1. Put the public address of your server in request_url, and keep the path.
+# 1. Put the public address of your server in url and request_url, and keep the path.
 # 2. At https://api.slack.com/apps, create an app from this manifest and install it.
 # 3. Set slack.bot_token to the bot token (xoxb-), under OAuth & Permissions.
 # 4. Set slack.signing_secret to the signing secret, under Basic Information.
@@ -11,10 +11,17 @@ display_information:
 features:
   bot_user:
     display_name: countersign
+  slash_commands:
+    - command: /countersign
+      url: https://countersign.example.com/slack
+      description: See what waits, pause agents, or override in an incident
+      usage_hint: help
+      should_escape: false # names and addresses arrive as they were typed
 oauth_config:
   scopes:
     bot:
       - chat:write # post and update cards, and reply privately
+      - commands # offer /countersign
       - users:read # tell members from guests, bots and outsiders
       - usergroups:read # find out who is in a group's slack_group
       - channels:history # find a card whose post got no reply, so that it is not posted twice

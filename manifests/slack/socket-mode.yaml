@@ -11,10 +11,16 @@ display_information:
 features:
   bot_user:
     display_name: countersign
+  slash_commands:
+    - command: /countersign
+      description: See what waits, pause agents, or override in an incident
+      usage_hint: help
+      should_escape: false # names and addresses arrive as they were typed
 oauth_config:
   scopes:
     bot:
       - chat:write # post and update cards, and reply privately
+      - commands # offer /countersign
       - users:read # tell members from guests, bots and outsiders
       - usergroups:read # find out who is in a group's slack_group
       - channels:history # find a card whose post got no reply, so that it is not posted twice

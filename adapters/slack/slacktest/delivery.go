@@ -44,7 +44,7 @@ func Twice() Option { return func(d *delivery) { d.twice = true } }
 // WithValue alters the button's value, or the modal's private_metadata.
 func WithValue(value string) Option { return func(d *delivery) { d.value = &value } }
 
-// WithResponseURL alters the response_url of a press.
+// WithResponseURL alters the response_url of a press or a command.
 func WithResponseURL(address string) Option { return func(d *delivery) { d.responseURL = &address } }
 
 // ForgedSignature signs with the wrong secret. It needs HTTP delivery.
@@ -83,15 +83,24 @@ func sign(header http.Header, body, secret string, at time.Time) {
 	header.Set("X-Slack-Signature", fmt.Sprintf("v0=%x", mac.Sum(nil)))
 }
 
+// parcel is one delivery in the shapes of both transports.
+type parcel struct {
+	kind    string // of its envelope
+	payload []byte
+	form    url.Values
+}
+
+// deliver sends an interaction.
 func (s *Server) deliver(payload []byte, how delivery) Ack {
-	ack := s.deliverOnce(payload, how)
+	p := parcel{kind: "interactive", payload: payload, form: url.Values{"payload": {string(payload)}}}
+	ack := s.deliverOnce(p, how)
 	if how.twice && ack.Err == nil {
-		return s.deliverOnce(payload, how)
+		return s.deliverOnce(p, how)
 	}
 	return ack
 }
 
-func (s *Server) deliverOnce(payload []byte, how delivery) Ack {
+func (s *Server) deliverOnce(p parcel, how delivery) Ack {
 	done := s.view()
 	requestURL := s.requestURL
 	done()
@@ -99,12 +108,12 @@ func (s *Server) deliverOnce(payload []byte, how delivery) Ack {
 	var ack Ack
 	switch {
 	case requestURL != "":
-		ack = s.post(requestURL, url.Values{"payload": {string(payload)}}, how)
+		ack = s.post(requestURL, p.form, how)
 	case how.secret != SigningSecret || how.age != 0:
 		ack.Err = errors.New("envelopes on a socket have no signature to alter")
 		s.t.Errorf("slacktest: %v", ack.Err)
 	default:
-		ack = s.sendEnvelope("interactive", payload)
+		ack = s.sendEnvelope(p.kind, p.payload)
 	}
 
 	if errors.Is(ack.Err, errLateAck) {

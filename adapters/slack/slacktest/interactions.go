@@ -108,7 +108,7 @@ func (s *Server) submitPayload(modal Modal, values map[string]string, how delive
 	view["app_installed_team_id"] = s.installedTeamID()
 	payload["view"] = view
 	if s.users[modal.userID].Kind == Outsider { // unlike a press, a submission names the user's own team
-		payload["team"], payload["enterprise"] = object{"id": foreignTeamID}, object{"id": "E0FOREIGN"}
+		payload["team"], payload["enterprise"] = object{"id": foreignTeamID}, object{"id": foreignEnterpriseID}
 	}
 	return payload, nil
 }

@@ -25,7 +25,8 @@ type Message struct {
 	Fallback string   // the top-level text, as it was sent
 	Blocks   json.RawMessage
 	Mentions []string // whom it would notify, such as "@U1" or "!here"
-	Unfurls  []string // the addresses that Slack would fetch
+	Links    []string // the addresses of its links
+	Unfurls  []string // those of them that Slack would fetch
 	Edits    int
 
 	botID     string
@@ -97,7 +98,7 @@ func (m Message) rewritten(p params) (Message, *refusal) {
 	for _, b := range read.buttons {
 		m.Buttons = append(m.Buttons, b.label)
 	}
-	if m.unfurling {
+	if m.Links = read.links; m.unfurling {
 		m.Unfurls = read.links
 	}
 	return m, nil

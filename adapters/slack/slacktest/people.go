@@ -32,8 +32,9 @@ const (
 )
 
 const (
-	siblingTeamID = "T0SIBLING"
-	foreignTeamID = "T0FOREIGN"
+	siblingTeamID       = "T0SIBLING"
+	foreignTeamID       = "T0FOREIGN"
+	foreignEnterpriseID = "E0FOREIGN"
 )
 
 // User is an account. Every user can see every channel.

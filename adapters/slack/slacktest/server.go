@@ -1,9 +1,9 @@
 // Package slacktest is a stateful fake of Slack that speaks real HTTP and WebSocket.
 //
 // A test sets up a workspace, points the app at [Server.APIURL], and then acts as people would: it reads
-// messages, presses buttons and fills in forms. The fake refuses what Slack refuses. A refusal that the app
-// brought on itself, such as invalid blocks, a spent trigger or a late acknowledgement, is also a violation,
-// and fails the test unless [Server.TakeViolations] has collected it.
+// messages, presses buttons, fills in forms and types commands. The fake refuses what Slack refuses. A refusal
+// that the app brought on itself, such as invalid blocks, a spent trigger or a late acknowledgement, is also a
+// violation, and fails the test unless [Server.TakeViolations] has collected it.
 //
 // Triggers, response URLs, timestamps and rate limits follow the given clock. Signatures, the deadline of an
 // acknowledgement and pings follow real time. Every method is safe for concurrent use, but those named Wait
@@ -87,7 +87,7 @@ func Start(t testing.TB, clock clockwork.Clock) *Server {
 		client:       &http.Client{Timeout: ackDeadline, Transport: &http.Transport{DisableKeepAlives: true}},
 		closing:      make(chan struct{}),
 		changed:      make(chan struct{}),
-		scopes:       []string{"chat:write", "users:read", "usergroups:read", "channels:history"},
+		scopes:       []string{"chat:write", "commands", "users:read", "usergroups:read", "channels:history"},
 		users:        map[string]User{BotUserID: {ID: BotUserID, Name: "countersign", Kind: Bot}},
 		groups:       map[string][]string{},
 		channels:     map[string]*channel{},

@@ -206,15 +206,19 @@ func readParams(r *http.Request) (params, error) {
 	if err != nil {
 		panic(http.ErrAbortHandler)
 	}
-	p := params{}
-	if !sentJSON(r) || len(body) == 0 {
-		form, err := url.ParseQuery(r.URL.RawQuery + "&" + string(body))
-		for name := range form {
-			p[name] = form.Get(name)
-		}
-		return p, err
+	if sentJSON(r) && len(body) > 0 {
+		return jsonParams(body)
 	}
+	p := params{}
+	form, err := url.ParseQuery(r.URL.RawQuery + "&" + string(body))
+	for name := range form {
+		p[name] = form.Get(name)
+	}
+	return p, err
+}
 
+func jsonParams(body []byte) (params, error) {
+	p := params{}
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(body, &fields); err != nil {
 		return params{"body": string(body)}, err

@@ -1,4 +1,5 @@
-// Package console shows cards and forms as web pages: a person's queue, one proposal, and the decision on it.
+// Package console shows cards and forms as web pages: a person's queue, one proposal, the decision on it, and
+// the commands.
 //
 // Like the chat adapters it translates and never decides. What a person may see, what a click does and every
 // word about a proposal come from the [Gate]. The pages are rendered on the server, load nothing from
@@ -26,18 +27,24 @@ type Gate interface {
 	// error means that the store is away.
 	Show(ctx context.Context, viewer policy.Account, id policy.ID) (card.Card, error)
 	Click(ctx context.Context, c bot.Click) bot.Answer
+	Command(ctx context.Context, c bot.Command) bot.Answer
+	// RedeemTicket uses up the ticket of a sign-in link and says whose it was, or returns [bot.ErrBadTicket].
+	// Any other error means that the store is away.
+	RedeemTicket(ctx context.Context, ticket string) (policy.Principal, error)
 }
 
-// Config is what a console is made from. Gate, Clock and Log are required.
+// Config is what a console is made from. Gate, Clock, Log and SessionKey are required.
 type Config struct {
 	Gate  Gate
 	Clock clockwork.Clock
 	Log   *slog.Logger
+	// SessionKey is 32 secret bytes that sign the cookies. A session works on every console with the same key.
+	SessionKey []byte
 	// PublicURL may be nil. Its origin may post forms, and if it is https, cookies travel over https alone.
 	PublicURL *url.URL
 	// Links are further entries in the header of every page.
 	Links []Link
-	// SignInURL is where a visitor without a session is sent. If it is empty they are told to decide in chat.
+	// SignInURL is where a visitor without a session is sent. If it is empty they are told how to get a link.
 	SignInURL string
 }
 
@@ -57,19 +64,27 @@ type Console struct {
 	handler   http.Handler
 }
 
-// New returns a console with a key of its own, so its sessions end with the process.
+// New returns a console.
 func New(cfg Config) *Console {
 	c := &Console{
 		gate:      cfg.Gate,
 		log:       cfg.Log,
 		links:     cfg.Links,
 		signInURL: cfg.SignInURL,
-		sessions:  newSessions(cfg.Clock, cfg.PublicURL != nil && cfg.PublicURL.Scheme == "https"),
+		sessions:  newSessions(cfg.SessionKey, cfg.Clock, cfg.PublicURL != nil && cfg.PublicURL.Scheme == "https"),
 	}
+	sameOrigin := c.originGuard(cfg.PublicURL).Handler
+	posted := func(next sessionHandler) http.Handler { return sameOrigin(c.signedIn(c.ownForm(next))) }
+
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", c.signedIn(c.showQueue))
 	mux.Handle("GET /proposals/{id}", c.signedIn(c.showProposal))
-	mux.Handle("POST /proposals/{id}", c.sameOrigin(cfg.PublicURL, c.signedIn(c.decide)))
+	mux.Handle("POST /proposals/{id}", posted(c.decide))
+	mux.Handle("GET /commands", c.signedIn(c.showCommands))
+	mux.Handle("POST /commands", posted(c.runCommand))
+	mux.Handle("GET "+bot.SignInPath+"{ticket}", withSecretPath(http.HandlerFunc(c.offerSignIn)))
+	mux.Handle("POST "+bot.SignInPath+"{ticket}", withSecretPath(sameOrigin(http.HandlerFunc(c.redeemTicket))))
+	mux.Handle("POST /sign-out", posted(c.signOut))
 	mux.HandleFunc("GET /static/{name}", c.serveAsset)
 	mux.Handle("/", c.explaining(notFound))
 	c.handler = mux
@@ -81,15 +96,10 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.handler.ServeHTTP(w, r)
 }
 
-// SignIn starts a session for who. No route leads here: the caller vouches for the visitor.
-func (c *Console) SignIn(w http.ResponseWriter, who policy.Principal) {
-	if err := c.sessions.start(w, who); err != nil {
-		c.log.Error("cannot start a console session", "error", err)
-	}
-}
+type sessionHandler func(http.ResponseWriter, *http.Request, session)
 
 // signedIn lets through only a visitor with a session.
-func (c *Console) signedIn(next func(http.ResponseWriter, *http.Request, session)) http.Handler {
+func (c *Console) signedIn(next sessionHandler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch s, ok := c.sessions.current(r); {
 		case ok:
@@ -97,13 +107,13 @@ func (c *Console) signedIn(next func(http.ResponseWriter, *http.Request, session
 		case c.signInURL != "":
 			http.Redirect(w, r, c.signInURL, http.StatusSeeOther)
 		default:
-			c.explain(w, r, noSignIn)
+			c.explain(w, r, signedOut)
 		}
 	})
 }
 
-// sameOrigin turns away a post that the browser says came from another site.
-func (c *Console) sameOrigin(public *url.URL, next http.Handler) http.Handler {
+// originGuard turns away a post that the browser says came from another site.
+func (c *Console) originGuard(public *url.URL) *http.CrossOriginProtection {
 	protection := http.NewCrossOriginProtection()
 	protection.SetDenyHandler(c.explaining(foreignForm))
 	if public != nil {
@@ -112,7 +122,7 @@ func (c *Console) sameOrigin(public *url.URL, next http.Handler) http.Handler {
 			c.log.Error("the console cannot trust public_url as an origin", "error", err)
 		}
 	}
-	return protection.Handler(next)
+	return protection
 }
 
 func setSecurityHeaders(h http.Header) {

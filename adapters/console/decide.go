@@ -1,7 +1,6 @@
 package console
 
 import (
-	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -11,23 +10,11 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// maxPost has room for the longest text that a field takes, in any script, once it is percent-encoded.
-const maxPost = 64 << 10
-
 // decide hands a press of a button, or the submission of a form, to the gate.
 func (c *Console) decide(w http.ResponseWriter, r *http.Request, s session) {
 	id, ok := policy.ParseID(r.PathValue("id"))
 	if !ok {
 		c.explain(w, r, notFound)
-		return
-	}
-	r.Body = http.MaxBytesReader(w, r.Body, maxPost)
-	if err := r.ParseForm(); err != nil {
-		c.explain(w, r, unreadable(err))
-		return
-	}
-	if !s.issued(r.PostForm.Get("csrf")) {
-		c.explain(w, r, foreignForm)
 		return
 	}
 	click := bot.Click{By: s.account(), Token: card.Token(r.PostForm.Get("token")), Values: entered(r.PostForm)}
@@ -37,7 +24,7 @@ func (c *Console) decide(w http.ResponseWriter, r *http.Request, s session) {
 	}
 
 	answer := c.gate.Click(r.Context(), click)
-	if answer.Kind != bot.Recorded {
+	if !fitsReceipt(answer) {
 		c.renderProposal(w, r, s, id, proposalView{Answer: answer, Entered: click.Values})
 		return
 	}
@@ -45,7 +32,12 @@ func (c *Console) decide(w http.ResponseWriter, r *http.Request, s session) {
 		// The decision stands, and the card will show it.
 		c.log.WarnContext(r.Context(), "cannot show the answer to a decision", "proposal", id, "error", err)
 	}
-	http.Redirect(w, r, "/proposals/"+string(id), http.StatusSeeOther)
+	http.Redirect(w, r, proposalPath(id), http.StatusSeeOther)
+}
+
+// fitsReceipt reports whether the answer is no more than word that the click went well.
+func fitsReceipt(answer bot.Answer) bool {
+	return answer.Kind == bot.Recorded || (answer.Kind == bot.Reply && answer.Card == nil)
 }
 
 // entered returns the values of a form's fields, or nil for a press of a button.
@@ -61,11 +53,4 @@ func entered(post url.Values) map[card.FieldName]string {
 		}
 	}
 	return values
-}
-
-func unreadable(err error) problem {
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return tooLarge
-	}
-	return badForm
 }

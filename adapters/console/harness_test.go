@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gorilla/securecookie"
 	"github.com/jonboulle/clockwork"
 
 	"github.com/countersign-bot/countersign/adapters/console"
@@ -26,6 +27,8 @@ const (
 	emailID   policy.ID = "7k2m9x4qtd"
 	otherID   policy.ID = "c8w3n5r1hv"
 	emailPath           = "/proposals/" + string(emailID)
+
+	ownersTicket = "T1CKET"
 )
 
 var (
@@ -75,20 +78,23 @@ func rejectForm() *card.Form {
 	}
 }
 
-// fakeGate holds one card that only owner may see, and gives every click the same answer.
+// fakeGate holds one card that only owner may see, and gives every click and command the same answer.
 type fakeGate struct {
-	card   card.Card
-	next   string
-	answer bot.Answer
-	outage error
+	card    card.Card
+	notices []card.Card
+	next    string
+	answer  bot.Answer
+	outage  error
 
-	cursor string
-	clicks []bot.Click
+	cursor   string
+	clicks   []bot.Click
+	commands []bot.Command
+	redeemed bool
 }
 
 func (g *fakeGate) Queue(_ context.Context, viewer policy.Account, cursor string) (bot.Queue, error) {
 	g.cursor = cursor
-	queue := bot.Queue{Viewer: "Name of " + viewer.ID}
+	queue := bot.Queue{Viewer: "Name of " + viewer.ID, Notices: g.notices}
 	if viewer == owner {
 		queue.Waiting = bot.Page{Cards: []card.Card{g.card}, Next: g.next}
 		queue.Recent = []card.Card{{Key: string(otherID), Title: "Refund an order", Tone: card.Success, Status: "Done"}}
@@ -108,12 +114,29 @@ func (g *fakeGate) Click(_ context.Context, c bot.Click) bot.Answer {
 	return g.answer
 }
 
+func (g *fakeGate) Command(_ context.Context, c bot.Command) bot.Answer {
+	g.commands = append(g.commands, c)
+	return g.answer
+}
+
+func (g *fakeGate) RedeemTicket(_ context.Context, ticket string) (policy.Principal, error) {
+	switch {
+	case g.outage != nil:
+		return "", g.outage
+	case ticket != ownersTicket || g.redeemed:
+		return "", bot.ErrBadTicket
+	}
+	g.redeemed = true
+	return policy.Principal(owner.ID), nil
+}
+
 // browser visits a console of its own. It keeps cookies, and leaves redirects for the test to see.
 type browser struct {
 	t       *testing.T
 	gate    *fakeGate
 	clock   *clockwork.FakeClock
 	console *console.Console
+	log     strings.Builder
 	origin  *url.URL
 	client  *http.Client
 	header  http.Header // sent with every request
@@ -122,7 +145,10 @@ type browser struct {
 func newBrowser(t *testing.T, cfg console.Config) *browser {
 	t.Helper()
 	b := &browser{t: t, gate: &fakeGate{card: emailCard()}, clock: clockwork.NewFakeClockAt(noon), header: http.Header{}}
-	cfg.Gate, cfg.Clock, cfg.Log = b.gate, b.clock, slog.New(slog.NewTextHandler(t.Output(), nil))
+	cfg.Gate, cfg.Clock, cfg.Log = b.gate, b.clock, slog.New(slog.NewTextHandler(io.MultiWriter(t.Output(), &b.log), nil))
+	if cfg.SessionKey == nil {
+		cfg.SessionKey = securecookie.GenerateRandomKey(32)
+	}
 	b.console = console.New(cfg)
 
 	server := httptest.NewTLSServer(b.console)
@@ -165,6 +191,13 @@ func (b *browser) get(path string) page {
 func (b *browser) post(form url.Values) page {
 	b.t.Helper()
 	return b.send(http.MethodPost, emailPath, form.Encode())
+}
+
+// submit posts a form to path, with the CSRF token of the page at from.
+func (b *browser) submit(from, path string, form url.Values) page {
+	b.t.Helper()
+	form.Set("csrf", b.get(from).hiddenInputs().Get("csrf"))
+	return b.send(http.MethodPost, path, form.Encode())
 }
 
 // button returns what a press of one of the card's buttons posts.

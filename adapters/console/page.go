@@ -39,12 +39,13 @@ type frame[Body any] struct {
 	Title string
 	Path  string
 	Who   policy.Principal // empty without a session
+	CSRF  string           // likewise
 	Links []Link
 	Body  Body
 }
 
 func parsePage[Body any](name string) page[Body] {
-	t := template.New("frame.html").Funcs(template.FuncMap{"isolate": isolateRightToLeft})
+	t := template.New("frame.html").Funcs(template.FuncMap{"isolate": isolateRightToLeft, "inset": inset})
 	return page[Body]{template.Must(t.ParseFS(files, "templates/frame.html", "templates/parts.html", "templates/"+name))}
 }
 
@@ -52,7 +53,7 @@ func parsePage[Body any](name string) page[Body] {
 func (p page[Body]) render(c *Console, w http.ResponseWriter, r *http.Request, status int, title string, body Body) {
 	s, _ := c.sessions.current(r)
 	var html bytes.Buffer
-	err := p.template.Execute(&html, frame[Body]{Title: title, Path: r.URL.Path, Who: s.Who, Links: c.links, Body: body})
+	err := p.template.Execute(&html, frame[Body]{Title: title, Path: r.URL.Path, Who: s.Who, CSRF: s.CSRF, Links: c.links, Body: body})
 	if err != nil {
 		c.log.ErrorContext(r.Context(), "cannot render a console page", "route", r.Pattern, "error", err)
 		http.Error(w, "This page cannot be shown.", http.StatusInternalServerError)

@@ -5,6 +5,7 @@ import (
 	"html"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"regexp"
 	"strings"
 	"testing"
@@ -115,7 +116,7 @@ func TestAnythingElseIsNotFound(t *testing.T) {
 		b.get(path).is(http.StatusNotFound).has("Not found")
 	}
 	b.send(http.MethodPost, "/", "").is(http.StatusNotFound)
-	b.send(http.MethodPost, "/proposals/no-id", "").is(http.StatusNotFound)
+	b.submit("/", "/proposals/no-id", url.Values{}).is(http.StatusNotFound)
 	b.send(http.MethodDelete, emailPath, "").is(http.StatusNotFound)
 
 	b.signIn("sam")
@@ -142,7 +143,7 @@ func TestAssetsNeedNoSession(t *testing.T) {
 
 func TestEveryPageIsLockedDown(t *testing.T) {
 	b := ownersBrowser(t)
-	for _, p := range []page{b.get("/"), b.get(emailPath), b.get("/nowhere"), b.guestPage()} {
+	for _, p := range []page{b.get("/"), b.get(emailPath), b.get("/commands"), b.get(signInLink), b.get("/nowhere"), b.guestPage()} {
 		p.lacks(" style=", "<style", "<script>", "//")
 		csp := p.header.Get("Content-Security-Policy")
 		if !strings.Contains(csp, "default-src 'none'") || !strings.Contains(csp, "frame-ancestors 'none'") || strings.Contains(csp, "unsafe") {
@@ -165,4 +166,15 @@ func (b *browser) guestPage() page {
 	w := httptest.NewRecorder()
 	b.console.Page(w, httptest.NewRequest(http.MethodGet, "/target", nil), "Q&A", `<p class="panel">Inbox</p>`)
 	return page{b.t, w.Code, w.Header(), w.Body.String()}
+}
+
+func TestQueueLeadsWithWholeNotices(t *testing.T) {
+	b := ownersBrowser(t)
+	b.gate.notices = []card.Card{
+		{Title: "Everything is paused", Sections: []card.Section{{Rows: []card.Row{{Label: "By", Text: styled(card.Plain, "<Sam>")}}}}},
+		{Key: string(otherID), Title: "Review an override"},
+	}
+	p := b.get("/").is(http.StatusOK)
+	p.body, _, _ = strings.Cut(p.body, `id="waiting"`)
+	p.has(`class="title">Everything is paused<`, "&lt;Sam&gt;", `<a href="/proposals/`+string(otherID)+`">Review an override</a>`)
 }

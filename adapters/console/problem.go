@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/command"
 )
 
 var problemTemplate = parsePage[problem]("problem.html")
@@ -24,10 +25,15 @@ var (
 		Title:  "That form does not fit this page",
 		Advice: "Nothing was recorded. Open the page again and retry.",
 	}
-	noSignIn = problem{
+	signedOut = problem{
 		Status: http.StatusUnauthorized,
-		Title:  "The console has no sign-in here",
-		Advice: "Decide in chat instead.",
+		Title:  "You are not signed in",
+		Advice: "Type " + command.Line(command.Console) + " in chat to get a link that signs you in.",
+	}
+	badTicket = problem{
+		Status: http.StatusGone,
+		Title:  "That link has expired or was already used",
+		Advice: "Type " + command.Line(command.Console) + " in chat to get a new one.",
 	}
 	foreignForm = problem{
 		Status: http.StatusForbidden,

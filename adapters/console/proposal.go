@@ -1,6 +1,7 @@
 package console
 
 import (
+	"errors"
 	"net/http"
 
 	"github.com/countersign-bot/countersign/bot"
@@ -24,16 +25,11 @@ func (v proposalView) Live() bool {
 	return v.Answer.Form == nil && (v.Card.Tone == card.Waiting || v.Card.Tone == card.Running)
 }
 
-func (v proposalView) status() int {
-	switch v.Answer.Kind {
-	case bot.Refused:
-		return http.StatusForbidden
-	case bot.FixForm:
-		return http.StatusUnprocessableEntity
-	default:
-		return http.StatusOK
-	}
+func (v proposalView) wentWell() bool {
+	return v.Answer.Kind == bot.Recorded || v.Answer.Kind == bot.Reply
 }
+
+func proposalPath(id policy.ID) string { return "/proposals/" + string(id) }
 
 func (c *Console) showProposal(w http.ResponseWriter, r *http.Request, s session) {
 	id, ok := policy.ParseID(r.PathValue("id"))
@@ -50,13 +46,15 @@ func (c *Console) showProposal(w http.ResponseWriter, r *http.Request, s session
 
 // renderProposal completes the view with the card as it stands now.
 func (c *Console) renderProposal(w http.ResponseWriter, r *http.Request, s session, id policy.ID, view proposalView) {
-	shown, err := c.gate.Show(r.Context(), s.account(), id)
-	if err != nil {
+	switch shown, err := c.gate.Show(r.Context(), s.account(), id); {
+	case err == nil:
+		view.Card, view.CSRF = shown, s.CSRF
+		proposalTemplate.render(c, w, r, statusOf(view.Answer), shown.Title, view)
+	case errors.Is(err, bot.ErrNotFound) && view.wentWell(): // a commander may override what is not theirs to browse
+		answerTemplate.render(c, w, r, http.StatusOK, "Answer", view)
+	default:
 		p := c.problemOf(r, err)
 		p.Answer = view.Answer
 		c.explain(w, r, p)
-		return
 	}
-	view.Card, view.CSRF = shown, s.CSRF
-	proposalTemplate.render(c, w, r, view.status(), shown.Title, view)
 }

@@ -50,8 +50,8 @@ type sessions struct {
 	httpsOnly bool
 }
 
-func newSessions(clock clockwork.Clock, httpsOnly bool) *sessions {
-	codec := securecookie.New(securecookie.GenerateRandomKey(32), nil).
+func newSessions(key []byte, clock clockwork.Clock, httpsOnly bool) *sessions {
+	codec := securecookie.New(key, nil).
 		SetSerializer(securecookie.JSONEncoder{}).
 		MaxAge(0) // the codec's own expiry reads the wall clock
 	return &sessions{codec: codec, clock: clock, httpsOnly: httpsOnly}
@@ -66,6 +66,9 @@ func (ss *sessions) start(w http.ResponseWriter, who policy.Principal) error {
 	ss.setCookie(w, sessionCookie, value, sessionLifetime)
 	return nil
 }
+
+// end makes the browser forget its session. A copy of the cookie would work until it expires.
+func (ss *sessions) end(w http.ResponseWriter) { ss.setCookie(w, sessionCookie, "", -time.Second) }
 
 // current returns the request's session, if it has one that is genuine and has not expired.
 func (ss *sessions) current(r *http.Request) (session, bool) {

@@ -12,9 +12,9 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 )
 
-func TestVisitorWithoutSessionIsToldToDecideInChat(t *testing.T) {
+func TestVisitorWithoutSessionIsToldHowToSignIn(t *testing.T) {
 	b := newBrowser(t, console.Config{})
-	b.get("/").is(http.StatusUnauthorized).has("no sign-in here", "Decide in chat")
+	b.get("/").is(http.StatusUnauthorized).has("Type /countersign console in chat")
 	b.get(emailPath).is(http.StatusUnauthorized).lacks("dana@example.com")
 	b.post(b.button(card.Approve)).is(http.StatusUnauthorized)
 }

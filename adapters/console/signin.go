@@ -1,0 +1,48 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/policy"
+)
+
+var signInTemplate = parsePage[struct{}]("signin.html")
+
+// SignIn starts a session for who. The caller vouches for the visitor.
+func (c *Console) SignIn(w http.ResponseWriter, who policy.Principal) {
+	if err := c.sessions.start(w, who); err != nil {
+		c.log.Error("cannot start a console session", "error", err)
+	}
+}
+
+// offerSignIn leaves the ticket alone, since a link preview fetches this page too.
+func (c *Console) offerSignIn(w http.ResponseWriter, r *http.Request) {
+	signInTemplate.render(c, w, r, http.StatusOK, "Sign in", struct{}{})
+}
+
+func (c *Console) redeemTicket(w http.ResponseWriter, r *http.Request) {
+	switch who, err := c.gate.RedeemTicket(r.Context(), r.PathValue("ticket")); {
+	case errors.Is(err, bot.ErrBadTicket):
+		c.explain(w, r, badTicket)
+	case err != nil:
+		c.explain(w, r, c.problemOf(r, err))
+	default:
+		c.SignIn(w, who)
+		http.Redirect(w, r, "/", http.StatusSeeOther)
+	}
+}
+
+func (c *Console) signOut(w http.ResponseWriter, r *http.Request, _ session) {
+	c.sessions.end(w)
+	http.Redirect(w, r, "/", http.StatusSeeOther)
+}
+
+// withSecretPath keeps the page's address out of every Referer, even those to our own assets.
+func withSecretPath(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Referrer-Policy", "strict-origin")
+		next.ServeHTTP(w, r)
+	})
+}

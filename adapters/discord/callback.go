@@ -1,0 +1,78 @@
+package discord
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
+)
+
+// reopenForm is needed because Discord closes a form on submission, and lets no form answer another.
+const reopenForm = "Press the button again to reopen the form."
+
+// callback is the one answer to an interaction. discordgo's own sends the keys of every kind at once, and
+// drops an empty list of suggestions.
+type callback struct {
+	Type discordgo.InteractionResponseType `json:"type"`
+	Data any                               `json:"data,omitempty"`
+}
+
+// answerTo picks a callback that shows the answer and is legal for the interaction.
+func answerTo(received *interaction, answer bot.Answer) callback {
+	hasForm := answer.Kind == bot.OpenForm || answer.Kind == bot.FixForm
+	switch {
+	case answer.Kind == bot.Recorded && received.Message != nil:
+		return callback{Type: discordgo.InteractionResponseDeferredMessageUpdate}
+	case hasForm && received.Type == discordgo.InteractionModalSubmit:
+		return privately(formFaults(answer), nil)
+	case hasForm:
+		return callback{Type: discordgo.InteractionResponseModal, Data: newModal(answer.Form)}
+	default:
+		return privately(answer.Text, answer.Card)
+	}
+}
+
+func privately(text string, c *card.Card) callback {
+	m := emptyMessage()
+	if c != nil {
+		m.Embeds, m.Components = cardEmbeds(*c), buttonRows(c.Buttons)
+	}
+	m.Flags = discordgo.MessageFlagsEphemeral
+	if m.Content = inline(card.Text{{Style: card.Plain, Text: text}}); units(m.Content) > maxContent {
+		var long layout
+		long.begin(noColour)
+		long.box(text)
+		m.Content, m.Embeds = "", append(long.embeds, m.Embeds...)
+	}
+	return callback{Type: discordgo.InteractionResponseChannelMessageWithSource, Data: m}
+}
+
+// formFaults lists what is wrong, a field to a line.
+func formFaults(answer bot.Answer) string {
+	labels := map[card.FieldName]string{}
+	for _, field := range answer.Form.Fields {
+		labels[field.Name] = field.Label + ": "
+	}
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(answer.Errors)) {
+		lines = append(lines, labels[name]+answer.Errors[name])
+	}
+	return strings.Join(append(lines, reopenForm), "\n")
+}
+
+// suggestions leaves out a choice that Discord would refuse, since that would lose all the others too.
+func suggestions(choices []card.Choice) callback {
+	offered := []discordgo.ApplicationCommandOptionChoice{}
+	for _, choice := range choices {
+		if len(offered) < maxChoices && units(choice.Value) <= maxChoiceText && units(choice.Label) <= maxChoiceText {
+			offered = append(offered, discordgo.ApplicationCommandOptionChoice{Name: choice.Label, Value: choice.Value})
+		}
+	}
+	return callback{Type: discordgo.InteractionApplicationCommandAutocompleteResult, Data: struct {
+		Choices []discordgo.ApplicationCommandOptionChoice `json:"choices"`
+	}{offered}}
+}

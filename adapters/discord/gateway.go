@@ -1,0 +1,113 @@
+package discord
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+	"github.com/gorilla/websocket"
+	"github.com/jonboulle/clockwork"
+)
+
+// Discord resets the token of a bot that identifies 1,000 times in a day. It does the counting, so the
+// budget holds across restarts and replicas.
+const (
+	// reservedIdentifies are never spent.
+	reservedIdentifies = 200
+	// scarceIdentifies is the number below which the rest are spread over what is left of the day.
+	scarceIdentifies = 500
+)
+
+const (
+	// fatalHold follows a failure that only an operator or the end of the day can mend.
+	fatalHold = 5 * time.Minute
+	// stableAfter is how long a connection must have lasted for its end not to count as one more failure in a row.
+	stableAfter = time.Minute
+)
+
+// fatalCloses holds the fix for each close code after which reconnecting does not help.
+var fatalCloses = map[int]string{
+	4004: fixBotToken,
+	4010: fixSharding,
+	4011: fixSharding,
+	4012: fixProtocol,
+	4013: fixProtocol,
+	4014: fixProtocol,
+}
+
+const (
+	fixSharding = "the bot is in too many servers: give Countersign an application of its own"
+	fixProtocol = "upgrade Countersign, or set discord.public_key to take interactions over HTTP"
+)
+
+// gateway keeps a connection open. discordgo's own loop holds on to its first token, and ignores both fatal
+// close codes and the Identify budget.
+type gateway struct {
+	api        *restAPI
+	clock      clockwork.Clock
+	log        *slog.Logger
+	maxSilence time.Duration
+	connection condition
+}
+
+// keep opens one connection after another until ctx ends. It calls deliver, which must not block, with each
+// interaction, and never after it has returned.
+func (g *gateway) keep(ctx context.Context, deliver func(raw []byte)) {
+	for retries := newRetries(); ctx.Err() == nil; {
+		began := time.Now()
+		hold, err := g.connect(ctx, deliver)
+		g.connection.set(err)
+		if ctx.Err() != nil {
+			return
+		}
+		if time.Since(began) >= stableAfter {
+			retries.Reset()
+		}
+		if hold > 0 {
+			g.log.Error("no connection to Discord's Gateway; holding off to protect the token", "error", err, "for", hold)
+			await(ctx, g.clock.After(hold))
+		} else {
+			g.log.Warn("no connection to Discord's Gateway; opening another", "error", err)
+			await(ctx, retries.due(err))
+		}
+	}
+}
+
+// connect serves one connection if the budget allows. It returns why there is none any more, and how long
+// to hold off if an ordinary pause will not do.
+func (g *gateway) connect(ctx context.Context, deliver func(raw []byte)) (hold time.Duration, err error) {
+	var offer discordgo.GatewayBotResponse
+	if err := g.api.call(ctx, "read the Identify budget", http.MethodGet, discordgo.EndpointGatewayBot, nil, &offer); err != nil {
+		return 0, err
+	}
+	left := offer.SessionStartLimit.Remaining
+	untilReset := time.Duration(offer.SessionStartLimit.ResetAfter) * time.Millisecond
+	if left <= reservedIdentifies {
+		return min(untilReset, fatalHold), fmt.Errorf(
+			"only %d Identifies are left for the next %s, and spending them would reset the token: "+
+				"look for a crash loop, or for another program that uses the token", left, untilReset.Round(time.Minute))
+	}
+	session, err := g.api.botSession()
+	if err != nil {
+		return 0, err
+	}
+
+	began := g.clock.Now()
+	err = serveSession(ctx, session, g.maxSilence, g.connected, deliver)
+	if closed, ok := errors.AsType[*websocket.CloseError](err); ok && fatalCloses[closed.Code] != "" {
+		return fatalHold, fmt.Errorf("%w: %s", err, fatalCloses[closed.Code])
+	}
+	if left < scarceIdentifies {
+		hold = untilReset/time.Duration(left-reservedIdentifies) - g.clock.Since(began)
+	}
+	return hold, err
+}
+
+func (g *gateway) connected() {
+	g.connection.set(nil)
+	g.log.Info("connected to Discord's Gateway")
+}

@@ -1,0 +1,42 @@
+package discord
+
+import (
+	"slices"
+	"unicode/utf16"
+
+	"github.com/countersign-bot/countersign/bot/card"
+)
+
+// Discord's limits. Lengths of text are in UTF-16 units, the strictest way in which Discord might count.
+const (
+	maxContent     = 2000
+	maxEmbeds      = 10
+	maxTitle       = 256
+	maxDescription = 4096
+	maxFooter      = 2048
+	maxEmbedText   = 6000 // over all of a message's embeds
+	maxRows        = 5
+	maxRowButtons  = 5
+	maxButtonLabel = 80
+	maxCustomID    = 100
+	maxChoices     = 25
+	maxChoiceText  = 100
+	maxNonce       = 25
+)
+
+// Fits reports whether Discord takes the card as one message. The layout keeps to the limits of each embed.
+func (*Adapter) Fits(c card.Card) bool {
+	embeds := cardEmbeds(c)
+	total := units(c.Key)
+	for _, embed := range embeds {
+		total += units(embed.Title) + units(embed.Description)
+	}
+	return total <= maxEmbedText && len(embeds) <= maxEmbeds && units(c.Key) <= maxFooter &&
+		len(c.Buttons) <= maxRows*maxRowButtons && !slices.ContainsFunc(c.Buttons, oversized)
+}
+
+func oversized(button card.Button) bool {
+	return units(button.Label) > maxButtonLabel || len(button.Token) > maxCustomID
+}
+
+func units(text string) int { return len(utf16.Encode([]rune(text))) }

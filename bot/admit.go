@@ -35,6 +35,11 @@ func (c *core) callOf(name policy.ExecutorName) policy.Call {
 	return policy.Call{}
 }
 
+// redraft drafts a stored proposal again, as itself, under the policy of the moment.
+func (c *core) redraft(p store.Proposal, intent policy.Intent) *policy.Draft {
+	return c.Policy.Redraft(p.ID, intent, p.Claims.Session)
+}
+
 // judge gives the draft's verdict in the light of the records.
 func (e *edit) judge(draft *policy.Draft, followsReview bool) policy.Verdict {
 	situation := policy.Situation{Now: e.now, FollowsReview: followsReview}

@@ -2,16 +2,18 @@ package bot
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
 
-// alert tells oversight and the proposal's own groups. It is logged too, since none of them need have a channel.
-func (c *core) alert(e *edit, title, text string) {
-	c.Log.Error(title, "proposal", e.ID, "action", e.Action)
+// alert tells the proposal's own groups, oversight and any others. It is logged too, since none of them need have a channel.
+func (c *core) alert(e *edit, title, text string, others ...policy.GroupName) {
+	c.Log.Warn(title, "proposal", e.ID, "action", e.Action)
 	e.apply(lifecycle.Alerted{
-		Channels: c.Policy.Channels(append(e.Audience(), c.Policy.Oversight)...),
+		Channels: c.Policy.Channels(slices.Concat(e.Audience(), others, []policy.GroupName{c.Policy.Oversight})...),
 		Notice:   store.Notice{Title: title, Text: text},
 	})
 }
@@ -19,7 +21,7 @@ func (c *core) alert(e *edit, title, text string) {
 func (c *core) warnIfUnknown(e *edit) {
 	if e.State == store.Indeterminate {
 		c.alert(e, "An action may have happened", fmt.Sprintf(
-			"“%.300s” was sent, and no clear answer came back. It will not be sent again. Check the target before anyone repeats it.", e.Wording.Summary))
+			"“%.300s” was sent, and no clear answer came back. It will not be sent again. Check the target before anyone repeats it.", c.cards.Redact(e.Proposal).Wording.Summary))
 	}
 }
 

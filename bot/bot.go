@@ -30,11 +30,12 @@ type Config struct {
 	Chats     map[policy.Platform]Chat
 	Executors map[policy.ExecutorName]Executor
 	// Rates holds the proposals a second that each agent may make.
-	Rates     map[policy.AgentName]int
-	Sweep     cron.Schedule
-	PublicURL *url.URL // may be nil
-	Clock     clockwork.Clock
-	Log       *slog.Logger
+	Rates      map[policy.AgentName]int
+	Sweep      cron.Schedule
+	PublicURL  *url.URL // may be nil, and then cards have no link
+	ConsoleURL *url.URL // the base of sign-in links
+	Clock      clockwork.Clock
+	Log        *slog.Logger
 }
 
 // Gate is one replica of Countersign.

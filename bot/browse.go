@@ -2,7 +2,6 @@ package bot
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,7 +23,7 @@ func (r *Reviews) Show(ctx context.Context, viewer policy.Account, id policy.ID)
 	if err != nil {
 		return card.Card{}, err
 	}
-	if found := c.directory.authority(ctx, viewer, append(p.Audience(), c.Policy.Oversight)); len(found.Groups) == 0 {
+	if readers := c.readers(p); !c.vouch(ctx, viewer, false, readers).in(readers...) {
 		return card.Card{}, ErrNotFound
 	}
 	return c.pages.Proposal(p, c.now()), nil
@@ -37,12 +36,12 @@ func (r *Reviews) Queue(ctx context.Context, viewer policy.Account, cursor strin
 	if !ok {
 		return Queue{}, ErrNotFound
 	}
-	found := c.directory.authority(ctx, viewer, c.Policy.GroupNames())
-	filter := store.Filter{Groups: append([]policy.GroupName{}, found.Groups...)}
-	if slices.Contains(found.Groups, c.Policy.Oversight) {
-		filter.Groups = nil
+	who := c.vouch(ctx, viewer, false, c.Policy.GroupNames())
+	filter := c.visibleTo(who)
+	pauses, reviews, err := c.notices(ctx, who)
+	if err != nil {
+		return Queue{}, err
 	}
-
 	open, err := c.Store.Unfinished(ctx, filter, after, queuePage+1)
 	if err != nil {
 		return Queue{}, err
@@ -53,7 +52,13 @@ func (r *Reviews) Queue(ctx context.Context, viewer policy.Account, cursor strin
 		return Queue{}, err
 	}
 
-	queue := Queue{Viewer: card.Visible(found.Name), Recent: c.summaries(done)}
+	queue := Queue{Viewer: card.Visible(who.Name), Recent: c.summaries(done)}
+	for _, pause := range pauses {
+		queue.Notices = append(queue.Notices, card.PauseNotice(pause))
+	}
+	for _, p := range reviews {
+		queue.Notices = append(queue.Notices, c.pages.ReviewNotice(p, c.now()))
+	}
 	if len(open) > queuePage {
 		open = open[:queuePage]
 		queue.Waiting.Next = formatPosition(open[queuePage-1].Position())

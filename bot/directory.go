@@ -37,7 +37,9 @@ func (d directory) authority(ctx context.Context, via policy.Account, among []po
 	who := d.policy.Identify(via)
 	var found authority
 	profiles := map[policy.Platform]policy.Profile{}
-	for _, account := range d.accountsOf(who, via) {
+	accounts := d.accountsOf(who, via)
+	gone := map[policy.Platform]policy.Profile{}
+	for _, account := range accounts {
 		// The console vouches for a listed person by itself, so that a chat outage does not lock them out.
 		vouches := account == via || !d.policy.Listed(who)
 		linked := d.policy.LinkedGroups(who, account.Platform, among)
@@ -52,7 +54,12 @@ func (d directory) authority(ctx context.Context, via policy.Account, among []po
 		case err != nil:
 		case vouches, profile.Standing == policy.Member, profile.Standing == policy.Guest, profile.Standing == policy.Deactivated:
 			profiles[account.Platform] = profile
+		default:
+			gone[account.Platform] = profile
 		}
+	}
+	if len(gone) == len(accounts) { // but not for someone whom every platform has disowned
+		profiles = gone
 	}
 	found.Reviewer, found.refusal = d.policy.Reviewer(who, profiles, among)
 	return found
@@ -65,7 +72,7 @@ func (d directory) accountsOf(who policy.Principal, via policy.Account) []policy
 		accounts = append(accounts, via)
 	}
 	for _, account := range d.policy.Accounts(who) {
-		if account != via {
+		if account != via && (d.chats[account.Platform] != nil || !d.policy.Listed(who)) {
 			accounts = append(accounts, account)
 		}
 	}
@@ -87,17 +94,21 @@ func (d directory) profile(ctx context.Context, account policy.Account, groupIDs
 // approvers looks up everyone whose approval counts, at once. The keys index the proposal's decisions.
 func (d directory) approvers(ctx context.Context, p store.Proposal) map[int]authority {
 	found := make([]authority, len(p.Decisions))
+	groups := p.Verdict.Groups()
+	if p.Overridden() {
+		groups = []policy.GroupName{d.policy.Overrides.Commanders}
+	}
 	var lookups sync.WaitGroup
 	for i, decision := range p.Decisions {
-		if decision.Kind == store.Approval {
-			lookups.Go(func() { found[i] = d.authority(ctx, decision.Account, p.Verdict.Groups()) })
+		if p.Counts(decision) {
+			lookups.Go(func() { found[i] = d.authority(ctx, decision.Account, groups) })
 		}
 	}
 	lookups.Wait()
 
 	approvers := map[int]authority{}
 	for i, decision := range p.Decisions {
-		if decision.Kind == store.Approval {
+		if p.Counts(decision) {
 			approvers[i] = found[i]
 		}
 	}

@@ -54,10 +54,14 @@ func (d dispatcher) dispatch(ctx context.Context, task *outbox.Task) error {
 	steady := context.WithoutCancel(ctx)
 	var order *Order
 	p, err = d.edit(steady, p.ID, func(e *edit) {
-		order = d.reserve(e, checks)
-		e.finish(task.ID)
+		if order = d.reserve(e, checks); e.State != store.Approved {
+			e.finish(task.ID)
+		}
 	}, p.Resource)
-	if err != nil || order == nil {
+	switch {
+	case err == nil && p.State == store.Approved:
+		return outbox.ErrHeld
+	case err != nil || order == nil:
 		return err
 	}
 
@@ -83,7 +87,7 @@ func (d dispatcher) prepare(ctx context.Context, p store.Proposal) preflight {
 	if err != nil {
 		return preflight{}
 	}
-	checks := preflight{digest: p.Digest, intent: intent, draft: d.Policy.Redraft(p.ID, intent, p.Claims.Session)}
+	checks := preflight{digest: p.Digest, intent: intent, draft: d.redraft(p, intent)}
 	if !p.Done() {
 		checks.approvers = d.directory.approvers(ctx, p)
 	}
@@ -110,6 +114,8 @@ func (d dispatcher) reserve(e *edit, checks preflight) *Order {
 		d.supersede(e, checks.intent, why)
 	case verdict.AsksMoreThan(e.Verdict):
 		d.supersede(e, checks.intent, "It now needs more review than it had.")
+	case e.pause() != nil:
+		e.apply(lifecycle.Held{Held: true})
 	case d.authorised(e, checks):
 		e.apply(lifecycle.Reserved{Deadline: e.now.Add(d.Executors[e.Executor].Terms().Timeout + recordingGrace)})
 		order := &Order{ID: e.ID, Digest: e.Digest, Intent: e.Intent}
@@ -121,8 +127,8 @@ func (d dispatcher) reserve(e *edit, checks preflight) *Order {
 	return nil
 }
 
-// authorised reports whether the approvers still fill every seat. If they are known not to, it revokes;
-// if that cannot be known, the edit fails and the proposal stays approved until it can or it expires.
+// authorised reports whether the approvers still fill every seat, or the commander could still override it.
+// If that is known not to be so, it revokes; if it cannot be known, the edit fails and the proposal stays approved until it can or it expires.
 func (d dispatcher) authorised(e *edit, checks preflight) bool {
 	var reviewers []policy.Reviewer
 	var doubt error
@@ -130,7 +136,9 @@ func (d dispatcher) authorised(e *edit, checks preflight) bool {
 		reviewers, doubt = append(reviewers, checks.approvers[i].Reviewer), errors.Join(doubt, checks.approvers[i].doubt)
 	}
 	switch {
-	case d.Policy.Panel(e.Verdict, checks.intent.OnBehalfOf).Satisfied(reviewers):
+	case !e.Overridden() && d.Policy.Panel(e.Verdict, checks.intent.OnBehalfOf).Satisfied(reviewers):
+		return true
+	case e.Overridden() && len(reviewers) == 1 && checks.draft.CheckOverride(reviewers[0], e.now) == nil:
 		return true
 	case doubt != nil:
 		e.err = doubt

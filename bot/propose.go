@@ -146,7 +146,11 @@ func (in *intake) decide(view *store.View) *edit {
 	if twin != nil {
 		e.Twin = twin.ID
 	}
-	if e.Verdict = e.judge(in.draft, false); !c.fits(e.Proposal) {
+	e.Verdict = e.judge(in.draft, false)
+	if pause := e.pause(); pause != nil && e.Verdict.Outcome != policy.Deny {
+		e.Verdict = e.Verdict.Denied(policy.Reason{Cause: policy.Paused, Text: fmt.Sprintf("An operator has paused %s.", pause.Scope)})
+	}
+	if !c.fits(e.Proposal) {
 		return &edit{err: ErrTooLarge}
 	}
 	c.admit(e)

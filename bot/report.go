@@ -32,6 +32,12 @@ func (c *core) report(p store.Proposal) Report {
 	return r
 }
 
+// Seats returns how many of the review's seats are filled, and how many there are.
+func (r Report) Seats() (have, need int) {
+	need = len(r.Verdict.Seats)
+	return need - len(card.OpenSeats(r.Proposal)), need
+}
+
 // Delivery is how far a proposal's cards have got.
 type Delivery string
 
@@ -97,6 +103,9 @@ func (r Report) advice() string {
 		}
 		return "Do not send it again unchanged."
 	case store.Denied:
+		if r.Verdict.Reasons[0].Cause == policy.Paused {
+			return "Stop, and tell the user. Do not do it another way; it can be proposed again after the pause."
+		}
 		return "Do not retry it unchanged or do it another way."
 	case store.Superseded:
 		return "Follow superseded_by."

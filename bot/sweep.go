@@ -2,6 +2,7 @@ package bot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -45,7 +46,7 @@ func (s sweeper) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		if err := s.sweep(ctx); err != nil && ctx.Err() == nil {
+		if err := errors.Join(s.sweep(ctx), overrides(s).remind(ctx)); err != nil && ctx.Err() == nil {
 			s.Log.Error("the sweep failed", "error", err)
 		}
 	}

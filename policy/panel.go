@@ -57,7 +57,7 @@ func (p Panel) Admit(candidate Reviewer) *Refusal {
 		}
 	}
 	if p.Role(candidate) == "" {
-		return Refuse(NoAuthority, "Only members of %s can decide this.", joinGroups(slices.Compact(slices.Clone(p.seats))))
+		return Refuse(NoAuthority, "Only members of %s can decide this.", JoinGroups(slices.Compact(slices.Clone(p.seats))))
 	}
 	return nil
 }
@@ -135,7 +135,8 @@ func (p Panel) canBeFilled() bool {
 	return len(Seat(closed, candidates).Open()) == 0
 }
 
-func joinGroups(groups []GroupName) string {
+// JoinGroups words a choice of groups: "finance or support".
+func JoinGroups(groups []GroupName) string {
 	names := make([]string, len(groups))
 	for i, group := range groups {
 		names[i] = string(group)

@@ -18,6 +18,7 @@ type document struct {
 	Owners      []ownership            `yaml:"owners"`
 	Actions     map[ActionName]*action `yaml:"actions"`
 	Rules       []*rule                `yaml:"rules"`
+	Overrides   *Overrides             `yaml:"overrides"`
 	ReasonCodes Reasons                `yaml:"reason_codes"`
 	Oversight   *struct {
 		Group GroupName `yaml:"group"`
@@ -78,6 +79,10 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		a.compile(name, deployment)
 	}
 	p.compileRules(doc.Rules)
+	if doc.Overrides != nil {
+		p.compileOverrides(doc.Overrides)
+		p.Overrides = *doc.Overrides
+	}
 
 	if err := file.Err(); err != nil {
 		return nil, err
@@ -154,7 +159,7 @@ func (p *Policy) checkGroups(deployment *Deployment) {
 			}
 		}
 		for platform, id := range group.linked() {
-			at := group.At.Key(string(platform) + "_group")
+			at := group.At.Key(linkKeys[platform])
 			checkChatID(at, platform, id)
 			needs(at, platform)
 		}

@@ -188,15 +188,14 @@ func TestKeysThatAreNotBuiltAreRefused(t *testing.T) {
 		{"secret: [card.pin]", "self_review: [editor]", 23, `unknown maker "editor"`},
 		{"args.amount > 100", "history.new_counterparty", 30, "undeclared reference to 'history'"},
 		{"args.amount > 100", "facts.order.paid", 30, "undeclared reference to 'facts'"},
-		{"oversight: {group: support}", "reason_codes: {override: {a: b}}", 33, `unknown key "override"`},
 		{"{group: support}", "{group: support, sample: 0.1}", 33, `unknown key "sample"`},
 	}
 	for _, section := range []struct {
 		before, format, keys string
 		line                 int
 	}{
-		{"oversight:", "%s: x\n", "defaults limits overrides revision", 33},
-		{"channel:", "%s: x\n    ", "discord_role escalate_to escalate_after remind_after queue_limit", 9},
+		{"oversight:", "%s: x\n", "defaults limits revision", 33},
+		{"channel:", "%s: x\n    ", "escalate_to escalate_after remind_after queue_limit", 9},
 		{"secret:", "%s: x\n    ", "cooldown editable counterparty facts diff verify undo", 23},
 		{"executor:", "%s: x, ", "method path headers json form tool idempotent returns", 26},
 		{"reviewers:", "%s: x\n    ", "in_order shadow", 32},

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
@@ -23,19 +24,24 @@ func (p Person) accounts() []Account {
 
 // Group is an entry of `groups`.
 type Group struct {
-	Members    []Principal `yaml:"members"`
-	SlackGroup string      `yaml:"slack_group"`
-	Channel    Channel     `yaml:"channel"`
-	At         yamlfile.Place
+	Members     []Principal `yaml:"members"`
+	SlackGroup  string      `yaml:"slack_group"`
+	DiscordRole string      `yaml:"discord_role"`
+	Channel     Channel     `yaml:"channel"`
+	At          yamlfile.Place
 }
 
 // linked returns the platforms' own groups whose members also belong to this one.
 func (g Group) linked() map[Platform]string {
-	if g.SlackGroup == "" {
+	if g.SlackGroup == "" && g.DiscordRole == "" {
 		return nil
 	}
-	return map[Platform]string{Slack: g.SlackGroup}
+	links := map[Platform]string{Slack: g.SlackGroup, Discord: g.DiscordRole}
+	maps.DeleteFunc(links, func(_ Platform, id string) bool { return id == "" })
+	return links
 }
+
+var linkKeys = map[Platform]string{Slack: "slack_group", Discord: "discord_role"}
 
 // GroupNames lists every group.
 func (p *Policy) GroupNames() []GroupName { return sortedKeys(p.groups) }
@@ -137,7 +143,7 @@ func (p *Policy) Reviewer(who Principal, profiles map[Platform]Profile, among []
 		for platform, id := range group.linked() {
 			member = member || slices.Contains(profiles[platform].Groups, id)
 		}
-		if member {
+		if member && !slices.Contains(reviewer.Groups, name) {
 			reviewer.Groups = append(reviewer.Groups, name)
 		}
 	}
@@ -157,6 +163,6 @@ func (p *Policy) checkStanding(who Principal, platform Platform, standing Standi
 	case standing == Nobody:
 		return Refuse(NoSuchAccount, "%s does not know this account here.", platform.Title())
 	default:
-		return Refuse(NotVouchedFor, "Only members of this %s workspace or server can decide.", platform.Title())
+		return Refuse(NotVouchedFor, "Only full members of this %s %s can decide.", platform.Title(), map[Platform]string{Slack: "workspace", Discord: "server"}[platform])
 	}
 }

@@ -30,6 +30,8 @@ type Policy struct {
 	Reasons Reasons
 	// Oversight is the group that gets alerts and reads everything, if there is one.
 	Oversight GroupName
+	// Overrides covers nothing, and has no commanders, if the file has no such section.
+	Overrides Overrides
 
 	people   map[Principal]Person
 	accounts map[Account]Principal

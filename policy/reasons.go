@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"strings"
 	"unicode/utf16"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
@@ -32,6 +33,15 @@ func (codes ReasonCodes) Find(code string) (ReasonCode, bool) {
 	return ReasonCode{}, false
 }
 
+// String lists the codes, as they are typed.
+func (codes ReasonCodes) String() string {
+	words := make([]string, len(codes))
+	for i, reason := range codes {
+		words[i] = reason.Code
+	}
+	return strings.Join(words, ", ")
+}
+
 // DecodeYAML implements [yamlfile.Decoder].
 func (codes *ReasonCodes) DecodeYAML(at yamlfile.Place) {
 	*codes = nil
@@ -55,8 +65,9 @@ func checkLabel(at yamlfile.Place, label string) {
 
 // Reasons holds the reason codes for each kind of decision.
 type Reasons struct {
-	Approve ReasonCodes `yaml:"approve"`
-	Reject  ReasonCodes `yaml:"reject"`
+	Approve  ReasonCodes `yaml:"approve"`
+	Reject   ReasonCodes `yaml:"reject"`
+	Override ReasonCodes `yaml:"override"`
 }
 
 var builtInReasons = Reasons{
@@ -71,5 +82,10 @@ var builtInReasons = Reasons{
 		{"not_needed", "Not needed"},
 		{"too_risky", "Too risky"},
 		{"needs_evidence", "Needs more evidence"},
+	},
+	Override: ReasonCodes{
+		{"outage", "Customer-facing outage"},
+		{"security", "Active security incident"},
+		{"data_loss", "Data is being lost"},
 	},
 }

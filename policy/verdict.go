@@ -53,6 +53,7 @@ const (
 	Predecessor      Cause = "predecessor"
 	NoOwner          Cause = "no_owner"
 	CannotBeFilled   Cause = "cannot_be_filled"
+	Paused           Cause = "paused"
 	TooLarge         Cause = "too_large"
 )
 
@@ -147,7 +148,7 @@ func (d *Draft) Judge(situation Situation) Verdict {
 		verdict.Reasons = []Reason{reason(TierApplies, "Its tier, %s, needs no review.", verdict.Tier)}
 		return verdict
 	}
-	return d.seat(verdict, asked)
+	return d.seat(verdict, asked, situation.Now)
 }
 
 // groundsForReview gives those that come from no rule.
@@ -169,14 +170,14 @@ func groundsForReview(v Verdict, situation Situation) []Reason {
 }
 
 // seat completes the verdict for a review, or denies it if the review could never finish.
-func (d *Draft) seat(v Verdict, asked [][]GroupName) Verdict {
+func (d *Draft) seat(v Verdict, asked [][]GroupName, now time.Time) Verdict {
 	v.Outcome = Review
 	v.Seats = seatsFor(asked, v.Owner, max(1, v.Tier.people()))
 	v.SelfReview = v.Tier != Commit && slices.Contains(d.action.SelfReview, requesterRole)
 	if v.Owner == "" {
 		return v.Denied(reason(NoOwner, "It needs review, and no group owns %s.", d.Intent.Resource))
 	}
-	if panel := d.policy.Panel(v, d.Intent.OnBehalfOf); !panel.canBeFilled() {
+	if panel := d.policy.Panel(v, d.Intent.OnBehalfOf); !panel.canBeFilled() && !d.overridable(now) {
 		return v.Denied(reason(CannotBeFilled, "It needs %s, and there are not enough people other than its makers.", DescribeSeats(v.Seats)))
 	}
 	return v

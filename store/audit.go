@@ -24,9 +24,11 @@ type Entry struct {
 	// State is the proposal's state after the event, if the event changed it.
 	State State `json:"state,omitzero"`
 
-	By      policy.Principal   `json:"by,omitzero"`
-	Account policy.Account     `json:"account,omitzero"`
-	Groups  []policy.GroupName `json:"groups,omitempty"` // the person's authority at the time, or a review's seats
+	By       policy.Principal   `json:"by,omitzero"`
+	Account  policy.Account     `json:"account,omitzero"`
+	Groups   []policy.GroupName `json:"groups,omitempty"` // the person's authority at the time, or a review's seats
+	Incident string             `json:"incident,omitzero"`
+	Bypassed []policy.GroupName `json:"bypassed,omitempty"` // the seats that an override left empty
 	// Codes say why: causes and rule names, a reason code, the ground of a refusal, or an outcome.
 	Codes []string `json:"codes,omitempty"`
 }
@@ -49,6 +51,15 @@ const (
 	EventReserved   Event = "reserved"
 	EventAnswered   Event = "answered"
 	EventTimedOut   Event = "timed_out"
+
+	EventOverridePrepared Event = "override_prepared"
+	EventOverridden       Event = "overridden"
+	EventReviewOverdue    Event = "review_overdue"
+	EventReviewClosed     Event = "review_closed"
+	EventPaused           Event = "paused"
+	EventResumed          Event = "resumed"
+	EventTicketIssued     Event = "ticket_issued"
+	EventSignedIn         Event = "signed_in"
 )
 
 type entryRow struct {
@@ -59,12 +70,13 @@ type entryRow struct {
 
 func (entryRow) TableName() string { return "audit_entries" }
 
-// head is the end of the audit chain, and the counter of job ids.
+// head is the end of the audit chain, the counter of job ids, and the kill switch.
 type head struct {
 	ID      int64
 	Seq     int64
 	Hash    string
 	LastJob int64
+	Pauses  string // as JSON
 }
 
 func (head) TableName() string { return "head" }

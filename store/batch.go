@@ -17,7 +17,7 @@ import (
 // batch collects the changes of one transaction, and writes each table with one statement.
 type batch struct {
 	view    *View
-	head    head
+	head    *head
 	replica string
 	commit  Commit
 
@@ -30,7 +30,7 @@ type batch struct {
 
 func newBatch(tx *gorm.DB, h head, replica string) *batch {
 	return &batch{
-		view: newView(tx), head: h, replica: replica,
+		view: newView(tx, &h), head: &h, replica: replica,
 		commit:  Commit{Proposals: map[policy.ID]Proposal{}},
 		created: map[policy.ID]bool{},
 		repeats: map[RepeatKey]Repeat{},
@@ -80,6 +80,9 @@ func (b *batch) attempt(r *request) (change Change, err error) {
 // check refuses a change that would overwrite a proposal, update one that does not exist, or move one
 // without a word in the audit trail.
 func (b *batch) check(change Change) error {
+	if change.Pauses != nil && len(change.Entries) == 0 {
+		return errors.New("the pauses changed without an audit entry")
+	}
 	states := map[policy.ID]State{} // as far as the change has got
 	for i, p := range slices.Concat(change.Created, change.Updated) {
 		before, exists := states[p.ID]
@@ -135,6 +138,13 @@ func (b *batch) stage(change Change) error {
 		}
 		b.jobs, b.commit.Jobs = append(b.jobs, jobRow{job.ID, b.replica, string(text)}), append(b.commit.Jobs, job)
 	}
+	if change.Pauses != nil {
+		text, err := json.Marshal(*change.Pauses)
+		if err != nil {
+			return err
+		}
+		b.head.Pauses, b.commit.PausesChanged = string(text), true
+	}
 	b.finished = append(b.finished, change.Finished...)
 	return nil
 }
@@ -166,7 +176,7 @@ func (b *batch) flush() error {
 		{len(b.jobs), func() *gorm.DB { return tx.Create(b.jobs) }},
 		{len(b.finished), func() *gorm.DB { return tx.Where("id IN ?", b.finished).Delete(&jobRow{}) }},
 		{len(b.entries) + len(b.jobs), func() *gorm.DB {
-			return tx.Exec("UPDATE head SET seq = ?, hash = ?, last_job = ?", b.head.Seq, b.head.Hash, b.head.LastJob)
+			return tx.Exec("UPDATE head SET seq = ?, hash = ?, last_job = ?, pauses = ?", b.head.Seq, b.head.Hash, b.head.LastJob, b.head.Pauses)
 		}},
 	}
 	err = errNothingToCommit

@@ -119,7 +119,5 @@ func (s *Store) ownJobs(tx *gorm.DB) (jobs []Job, damaged []JobID, err error) {
 
 // ReleaseLease lets any replica adopt this one's jobs at once.
 func (s *Store) ReleaseLease(ctx context.Context) error {
-	return s.chore(ctx, func() error {
-		return s.transact(func(tx *gorm.DB, _ head) error { return tx.Delete(&replicaRow{ID: s.replica}).Error })
-	})
+	return s.exclusively(ctx, func(tx *gorm.DB) error { return tx.Delete(&replicaRow{ID: s.replica}).Error })
 }

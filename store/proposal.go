@@ -74,11 +74,15 @@ type Evidence struct {
 // Progress is what changes over a proposal's life.
 type Progress struct {
 	// Revision counts the changes that a card must show.
-	Revision  int        `json:"revision"`
-	ChangedAt time.Time  `json:"changed_at"`
-	Decisions []Decision `json:"decisions,omitempty"`
-	Attempts  []Attempt  `json:"attempts,omitempty"`
-	Cards     []Card     `json:"cards,omitempty"`
+	Revision  int                `json:"revision"`
+	ChangedAt time.Time          `json:"changed_at"`
+	Decisions []Decision         `json:"decisions,omitempty"`
+	Attempts  []Attempt          `json:"attempts,omitempty"`
+	Cards     []Card             `json:"cards,omitempty"`
+	Prepared  []PreparedOverride `json:"prepared,omitempty"`
+	Override  Override           `json:"override,omitzero"`
+	// Held is set while a pause keeps an approved proposal from being sent.
+	Held bool `json:"held,omitzero"`
 	// Roster tells whether the people whom its cards name are still the right ones.
 	Roster string `json:"roster,omitzero"`
 	// Note says why the proposal was revoked or superseded.
@@ -95,6 +99,7 @@ type Decision struct {
 	Role     policy.GroupName  `json:"role"`
 	Digest   policy.Digest     `json:"digest"` // of what they saw
 	Reason   policy.ReasonCode `json:"reason,omitzero"`
+	Incident string            `json:"incident,omitzero"` // of an override
 	Comment  string            `json:"comment,omitzero"`
 	At       time.Time         `json:"at"`
 }
@@ -104,8 +109,10 @@ type DecisionKind string
 
 // The kinds of decision.
 const (
-	Approval  DecisionKind = "approve"
-	Rejection DecisionKind = "reject"
+	Approval   DecisionKind = "approve"
+	Rejection  DecisionKind = "reject"
+	Overriding DecisionKind = "override"
+	Closing    DecisionKind = "close" // of an override's after-action review
 	// Lapsed is an approval that no longer counts, because its giver lost the authority.
 	Lapsed DecisionKind = "lapsed"
 )
@@ -143,7 +150,15 @@ func (p Proposal) Done() bool { return p.DueAt.IsZero() }
 
 // ExpiredBy reports whether the proposal is unreserved, and its time is up.
 func (p Proposal) ExpiredBy(now time.Time) bool {
-	return (p.State == Pending || p.State == Approved) && !now.Before(p.ExpiresAt)
+	return (p.State == Pending || p.State == Approved) && !now.Before(p.Deadline())
+}
+
+// Deadline is when the proposal expires, or its override lapses if that is sooner.
+func (p Proposal) Deadline() time.Time {
+	if p.Overridden() && p.Override.ExpiresAt.Before(p.ExpiresAt) {
+		return p.Override.ExpiresAt
+	}
+	return p.ExpiresAt
 }
 
 // Thaw returns the intent, or [policy.ErrAltered] if the record no longer agrees with its digest.
@@ -156,9 +171,14 @@ func (p Proposal) Thaw() (policy.Intent, error) {
 	return intent, err
 }
 
-// Approvals returns the approvals that count.
+// Counts reports whether the proposal rests on the decision. An override takes the place of all approvals.
+func (p Proposal) Counts(d Decision) bool {
+	return d.Kind == Overriding || (d.Kind == Approval && !p.Overridden())
+}
+
+// Approvals returns the decisions that count.
 func (p Proposal) Approvals() []Decision {
-	return slices.DeleteFunc(slices.Clone(p.Decisions), func(d Decision) bool { return d.Kind != Approval })
+	return slices.DeleteFunc(slices.Clone(p.Decisions), func(d Decision) bool { return !p.Counts(d) })
 }
 
 // Audience returns the groups whose business the proposal is: its owner, and those with a seat.

@@ -33,6 +33,9 @@ type Filter struct {
 	Agent policy.AgentName
 	// Groups, unless nil, keeps the proposals whose audience has one of them.
 	Groups []policy.GroupName
+	// Actions, unless nil, keeps the proposals of one of them.
+	Actions []policy.ActionName
+	State   State
 	// Done keeps the proposals that are over.
 	Done bool
 }
@@ -40,6 +43,12 @@ type Filter struct {
 func (f Filter) apply(query *gorm.DB) *gorm.DB {
 	if f.Agent != "" {
 		query = query.Where("agent = ?", f.Agent)
+	}
+	if f.Actions != nil {
+		query = query.Where("action IN ?", f.Actions)
+	}
+	if f.State != "" {
+		query = query.Where("state = ?", f.State)
 	}
 	if f.Done {
 		query = query.Where("due_at IS NULL")

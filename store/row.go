@@ -14,32 +14,34 @@ import (
 
 // proposalRow is a proposal as the table holds it: columns for what is searched, JSON for the rest.
 type proposalRow struct {
-	ID       string
-	Seq      int64
-	Agent    string
-	Action   string
-	Resource string
-	Audience string
-	State    string
-	DueAt    sql.NullInt64
-	Progress string
-	Terms    string
-	Intent   string
+	ID        string
+	Seq       int64
+	Agent     string
+	Action    string
+	Resource  string
+	Audience  string
+	State     string
+	DueAt     sql.NullInt64
+	ReviewDue sql.NullInt64
+	Progress  string
+	Terms     string
+	Intent    string
 }
 
 func (proposalRow) TableName() string { return "proposals" }
 
 // changingColumns are the only ones that are ever updated.
-var changingColumns = []string{"state", "due_at", "progress"}
+var changingColumns = []string{"state", "due_at", "review_due", "progress"}
 
 // changedRow holds a proposal's changing columns, and leaves the rest empty.
 func changedRow(p Proposal) (proposalRow, error) {
 	progress, err := json.Marshal(p.Progress)
 	return proposalRow{
-		ID:       string(p.ID),
-		State:    string(p.State),
-		DueAt:    sql.NullInt64{Int64: p.DueAt.UnixMicro(), Valid: !p.Done()},
-		Progress: string(progress),
+		ID:        string(p.ID),
+		State:     string(p.State),
+		DueAt:     sql.NullInt64{Int64: p.DueAt.UnixMicro(), Valid: !p.Done()},
+		ReviewDue: sql.NullInt64{Int64: p.Override.ReviewDue.UnixMicro(), Valid: p.UnderReview()},
+		Progress:  string(progress),
 	}, err
 }
 

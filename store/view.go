@@ -22,7 +22,8 @@ type Repeat struct {
 // View is the records as an operation sees them: what is on disk, and the changes of the operations before
 // it in the batch. What was not announced in [Needs] is loaded on demand.
 type View struct {
-	tx *gorm.DB
+	tx   *gorm.DB
+	head *head
 	// failure is a query's error. It ends the transaction, whatever the operation makes of it.
 	failure error
 
@@ -32,9 +33,10 @@ type View struct {
 	unsettled map[string][]policy.ID
 }
 
-func newView(tx *gorm.DB) *View {
+func newView(tx *gorm.DB, h *head) *View {
 	return &View{
 		tx:        tx,
+		head:      h,
 		rows:      map[policy.ID]*proposalRow{},
 		proposals: map[policy.ID]Proposal{},
 		repeats:   map[RepeatKey]*Repeat{},

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -36,6 +37,8 @@ type Change struct {
 	Repeats  []Repeat
 	Jobs     []Job
 	Finished []JobID
+	// Pauses, unless nil, replaces the pauses in force.
+	Pauses *[]Pause
 }
 
 // And returns both changes as one.
@@ -47,6 +50,7 @@ func (c Change) And(other Change) Change {
 		Repeats:  slices.Concat(c.Repeats, other.Repeats),
 		Jobs:     slices.Concat(c.Jobs, other.Jobs),
 		Finished: slices.Concat(c.Finished, other.Finished),
+		Pauses:   cmp.Or(other.Pauses, c.Pauses),
 	}
 }
 
@@ -54,6 +58,8 @@ func (c Change) And(other Change) Change {
 type Commit struct {
 	Proposals map[policy.ID]Proposal
 	Jobs      []Job
+	// PausesChanged means that a job which is waiting out a pause should look again.
+	PausesChanged bool
 	// Reloaded means that Jobs holds all of this replica's jobs, and that any of them may have been begun before.
 	Reloaded bool
 	// Damaged names the jobs that a reload could not read. They stay on disk, and hold up no other.
@@ -89,6 +95,11 @@ func (s *Store) chore(ctx context.Context, work func() error) error {
 		return err
 	}
 	return unavailable(workErr)
+}
+
+// exclusively runs a rare write that needs no batch, in a transaction of its own.
+func (s *Store) exclusively(ctx context.Context, work func(tx *gorm.DB) error) error {
+	return s.chore(ctx, func() error { return s.transact(func(tx *gorm.DB, _ head) error { return work(tx) }) })
 }
 
 func handOver[T any](ctx context.Context, s *Store, queue chan<- T, work T, done <-chan struct{}) error {

@@ -73,10 +73,11 @@ type Approvals struct {
 
 // Decision is one person's answer.
 type Decision struct {
-	Decision   string    `json:"decision" enum:"approve,reject,lapsed" doc:"A lapsed approval no longer counts: its giver lost the authority."`
+	Decision   string    `json:"decision" enum:"approve,reject,override,lapsed" doc:"A lapsed approval no longer counts: its giver lost the authority."`
 	By         string    `json:"by" doc:"A key of the policy's people, or slack:ID or discord:ID."`
 	Role       string    `json:"role" doc:"The group for which they decided."`
 	ReasonCode string    `json:"reason_code,omitempty"`
+	Incident   string    `json:"incident,omitempty" doc:"Of an override."`
 	Comment    string    `json:"comment,omitempty"`
 	At         time.Time `json:"at"`
 }

@@ -129,17 +129,18 @@ func (a *api) actions(ctx context.Context, _ *struct{}) (*output[client.ActionLi
 
 func wire(r bot.Report) client.Proposal {
 	delivery, deliveryError := r.Delivery()
+	have, need := r.Seats()
 	p := client.Proposal{
 		ID: string(r.ID), Action: string(r.Action), Args: []byte(r.Args), Resource: r.Resource, Tier: string(r.Verdict.Tier),
 		State: client.State(r.State), Done: r.Done(), Digest: string(r.Digest), PolicyVersion: r.PolicyVersion, ExpiresAt: r.ExpiresAt,
-		Approvals: client.Approvals{Have: len(r.Approvals()), Need: len(r.Verdict.Seats)},
+		Approvals: client.Approvals{Have: have, Need: need},
 		Delivery:  string(delivery), DeliveryError: deliveryError,
 		Supersedes: string(r.Supersedes), SupersededBy: string(r.SupersededBy),
 		Result: []byte(r.Result), URL: r.URL, Message: r.Message(),
 	}
 	for _, d := range r.Decisions {
 		p.Decisions = append(p.Decisions, client.Decision{
-			Decision: string(d.Kind), By: string(d.Reviewer.Who), Role: string(d.Role), ReasonCode: d.Reason.Code, Comment: d.Comment, At: d.At,
+			Decision: string(d.Kind), By: string(d.Reviewer.Who), Role: string(d.Role), ReasonCode: d.Reason.Code, Incident: d.Incident, Comment: d.Comment, At: d.At,
 		})
 	}
 	return p

@@ -67,7 +67,7 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 		c.add(Section{Heading: "Review", Rows: b.reviewRows(p, intent)})
 		c.add(Section{Heading: "The agent's own words (unverified)", Unverified: true, Rows: claimRows(p.Claims)})
 	}
-	c.add(Section{Heading: historyHeading, Rows: historyRows(p)})
+	c.add(Section{Heading: historyHeading, Rows: append(historyRows(p), overrideRows(p)...)})
 
 	if p.State == store.Pending && err == nil {
 		c.Buttons = []Button{
@@ -136,7 +136,7 @@ func actionRows(intent policy.Intent) []Row {
 func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 	proposer := prose(literal(p.Agent))
 	if intent.OnBehalfOf != "" {
-		proposer = append(proposer, plain(" for "+name(b.Policy.Name(intent.OnBehalfOf))), muted(" (the agent's claim)"))
+		proposer = append(proposer, plain(" for "+Brief(b.Policy.Name(intent.OnBehalfOf))), muted(" (the agent's claim)"))
 	}
 	rows := []Row{{Label: "Proposed by", Text: proposer}}
 	if p.Supersedes != "" {
@@ -183,7 +183,7 @@ func (b Builder) candidates(p store.Proposal, intent policy.Intent) (names []str
 		listed, more := panel.Candidates(group)
 		for _, who := range listed {
 			if !seen[who] {
-				seen[who], names = true, append(names, name(b.Policy.Name(who)))
+				seen[who], names = true, append(names, Brief(b.Policy.Name(who)))
 			}
 		}
 		others = others || more
@@ -240,6 +240,7 @@ func (b Builder) Notice(job store.Job) Card {
 	return c
 }
 
-func name(text string) string { return clip(Visible(text), maxName) }
+// Brief makes a name, or a word that someone typed, fit to be quoted in a sentence.
+func Brief(text string) string { return clip(Visible(text), maxName) }
 
 func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	maxComment    = 500
+	// MaxComment is the longest comment, in characters.
+	MaxComment    = 500
 	maxSubmit     = 24
 	maxFormIntro  = 250
 	commentPrompt = "Comment, which the agent receives"
@@ -28,18 +29,24 @@ func (b Builder) reasons(verb Verb) policy.ReasonCodes {
 	return b.Policy.Reasons.Approve
 }
 
+// ReasonChoices offers reason codes.
+func ReasonChoices(codes policy.ReasonCodes) []Choice {
+	choices := make([]Choice, len(codes))
+	for i, code := range codes {
+		choices[i] = Choice{code.Code, clip(Visible(code.Label), MaxButtonLabel)}
+	}
+	return choices
+}
+
 // Form returns the form that asks for a decision's reason.
 func (b Builder) Form(request Request, p store.Proposal) *Form {
-	reason := Field{Name: ReasonField, Label: "Reason"}
-	for _, code := range b.reasons(request.Verb) {
-		reason.Choices = append(reason.Choices, Choice{code.Code, clip(Visible(code.Label), MaxButtonLabel)})
-	}
+	reason := Field{Name: ReasonField, Label: "Reason", Choices: ReasonChoices(b.reasons(request.Verb))}
 	form := &Form{
 		Token:  request.Token(),
 		Title:  capital(string(request.Verb)),
 		Submit: capital(string(request.Verb)),
 		Intro:  prose(strong(clip(title(p), maxFormIntro))),
-		Fields: []Field{reason, {Name: CommentField, Label: commentPrompt, Optional: true, MaxLength: maxComment}},
+		Fields: []Field{reason, {Name: CommentField, Label: commentPrompt, Optional: true, MaxLength: MaxComment}},
 	}
 	if label := Visible(p.Wording.Button); request.Verb == Approve && label != "" && clip(label, maxSubmit) == label {
 		form.Submit = label
@@ -55,8 +62,8 @@ func (b Builder) ReadForm(verb Verb, values map[FieldName]string) (reason policy
 		faults[ReasonField] = "Choose one of the reasons."
 	}
 	comment = strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(values[CommentField], "\r\n", "\n"), "\ufffd"))
-	if utf8.RuneCountInString(comment) > maxComment {
-		faults[CommentField] = fmt.Sprintf("Keep the comment to %d characters.", maxComment)
+	if utf8.RuneCountInString(comment) > MaxComment {
+		faults[CommentField] = fmt.Sprintf("Keep the comment to %d characters.", MaxComment)
 	}
 	return reason, comment, faults
 }

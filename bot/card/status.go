@@ -17,6 +17,9 @@ func status(p store.Proposal) (Tone, string) {
 		}
 		return Waiting, "Needs approval"
 	case store.Approved, store.Executing:
+		if p.Held {
+			return Warning, "Held by a pause"
+		}
 		return Running, "Approved"
 	case store.Executed:
 		return Success, "Executed"
@@ -44,6 +47,9 @@ func Outcome(p store.Proposal) string {
 	case store.Denied:
 		return "The policy denied it, and nothing ran. " + p.Verdict.Explain()
 	case store.Approved, store.Executing:
+		if p.Held {
+			return approvers(p) + ". A pause holds it back: it runs if the pause ends before it expires."
+		}
 		if slices.ContainsFunc(p.Attempts, func(a store.Attempt) bool { return a.Outcome == store.NotSent }) {
 			return approvers(p) + ". The executor has not taken it yet; it is tried again until it expires."
 		}
@@ -59,9 +65,9 @@ func Outcome(p store.Proposal) string {
 		return fmt.Sprintf("%s and sent, but the outcome is unknown (%s). It may have happened: check the target before anyone tries again.", approvers(p), last.Detail)
 	case store.Rejected:
 		rejection := p.Decisions[len(p.Decisions)-1]
-		return fmt.Sprintf("Rejected by %s (%s). Nothing ran.", name(rejection.Reviewer.Name), rejection.Reason.Label)
+		return fmt.Sprintf("Rejected by %s (%s). Nothing ran.", Brief(rejection.Reviewer.Name), rejection.Reason.Label)
 	case store.Expired:
-		if len(p.Approvals()) == len(p.Verdict.Seats) {
+		if len(OpenSeats(p)) == 0 {
 			return approvers(p) + ", but it expired before it could be sent. Nothing ran."
 		}
 		return "It expired before it was approved. Nothing ran."
@@ -76,6 +82,9 @@ func Outcome(p store.Proposal) string {
 
 // OpenSeats returns the seats that the approvals so far leave empty.
 func OpenSeats(p store.Proposal) []policy.GroupName {
+	if p.Overridden() {
+		return nil
+	}
 	var approvers []policy.Reviewer
 	for _, approval := range p.Approvals() {
 		approvers = append(approvers, approval.Reviewer)
@@ -87,12 +96,16 @@ func OpenSeats(p store.Proposal) []policy.GroupName {
 func approvers(p store.Proposal) string {
 	var names []string
 	for _, approval := range p.Approvals() {
-		names = append(names, name(approval.Reviewer.Name))
+		names = append(names, Brief(approval.Reviewer.Name))
 	}
-	if len(names) == 0 {
+	switch {
+	case len(names) == 0:
 		return "Allowed by the policy"
+	case p.Overridden():
+		return "Overridden by " + names[0] + " for " + p.Approvals()[0].Incident
+	default:
+		return "Approved by " + strings.Join(names, " and ")
 	}
-	return "Approved by " + strings.Join(names, " and ")
 }
 
 func outcomeRows(p store.Proposal) []Row {
@@ -106,21 +119,27 @@ func outcomeRows(p store.Proposal) []Row {
 const historyHeading = "Decisions"
 
 var decisionVerbs = map[store.DecisionKind]string{
-	store.Approval:  "approved",
-	store.Rejection: "rejected",
-	store.Lapsed:    "approved, and has since lost the authority,",
+	store.Approval:   "approved",
+	store.Rejection:  "rejected",
+	store.Overriding: "overrode the review",
+	store.Closing:    "closed the after-action review",
+	store.Lapsed:     "approved, and has since lost the authority,",
 }
 
 func historyRows(p store.Proposal) []Row {
 	rows := make([]Row, len(p.Decisions))
 	for i, d := range p.Decisions {
-		text := prose(strong(name(d.Reviewer.Name)), plainf(" %s for %s, ", decisionVerbs[d.Kind], d.Role), moment(d.At))
-		if d.Reason.Label != "" {
-			text = append(text, plain(": "+Visible(d.Reason.Label)))
-		}
-		rows[i] = Row{Text: text, Block: visibleBlock(d.Comment)}
+		rows[i] = decisionRow(d)
 	}
 	return rows
+}
+
+func decisionRow(d store.Decision) Row {
+	text := prose(strong(Brief(d.Reviewer.Name)), plainf(" %s for %s, ", decisionVerbs[d.Kind], d.Role), moment(d.At))
+	if d.Reason.Label != "" {
+		text = append(text, plain(": "+Visible(d.Reason.Label)))
+	}
+	return Row{Text: text, Block: visibleBlock(d.Comment)}
 }
 
 // Abridged returns the card without its list of decisions, for a platform on which the whole no longer

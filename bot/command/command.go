@@ -125,7 +125,9 @@ type Invocation struct {
 // Parse reads what was typed after /countersign, where the platform has no typed options. A comment takes
 // the rest of the line.
 func Parse(line string) Invocation {
-	line = strings.Trim(strings.TrimSpace(line), "`") // as a line that was copied from a reply can be wrapped
+	if copied, wrapped := strings.CutPrefix(strings.TrimSpace(line), "`"); wrapped { // as a line from a reply can be
+		line = strings.TrimSuffix(copied, "`")
+	}
 	name, rest := cutWord(line)
 	if strings.EqualFold(name, "/"+Root) {
 		name, rest = cutWord(rest)

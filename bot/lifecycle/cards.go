@@ -17,7 +17,7 @@ type Routed struct {
 func (e Routed) apply(m *move) {
 	if m.p.Roster != e.Roster {
 		m.p.Roster = e.Roster
-		m.revise()
+		m.redraw()
 	}
 	for _, channel := range e.Channels {
 		if m.p.CardIn(channel) < 0 {

@@ -21,6 +21,17 @@ func (e Reserved) apply(m *move) {
 	m.p.Revision, m.p.ChangedAt = revision, changedAt // cards show approved and executing alike
 	m.p.Attempts = append(m.p.Attempts, store.Attempt{StartedAt: m.now})
 	m.p.DueAt = e.Deadline
+	Held{false}.apply(m)
+}
+
+// Held says whether a pause is keeping an approved proposal back.
+type Held struct{ Held bool }
+
+func (e Held) apply(m *move) {
+	if m.p.Held != e.Held {
+		m.p.Held = e.Held
+		m.redraw()
+	}
 }
 
 // Answered ends the latest attempt with what the executor's adapter knows of it.

@@ -71,7 +71,7 @@ func (m *move) enter(state store.State, entry store.Entry) {
 	}
 	m.p.State, m.p.DueAt, entry.State = state, time.Time{}, state
 	if state == store.Pending || state == store.Approved {
-		m.p.DueAt = m.p.ExpiresAt
+		m.p.DueAt = m.p.Deadline()
 	}
 	m.audit(entry)
 	m.revise()
@@ -83,11 +83,13 @@ func (m *move) require(state store.State) {
 	}
 }
 
-// revise notes a change that the cards must show.
+// revise notes a step of the proposal, which the cards must show.
 func (m *move) revise() {
-	m.p.Revision++
-	m.p.ChangedAt, m.dirty = m.now, true
+	m.p.ChangedAt = m.now
+	m.redraw()
 }
+
+func (m *move) redraw() { m.p.Revision, m.dirty = m.p.Revision+1, true }
 
 func (m *move) audit(entry store.Entry) {
 	entry.At, entry.Proposal, entry.Digest, entry.Agent, entry.Action = m.now, m.p.ID, m.p.Digest, m.p.Agent, m.p.Action

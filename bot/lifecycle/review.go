@@ -41,7 +41,7 @@ func (e Decided) apply(m *move) {
 }
 
 func decisionEntry(event store.Event, d store.Decision) store.Entry {
-	entry := store.Entry{Event: event, By: d.Reviewer.Who, Account: d.Account, Groups: d.Reviewer.Groups}
+	entry := store.Entry{Event: event, By: d.Reviewer.Who, Account: d.Account, Groups: d.Reviewer.Groups, Incident: d.Incident}
 	if d.Reason.Code != "" {
 		entry.Codes = []string{d.Reason.Code}
 	}
@@ -95,11 +95,14 @@ func (e Superseded) apply(m *move) {
 
 // Revoked ends a proposal that must no longer run.
 type Revoked struct {
-	Codes []string
-	Note  string
+	// By and Account are set if a person did it, and Codes if a check did.
+	By      policy.Reviewer
+	Account policy.Account
+	Codes   []string
+	Note    string
 }
 
 func (e Revoked) apply(m *move) {
 	m.p.Note = e.Note
-	m.enter(store.Revoked, store.Entry{Event: store.EventRevoked, Codes: e.Codes})
+	m.enter(store.Revoked, store.Entry{Event: store.EventRevoked, By: e.By.Who, Account: e.Account, Groups: e.By.Groups, Codes: e.Codes})
 }

@@ -30,6 +30,8 @@ const (
 	// settle gives a call whose reply was lost the time to land, before anyone looks for its effect.
 	settle       = 2 * time.Second
 	longestRetry = 30 * time.Second
+	// heldRetry is how soon a held job notices that another replica has ended the pause.
+	heldRetry = 5 * time.Second
 	// snapshotBacklog is the queue length past which tasks wait without their proposal, to bound memory.
 	snapshotBacklog = 256
 )
@@ -112,6 +114,13 @@ func (r *Runner) Committed(commit store.Commit) {
 	for id, p := range commit.Proposals {
 		for _, t := range r.byProposal[id] {
 			r.refresh(t, &p)
+		}
+	}
+	if commit.PausesChanged {
+		for _, t := range r.tasks {
+			if t.held && t.timer != nil && t.timer.Stop() {
+				r.release(t)
+			}
 		}
 	}
 	for _, job := range commit.Jobs {
@@ -226,10 +235,13 @@ func (r *Runner) pump(l *lane) {
 func (r *Runner) ended(ctx context.Context, t *Task, err error) {
 	l := t.lane
 	t.running, t.Snapshot, l.running = false, nil, l.running-1
+	t.held = errors.Is(err, ErrHeld)
 	switch pause, paused := errors.AsType[*PauseError](err); {
 	case err == nil:
 		r.forget(t)
 		l.widen()
+	case t.held:
+		r.schedule(t, heldRetry)
 	case paused:
 		l.pause(t, r.clock.Now().Add(pause.For))
 		r.clock.AfterFunc(pause.For, func() { r.locked(func() { r.pump(l) }) })

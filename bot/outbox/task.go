@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -21,6 +22,7 @@ type Task struct {
 	lane    *lane
 	timer   clockwork.Timer // set while the task waits for a time
 	running bool
+	held    bool
 	strayed bool // another replica may have had the job since this one last ran it
 	retry   backoff.ExponentialBackOff
 }
@@ -35,6 +37,9 @@ type Route struct {
 	// Handle returns nil only once the job is finished in the store.
 	Handle func(context.Context, *Task) error
 }
+
+// ErrHeld means that the kill switch is holding the job. That is no failure, and it is looked at again soon.
+var ErrHeld = errors.New("held by a pause")
 
 // PauseError makes the job's whole lane wait.
 type PauseError struct{ For time.Duration }

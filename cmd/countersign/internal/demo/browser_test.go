@@ -60,8 +60,33 @@ func TestStoryInABrowser(t *testing.T) {
 	b.sees("Refund of $40.00")
 	b.screenshot("target")
 
+	b.follow("Pick a person", "Incident commander")
+	b.command("override")
+	b.sees("Roll checkout back")
+	b.screenshotAs("override-list", phone, light)
+	id := run(b, chromedp.Evaluate[string]("document.querySelector('#answer code').textContent"))
+	b.command("override " + id + " INC-482 outage")
+	b.screenshot("override-offer")
+	b.follow("Override and roll back")
+	b.sees("Executed", "Overridden by Incident commander for INC-482")
+	b.screenshot("overridden")
+	b.command("close " + id + " All fine")
+	b.sees("Ask someone else from audit")
+	b.follow("Target")
+	b.sees("Rollback of checkout to release 4.1.9")
+
 	b.follow("Pick a person", "Auditor")
-	b.sees("Nothing is waiting")
+	b.sees("Override to review", "Nothing is waiting")
+	b.screenshot("review-open")
+	b.command("close " + id + " The rollback was right")
+	b.sees("The review is closed")
+}
+
+func (b *browser) command(line string) {
+	b.t.Helper()
+	b.follow("Commands")
+	b.do(chromedp.SendKeys(chromedp.CSS("#command-line input[name=line]"), line))
+	b.follow("Run")
 }
 
 // browser is one tab of a headless Chromium.

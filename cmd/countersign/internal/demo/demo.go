@@ -83,7 +83,7 @@ func newServer(ctx context.Context, site site, folder string, stderr io.Writer) 
 	gate, err := server.New(ctx, server.Config{
 		Settings:     loaded,
 		Clock:        clockwork.NewRealClock(),
-		Log:          slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Log:          slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 		ConsoleLinks: []console.Link{{Label: "Target", URL: targetPath}, {Label: "Pick a person", URL: pickerPath}},
 		SignInURL:    pickerPath,
 	})

@@ -17,7 +17,8 @@ var cast = []role{
 	{"support-lead", "Start here. Approve the e-mail, and see it arrive under Target. Try the $40 refund, which was proposed on your behalf. Then approve the $1,250 one."},
 	{"finance-controller", "Give the $1,250 refund its second approval. It does not run until both support and finance have given a reason."},
 	{"support-specialist", "Decide the $40 refund, which the support lead may not. Reject it with a comment, and the agent reads that in your terminal."},
-	{"auditor", "Read everything, and decide nothing: any button that you press is refused."},
+	{"commander", "Checkout is down, and both SREs are asleep. Under Commands, type override, then the line that it offers with INC-482 and outage, and press the button. Try pause, too."},
+	{"auditor", "Read everything, and approve nothing. After the commander's override, close its review under Commands."},
 }
 
 // step is one proposal, and how the narration names it.
@@ -55,5 +56,10 @@ var script = []step{
 		Args:   json.RawMessage(`{"order": "B-2210", "cents": 125000}`),
 		Why:    "The standing desk arrived broken, and the customer does not want another.",
 		Doubts: []string{"The warehouse has not confirmed the return yet."},
+	}},
+	{"a rollback", client.Request{
+		Action: "deploy.rollback",
+		Args:   json.RawMessage(`{"service": "checkout", "release": "4.1.9"}`),
+		Why:    "Every payment has failed since release 4.2.0. The incident is INC-482.",
 	}},
 }

@@ -97,6 +97,8 @@ func effectOf(intent policy.Intent) (effect, error) {
 		Subject string `json:"subject"`
 		Body    string `json:"body"`
 		Order   string `json:"order"`
+		Service string `json:"service"`
+		Release string `json:"release"`
 		Cents   int64  `json:"cents"`
 	}
 	if err := json.Unmarshal(intent.Args, &args); err != nil {
@@ -109,6 +111,8 @@ func effectOf(intent policy.Intent) (effect, error) {
 		return effect{Summary: "Look-up of order " + args.Order}, nil
 	case "orders.refund":
 		return effect{Summary: fmt.Sprintf("Refund of $%s.%02d on order %s", humanize.Comma(args.Cents/100), args.Cents%100, args.Order)}, nil
+	case "deploy.rollback":
+		return effect{Summary: "Rollback of " + args.Service + " to release " + args.Release}, nil
 	default:
 		return effect{}, fmt.Errorf("the shop has no action %q", intent.Action)
 	}

@@ -17,8 +17,8 @@ import (
 func TestSomeoneInTheChannelWithoutASeatCanNeitherApproveNorReject(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.ask(support, refund(100))
-		w.refused(onlooker, card, "Approve and refund", "Only members of support")
-		w.refused(onlooker, card, "Reject", "Only members of support")
+		w.answered(onlooker, card, "Approve and refund", "Only members of support")
+		w.answered(onlooker, card, "Reject", "Only members of support")
 		w.wantState(p.ID, client.Pending)
 		w.wantEffects(0)
 		if entry := w.wantAudit(p.ID, "proposed", "refused:no_authority", "refused:no_authority")[1]; entry.By != "out" || entry.Account.ID != onlooker {
@@ -34,12 +34,12 @@ func TestOnlyRealMembersOfTheWorkspaceDecide(t *testing.T) {
 			{ID: "UBOT", Kind: slacktest.Bot}:          "Bots never decide",
 			{ID: "UGUEST", Kind: slacktest.Guest}:      "Guests can only decide",
 			{ID: "UGONE", Kind: slacktest.Deactivated}: "deactivated",
-			{ID: "UAWAY", Kind: slacktest.Outsider}:    "Only members of this Slack workspace",
+			{ID: "UAWAY", Kind: slacktest.Outsider}:    "Only full members of this Slack workspace",
 		}
 		w.slack.SetGroup("SONCALL", pat, "UBOT", "UGUEST", "UGONE", "UAWAY")
 		for user, reason := range accounts {
 			w.slack.SetUsers(user)
-			w.refused(user.ID, card, "Approve and deploy", reason)
+			w.answered(user.ID, card, "Approve and deploy", reason)
 		}
 		w.wantState(p.ID, client.Pending)
 
@@ -65,7 +65,7 @@ func TestTheRequesterCannotApproveUnderAnyName(t *testing.T) {
 		for i, name := range []string{"ann", "Ann@Example.com", "slack:" + ann} {
 			p, card := w.ask(support, with(refund(100+i), `"on_behalf_of": "`+name+`"`))
 			w.wantText("the card", card.Text, "for Ann (the agent's claim)")
-			w.refused(ann, card, "Approve and refund", "on your behalf")
+			w.answered(ann, card, "Approve and refund", "on your behalf")
 			w.approve(bob, card)
 			w.ends(p.ID, client.Executed)
 			w.wantAudit(p.ID, "proposed", "refused:maker", "approved", "reserved", "answered")
@@ -93,7 +93,7 @@ func TestAnAgentMustNameSomeoneForWhomItActs(t *testing.T) {
 
 		p := w.proposal(page(with(deploy, `"on_behalf_of": "slack:`+pat+`"`)), http.StatusCreated)
 		card := w.card(oncall, p.ID)
-		w.refused(pat, card, "Approve and deploy", "on your behalf")
+		w.answered(pat, card, "Approve and deploy", "on your behalf")
 		w.approve(quinn, card)
 		w.card(oncall, p.ID, "Executed")
 		w.wantEffects(1)
@@ -105,7 +105,7 @@ func TestOnePersonCountsOnce(t *testing.T) {
 		p, card := w.ask(support, drop)
 		w.must(w.slack.Press(ann, card, "Approve and drop").Err)
 		w.slack.Submit(w.slack.WaitModal(ann), map[string]string{"reason_code": "checked"}, slacktest.Twice())
-		w.refused(ann, card, "Approve and drop", "already approved")
+		w.answered(ann, card, "Approve and drop", "already approved")
 		if got := w.wantState(p.ID, client.Pending).Approvals; got != (client.Approvals{Have: 1, Need: 2}) {
 			w.Errorf("the approvals are %+v", got)
 		}
@@ -168,7 +168,7 @@ func TestAClickIsRefusedInTimeWhenSlackCannotVouchForIt(t *testing.T) {
 		p, card := w.ask(support, email)
 		for _, fault := range []slacktest.Fault{slacktest.Status(http.StatusBadGateway), slacktest.Hang()} {
 			lift := w.slack.Fail(slacktest.UserInfo, fault)
-			w.refused(ann, card, "Approve and send", "could not be checked") // the fake holds the answer to three seconds
+			w.answered(ann, card, "Approve and send", "could not be checked") // the fake holds the answer to three seconds
 			lift()
 		}
 		w.wantState(p.ID, client.Pending)
@@ -212,7 +212,7 @@ func TestTenClicksAtOnceRunItOnce(t *testing.T) {
 		if decisions := w.ends(p.ID, client.Executed).Decisions; len(decisions) != 1 {
 			w.Errorf("the decisions are %+v", decisions)
 		}
-		w.refused(bob, card, "Approve and send", "The executor accepted it")
+		w.answered(bob, card, "Approve and send", "The executor accepted it")
 		w.wantEffects(1)
 	})
 }

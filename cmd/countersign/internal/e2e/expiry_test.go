@@ -32,7 +32,7 @@ func TestAClickAfterExpiryAndBeforeTheSweepIsRefused(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.ask(oncall, deploy)
 		w.clock.Advance(time.Hour)
-		w.refused(pat, card, "Approve and deploy", "expired")
+		w.answered(pat, card, "Approve and deploy", "expired")
 		w.card(oncall, p.ID, "Expired")
 		w.wantEffects(0)
 		w.wantAudit(p.ID, "proposed", "expired", "refused:too_late")

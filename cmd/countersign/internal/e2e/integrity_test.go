@@ -57,7 +57,7 @@ func TestARecordAlteredUnderAWaitingCardCannotBeApproved(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.ask(support, refund(100))
 		w.db.Exec(w, `UPDATE proposals SET intent = replace(intent, '"amount":100', '"amount":900')`)
-		w.refused(ann, card, "Approve and refund", "no longer matched")
+		w.answered(ann, card, "Approve and refund", "no longer matched")
 		w.wantState(p.ID, client.Revoked)
 		w.wantEffects(0)
 	})
@@ -115,10 +115,10 @@ func TestAChangeToWhatGovernsAWaitingCardSupersedesIt(t *testing.T) {
 				}
 				outcome := w.wait(old.ID)
 				w.card(support, old.ID, "Superseded", next.ID)
-				w.refused(bob, oldCard, "Approve and refund", "replaces it")
+				w.answered(bob, oldCard, "Approve and refund", "replaces it")
 
 				card := w.card(support, next.ID)
-				w.refused(ann, card, card.Buttons[0], "on your behalf")
+				w.answered(ann, card, card.Buttons[0], "on your behalf")
 				w.approve(bob, card)
 				if done := outcome(); done.ID != next.ID || done.State != client.Executed {
 					w.Errorf("the waiting agent was told %+v", done)
@@ -133,7 +133,7 @@ func TestAChangeElsewhereSupersedesNothing(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.ask(support, refund(100))
 		w.restart(withPolicy("members: [ann, bob, cat]", "members: [bob, out]"), withPolicy("Approve and send", "Send it"))
-		w.refused(ann, card, "Approve and refund", "Only members of support")
+		w.answered(ann, card, "Approve and refund", "Only members of support")
 		w.approve(onlooker, card)
 		w.ends(p.ID, client.Executed)
 		w.wantEffects(1)

@@ -31,7 +31,7 @@ func TestALostReplyIsCalledUnknownAndNeverSentAgain(t *testing.T) {
 		w.card(support, p.ID, "Outcome unknown", "may have happened")
 		w.slack.WaitMessage(support, "An action may have happened", p.ID)
 		w.slack.WaitMessage(security, "An action may have happened", p.ID)
-		w.refused(bob, card, "Approve and refund", "may have happened")
+		w.answered(bob, card, "Approve and refund", "may have happened")
 
 		w.restart()
 		w.clock.Advance(time.Hour)
@@ -93,7 +93,7 @@ func TestNothingIsAcknowledgedThatCouldNotBeAudited(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.ask(support, email)
 		w.db.FailAudit(w, "event")
-		w.refused(ann, card, "Approve and send", "could not confirm")
+		w.answered(ann, card, "Approve and send", "could not confirm")
 		w.wantProblem(w.post(refund(100)), http.StatusServiceUnavailable)
 		w.wantState(p.ID, client.Pending)
 		w.wantEffects(0)

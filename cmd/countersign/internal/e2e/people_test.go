@@ -44,8 +44,8 @@ func (w *world) decide(user string, card slacktest.Message, button, reason, comm
 	return submission
 }
 
-// refused presses a button, and expects a private reply with all the parts.
-func (w *world) refused(user string, card slacktest.Message, button string, parts ...string) {
+// answered presses a button, and expects a private reply with all the parts.
+func (w *world) answered(user string, card slacktest.Message, button string, parts ...string) {
 	w.Helper()
 	before := len(w.slack.PrivateReplies(user))
 	w.must(w.slack.Press(user, card, button).Err)
@@ -57,4 +57,14 @@ func (w *world) wantMessages(channel string, n int) {
 	if messages := w.slack.Messages(channel); len(messages) != n {
 		w.Errorf("%s has %d messages, want %d", channel, len(messages), n)
 	}
+}
+
+// command gives a command in Slack, and expects a private reply with all the parts.
+func (w *world) command(user, line string, parts ...string) slacktest.Message {
+	w.Helper()
+	before := len(w.slack.PrivateReplies(user))
+	w.must(w.slack.Command(user, line).Err)
+	reply := w.slack.WaitPrivateReplies(user, before+1)[before]
+	w.wantText("the reply to "+line, reply.Text, parts...)
+	return reply
 }

@@ -22,7 +22,7 @@ func TestAnApprovedEmailIsSentOnce(t *testing.T) {
 			w.Fatalf("the buttons are %q, want %q", card.Buttons, want)
 		}
 
-		w.refused(onlooker, card, "Approve and send", "Only members of support")
+		w.answered(onlooker, card, "Approve and send", "Only members of support")
 		w.wantState(p.ID, client.Pending)
 		w.approve(ann, card)
 
@@ -57,7 +57,7 @@ func TestALargeRefundNeedsTwoGroupsEachWithAReason(t *testing.T) {
 			w.Errorf("a made-up reason code was taken: %+v", form)
 		}
 		w.decide(ann, card, "Approve and refund", "checked", "Matches the invoice")
-		w.refused(bob, card, "Approve and refund", "still needs one person from finance")
+		w.answered(bob, card, "Approve and refund", "still needs one person from finance")
 		w.wantText("the message", w.wantState(p.ID, client.Pending).Message, "one person from finance")
 
 		w.decide(fay, w.card(finance, p.ID, "1 of 2", "still needs one person from finance", "(open to Fay)", "Matches the invoice"), "Approve and refund", "requested", "")
@@ -143,7 +143,7 @@ func TestAWithdrawnProposalNeverRuns(t *testing.T) {
 				w.Fatalf("it is %s", got.State)
 			}
 		}
-		w.refused(ann, card, "Approve and send", "withdrew")
+		w.answered(ann, card, "Approve and send", "withdrew")
 		w.card(support, p.ID, "Withdrawn")
 
 		w.target.answerWith(w.target.hang)

@@ -34,6 +34,7 @@ func TestMain(m *testing.M) {
 // The people and channels of testdata/policy.yaml.
 const (
 	ann, bob, cat, fay, sam, onlooker = "UANN", "UBOB", "UCAT", "UFAY", "USAM", "UOUT"
+	commander, kim                    = "UMAX", "UKIM"   // Kim also reviews overrides
 	pat, quinn                        = "UPAT", "UQUINN" // unlisted, and on call
 
 	support, finance, oncall, security = "CSUPPORT", "CFINANCE", "CONCALL", "CSECURITY"
@@ -111,7 +112,7 @@ func newWorld(t *testing.T, db storetest.Database, options ...option) *world {
 	}
 	w := &world{T: t, db: db, clock: clockwork.NewFakeClockAt(time.Now()), target: newTarget(t), policy: string(policy)}
 	w.slack = slacktest.Start(t, w.clock)
-	for _, id := range []string{ann, bob, cat, fay, sam, onlooker, pat, quinn} {
+	for _, id := range []string{ann, bob, cat, fay, sam, onlooker, commander, kim, pat, quinn} {
 		w.slack.SetUsers(slacktest.User{ID: id})
 	}
 	for _, id := range []string{support, finance, oncall, security} {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/console"
 	"github.com/countersign-bot/countersign/adapters/executor"
-	"github.com/countersign-bot/countersign/adapters/slack"
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
@@ -48,13 +46,6 @@ type Server struct {
 	links  []link
 }
 
-// link is a chat platform's side of the server.
-type link struct {
-	platform policy.Platform
-	run      func(context.Context) error
-	ready    func() error
-}
-
 // New loads the policy and opens the database. The caller must go on to call Serve.
 func New(ctx context.Context, config Config) (*Server, error) {
 	rules, err := config.Settings.LoadPolicy()
@@ -69,6 +60,10 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, unlock())
 	}
+	sessionKey, err := db.SessionKey(ctx)
+	if err != nil {
+		return nil, errors.Join(err, db.Close(), unlock())
+	}
 	s := &Server{Mux: http.NewServeMux(), config: config, store: db, unlock: unlock}
 
 	rates, tokens := map[policy.AgentName]int{}, map[policy.AgentName]func() []string{}
@@ -78,16 +73,20 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	chats := map[policy.Platform]bot.Chat{}
 	s.gate = bot.New(bot.Config{
 		Policy: rules, Store: db, Chats: chats, Executors: s.executors(), Rates: rates,
-		Sweep: config.Settings.Sweep, PublicURL: config.Settings.Public(), Clock: config.Clock, Log: config.Log,
+		Sweep: config.Settings.Sweep, PublicURL: config.Settings.Public(), ConsoleURL: config.Settings.Console(),
+		Clock: config.Clock, Log: config.Log,
 	})
 	if config.Settings.Slack != nil {
 		chats[policy.Slack] = s.connectSlack(config.Settings.Slack)
+	}
+	if config.Settings.Discord != nil {
+		chats[policy.Discord] = s.connectDiscord(config.Settings.Discord)
 	}
 
 	api := webhook.New(webhook.Config{Agents: s.gate.Agents, Tokens: tokens, MaxBody: int64(config.Settings.MaxBody), Log: config.Log})
 	s.Console = console.New(console.Config{
 		Gate: s.gate.Reviews, Clock: config.Clock, Log: config.Log, PublicURL: config.Settings.Public(),
-		Links: config.ConsoleLinks, SignInURL: config.SignInURL,
+		SessionKey: sessionKey, Links: config.ConsoleLinks, SignInURL: config.SignInURL,
 	})
 	s.Mux.Handle("/v1/", api)
 	s.Mux.Handle("/openapi.json", api)
@@ -125,18 +124,4 @@ func (s *Server) executors() map[policy.ExecutorName]bot.Executor {
 		})
 	}
 	return executors
-}
-
-func (s *Server) connectSlack(section *settings.Slack) bot.Chat {
-	adapter := slack.New(slack.Config{
-		BotToken: section.BotToken.Reader(), AppToken: section.AppToken.Reader(), SigningSecret: section.SigningSecret.Reader(),
-		APIURL: strings.TrimSuffix(section.APIURL.Or("https://slack.com/api"), "/") + "/",
-		Clock:  s.config.Clock, Log: s.config.Log, MaxSilence: s.config.MaxSilence,
-	})
-	if section.SigningSecret != nil {
-		s.Mux.Handle("POST /slack", adapter.Handler(s.gate.Reviews))
-	}
-	run := func(ctx context.Context) error { return adapter.Run(ctx, s.gate.Reviews) }
-	s.links = append(s.links, link{policy.Slack, run, adapter.Ready})
-	return adapter
 }

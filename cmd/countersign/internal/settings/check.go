@@ -32,6 +32,9 @@ func (s *Settings) check() {
 	if s.Slack != nil {
 		s.Slack.check()
 	}
+	if s.Discord != nil {
+		s.Discord.At.Require("bot_token", "application_id", "guild_id")
+	}
 
 	owners := map[string]policy.AgentName{}
 	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {

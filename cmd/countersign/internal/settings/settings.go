@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -25,6 +26,7 @@ type Settings struct {
 	Sweep     Schedule                          `yaml:"sweep"`
 	MaxBody   Size                              `yaml:"max_body"`
 	Slack     *Slack                            `yaml:"slack"`
+	Discord   *Discord                          `yaml:"discord"`
 	Agents    map[policy.AgentName]*Agent       `yaml:"agents"`
 	Executors map[policy.ExecutorName]*Executor `yaml:"executors"`
 	At        yamlfile.Place
@@ -35,6 +37,16 @@ type Slack struct {
 	BotToken      *Credential `yaml:"bot_token"`
 	AppToken      *Credential `yaml:"app_token"`
 	SigningSecret *Credential `yaml:"signing_secret"`
+	APIURL        *URL        `yaml:"api_url"`
+	At            yamlfile.Place
+}
+
+// Discord is the section `discord`.
+type Discord struct {
+	BotToken      *Credential `yaml:"bot_token"`
+	ApplicationID Snowflake   `yaml:"application_id"`
+	GuildID       Snowflake   `yaml:"guild_id"`
+	PublicKey     PublicKey   `yaml:"public_key"`
 	APIURL        *URL        `yaml:"api_url"`
 	At            yamlfile.Place
 }
@@ -99,6 +111,9 @@ func (s *Settings) LoadPolicy() (*policy.Policy, error) {
 	if s.Slack != nil {
 		deployment.Platforms = append(deployment.Platforms, policy.Slack)
 	}
+	if s.Discord != nil {
+		deployment.Platforms = append(deployment.Platforms, policy.Discord)
+	}
 	return ReadPolicy(s.Policy, deployment)
 }
 
@@ -117,6 +132,15 @@ func (s *Settings) Public() *url.URL {
 		return nil
 	}
 	return &s.PublicURL.URL
+}
+
+// Console returns the address at which people reach the console: public_url, or else where the server listens.
+func (s *Settings) Console() *url.URL {
+	host, port, _ := net.SplitHostPort(s.Listen) // Load has checked it
+	if ip := net.ParseIP(host); host == "" || ip.IsUnspecified() {
+		host = "localhost"
+	}
+	return cmp.Or(s.Public(), &url.URL{Scheme: "http", Host: net.JoinHostPort(host, port)})
 }
 
 // beside resolves a path against the folder of the file that names it.

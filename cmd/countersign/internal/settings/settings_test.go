@@ -142,7 +142,8 @@ func TestFaultsNameTheirLineAndNeverASecret(t *testing.T) {
 		{shop + "timeout: 30}}", "not a length of time"},
 
 		{"metrics_listen: :9090", `unknown key "metrics_listen"`},
-		{"discord: {bot_token: canary}", `unknown key "discord"`},
+		{"discord: {bot_token: canary}", `"guild_id" is missing`},
+		{"discord: {public_key: canary}", "64 hexadecimal digits"},
 		{"oidc: {client_secret: canary}", `unknown key "oidc"`},
 		{"retention: 7d", `unknown key "retention"`},
 		{"agents: {a: {callback: {secret: canary}}}", `unknown key "callback"`},

@@ -1,10 +1,13 @@
 package settings
 
 import (
+	"crypto/ed25519"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -118,4 +121,27 @@ type Schedule struct{ cron.Schedule }
 func (s *Schedule) UnmarshalText(text []byte) (err error) {
 	s.Schedule, err = bot.ParseSchedule(string(text))
 	return err
+}
+
+// Snowflake is a Discord id, with every digit kept.
+type Snowflake string
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (s *Snowflake) UnmarshalText(text []byte) error {
+	if _, err := strconv.ParseUint(string(text), 10, 64); err != nil {
+		return errors.New("must be a Discord id, which is all digits")
+	}
+	*s = Snowflake(text)
+	return nil
+}
+
+// PublicKey is the key with which Discord signs what it sends.
+type PublicKey ed25519.PublicKey
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (k *PublicKey) UnmarshalText(text []byte) (err error) {
+	if *k, err = hex.DecodeString(string(text)); err != nil || len(*k) != ed25519.PublicKeySize {
+		return errors.New("must be the application's public key: 64 hexadecimal digits")
+	}
+	return nil
 }

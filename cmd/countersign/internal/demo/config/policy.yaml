@@ -5,17 +5,23 @@ people:
   support-specialist: {name: Support specialist}
   finance-controller: {name: Finance controller}
   auditor: {name: Auditor}
+  sre-1: {name: First SRE}
+  sre-2: {name: Second SRE}
+  commander: {name: Incident commander}
 
 groups:
   support: {members: [support-lead, support-specialist]}
   finance: {members: [finance-controller]}
   audit: {members: [auditor]}
+  platform: {members: [sre-1, sre-2]}
+  commanders: {members: [commander]}
 
 agents:
-  support-bot: {actions: [email.send, orders.*]}
+  support-bot: {actions: [email.send, orders.*, deploy.rollback]}
 
 owners:
   - {resource: [customer/*, order/*], group: support}
+  - {resource: service/*, group: platform}
 
 actions:
   orders.lookup:
@@ -61,6 +67,21 @@ actions:
     button: Approve and refund
     execute: {executor: shop}
 
+  deploy.rollback:
+    tier: commit
+    reversibility: reversible
+    schema:
+      type: object
+      required: [service, release]
+      properties:
+        service: {type: string, pattern: '^[a-z-]+$'}
+        release: {type: string}
+    resource: service/{{ args.service }}
+    summary: Roll {{ args.service }} back to release {{ args.release }}
+    button: Approve and roll back
+    expires: 1h
+    execute: {executor: shop}
+
 rules:
   - name: large-refund
     actions: [orders.refund]
@@ -83,5 +104,12 @@ reason_codes:
     wrong_target: Wrong customer or order
     wrong_content: Wrong content or amount
     not_needed: Not needed
+
+overrides:
+  commanders: commanders
+  actions: [deploy.*]
+  resources: [service/*]
+  incident: INC-[0-9]+
+  reviewed_by: audit
 
 oversight: {group: audit}

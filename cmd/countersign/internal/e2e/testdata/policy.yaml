@@ -1,16 +1,19 @@
 people:
-  ann: {name: Ann, slack: UANN, email: ann@example.com}
-  bob: {name: Bob, slack: UBOB}
-  cat: {name: Cat, slack: UCAT}
-  fay: {name: Fay, slack: UFAY}
-  sam: {name: Sam, slack: USAM}
-  out: {name: Onlooker, slack: UOUT}
+  ann: {name: Ann, slack: UANN, discord: 1187654321098765401, email: ann@example.com}
+  bob: {name: Bob, slack: UBOB, discord: 1187654321098765412}
+  cat: {name: Cat, slack: UCAT, discord: 1187654321098765423}
+  fay: {name: Fay, slack: UFAY, discord: 1187654321098765434}
+  sam: {name: Sam, slack: USAM, discord: 1187654321098765445}
+  out: {name: Onlooker, slack: UOUT, discord: 1187654321098765456}
+  max: {name: Max, slack: UMAX, discord: 1187654321098765467}
+  kim: {name: Kim, slack: UKIM, discord: 1187654321098765478}
 
 groups:
   support: {members: [ann, bob, cat], channel: "slack:CSUPPORT"}
   finance: {members: [fay], channel: "slack:CFINANCE"}
   oncall: {slack_group: SONCALL, channel: "slack:CONCALL"}
-  security: {members: [sam], channel: "slack:CSECURITY"}
+  security: {members: [sam, kim], channel: "slack:CSECURITY"}
+  commanders: {members: [max, kim]}
 
 agents:
   helper: {actions: ["*"]}
@@ -113,5 +116,13 @@ rules:
   - {name: large-refund, actions: [orders.refund], when: args.amount > 50000, then: review, tier: commit, reviewers: [owner, finance]}
   - {name: vip-order, actions: [orders.lookup], when: resource.startsWith("order/VIP"), then: review}
   - {name: large-credit, actions: [credit.grant], when: args.amount > 100, then: review}
+
+overrides:
+  commanders: commanders
+  actions: [deploy.*, db.drop]
+  resources: [service/*, db/*]
+  when: resource != "db/ledger"
+  incident: INC-[0-9]+
+  reviewed_by: security
 
 oversight: {group: security}

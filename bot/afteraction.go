@@ -1,0 +1,80 @@
+package bot
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+	"unicode/utf8"
+
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/command"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const remindOfReviewEvery = 24 * time.Hour
+
+// reviewers returns the group that closes an override: the policy's, or the one on record if the policy has none now.
+func (c *core) reviewers(p store.Proposal) policy.GroupName {
+	return cmp.Or(c.Policy.Overrides.ReviewedBy, p.Override.ReviewedBy)
+}
+
+// independentOf reports whether someone is provably not the commander who overrode the proposal.
+func (c *core) independentOf(p store.Proposal, who person) bool {
+	return c.Policy.Independent(who.Who, p.Approvals()[0].Reviewer.Who, p.Override.Accounts)
+}
+
+func (o overrides) close(ctx context.Context, cmd Command) (Answer, error) {
+	comment := cmd.arg(command.Comment)
+	return o.onProposal(ctx, cmd, func(who person) step {
+		return func(e *edit) (Answer, *policy.Refusal) {
+			switch reviewers := o.reviewers(e.Proposal); {
+			case !e.Overridden():
+				return Answer{}, policy.Refuse(notApplicable, "This proposal was not overridden, so there is no review to close.")
+			case !e.UnderReview():
+				return Answer{}, policy.Refuse(tooLate, "%s has already closed this review.", e.Override.Closure.Reviewer.Name)
+			case !o.independentOf(e.Proposal, who):
+				return Answer{}, policy.Refuse(policy.IsMaker, "You gave this override, or cannot be told apart from who did. Ask someone else from %s to close it.", reviewers)
+			case !who.in(reviewers):
+				return Answer{}, who.explain(policy.Refuse(policy.NoAuthority, "Only members of %s can close this review. Ask one of them.", reviewers))
+			case !e.Done():
+				return Answer{}, policy.Refuse(notApplicable, "It has not finished, so there is nothing to review yet. Close it once its card shows the outcome.")
+			case utf8.RuneCountInString(comment) > card.MaxComment:
+				return Answer{}, policy.Refuse(incomplete, "Keep the comment to %d characters, and link to the rest.", card.MaxComment)
+			}
+			closure := who.decision(store.Closing, o.reviewers(e.Proposal), e)
+			closure.Comment = comment
+			e.apply(lifecycle.ReviewClosed{Closure: closure})
+			return Answer{Kind: Reply, Text: "The review is closed."}, nil
+		}
+	})
+}
+
+// remind tells of each review that is overdue, once a day.
+func (o overrides) remind(ctx context.Context) error {
+	open, err := o.Store.UnderReview(ctx)
+	if err != nil {
+		return err
+	}
+	due := func(p store.Proposal, now time.Time) bool { return p.UnderReview() && !now.Before(p.Override.RemindAt) }
+	return sideBySide(open, func(p store.Proposal) error {
+		if !due(p, o.now()) {
+			return nil
+		}
+		_, err := o.edit(ctx, p.ID, func(e *edit) {
+			if !due(e.Proposal, e.now) {
+				return
+			}
+			override := e.Approvals()[0]
+			e.apply(lifecycle.ReviewOverdue{Next: e.now.Add(remindOfReviewEvery)}, lifecycle.Alerted{
+				Channels: o.Policy.Channels(o.reviewers(p), o.Policy.Oversight, override.Role),
+				Notice: store.Notice{Title: "The review of an override is overdue", Text: fmt.Sprintf(
+					"%s overrode a review for %s, and gets no new override until someone else from %s has looked at it and typed: %s",
+					card.Brief(override.Reviewer.Name), override.Incident, o.reviewers(p), command.Line(command.Close, string(p.ID), "COMMENT"))},
+			})
+		})
+		return err
+	})
+}

@@ -1,0 +1,72 @@
+package bot
+
+import (
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// ballot is an approval or a rejection, with what the platforms say about the people involved.
+type ballot struct {
+	*core
+	voter   person
+	request card.Request
+	values  map[card.FieldName]string
+	earlier map[int]authority
+}
+
+func (b ballot) cast(e *edit) (Answer, *policy.Refusal) {
+	intent, refusal := b.stillPending(e)
+	if refusal != nil {
+		return Answer{}, refusal
+	}
+	decided, refusal := b.weigh(e, b.Policy.Panel(e.Verdict, intent.OnBehalfOf))
+	if refusal != nil {
+		return Answer{}, b.voter.explain(refusal)
+	}
+
+	if card.NeedsForm(b.request.Verb, e.Proposal) {
+		form := b.cards.Form(b.request, e.Proposal)
+		if b.values == nil {
+			return Answer{Kind: OpenForm, Form: form}, nil
+		}
+		var faults map[card.FieldName]string
+		if decided.Decision.Reason, decided.Decision.Comment, faults = b.cards.ReadForm(b.request.Verb, b.values); len(faults) > 0 {
+			return Answer{Kind: FixForm, Form: form, Errors: faults}, nil
+		}
+	}
+	e.apply(decided)
+	return Answer{Kind: Recorded, Text: "Your decision is recorded."}, nil
+}
+
+// weigh returns the decision that the ballot makes, or why it makes none.
+func (b ballot) weigh(e *edit, panel policy.Panel) (lifecycle.Decided, *policy.Refusal) {
+	seated := e.freeLapsedSeats(panel, b.earlier)
+	if b.request.Verb == card.Reject {
+		return lifecycle.Decided{Decision: b.voter.decision(store.Rejection, panel.Role(b.voter.Reviewer), e)}, panel.Admit(b.voter.Reviewer)
+	}
+	seating, refusal := panel.Join(seated, b.voter.Reviewer)
+	return lifecycle.Decided{Decision: b.voter.decision(store.Approval, seating.Role(len(seated)), e), Completes: len(seating.Open()) == 0}, refusal
+}
+
+// freeLapsedSeats unseats the approvers who have lost their authority, and returns the others.
+func (e *edit) freeLapsedSeats(panel policy.Panel, approvers map[int]authority) []policy.Reviewer {
+	var seated []policy.Reviewer
+	for i, decision := range e.Decisions {
+		if decision.Kind != store.Approval {
+			continue
+		}
+		// One who could not be looked up keeps the seat for now: dispatch asks again.
+		reviewer := decision.Reviewer
+		if fresh, asked := approvers[i]; asked && fresh.doubt == nil {
+			reviewer = fresh.Reviewer
+		}
+		if _, refusal := panel.Join(seated, reviewer); refusal != nil {
+			e.apply(lifecycle.Lapsed{Decision: i})
+		} else {
+			seated = append(seated, reviewer)
+		}
+	}
+	return seated
+}

@@ -1,0 +1,93 @@
+package card
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot/command"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Overridable lists what a commander could override, and what to type next.
+func (b Builder) Overridable(proposals []store.Proposal, now time.Time) Card {
+	c := Card{Title: "What you could override", Tone: Neutral, Status: "Nothing in your scope is waiting"}
+	if len(proposals) == 0 {
+		c.add(Section{Rows: []Row{{Text: prose(plain("An override applies to one waiting proposal. Have the agent propose the action, and then type this again."))}}})
+		return c
+	}
+	c.Tone, c.Status = Waiting, "The newest first"
+	c.add(Section{Rows: listed(proposals, MaxListed, func(p store.Proposal) Row { return b.listRow(p, now) })})
+
+	next := []Row{
+		{Label: "Type", Text: prose(literal(command.Line(command.Override, string(proposals[0].ID), "INCIDENT", "CODE")))},
+		{Label: "CODE", Text: prose(plain(sentence(b.Policy.Reasons.Override.String())))},
+	}
+	if pattern := b.Policy.Overrides.Incident; pattern != "" {
+		next = slices.Insert(next, 1, Row{Label: "INCIDENT", Text: prose(plain("a reference that matches "), literal(clip(pattern, maxListedTitle)))})
+	}
+	c.add(Section{Heading: "Next", Rows: next})
+	return c
+}
+
+// OverrideOffer shows a commander the frozen action and what overriding it means. Its button confirms the
+// override that is about to be added to those prepared.
+func (b Builder) OverrideOffer(p store.Proposal, prepared store.PreparedOverride, now time.Time) Card {
+	c := b.Proposal(p, now)
+	c.Tone, c.Status = Warning, "Not overridden yet: read it, then press the button"
+	c.Sections = slices.Insert(c.Sections, 0, Section{Rows: []Row{
+		{Label: "Incident", Text: prose(literal(prepared.Decision.Incident), plain(" "+Visible(prepared.Decision.Reason.Label)))},
+		{Label: "You bypass", Text: prose(plain(policy.DescribeSeats(OpenSeats(p))))},
+		{Label: "Afterwards", Text: prose(plainf("its owners and %s are told at once, and someone else reviews it", b.Policy.Overrides.ReviewedBy))},
+		{Label: "Lapses", Text: prose(moment(prepared.ExpiresAt))},
+	}})
+
+	label := "Override: " + p.Wording.Button
+	if consequence, found := strings.CutPrefix(p.Wording.Button, "Approve"); found {
+		label = "Override" + consequence
+	}
+	request := Request{Verb: Override, Proposal: p.ID, Digest: p.Digest, Which: len(p.Prepared) + 1}
+	c.Buttons = []Button{{clip(Visible(label), MaxButtonLabel), Danger, request.Token()}}
+	return c
+}
+
+// OverrideAlert tells the owners and the reviewers of an override that has just been given.
+func (b Builder) OverrideAlert(p store.Proposal) string {
+	override := p.Approvals()[0]
+	return fmt.Sprintf("%s let “%s” run for %s (%s) without %s. Someone else from %s must review it by %s, and then type: %s",
+		Brief(override.Reviewer.Name), clip(b.Redact(p).Wording.Summary, maxListedTitle), override.Incident, override.Reason.Label,
+		policy.DescribeSeats(p.Override.Bypassed), p.Override.ReviewedBy, Timestamp(p.Override.ReviewDue), command.Line(command.Close, string(p.ID), "COMMENT"))
+}
+
+// ReviewNotice stands above a queue while an override's review is open.
+func (b Builder) ReviewNotice(p store.Proposal, now time.Time) Card {
+	c := b.Summary(p, now)
+	c.Tone, c.Status, c.Tags = Warning, "Override to review", nil
+	c.add(Section{Rows: []Row{
+		{Text: reviewText(p, now)},
+		{Label: "To close it", Text: prose(literal(command.Line(command.Close, string(p.ID), "COMMENT")))},
+	}})
+	return c
+}
+
+func reviewText(p store.Proposal, now time.Time) Text {
+	override, due := p.Approvals()[0], plain("; the review is due ")
+	if !now.Before(p.Override.ReviewDue) {
+		due = strong("; the review is overdue since ")
+	}
+	return prose(plainf("%s overrode it for ", Brief(override.Reviewer.Name)), literal(override.Incident), due, moment(p.Override.ReviewDue))
+}
+
+// overrideRows put on the card what an override bypassed, and where its review stands.
+func overrideRows(p store.Proposal) []Row {
+	if !p.Overridden() {
+		return nil
+	}
+	rows := []Row{{Label: "Bypassed", Text: prose(plain(policy.DescribeSeats(p.Override.Bypassed)))}}
+	if p.UnderReview() {
+		return append(rows, Row{Label: "After-action review", Text: prose(plainf("open, for %s, due ", p.Override.ReviewedBy), moment(p.Override.ReviewDue))})
+	}
+	return append(rows, decisionRow(p.Override.Closure))
+}

@@ -1,0 +1,133 @@
+package card
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot/command"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const (
+	// MaxListed is how many proposals a reply lists. With it and the limits below, a reply fits every platform.
+	MaxListed      = 8
+	maxListedOther = 3
+	maxListedTitle = 100
+)
+
+// Help lists the commands.
+func Help() Card {
+	var rows []Row
+	for _, spec := range command.Specs() {
+		rows = append(rows, Row{Text: prose(literal(spec.Usage()), plain(" "+spec.Summary+"."))})
+	}
+	return Card{Title: "Commands", Tone: Neutral, Status: "Only you see the replies", Sections: []Section{{Rows: rows}}}
+}
+
+// SignIn holds a link to the console.
+func SignIn(link string, expiresAt time.Time) Card {
+	return Card{Title: "Sign in to the console", Tone: Neutral, Status: "For you alone", Sections: []Section{{Rows: []Row{
+		{Text: prose(Span{Style: Link, Text: "Open the console", URL: link})},
+		{Text: prose(plain("The link works once, until "), moment(expiresAt), plain(". Whoever opens it can decide as you."))},
+	}}}}
+}
+
+// WhoAmI says who the gate takes someone for.
+func (b Builder) WhoAmI(who policy.Reviewer, account policy.Account) Card {
+	listed := prose(plain("No. To be listed, add this account under people."))
+	if b.Policy.Listed(who.Who) {
+		listed = prose(plain("Yes, as "), literal(who.Who))
+	}
+	groups, may := "None", []string{"nothing yet"}
+	if len(who.Groups) > 0 {
+		groups, may = strings.ReplaceAll(policy.JoinGroups(who.Groups), " or ", ", "), []string{"decide where your groups have a seat"}
+	}
+	o := b.Policy.Overrides
+	for _, power := range []struct {
+		text   string
+		groups []policy.GroupName
+	}{
+		{"override", []policy.GroupName{o.Commanders}},
+		{"close others' overrides", []policy.GroupName{o.ReviewedBy}},
+		{"pause and resume", b.Policy.Pausers()},
+		{"read everything", []policy.GroupName{b.Policy.Oversight}},
+	} {
+		if slices.ContainsFunc(power.groups, func(group policy.GroupName) bool { return slices.Contains(who.Groups, group) }) {
+			may = append(may, power.text)
+		}
+	}
+	return Card{Title: Brief(who.Name), Tone: Neutral, Status: "Vouched for by " + account.Platform.Title(), Sections: []Section{{Rows: []Row{
+		{Label: "Account", Text: prose(literal(account.String()))},
+		{Label: "In the policy", Text: listed},
+		{Label: "Groups", Text: prose(plain(sentence(groups)))},
+		{Label: "You may", Text: prose(plain(strings.Join(may, "; ")))},
+	}}}}
+}
+
+// Pending lists what is open for someone's groups. One proposal beyond MaxListed shows that there are more.
+func (b Builder) Pending(open []store.Proposal, pauses []store.Pause, reviews []store.Proposal, now time.Time) Card {
+	c := Card{Title: "Waiting for your groups", Tone: Waiting, Status: "The soonest to expire first"}
+	if len(open) == 0 {
+		c.Tone, c.Status = Neutral, "No proposal is waiting"
+	} else {
+		c.Footer = prose(plain("To read or decide one, type " + command.Line(command.Show, "ID")))
+	}
+	c.add(Section{Heading: "Paused", Rows: listed(pauses, maxListedOther, pauseRow)})
+	c.add(Section{Rows: listed(open, MaxListed, func(p store.Proposal) Row { return b.listRow(p, now) })})
+	c.add(Section{Heading: "Overrides to review", Rows: listed(reviews, maxListedOther, func(p store.Proposal) Row {
+		return Row{Text: append(prose(literal(p.ID), plain(" ")), reviewText(p, now)...)}
+	})})
+	return c
+}
+
+// listed returns a row for each item up to the limit, and says so if there are more.
+func listed[T any](items []T, limit int, row func(T) Row) []Row {
+	var rows []Row
+	for _, item := range items[:min(len(items), limit)] {
+		rows = append(rows, row(item))
+	}
+	if len(items) > limit {
+		rows = append(rows, Row{Text: prose(muted("There are more."))})
+	}
+	return rows
+}
+
+func (b Builder) listRow(p store.Proposal, now time.Time) Row {
+	summary := b.Summary(p, now)
+	return Row{Text: prose(literal(p.ID), strong(" "+clip(summary.Title, maxListedTitle)), plainf(" · %s, until ", summary.Status), moment(p.Deadline()))}
+}
+
+// ResumeLine is the command that ends a pause.
+func ResumeLine(pause store.Pause) string {
+	return strings.TrimSpace(command.Line(command.Resume, string(pause.Scope)))
+}
+
+// ListScopes names a few scopes.
+func ListScopes(scopes []policy.Scope) string {
+	names := make([]string, len(scopes))
+	for i, scope := range scopes {
+		names[i] = scope.String()
+	}
+	return clip(strings.Join(names, ", "), maxTitle)
+}
+
+func pauseRow(pause store.Pause) Row {
+	return Row{Text: prose(plainf("%s paused %s, ", pause.By, pause.Scope), moment(pause.At), plain(". To end it: "), literal(ResumeLine(pause)))}
+}
+
+// PauseNotice stands above a queue while the pause is in force.
+func PauseNotice(pause store.Pause) Card {
+	return Card{Title: fmt.Sprintf("Paused: %s", pause.Scope), Tone: Warning, Status: "New proposals are denied", Sections: []Section{{Rows: []Row{pauseRow(pause)}}}}
+}
+
+// ProposalChoices offers proposals to someone who is typing an id.
+func (b Builder) ProposalChoices(proposals []store.Proposal) []Choice {
+	choices := make([]Choice, len(proposals))
+	for i, p := range proposals {
+		choices[i] = Choice{string(p.ID), clip(string(p.ID)+" "+title(b.Redact(p)), MaxButtonLabel)}
+	}
+	return choices
+}

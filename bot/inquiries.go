@@ -1,0 +1,88 @@
+package bot
+
+import (
+	"context"
+	"slices"
+
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/command"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// inquiries answers the commands that only show, with what that person may see.
+type inquiries struct{ *core }
+
+// readers returns the groups that may see a proposal.
+func (c *core) readers(p store.Proposal) []policy.GroupName {
+	groups := append(c.concerned(p), c.Policy.Oversight)
+	if p.Overridden() {
+		groups = append(groups, c.reviewers(p), c.Policy.Overrides.Commanders)
+	}
+	return groups
+}
+
+// visibleTo keeps the proposals of someone's groups. Oversight sees everything.
+func (c *core) visibleTo(who person) store.Filter {
+	if who.in(c.Policy.Oversight) {
+		return store.Filter{}
+	}
+	return store.Filter{Groups: append([]policy.GroupName{}, who.Groups...)}
+}
+
+// notices returns the pauses in force, and the open reviews that are the person's business.
+func (c *core) notices(ctx context.Context, who person) ([]store.Pause, []store.Proposal, error) {
+	if len(who.Groups) == 0 {
+		return nil, nil, nil
+	}
+	pauses, err := c.Store.Pauses(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	open, err := c.Store.UnderReview(ctx)
+	return pauses, slices.DeleteFunc(open, func(p store.Proposal) bool {
+		return !who.in(c.reviewers(p), c.Policy.Oversight, c.Policy.Overrides.Commanders)
+	}), err
+}
+
+var errInNoGroup = policy.Refuse(policy.NoAuthority, "You are in none of the policy's groups, so there is nothing for you to see. %s shows what to add to the policy.", command.Line(command.WhoAmI))
+
+func (q inquiries) pending(ctx context.Context, cmd Command) (Answer, error) {
+	who := q.vouch(ctx, cmd.By, cmd.Outsider, q.Policy.GroupNames())
+	if len(who.Groups) == 0 {
+		return refusedAnswer(who.explain(errInNoGroup)), nil
+	}
+	pauses, reviews, err := q.notices(ctx, who)
+	if err != nil {
+		return Answer{}, err
+	}
+	open, err := q.Store.Unfinished(ctx, q.visibleTo(who), store.Position{}, card.MaxListed+1)
+	return replyWith(q.cards.Pending(open, pauses, reviews, q.now())), err
+}
+
+func (q inquiries) show(ctx context.Context, cmd Command) (Answer, error) {
+	p, who, err := q.target(ctx, cmd)
+	if err != nil || p.ID == "" || !who.in(q.readers(p)...) {
+		return refusedAnswer(who.explain(errNoSuchProposal)), err
+	}
+	shown, fits := q.fitted(q.cardsFor(cmd.By).Proposal(p, q.now()), cmd.By.Platform)
+	if !fits {
+		return Answer{Kind: Reply, Text: "It is too large to be shown whole here. To read it, type: " + command.Line(command.Console), Card: new(q.cards.Summary(p, q.now()))}, nil
+	}
+	return replyWith(shown), nil
+}
+
+func (c *core) cardsFor(viewer policy.Account) card.Builder {
+	if viewer.Platform == policy.Console {
+		return c.pages
+	}
+	return c.cards
+}
+
+func (q inquiries) whoAmI(ctx context.Context, cmd Command) Answer {
+	who := q.vouch(ctx, cmd.By, cmd.Outsider, q.Policy.GroupNames())
+	if who.refusal != nil || (who.doubt != nil && len(who.Groups) == 0) {
+		return refusedAnswer(who.explain(errInNoGroup))
+	}
+	return replyWith(q.cards.WhoAmI(who.Reviewer, who.account))
+}

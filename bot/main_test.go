@@ -1,0 +1,15 @@
+package bot_test
+
+import (
+	"flag"
+	"log"
+	"testing"
+)
+
+// TestMain seeds the properties, so that a run can be repeated. -rapid.seed chooses another seed.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+}

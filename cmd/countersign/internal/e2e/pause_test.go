@@ -1,0 +1,79 @@
+package e2e
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/store/storetest"
+)
+
+func TestAPauseCoversItsScopeAndOutlivesARestart(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		asOther := func() client.State {
+			return w.proposal(w.call(otherToken, http.MethodPost, "/v1/proposals", email, "Idempotency-Key", w.clock.Now().String()), http.StatusCreated).State
+		}
+		w.command(commander, "pause helpr", `did you mean "helper"`)
+		w.command(commander, "pause Helper", "You have paused helper")
+		w.command(sam, "pause", "You have paused everything")
+		w.slack.WaitMessage(security, "Max paused helper", "resume helper")
+		w.restart()
+
+		w.wantText("the message", w.wantState(w.propose(email).ID, client.Denied).Message, "paused")
+		if got := asOther(); got != client.Denied {
+			w.Errorf("under a pause of everything it is %s", got)
+		}
+		w.command(commander, "resume", "Still paused: helper")
+		w.clock.Advance(time.Second)
+		if got := asOther(); got != client.Pending {
+			w.Errorf("another agent's proposal is %s", got)
+		}
+		w.wantState(w.propose(refund(1)).ID, client.Denied)
+
+		w.command(commander, "resume email.send", "no such pause", "Still paused: helper")
+		w.command(commander, "resume helper", "Nothing is paused")
+		w.command(commander, "pause orders.refund", "You have paused")
+		w.wantState(w.propose(refund(1)).ID, client.Denied)
+		w.wantState(w.propose(email).ID, client.Pending)
+		w.wantEffects(0)
+		w.wantAudit("", "paused:helper", "paused:everything", "resumed:everything", "resumed:helper", "paused:orders.refund")
+	})
+}
+
+func TestAPauseHoldsWhatIsApprovedUntilItExpires(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		p, card := w.ask(oncall, deploy)
+		urgent := w.propose(drop)
+		w.command(commander, "pause")
+		w.command(commander, "override "+urgent.ID+" INC-7 outage", "does not lift that", "/countersign resume")
+		w.approve(pat, card)
+		w.card(oncall, p.ID, "Held by a pause")
+
+		w.clock.Advance(time.Hour)
+		w.command(commander, "resume")
+		w.card(oncall, p.ID, "Expired")
+		w.wantEffects(0)
+	})
+}
+
+func TestAPauseOnOneReplicaHoldsOnAnother(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, storetest.Postgres(t))
+	first, second := w.start(), w.start()
+	p, card := w.ask(support, email)
+	w.use(first)
+	w.command(commander, "pause")
+
+	w.use(second)
+	w.wantState(w.propose(refund(1)).ID, client.Denied)
+	w.approve(ann, card)
+	w.card(support, p.ID, "Held by a pause")
+	if len(w.target.received()) > 0 {
+		t.Fatal("it ran during the pause")
+	}
+	w.use(first)
+	w.command(commander, "resume")
+	w.ends(p.ID, client.Executed)
+	w.wantEffects(1)
+}

@@ -1,0 +1,168 @@
+package policy
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+const (
+	defaultOverrideLife = 15 * time.Minute
+	longestOverrideLife = time.Hour
+	defaultReviewWithin = 72 * time.Hour
+)
+
+// Overrides is the section `overrides`: who may run what without its review, and who answers for that.
+type Overrides struct {
+	Commanders   GroupName     `yaml:"commanders"`
+	Actions      []glob        `yaml:"actions"`
+	Resources    []glob        `yaml:"resources"`
+	When         string        `yaml:"when"`
+	Incident     string        `yaml:"incident"`
+	Expires      time.Duration `yaml:"expires"`
+	ReviewedBy   GroupName     `yaml:"reviewed_by"`
+	ReviewWithin time.Duration `yaml:"review_within"`
+	OwnProposals bool          `yaml:"own_proposals"`
+	At           yamlfile.Place
+
+	incident *regexp.Regexp
+	// covered holds each action in scope, with `when` compiled against its schema, or nil.
+	covered map[ActionName]*expression
+}
+
+// The grounds for refusing an override.
+const (
+	OutOfScope   Ground = "out_of_scope"
+	BadIncident  Ground = "bad_incident"
+	BadReason    Ground = "bad_reason_code"
+	NotCommander Ground = "not_commander"
+)
+
+// ErrOutOfScope refuses the override of an action or a resource that overrides do not cover.
+var ErrOutOfScope = Refuse(OutOfScope, "Overrides do not cover this action on this resource. Ask its owners to approve it.")
+
+func (p *Policy) compileOverrides(o *Overrides) {
+	o.At.Require("commanders", "actions", "reviewed_by")
+	p.checkGroupName(o.At.Key("commanders"), o.Commanders)
+	p.checkGroupName(o.At.Key("reviewed_by"), o.ReviewedBy)
+	o.Expires, o.ReviewWithin = cmp.Or(o.Expires, defaultOverrideLife), cmp.Or(o.ReviewWithin, defaultReviewWithin)
+	if o.Expires > longestOverrideLife {
+		o.At.Key("expires").Faultf("may be at most 1h")
+	}
+	if resources := o.At.Key("resources"); resources.Exists() && len(o.Resources) == 0 {
+		resources.Faultf("is empty; list resources, or remove it to cover them all")
+	}
+	if reviewers := p.groups[o.ReviewedBy]; len(reviewers.linked()) == 0 && len(reviewers.Members) == 1 && slices.Contains(p.groups[o.Commanders].Members, reviewers.Members[0]) {
+		o.At.Key("reviewed_by").Faultf("its only member is a commander, so nobody could close that person's overrides")
+	}
+
+	var err error
+	if _, err = regexp.Compile(o.Incident); err == nil {
+		o.incident, err = regexp.Compile(`^(?:` + cmp.Or(o.Incident, `.*`) + `)$`)
+	}
+	if err != nil {
+		o.At.Key("incident").Faultf("%v", err)
+	}
+	o.covered = map[ActionName]*expression{}
+	for _, name := range selectActions(o.At.Key("actions"), o.Actions, sortedKeys(p.actions)) {
+		language := p.actions[name].language
+		if language == nil {
+			continue
+		}
+		if o.covered[name] = nil; o.When != "" {
+			if o.covered[name], err = language.condition(o.When); err != nil {
+				o.At.Key("when").Faultf("for %s: %v", name, err)
+			}
+		}
+	}
+}
+
+// CoveredActions lists the actions in scope.
+func (o Overrides) CoveredActions() []ActionName { return sortedKeys(o.covered) }
+
+// Covers reports whether the action and the resource are in scope. `when` may still rule a proposal out.
+func (o Overrides) Covers(action ActionName, resource string) bool {
+	_, covered := o.covered[action]
+	return covered && (o.Resources == nil || anyMatches(o.Resources, resource))
+}
+
+// CheckCommander refuses someone who is not one.
+func (o Overrides) CheckCommander(who Reviewer) *Refusal {
+	switch {
+	case o.Commanders == "":
+		return Refuse(NotCommander, "The policy allows no overrides. Ask the resource's owners to approve it.")
+	case !slices.Contains(who.Groups, o.Commanders):
+		return Refuse(NotCommander, "Only members of %s can override. Ask one of them, or ask the resource's owners to approve it.", o.Commanders)
+	}
+	return nil
+}
+
+var incidentForm = regexp.MustCompile(`^[!-~]{1,100}$`)
+
+// CheckIncident refuses what is not the reference of an incident.
+func (o Overrides) CheckIncident(reference string) *Refusal {
+	switch {
+	case !incidentForm.MatchString(reference):
+		return Refuse(BadIncident, "Give the incident's reference as one word of up to 100 ASCII characters.")
+	case o.incident == nil || !o.incident.MatchString(reference):
+		return Refuse(BadIncident, "%s is not an incident's reference. Open an incident, and give one that matches %s.", reference, o.Incident)
+	}
+	return nil
+}
+
+// CheckOverride refuses a commander who may not override this draft's review now.
+func (d *Draft) CheckOverride(commander Reviewer, now time.Time) *Refusal {
+	o := d.policy.Overrides
+	if refusal := o.CheckCommander(commander); refusal != nil {
+		return refusal
+	}
+	if d.denial != nil || !o.Covers(d.Intent.Action, d.Intent.Resource) {
+		return ErrOutOfScope
+	}
+	if when := o.covered[d.Intent.Action]; when != nil {
+		in := d.scope
+		in.now = now
+		if holds, err := when.holds(&in); err != nil || !holds {
+			return Refuse(OutOfScope, "Overrides only apply when %s, and that does not hold here. Ask its owners to approve it.", o.When)
+		}
+	}
+	isMaker := func(maker Principal) bool { return !d.policy.Distinct(maker, commander.Who) }
+	if !o.OwnProposals && slices.ContainsFunc(d.makers(), isMaker) {
+		return Refuse(IsMaker, "You had a hand in this proposal, or cannot be told apart from someone who did. Ask another commander, or its owners.")
+	}
+	return nil
+}
+
+func (d *Draft) makers() []Principal {
+	if d.Intent.OnBehalfOf == "" {
+		return nil
+	}
+	return []Principal{d.Intent.OnBehalfOf}
+}
+
+// overridable reports whether some commander could override the draft's review.
+func (d *Draft) overridable(now time.Time) bool {
+	name := d.policy.Overrides.Commanders
+	commanders := d.policy.groups[name]
+	return slices.ContainsFunc(commanders.Members, func(who Principal) bool {
+		return d.CheckOverride(Reviewer{Who: who, Groups: []GroupName{name}}, now) == nil
+	}) || (len(commanders.linked()) > 0 && d.overridableByAnyone(now))
+}
+
+func (d *Draft) overridableByAnyone(now time.Time) bool {
+	refusal := d.CheckOverride(Reviewer{Groups: []GroupName{d.policy.Overrides.Commanders}}, now)
+	return refusal == nil || refusal.Ground == IsMaker
+}
+
+// Independent reports whether someone is provably not the person who was once known by that key and those
+// accounts, however `people` has been rewritten since.
+func (p *Policy) Independent(who, was Principal, accounts []Account) bool {
+	aliases := []Principal{p.Resolve(was)}
+	for _, account := range accounts {
+		aliases = append(aliases, p.Identify(account))
+	}
+	return !slices.Contains(aliases, who) && slices.ContainsFunc(aliases, func(alias Principal) bool { return p.Distinct(who, alias) })
+}

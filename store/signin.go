@@ -1,0 +1,61 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+type ticketRow struct {
+	ID        policy.Digest
+	Principal policy.Principal
+	ExpiresAt int64
+}
+
+func (ticketRow) TableName() string { return "tickets" }
+
+// IssueTicket returns a secret that stands for the person, once, until it expires. Only its hash is kept.
+func (s *Store) IssueTicket(ctx context.Context, who policy.Principal, now, expiresAt time.Time) (string, error) {
+	ticket := rand.Text()
+	return ticket, s.exclusively(ctx, func(tx *gorm.DB) error {
+		if err := tx.Where("expires_at <= ?", now.UnixMicro()).Delete(&ticketRow{}).Error; err != nil {
+			return err
+		}
+		return tx.Create(&ticketRow{policy.DigestOf([]byte(ticket)), who, expiresAt.UnixMicro()}).Error
+	})
+}
+
+// RedeemTicket uses a ticket up, and returns its person, or "" if it is not a live one.
+func (s *Store) RedeemTicket(ctx context.Context, ticket string, now time.Time) (policy.Principal, error) {
+	var taken []ticketRow
+	err := s.exclusively(ctx, func(tx *gorm.DB) error {
+		return tx.Clauses(clause.Returning{}).Where("id = ? AND expires_at > ?", policy.DigestOf([]byte(ticket)), now.UnixMicro()).Delete(&taken).Error
+	})
+	if err != nil || len(taken) == 0 {
+		return "", err
+	}
+	return taken[0].Principal, nil
+}
+
+type secretRow struct{ ID, Secret string }
+
+func (secretRow) TableName() string { return "secrets" }
+
+// SessionKey returns the 32 bytes with which every replica signs the console's cookies.
+func (s *Store) SessionKey(ctx context.Context) ([]byte, error) {
+	row := secretRow{ID: "session"}
+	err := s.exclusively(ctx, func(tx *gorm.DB) error {
+		return tx.Where(&row).Attrs(secretRow{Secret: rand.Text() + rand.Text()}).FirstOrCreate(&row).Error
+	})
+	if err != nil {
+		return nil, err
+	}
+	key := sha256.Sum256([]byte(row.Secret))
+	return key[:], nil
+}

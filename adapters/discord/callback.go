@@ -43,8 +43,7 @@ func privately(text string, c *card.Card) callback {
 	}
 	m.Flags = discordgo.MessageFlagsEphemeral
 	if m.Content = inline(card.Text{{Style: card.Plain, Text: text}}); units(m.Content) > maxContent {
-		var long layout
-		long.begin(noColour)
+		long := newLayout(toneColours[card.Neutral])
 		long.box(text)
 		m.Content, m.Embeds = "", append(long.embeds, m.Embeds...)
 	}

@@ -2,7 +2,6 @@ package discord
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/bwmarrin/discordgo"
 
@@ -18,38 +17,20 @@ var toneColours = map[card.Tone]int{
 	card.Neutral: 0x80848E,
 }
 
-// noColour leaves an embed's bar in the grey of the reader's theme.
-const noColour = 0
-
-// cardEmbeds lays a card out: title, status, sections and small print. An unverified section gets an embed
-// to itself, without the card's colour. There is always at least one embed.
+// cardEmbeds lays a card out: title, status, sections and small print. There is always at least one embed.
 func cardEmbeds(c card.Card) []*discordgo.MessageEmbed {
-	colour := toneColours[c.Tone]
-	var l layout
-	l.begin(colour)
+	l := newLayout(toneColours[c.Tone])
 	if title := inline(card.Text{{Style: card.Plain, Text: c.Title}}); units(title) <= maxTitle {
 		l.current().Title = title
 	} else {
 		l.line("", card.Text{{Style: card.Strong, Text: c.Title}})
 	}
 	l.line("", statusLine(c))
-
-	apart := false
 	for _, section := range c.Sections {
-		switch {
-		case section.Unverified:
-			l.begin(noColour)
-		case apart:
-			l.begin(colour)
-		}
-		apart = section.Unverified
-		writeSection(&l, section)
+		writeSection(l, section)
 	}
-	if apart && len(c.Footer) > 0 {
-		l.begin(colour)
-	}
-	l.gap()
-	l.line("-# ", c.Footer)
+	l.paragraph("")
+	l.line(smallPrint, c.Footer)
 	return l.embeds
 }
 
@@ -63,12 +44,14 @@ func statusLine(c card.Card) card.Text {
 
 func writeSection(l *layout, section card.Section) {
 	switch {
-	case section.Heading == "":
-		l.gap()
 	case section.Unverified:
+		l.paragraph(quoteBar)
 		l.line("", card.Text{{Style: card.Muted, Text: section.Heading}})
+	case section.Heading == "":
+		l.paragraph("")
 	default:
-		l.line("### ", card.Text{{Style: card.Plain, Text: section.Heading}})
+		l.margin = "" // a heading brings its own space
+		l.line(heading, card.Text{{Style: card.Plain, Text: section.Heading}})
 	}
 	for _, row := range section.Rows {
 		line := row.Text
@@ -97,52 +80,4 @@ func buttonRows(buttons []card.Button) []discordgo.MessageComponent {
 		rows = append(rows, row)
 	}
 	return rows
-}
-
-// layout pours lines and boxes into the descriptions of embeds, and carries on in another when one is full.
-type layout struct {
-	embeds  []*discordgo.MessageEmbed
-	used    int  // units of the current description
-	wantGap bool // before the next piece
-}
-
-func (l *layout) current() *discordgo.MessageEmbed { return l.embeds[len(l.embeds)-1] }
-
-func (l *layout) begin(colour int) {
-	l.embeds, l.used = append(l.embeds, &discordgo.MessageEmbed{Color: colour}), 0
-}
-
-func (l *layout) gap() { l.wantGap = true }
-
-// line adds text after the markup that opens its line. Only a box can span embeds, so a line that is too
-// long for one becomes a box.
-func (l *layout) line(opening string, text card.Text) {
-	switch markup := strings.TrimSpace(inline(text)); {
-	case markup == "":
-	case units(opening+markup) > maxDescription:
-		l.box(text.String())
-	default:
-		l.add(opening + markup)
-	}
-}
-
-func (l *layout) box(text string) {
-	for _, piece := range boxes(text, maxDescription) {
-		l.add(piece)
-	}
-}
-
-func (l *layout) add(piece string) {
-	separator := "\n"
-	if l.wantGap {
-		separator, l.wantGap = "\n\n", false
-	}
-	if l.used+len(separator)+units(piece) > maxDescription && l.used > 0 {
-		l.begin(l.current().Color)
-	}
-	if l.used > 0 {
-		piece = separator + piece
-	}
-	l.current().Description += piece
-	l.used += units(piece)
 }

@@ -30,17 +30,19 @@ func TestLayout(t *testing.T) {
 				{Label: "note", Block: "a\nb"},
 				{Label: "Expires", Text: card.Text{{Style: card.Moment, Text: "soon", Time: time.Unix(99, 0)}}},
 			}},
-			{Heading: "Own words", Unverified: true, Rows: []card.Row{{Label: "Why", Text: card.Text{plain("Late")}}}},
+			{Heading: "Own words", Unverified: true, Rows: []card.Row{{Label: "Why", Text: card.Text{plain("Late")}}, {Block: "c\nd"}}},
 		},
 		Footer: card.Text{{Style: card.Link, Text: "Open", URL: "https://gate.example/(a)"}},
 	}
-	colour := toneColours[card.Waiting]
-	want := []*discordgo.MessageEmbed{
-		{Color: colour, Title: `Refund order\_17`, Description: "🟡 **Needs approval** · tier: commit\n### Asked\n" +
-			"**amount:** `12.50`\n**note:**\n```\na\nb\n```\n**Expires:** <t:99:f> (<t:99:R>)"},
-		{Description: "*Own words*\n**Why:** Late"},
-		{Color: colour, Description: "-# [Open](https://gate.example/%28a%29)", Footer: &discordgo.MessageEmbedFooter{Text: "K7"}},
-	}
+	want := []*discordgo.MessageEmbed{{
+		Color: toneColours[card.Waiting],
+		Title: `Refund order\_17`,
+		Description: "🟡 **Needs approval** · tier: commit\n" +
+			"### Asked\n**amount:** `12.50`\n**note:**\n```\na\nb\n```\n**Expires:** <t:99:f> (<t:99:R>)\n\n" +
+			"> *Own words*\n> **Why:** Late\n> ```\n> c\n> d\n> ```\n\n" +
+			"-# [Open](https://gate.example/%28a%29)",
+		Footer: &discordgo.MessageEmbedFooter{Text: "K7"},
+	}}
 	if diff := cmp.Diff(want, sharedMessage(c).Embeds); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
@@ -67,12 +69,17 @@ func TestTextStaysLiteral(t *testing.T) {
 func TestBoxesHoldAnyValueWhole(t *testing.T) {
 	unspell := strings.NewReplacer(card.Spell('`'), "`", card.Spell('\n'), "\n", card.Spell(' '), " ")
 	rapid.Check(t, func(t *rapid.T) {
-		const limit = 60
-		value := rapid.StringOfN(rapid.RuneFrom([]rune("``a\n \\😀")), 0, 200, -1).Draw(t, "value")
+		pattern := rapid.StringOfN(rapid.RuneFrom([]rune("``a\n \\😀")), 1, 20, -1).Draw(t, "pattern")
+		value := strings.Repeat(pattern, rapid.IntRange(1, 600).Draw(t, "repeats"))
+		l := newLayout(0)
+		l.paragraph(rapid.SampledFrom([]string{"", quoteBar}).Draw(t, "margin"))
+		l.box(value)
+
 		var shown strings.Builder
-		for _, box := range boxes(value, limit) {
-			content := strings.TrimSuffix(strings.TrimPrefix(box, "```\n"), "\n```")
-			if units(box) > limit || strings.Contains(content, "```") || strings.TrimSpace(content) != content {
+		for _, embed := range l.embeds {
+			box := strings.ReplaceAll("\n"+embed.Description, "\n"+l.margin, "\n")
+			content := strings.TrimSuffix(strings.TrimPrefix(box, "\n```\n"), "\n```")
+			if units(embed.Description) > maxDescription || strings.Contains(content, "```") || strings.TrimSpace(content) != content {
 				t.Fatalf("Discord would refuse, end or trim the box %q", box)
 			}
 			shown.WriteString(content)
@@ -89,15 +96,14 @@ func TestFits(t *testing.T) {
 		card card.Card
 		want bool
 	}{
-		"a value that spans embeds":  {withRows(card.Row{Block: strings.Repeat("x", 5900)}), true},
-		"a line that spans embeds":   {withRows(prose(strings.Repeat("_", 5900))), true},
-		"a long title":               {card.Card{Title: strings.Repeat("x", 300)}, true},
-		"too much":                   {withRows(card.Row{Block: strings.Repeat("x", 6000)}), false},
-		"too much in UTF-16":         {withRows(card.Row{Block: strings.Repeat("😀", 3000)}), false},
-		"too much once escaped":      {withRows(slices.Repeat([]card.Row{prose(strings.Repeat("*", 1000))}, 3)...), false},
-		"too many embeds":            {card.Card{Sections: slices.Repeat([]card.Section{{Heading: "a", Unverified: true}}, 10)}, false},
-		"too many buttons":           {card.Card{Buttons: make([]card.Button, 26)}, false},
-		"too long a label on button": {card.Card{Buttons: []card.Button{{Label: strings.Repeat("x", 81)}}}, false},
+		"a value that spans embeds": {withRows(card.Row{Block: strings.Repeat("x", 5900)}), true},
+		"a line that spans embeds":  {withRows(prose(strings.Repeat("_", 5900))), true},
+		"a long title":              {card.Card{Title: strings.Repeat("x", 300)}, true},
+		"too much":                  {withRows(card.Row{Block: strings.Repeat("x", 6000)}), false},
+		"too much in UTF-16":        {withRows(card.Row{Block: strings.Repeat("😀", 3000)}), false},
+		"too much once escaped":     {withRows(slices.Repeat([]card.Row{prose(strings.Repeat("*", 1000))}, 3)...), false},
+		"too many buttons":          {card.Card{Buttons: make([]card.Button, 26)}, false},
+		"too long a label":          {card.Card{Buttons: []card.Button{{Label: strings.Repeat("x", 81)}}}, false},
 	} {
 		if got := new(Adapter).Fits(test.card); got != test.want {
 			t.Errorf("%s: Fits = %t", name, got)

@@ -38,8 +38,8 @@ type Config struct {
 	PublicKey ed25519.PublicKey
 	// APIURL is the base of the REST API. Empty means Discord's own.
 	APIURL string
-	// Clock dates what Discord said, and times the long waits that protect the token. Network time-outs and
-	// short pauses run on real time, as the network does.
+	// Clock dates what Discord said, and times the long waits that protect the token. Signatures, time-outs
+	// and short pauses run on real time, as the network does.
 	Clock clockwork.Clock
 	Log   *slog.Logger
 	// MaxSilence is how long the Gateway may say nothing before it is replaced. Zero means a minute.

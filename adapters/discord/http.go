@@ -59,7 +59,7 @@ func (a *Adapter) verifiedBody(w http.ResponseWriter, r *http.Request) ([]byte, 
 		return nil, false
 	}
 	signedAt, err := strconv.ParseInt(r.Header.Get("X-Signature-Timestamp"), 10, 64)
-	if err != nil || a.clock.Since(time.Unix(signedAt, 0)).Abs() > maxSkew {
+	if err != nil || time.Since(time.Unix(signedAt, 0)).Abs() > maxSkew {
 		a.log.Warn("refused a request that Discord did not sign lately; if clicks fail, check the clock")
 		http.Error(w, "stale signature", http.StatusUnauthorized)
 		return nil, false

@@ -10,7 +10,6 @@ import (
 // Discord's limits. Lengths of text are in UTF-16 units, the strictest way in which Discord might count.
 const (
 	maxContent     = 2000
-	maxEmbeds      = 10
 	maxTitle       = 256
 	maxDescription = 4096
 	maxFooter      = 2048
@@ -24,14 +23,14 @@ const (
 	maxNonce       = 25
 )
 
-// Fits reports whether Discord takes the card as one message. The layout keeps to the limits of each embed.
+// Fits reports whether Discord takes the card as one message. The layout keeps to the limits of each embed,
+// and cannot need too many of them for the text that is allowed.
 func (*Adapter) Fits(c card.Card) bool {
-	embeds := cardEmbeds(c)
 	total := units(c.Key)
-	for _, embed := range embeds {
+	for _, embed := range cardEmbeds(c) {
 		total += units(embed.Title) + units(embed.Description)
 	}
-	return total <= maxEmbedText && len(embeds) <= maxEmbeds && units(c.Key) <= maxFooter &&
+	return total <= maxEmbedText && units(c.Key) <= maxFooter &&
 		len(c.Buttons) <= maxRows*maxRowButtons && !slices.ContainsFunc(c.Buttons, oversized)
 }
 

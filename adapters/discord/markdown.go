@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/countersign-bot/countersign/bot/card"
 )
@@ -92,40 +90,4 @@ func (m *markdown) link(label, address string) {
 
 func escape(text string) string {
 	return lineMarkup.ReplaceAllString(inlineMarkup.ReplaceAllString(text, `\$0`), `$1$3\$2$4`)
-}
-
-// boxes returns text whole in code blocks, as few as will each keep within limit.
-func boxes(text string, limit int) []string {
-	const opening, closing = "```\n", "\n```"
-	room := limit - len(opening+closing) - 2*units(card.Spell('\n'))
-
-	var blocks []string
-	for rest := fenceRun.ReplaceAllStringFunc(text, spellBackticks.Replace); rest != ""; {
-		var part string
-		part, rest = cutAfter(rest, room)
-		blocks = append(blocks, opening+spellEdges(part)+closing)
-	}
-	return blocks
-}
-
-func cutAfter(text string, limit int) (head, tail string) {
-	for i, r := range text {
-		if limit -= utf16.RuneLen(r); limit < 0 {
-			return text[:i], text[i:]
-		}
-	}
-	return text, ""
-}
-
-// spellEdges spells out the white space that a cut has left where Discord would trim it.
-func spellEdges(text string) string {
-	var out strings.Builder
-	for i, r := range text {
-		if unicode.IsSpace(r) && (i == 0 || i+1 == len(text)) {
-			out.WriteString(card.Spell(r))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }

@@ -1,0 +1,142 @@
+package discord_test
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/discord"
+	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
+)
+
+func impatient(w *world, config *discord.Config) {
+	w.fake.SetHeartbeat(100 * time.Millisecond)
+	config.MaxSilence = 400 * time.Millisecond
+}
+
+func (w *world) takesClicks() {
+	w.t.Helper()
+	w.waitReady()
+	succeeds(w.t, w.fake.Press(dana, w.post(proposal("A")), "Approve").Err)
+}
+
+// waitHold returns once the adapter is waiting on the clock.
+func (w *world) waitHold() {
+	w.t.Helper()
+	ctx, cancel := context.WithTimeout(w.t.Context(), patience)
+	defer cancel()
+	succeeds(w.t, w.clock.BlockUntilContext(ctx, 1))
+}
+
+func TestASpoiltHandshakeIsReplaced(t *testing.T) {
+	t.Parallel()
+	for name, op := range map[string]discordtest.Op{
+		"no hello":                     discordtest.NoHello,
+		"deadlock on a reconnect":      discordtest.OpReconnect,
+		"deadlock on an early receipt": discordtest.OpHeartbeatAck,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, impatient)
+			w.fake.SpoilNextHandshake(op)
+			w.run()
+			w.waitLog("opening another")
+			w.fake.WaitSockets(2, 1)
+			w.takesClicks()
+		})
+	}
+}
+
+func TestASessionRefusedAtTheHandshakeRecovers(t *testing.T) {
+	w := newWorld(t)
+	w.fake.SpoilNextHandshake(discordtest.OpInvalidSession)
+	w.run()
+	w.takesClicks()
+	equal(t, "Identifies", w.fake.Identifies(), 2)
+}
+
+func TestALostConnectionIsReplaced(t *testing.T) {
+	t.Parallel()
+	for name, lose := range map[string]func(*discordtest.Server){
+		"silence":         (*discordtest.Server).Silence,
+		"close":           func(s *discordtest.Server) { s.CloseWith(4000) },
+		"reconnect":       func(s *discordtest.Server) { s.SendOp(discordtest.OpReconnect) },
+		"invalid session": func(s *discordtest.Server) { s.SendOp(discordtest.OpInvalidSession) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, impatient)
+			w.run()
+			w.waitReady()
+			lift := w.fake.Fail(discordtest.OpenConnection, discordtest.Hang())
+			lose(w.fake)
+			w.waitLog("opening another")
+			failsSaying(t, w.Ready(), "no connection")
+			equal(t, "Identifies", w.fake.Identifies(), 1)
+
+			lift()
+			w.fake.WaitSockets(2, 1)
+			w.takesClicks()
+		})
+	}
+}
+
+func TestAFatalCloseIsHeldOffAndSaysTheFix(t *testing.T) {
+	var token atomic.Value
+	token.Store(discordtest.BotToken)
+	w := newWorld(t, func(_ *world, config *discord.Config) {
+		config.BotToken = func() (string, error) { return token.Load().(string), nil }
+	})
+	// The token goes bad once the budget has been asked for, so that it is the Gateway that objects.
+	lift := w.fake.Fail(discordtest.OpenConnection, discordtest.Hang())
+	w.run()
+	w.fake.WaitCommands()
+	w.fake.WaitCalls(discordtest.OpenConnection, 1)
+	token.Store("revoked")
+	lift()
+	w.waitHold()
+	failsSaying(t, w.Ready(), "discord.bot_token")
+	equal(t, "sockets", w.fake.Sockets().Opened, 1)
+
+	token.Store(discordtest.BotToken)
+	w.clock.Advance(5 * time.Minute)
+	w.takesClicks()
+}
+
+func TestTheReserveOfIdentifiesIsNeverSpent(t *testing.T) {
+	w := newWorld(t)
+	w.fake.SetIdentifyBudget(200, time.Hour)
+	w.run()
+	w.waitHold()
+	failsSaying(t, w.Ready(), "only 200 Identifies")
+	equal(t, "Identifies", w.fake.Identifies(), 0)
+
+	w.clock.Advance(time.Hour + time.Second)
+	w.takesClicks()
+}
+
+func TestScarceIdentifiesAreSpreadOut(t *testing.T) {
+	w := newWorld(t)
+	w.fake.SetIdentifyBudget(210, 10*time.Hour)
+	w.run()
+	w.waitReady()
+	w.fake.SendOp(discordtest.OpInvalidSession)
+	equal(t, "the hold is a tenth of the time left", strings.Contains(w.waitLog("holding off"), "for=1h0m0s"), true)
+
+	w.waitHold()
+	w.clock.Advance(time.Hour)
+	w.takesClicks()
+}
+
+func TestRegistrationIsRetried(t *testing.T) {
+	w := newWorld(t, withPublicKey)
+	lift := w.fake.Fail(discordtest.RegisterCommands, discordtest.ErrorCode(http.StatusForbidden, 50001))
+	w.run()
+	w.waitLog("cannot register")
+	failsSaying(t, w.Ready(), "discord.guild_id")
+
+	lift()
+	w.waitReady()
+	equal(t, "sockets", w.fake.Sockets().Opened, 0)
+}

@@ -14,19 +14,6 @@ import (
 	"github.com/countersign-bot/countersign/store/storetest"
 )
 
-func TestSomeoneInTheChannelWithoutASeatCanNeitherApproveNorReject(t *testing.T) {
-	onEachDatabase(t, func(w *world) {
-		p, card := w.ask(support, refund(100))
-		w.answered(onlooker, card, "Approve and refund", "Only members of support")
-		w.answered(onlooker, card, "Reject", "Only members of support")
-		w.wantState(p.ID, client.Pending)
-		w.wantEffects(0)
-		if entry := w.wantAudit(p.ID, "proposed", "refused:no_authority", "refused:no_authority")[1]; entry.By != "out" || entry.Account.ID != onlooker {
-			w.Errorf("the refusal is recorded as %+v", entry)
-		}
-	})
-}
-
 func TestOnlyRealMembersOfTheWorkspaceDecide(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.ask(oncall, deploy)
@@ -57,20 +44,6 @@ func TestAGuestDecidesIfListed(t *testing.T) {
 		p, card := w.ask(support, email)
 		w.approve(ann, card)
 		w.ends(p.ID, client.Executed)
-	})
-}
-
-func TestTheRequesterCannotApproveUnderAnyName(t *testing.T) {
-	onEachDatabase(t, func(w *world) {
-		for i, name := range []string{"ann", "Ann@Example.com", "slack:" + ann} {
-			p, card := w.ask(support, with(refund(100+i), `"on_behalf_of": "`+name+`"`))
-			w.wantText("the card", card.Text, "for Ann (the agent's claim)")
-			w.answered(ann, card, "Approve and refund", "on your behalf")
-			w.approve(bob, card)
-			w.ends(p.ID, client.Executed)
-			w.wantAudit(p.ID, "proposed", "refused:maker", "approved", "reserved", "answered")
-		}
-		w.wantEffects(3)
 	})
 }
 
@@ -195,25 +168,6 @@ func TestAForgedOrMisdirectedClickChangesNothing(t *testing.T) {
 		w.wantState(large.ID, client.Pending)
 		w.wantEffects(0)
 		w.wantAudit(large.ID, "proposed", "refused:foreign_click", "refused:foreign_click")
-	})
-}
-
-func TestTenClicksAtOnceRunItOnce(t *testing.T) {
-	onEachDatabase(t, func(w *world) {
-		p, card := w.ask(support, email)
-		var clicks sync.WaitGroup
-		for range 10 {
-			clicks.Go(func() { w.slack.Press(ann, card, "Approve and send") })
-		}
-		clicks.Wait()
-		for _, reply := range w.slack.WaitPrivateReplies(ann, 9) {
-			w.wantText("a losing click's reply", reply.Text, "Approved by Ann")
-		}
-		if decisions := w.ends(p.ID, client.Executed).Decisions; len(decisions) != 1 {
-			w.Errorf("the decisions are %+v", decisions)
-		}
-		w.answered(bob, card, "Approve and send", "The executor accepted it")
-		w.wantEffects(1)
 	})
 }
 

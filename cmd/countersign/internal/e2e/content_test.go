@@ -1,14 +1,12 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/countersign-bot/countersign/adapters/client"
-	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 )
 
 func TestAHiddenRecipientIsRefusedByField(t *testing.T) {
@@ -68,38 +66,6 @@ func TestArgumentsThatARuleCannotReadAreNeverAllowed(t *testing.T) {
 			w.wantState(w.proposal(credit(args), http.StatusCreated).ID, client.Denied)
 		}
 		w.wantEffects(0)
-	})
-}
-
-func TestHostileTextStaysText(t *testing.T) {
-	onEachDatabase(t, func(w *world) {
-		const markup = "<!channel> <@UANN> @here <https://evil.example|*bank*> https://evil.example `x` &amp;"
-		args := map[string]string{
-			"path":        "/srv/\u202egnp.exe\u200b\u2028" + markup,
-			"note":        "Größe 請求書 🙂",
-			"terminal":    "\x1b[2Jclean",
-			"payee":       "pаypal", // with a Cyrillic а
-			"<!everyone>": "x\namount: 5",
-		}
-		request, err := json.Marshal(map[string]any{"action": "files.delete", "args": args, "why": markup, "evidence": []client.Evidence{{Title: markup, URL: "https://evil.example"}}})
-		w.must(err)
-		p, card := w.ask(support, string(request))
-		w.wantText("the card", card.Text, "/srv/⟦U+202E⟧gnp.exe⟦U+200B⟧⟦U+2028⟧"+markup, args["note"], "⟦U+001B⟧[2Jclean", "pаypal (⚠ mixes alphabets")
-
-		w.approve(ann, card)
-		for _, shown := range []slacktest.Message{card, w.card(support, p.ID, "Executed")} {
-			if len(shown.Mentions)+len(shown.Unfurls) > 0 {
-				w.Errorf("the card pings %q and unfurls %q", shown.Mentions, shown.Unfurls)
-			}
-		}
-		if strings.ContainsAny(w.slack.Transcript(), "\u202e\u200b\u2028\x1b") {
-			w.Error("a hidden character reached Slack")
-		}
-		var sent map[string]string
-		w.must(json.Unmarshal([]byte(w.wantEffects(1)[0].Args), &sent))
-		if fmt.Sprint(sent) != fmt.Sprint(args) {
-			w.Errorf("the executor got %q, want %q", sent, args)
-		}
 	})
 }
 

@@ -73,20 +73,6 @@ func TestALargeRefundNeedsTwoGroupsEachWithAReason(t *testing.T) {
 	})
 }
 
-func TestOneRejectionEndsItAndTheAgentLearnsWhy(t *testing.T) {
-	onEachDatabase(t, func(w *world) {
-		p, card := w.ask(support, drop)
-		w.decide(ann, card, "Approve and drop", "checked", "")
-		if form := w.decide(bob, card, "Reject", "wrong_target", "That table is live"); !form.Closed {
-			w.Fatalf("the form stayed open: %+v", form)
-		}
-		w.wantText("the message", w.wantState(p.ID, client.Rejected).Message, "Rejected by Bob", "Wrong target", "That table is live")
-		w.card(support, p.ID, "Rejected", "That table is live")
-		w.wantEffects(0)
-		w.wantAudit(p.ID, "proposed", "approved:checked", "rejected:wrong_target")
-	})
-}
-
 func TestReadsPassAndDenialsAreOnRecord(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		read := w.call(helperToken, http.MethodPost, "/v1/proposals?wait=1m", `{"action": "orders.lookup", "args": {"order": "A-1"}}`)

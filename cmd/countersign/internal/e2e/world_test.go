@@ -17,6 +17,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
+	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/server"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
@@ -56,16 +57,18 @@ type world struct {
 	*testing.T
 	*replica // the one that was started last
 
-	clock  *clockwork.FakeClock
-	db     storetest.Database
-	slack  *slacktest.Server
-	target *target
-	log    syncBuffer
+	clock   *clockwork.FakeClock
+	db      storetest.Database
+	slack   *slacktest.Server
+	discord *discordtest.Server // nil unless an option adds it
+	surface surface
+	target  *target
+	log     syncBuffer
 
-	settings, policy string
-	overSocket       bool
-	maxSilence       time.Duration
-	replicas         []*replica
+	settings, policy        string
+	overSocket, overGateway bool
+	maxSilence              time.Duration
+	replicas                []*replica
 }
 
 type replica struct {
@@ -186,7 +189,13 @@ func (w *world) use(r *replica) {
 	if w.replica = r; !w.overSocket {
 		w.slack.UseHTTP(r.url + "/slack")
 	}
+	if w.discord != nil && !w.overGateway {
+		w.discord.UseHTTP(r.url + "/discord")
+	}
 	w.eventually("the server is ready", func() bool { return w.call("", http.MethodGet, "/readyz", "").status == http.StatusOK })
+	if w.discord != nil {
+		w.discord.WaitCommands()
+	}
 }
 
 func (w *world) stopAll() {

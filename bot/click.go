@@ -38,7 +38,7 @@ type Command struct {
 	command.Invocation
 }
 
-// SignInPath, followed by a ticket, is the console's page that a sign-in link opens.
+// SignInPath is the console's page that a sign-in link opens. The ticket follows it.
 const SignInPath = "/sign-in/"
 
 // ErrBadTicket means that a sign-in link was never issued, is too old, or has been used.

@@ -113,3 +113,11 @@ func (c *core) fitted(whole card.Card, platform policy.Platform) (card.Card, boo
 	abridged := whole.Abridged()
 	return abridged, chat.Fits(abridged)
 }
+
+// replyWithList answers with as much of a list as the platform can show.
+func (c *core) replyWithList(list card.Card, to policy.Account) Answer {
+	if chat := c.Chats[to.Platform]; chat != nil {
+		list = list.Trimmed(chat.Fits)
+	}
+	return replyWith(list)
+}

@@ -57,7 +57,7 @@ func (q inquiries) pending(ctx context.Context, cmd Command) (Answer, error) {
 		return Answer{}, err
 	}
 	open, err := q.Store.Unfinished(ctx, q.visibleTo(who), store.Position{}, card.MaxListed+1)
-	return replyWith(q.cards.Pending(open, pauses, reviews, q.now())), err
+	return q.replyWithList(q.cards.Pending(open, pauses, reviews, q.now()), cmd.By), err
 }
 
 func (q inquiries) show(ctx context.Context, cmd Command) (Answer, error) {

@@ -32,7 +32,7 @@ func (o overrides) list(ctx context.Context, cmd Command) (Answer, error) {
 		return o.refuse(ctx, who, who.explain(refusal))
 	}
 	candidates, err := o.candidates(ctx, who)
-	return replyWith(o.cards.Overridable(candidates, o.now())), err
+	return o.replyWithList(o.cards.Overridable(candidates, o.now()), cmd.By), err
 }
 
 // candidates returns what the commander could override, the newest first.
@@ -90,6 +90,9 @@ func (o overrides) confirm(ctx context.Context, who person, which int) (step, er
 		if refusal := o.check(e, who, &decision, open); refusal != nil {
 			return Answer{}, refusal
 		}
+		if sooner := prepared.Decision.At.Add(terms.Expires); sooner.Before(prepared.ExpiresAt) { // the policy has changed
+			prepared.ExpiresAt = sooner
+		}
 		if !e.now.Before(prepared.ExpiresAt) {
 			return Answer{}, policy.Refuse(tooLate, "This override has lapsed. If it is still needed, type: %s", command.Line(command.Override, string(e.ID), decision.Incident, decision.Reason.Code))
 		}
@@ -115,8 +118,8 @@ func (o overrides) check(e *edit, who person, decision *store.Decision, open []s
 		return who.explain(refusal)
 	}
 	switch {
-	case e.State == store.Denied:
-		return policy.Refuse(notApplicable, "The policy denied this, and no override lifts a denial. The request or the policy has to change.")
+	case e.State == store.Denied && slices.Contains(terms.CoveredActions(), e.Action): // it may have no resource
+		return policy.ErrDenied
 	case !terms.Covers(e.Action, e.Resource): // and so it is not theirs to hear about
 		return policy.ErrOutOfScope
 	}

@@ -55,7 +55,7 @@ func inAnyCase(typed policy.Scope, scopes []policy.Scope) (policy.Scope, bool) {
 	if slices.Contains(scopes, typed) {
 		return typed, true
 	}
-	i := slices.IndexFunc(scopes, func(scope policy.Scope) bool { return strings.EqualFold(string(scope), string(typed)) })
+	i := slices.IndexFunc(scopes, func(scope policy.Scope) bool { return strings.EqualFold(scope.String(), string(typed)) })
 	if i < 0 {
 		return typed, false
 	}

@@ -42,6 +42,9 @@ func (r *Reviews) click(ctx context.Context, click Click) (Answer, error) {
 		lookups.Wait()
 	}
 
+	if click.Channel == "" && click.Values == nil && click.By.Platform != policy.Console && request.Verb != card.Override {
+		request.Which = card.FromPrivateReply
+	}
 	do := ballot{c, who, request, click.Values, approvers}.cast
 	if request.Verb == card.Override {
 		if do, err = (overrides{c}).confirm(ctx, who, request.Which); err != nil {

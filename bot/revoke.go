@@ -19,7 +19,7 @@ func (c *core) revoke(who person) step {
 		case e.State == store.Executing:
 			return Answer{}, policy.Refuse(tooLate, "It is too late: the call has already left for the executor.")
 		case e.State != store.Approved:
-			return Answer{}, policy.Refuse(tooLate, "It is too late to revoke. %s", card.Outcome(e.Proposal))
+			return Answer{}, policy.Refuse(tooLate, "It is too late to revoke. %s", card.Outcome(c.cards.Redact(e.Proposal)))
 		}
 		e.apply(lifecycle.Revoked{By: who.Reviewer, Account: who.account, Note: card.Brief(who.Name) + " stopped it."})
 		return Answer{Kind: Reply, Text: "It is revoked, and will not run."}, nil

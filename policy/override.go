@@ -44,6 +44,9 @@ const (
 // ErrOutOfScope refuses the override of an action or a resource that overrides do not cover.
 var ErrOutOfScope = Refuse(OutOfScope, "Overrides do not cover this action on this resource. Ask its owners to approve it.")
 
+// ErrDenied refuses the override of what the policy denies.
+var ErrDenied = Refuse(OutOfScope, "The policy denies this, and no override lifts a denial. The request or the policy has to change.")
+
 func (p *Policy) compileOverrides(o *Overrides) {
 	o.At.Require("commanders", "actions", "reviewed_by")
 	p.checkGroupName(o.At.Key("commanders"), o.Commanders)
@@ -115,6 +118,14 @@ func (o Overrides) CheckIncident(reference string) *Refusal {
 
 // CheckOverride refuses a commander who may not override this draft's review now.
 func (d *Draft) CheckOverride(commander Reviewer, now time.Time) *Refusal {
+	refusal := d.checkScope(commander, now)
+	if refusal == nil && d.Judge(Situation{Now: now}).Outcome == Deny {
+		return ErrDenied
+	}
+	return refusal
+}
+
+func (d *Draft) checkScope(commander Reviewer, now time.Time) *Refusal {
 	o := d.policy.Overrides
 	if refusal := o.CheckCommander(commander); refusal != nil {
 		return refusal
@@ -148,12 +159,12 @@ func (d *Draft) overridable(now time.Time) bool {
 	name := d.policy.Overrides.Commanders
 	commanders := d.policy.groups[name]
 	return slices.ContainsFunc(commanders.Members, func(who Principal) bool {
-		return d.CheckOverride(Reviewer{Who: who, Groups: []GroupName{name}}, now) == nil
+		return d.checkScope(Reviewer{Who: who, Groups: []GroupName{name}}, now) == nil
 	}) || (len(commanders.linked()) > 0 && d.overridableByAnyone(now))
 }
 
 func (d *Draft) overridableByAnyone(now time.Time) bool {
-	refusal := d.CheckOverride(Reviewer{Groups: []GroupName{d.policy.Overrides.Commanders}}, now)
+	refusal := d.checkScope(Reviewer{Groups: []GroupName{d.policy.Overrides.Commanders}}, now)
 	return refusal == nil || refusal.Ground == IsMaker
 }
 

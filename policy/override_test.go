@@ -14,7 +14,7 @@ func TestOverridesThatCouldNotWorkFailToLoad(t *testing.T) {
 	checkSlips(t, []slip{
 		section("actions: [refund]", `"reviewed_by" is missing`),
 		section("reviewed_by: support", `"actions" is missing`),
-		section("reviewed_by: suport, actions: [refund]", `did you mean "support"`),
+		section("reviewed_by: supprt, actions: [refund]", `did you mean "support"`),
 		section("reviewed_by: support, actions: [deploy.*]", "matches no action"),
 		section(sound+"expires: 61m", "at most 1h"),
 		section(sound+"resources: []", "is empty"),

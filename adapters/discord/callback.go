@@ -42,7 +42,7 @@ func privately(text string, c *card.Card) callback {
 		m.Embeds, m.Components = cardEmbeds(*c), buttonRows(c.Buttons)
 	}
 	m.Flags = discordgo.MessageFlagsEphemeral
-	if m.Content = inline(card.Text{{Style: card.Plain, Text: text}}); units(m.Content) > maxContent {
+	if m.Content = inline(card.Text{{Style: card.Plain, Text: text}}); card.Width(m.Content) > maxContent {
 		long := newLayout(toneColours[card.Neutral])
 		long.box(text)
 		m.Content, m.Embeds = "", append(long.embeds, m.Embeds...)
@@ -67,7 +67,7 @@ func formFaults(answer bot.Answer) string {
 func suggestions(choices []card.Choice) callback {
 	offered := []discordgo.ApplicationCommandOptionChoice{}
 	for _, choice := range choices {
-		if len(offered) < maxChoices && units(choice.Value) <= maxChoiceText && units(choice.Label) <= maxChoiceText {
+		if len(offered) < maxChoices && card.Width(choice.Value) <= maxChoiceText && card.Width(choice.Label) <= maxChoiceText {
 			offered = append(offered, discordgo.ApplicationCommandOptionChoice{Name: choice.Label, Value: choice.Value})
 		}
 	}

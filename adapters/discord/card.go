@@ -20,7 +20,7 @@ var toneColours = map[card.Tone]int{
 // cardEmbeds lays a card out: title, status, sections and small print. There is always at least one embed.
 func cardEmbeds(c card.Card) []*discordgo.MessageEmbed {
 	l := newLayout(toneColours[c.Tone])
-	if title := inline(card.Text{{Style: card.Plain, Text: c.Title}}); units(title) <= maxTitle {
+	if title := inline(card.Text{{Style: card.Plain, Text: c.Title}}); card.Width(title) <= maxTitle {
 		l.current().Title = title
 	} else {
 		l.line("", card.Text{{Style: card.Strong, Text: c.Title}})

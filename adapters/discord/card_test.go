@@ -79,7 +79,7 @@ func TestBoxesHoldAnyValueWhole(t *testing.T) {
 		for _, embed := range l.embeds {
 			box := strings.ReplaceAll("\n"+embed.Description, "\n"+l.margin, "\n")
 			content := strings.TrimSuffix(strings.TrimPrefix(box, "\n```\n"), "\n```")
-			if units(embed.Description) > maxDescription || strings.Contains(content, "```") || strings.TrimSpace(content) != content {
+			if card.Width(embed.Description) > maxDescription || strings.Contains(content, "```") || strings.TrimSpace(content) != content {
 				t.Fatalf("Discord would refuse, end or trim the box %q", box)
 			}
 			shown.WriteString(content)
@@ -109,7 +109,7 @@ func TestFits(t *testing.T) {
 			t.Errorf("%s: Fits = %t", name, got)
 		}
 		for _, embed := range cardEmbeds(test.card) {
-			if units(embed.Title) > maxTitle || units(embed.Description) > maxDescription {
+			if card.Width(embed.Title) > maxTitle || card.Width(embed.Description) > maxDescription {
 				t.Errorf("%s: an embed breaks a limit of its own", name)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"github.com/countersign-bot/countersign/bot/chatkit"
 	"github.com/countersign-bot/countersign/bot/command"
 )
 
@@ -14,14 +15,14 @@ const rootSummary = "Review, override and pause what AI agents do"
 // register replaces the application's commands in the server, trying until Discord agrees or ctx ends.
 func (a *Adapter) register(ctx context.Context) {
 	endpoint := discordgo.EndpointApplicationGuildCommands(a.applicationID, a.guildID)
-	for retries := newRetries(); ctx.Err() == nil; {
+	for retries := chatkit.NewRetries(longestPause); ctx.Err() == nil; {
 		err := a.api.call(ctx, "register the command", http.MethodPut, endpoint, guildCommands(), nil)
 		a.registration.set(err)
 		if err == nil || ctx.Err() != nil {
 			return
 		}
 		a.log.Warn("cannot register the command with Discord; trying again", "error", err)
-		await(ctx, retries.due(err))
+		chatkit.Await(ctx, retries.Due(err))
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/chatkit"
 	"github.com/countersign-bot/countersign/bot/command"
 	"github.com/countersign-bot/countersign/bot/recent"
 )
@@ -63,7 +64,7 @@ type Adapter struct {
 
 	api          *restAPI
 	gateway      *gateway // nil if interactions arrive over HTTP
-	history      *history
+	history      *chatkit.History
 	members      *recent.Answers[*discordgo.Member]
 	registration *condition
 }
@@ -84,7 +85,7 @@ func New(config Config) *Adapter {
 	if a.clock == nil {
 		a.clock = clockwork.NewRealClock()
 	}
-	a.history = &history{api: a.api, clock: a.clock}
+	a.history = chatkit.NewHistory(a.clock, a.api.readChannel)
 	a.members = recent.New(a.clock, a.fetchMember)
 	if a.publicKey == nil {
 		a.gateway = &gateway{

@@ -2,20 +2,18 @@ package discord
 
 import (
 	"cmp"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/url"
 	"strconv"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/chatkit"
 )
 
 const (
@@ -96,14 +94,7 @@ func classify(purpose string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err // the address may hold an interaction's token
-	}
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if network, ok := errors.AsType[*net.OpError](err); untrusted || ok && (network.Op == "dial" || network.Op == "proxyconnect") {
-		err = fmt.Errorf("%w: %w", bot.ErrRefused, err)
-	}
-	return fmt.Errorf("%s on Discord: %w", purpose, err)
+	return fmt.Errorf("%s on Discord: %w", purpose, chatkit.Transport(err))
 }
 
 // errorCode returns the code with which Discord refused a call, or zero.

@@ -11,11 +11,15 @@ import (
 	"github.com/bwmarrin/discordgo"
 	"github.com/gorilla/websocket"
 	"github.com/jonboulle/clockwork"
+
+	"github.com/countersign-bot/countersign/bot/chatkit"
 )
 
 // Discord resets the token of a bot that identifies 1,000 times in a day. It does the counting, so the
 // budget holds across restarts and replicas.
 const (
+	longestPause = 30 * time.Second
+
 	// reservedIdentifies are never spent.
 	reservedIdentifies = 200
 	// scarceIdentifies is the number below which the rest are spread over what is left of the day.
@@ -57,7 +61,7 @@ type gateway struct {
 // keep opens one connection after another until ctx ends. It calls deliver, which must not block, with each
 // interaction, and never after it has returned.
 func (g *gateway) keep(ctx context.Context, deliver func(raw []byte)) {
-	for retries := newRetries(); ctx.Err() == nil; {
+	for retries := chatkit.NewRetries(longestPause); ctx.Err() == nil; {
 		began := time.Now()
 		hold, err := g.connect(ctx, deliver)
 		g.connection.set(err)
@@ -69,10 +73,10 @@ func (g *gateway) keep(ctx context.Context, deliver func(raw []byte)) {
 		}
 		if hold > 0 {
 			g.log.Error("no connection to Discord's Gateway; holding off to protect the token", "error", err, "for", hold)
-			await(ctx, g.clock.After(hold))
+			chatkit.Await(ctx, g.clock.After(hold))
 		} else {
 			g.log.Warn("no connection to Discord's Gateway; opening another", "error", err)
-			await(ctx, retries.due(err))
+			chatkit.Await(ctx, retries.Due(err))
 		}
 	}
 }

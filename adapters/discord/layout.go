@@ -39,7 +39,7 @@ func (l *layout) paragraph(margin string) { l.margin, l.wantGap = margin, true }
 func (l *layout) line(opening string, text card.Text) {
 	switch markup := strings.TrimSpace(inline(text)); {
 	case markup == "":
-	case units(l.margin+opening+markup) > maxDescription:
+	case card.Width(l.margin+opening+markup) > maxDescription:
 		l.box(text.String())
 	default:
 		l.add(opening + markup)
@@ -49,7 +49,7 @@ func (l *layout) line(opening string, text card.Text) {
 // box adds text whole in a code block, or in several if no embed can hold it.
 func (l *layout) box(text string) {
 	frame := 2*len(fence+"\n") + 3*len(l.margin)
-	room := maxDescription - frame - 2*units(card.Spell('\n'))
+	room := maxDescription - frame - 2*card.Width(card.Spell('\n'))
 	for rest := fenceRun.ReplaceAllStringFunc(text, spellBackticks.Replace); rest != ""; {
 		var part string
 		part, rest = l.cut(rest, room)
@@ -91,11 +91,11 @@ func (l *layout) add(piece string) {
 	}
 	switch {
 	case l.used == 0:
-	case l.used+len(separator)+units(piece) > maxDescription:
+	case l.used+len(separator)+card.Width(piece) > maxDescription:
 		l.embeds, l.used = append(l.embeds, &discordgo.MessageEmbed{Color: l.current().Color}), 0
 	default:
 		piece = separator + piece
 	}
 	l.current().Description += piece
-	l.used += units(piece)
+	l.used += card.Width(piece)
 }

@@ -2,7 +2,6 @@ package discord
 
 import (
 	"slices"
-	"unicode/utf16"
 
 	"github.com/countersign-bot/countersign/bot/card"
 )
@@ -26,16 +25,14 @@ const (
 // Fits reports whether Discord takes the card as one message. The layout keeps to the limits of each embed,
 // and cannot need too many of them for the text that is allowed.
 func (*Adapter) Fits(c card.Card) bool {
-	total := units(c.Key)
+	total := card.Width(c.Key)
 	for _, embed := range cardEmbeds(c) {
-		total += units(embed.Title) + units(embed.Description)
+		total += card.Width(embed.Title) + card.Width(embed.Description)
 	}
-	return total <= maxEmbedText && units(c.Key) <= maxFooter &&
+	return total <= maxEmbedText && card.Width(c.Key) <= maxFooter &&
 		len(c.Buttons) <= maxRows*maxRowButtons && !slices.ContainsFunc(c.Buttons, oversized)
 }
 
 func oversized(button card.Button) bool {
-	return units(button.Label) > maxButtonLabel || len(button.Token) > maxCustomID
+	return card.Width(button.Label) > maxButtonLabel || len(button.Token) > maxCustomID
 }
-
-func units(text string) int { return len(utf16.Encode([]rune(text))) }

@@ -32,7 +32,7 @@ func leadBlocks(c card.Card) []slack.Block {
 	var blocks []slack.Block
 	var lead richText
 	switch {
-	case units(c.Title) > maxHeader:
+	case card.Width(c.Title) > maxHeader:
 		lead.write(c.Title, bold)
 		lead.newLine()
 	case c.Title != "":
@@ -131,7 +131,7 @@ func cardFallback(c card.Card) string {
 
 // fallback escapes a message's top-level text, which Slack reads as markup. It is empty if that is too long.
 func fallback(text string) string {
-	if escaped := slackutilsx.EscapeMessage(text); units(escaped) <= maxFallback {
+	if escaped := slackutilsx.EscapeMessage(text); card.Width(escaped) <= maxFallback {
 		return escaped
 	}
 	return ""

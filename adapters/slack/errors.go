@@ -1,18 +1,16 @@
 package slack
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/chatkit"
 )
 
 // method names a call to Slack.
@@ -43,10 +41,7 @@ func classify(m method, err error) error {
 	if err == nil {
 		return nil
 	}
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err // the address may be a response_url, which is a credential
-	}
-	return fmt.Errorf("call to Slack's %s: %w", m, meaning(m, err))
+	return fmt.Errorf("call to Slack's %s: %w", m, meaning(m, chatkit.Transport(err)))
 }
 
 func meaning(m method, err error) error {
@@ -60,7 +55,7 @@ func meaning(m method, err error) error {
 	switch {
 	case hasStatus && status.Code == http.StatusTooManyRequests:
 		return &bot.ThrottledError{RetryAfter: shortestThrottle}
-	case hasStatus && status.Code < http.StatusInternalServerError, neverSent(err):
+	case hasStatus && status.Code < http.StatusInternalServerError:
 		return fmt.Errorf("%w: %w", bot.ErrRefused, err)
 	default:
 		return err
@@ -107,15 +102,6 @@ func fix(m method, answer slack.SlackErrorResponse) string {
 	default:
 		return strings.Join(answer.ResponseMetadata.Messages, "; ")
 	}
-}
-
-// neverSent reports whether the call failed before there was a connection to send it on.
-func neverSent(err error) bool {
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return true
-	}
-	failed, ok := errors.AsType[*net.OpError](err)
-	return ok && (failed.Op == "dial" || failed.Op == "proxyconnect")
 }
 
 // errorCode returns the code with which Slack refused a call, or "".

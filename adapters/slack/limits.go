@@ -3,7 +3,6 @@ package slack
 import (
 	"bytes"
 	"slices"
-	"unicode/utf16"
 
 	"github.com/slack-go/slack"
 
@@ -42,23 +41,15 @@ func breaksLimit(block slack.Block) bool {
 		elements := block.ContextElements.Elements
 		return len(elements) > maxContextElements || slices.ContainsFunc(elements, func(element slack.MixedElement) bool {
 			text, ok := element.(*slack.TextBlockObject)
-			return ok && units(text.Text) > maxText
+			return ok && card.Width(text.Text) > maxText
 		})
 	case *slack.ActionBlock:
 		elements := block.Elements.ElementSet
 		return len(elements) > maxButtons || slices.ContainsFunc(elements, func(element slack.BlockElement) bool {
 			button, ok := element.(*slack.ButtonBlockElement)
-			return ok && (units(button.Text.Text) > maxButtonLabel || units(button.Value) > maxButtonValue)
+			return ok && (card.Width(button.Text.Text) > maxButtonLabel || card.Width(button.Value) > maxButtonValue)
 		})
 	default:
 		return false
 	}
-}
-
-func units(text string) int {
-	n := 0
-	for _, r := range text {
-		n += utf16.RuneLen(r)
-	}
-	return n
 }

@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"sync"
 	"time"
+
+	"github.com/countersign-bot/countersign/bot/chatkit"
 )
 
 // stableAfter is how long a socket must have lasted for its end not to count as one more failure in a row.
@@ -43,19 +45,19 @@ func (l *link) keep(ctx context.Context, interactions *interactions) {
 	var sockets sync.WaitGroup
 	defer sockets.Wait()
 
-	for pause := newPause(); ctx.Err() == nil; {
+	for retries := chatkit.NewRetries(longestPause); ctx.Err() == nil; {
 		s, err := l.dial(ctx)
 		if err != nil {
 			l.record(0, err)
 		} else {
 			opened := time.Now()
 			if err = l.use(ctx, s, interactions, &sockets); time.Since(opened) >= stableAfter {
-				pause.Reset()
+				retries.Reset()
 			}
 		}
 		if ctx.Err() == nil {
 			l.logProblem(err)
-			pause.after(ctx, err)
+			chatkit.Await(ctx, retries.Due(err))
 		}
 	}
 }

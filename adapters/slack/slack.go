@@ -17,9 +17,14 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/chatkit"
 )
 
-const defaultMaxSilence = 30 * time.Second
+const (
+	defaultMaxSilence = 30 * time.Second
+	// longestPause is short, because Slack never resends a click that found nobody listening.
+	longestPause = 5 * time.Second
+)
 
 // Config says how to reach one Slack app.
 type Config struct {
@@ -50,7 +55,7 @@ type Adapter struct {
 	signingSecret func() (string, error)
 	link          *link // nil unless in Socket Mode
 	directory     *directory
-	history       *history
+	history       *chatkit.History
 	replies       *replies
 
 	installation installation
@@ -73,10 +78,10 @@ func New(config Config) *Adapter {
 		log:           log,
 		signingSecret: config.SigningSecret,
 		directory:     newDirectory(api, clock, log),
-		history:       newHistory(api, clock),
 		replies:       newReplies(api, log),
 		installation:  installation{api: api},
 	}
+	a.history = chatkit.NewHistory(clock, a.readChannel)
 	if config.AppToken != nil {
 		a.link = newLink(api, config.AppToken, cmp.Or(config.MaxSilence, defaultMaxSilence), log)
 	}
@@ -104,7 +109,7 @@ var errNoTransport = errors.New("no click can arrive: set slack.app_token or sla
 
 // signIn asks who we are until Slack answers or ctx ends.
 func (a *Adapter) signIn(ctx context.Context) {
-	for pause := newPause(); ; {
+	for retries := chatkit.NewRetries(longestPause); ; {
 		self, err := a.installation.get(ctx)
 		if err == nil {
 			a.log.Info("signed in to Slack", "team", self.teamID, "bot", self.botID)
@@ -115,7 +120,7 @@ func (a *Adapter) signIn(ctx context.Context) {
 		}
 		a.authProblem.Store(&err)
 		a.log.Warn("cannot sign in to Slack; trying again", "error", err)
-		pause.after(ctx, err)
+		chatkit.Await(ctx, retries.Due(err))
 	}
 }
 

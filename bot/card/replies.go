@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// MaxListed is how many proposals a reply lists. With it and the limits below, a reply fits every platform.
+	// MaxListed is how many proposals a reply lists.
 	MaxListed      = 8
 	maxListedOther = 3
 	maxListedTitle = 100
@@ -83,6 +83,8 @@ func (b Builder) Pending(open []store.Proposal, pauses []store.Pause, reviews []
 	return c
 }
 
+var moreRow = Row{Text: prose(muted("There are more."))}
+
 // listed returns a row for each item up to the limit, and says so if there are more.
 func listed[T any](items []T, limit int, row func(T) Row) []Row {
 	var rows []Row
@@ -90,7 +92,7 @@ func listed[T any](items []T, limit int, row func(T) Row) []Row {
 		rows = append(rows, row(item))
 	}
 	if len(items) > limit {
-		rows = append(rows, Row{Text: prose(muted("There are more."))})
+		rows = append(rows, moreRow)
 	}
 	return rows
 }
@@ -130,4 +132,22 @@ func (b Builder) ProposalChoices(proposals []store.Proposal) []Choice {
 		choices[i] = Choice{string(p.ID), clip(string(p.ID)+" "+title(b.Redact(p)), MaxButtonLabel)}
 	}
 	return choices
+}
+
+// Trimmed returns a list with as many of its rows as fit, taking them from whichever section is longest.
+func (c Card) Trimmed(fits func(Card) bool) Card {
+	if fits(c) {
+		return c
+	}
+	c.Sections = slices.Clone(c.Sections)
+	c.add(Section{Rows: []Row{moreRow}})
+	for !fits(c) {
+		longest := slices.MaxFunc(c.Sections, func(a, b Section) int { return len(a.Rows) - len(b.Rows) })
+		i := slices.IndexFunc(c.Sections, func(s Section) bool { return len(s.Rows) == len(longest.Rows) })
+		if len(longest.Rows) == 0 {
+			break
+		}
+		c.Sections[i].Rows = longest.Rows[:len(longest.Rows)-1]
+	}
+	return c
 }

@@ -33,6 +33,9 @@ type Request struct {
 	Which int
 }
 
+// FromPrivateReply is the Which of a decision that was begun on a private copy of the card.
+const FromPrivateReply = 1
+
 // Token encodes the request.
 func (r Request) Token() Token {
 	token := string(r.Verb) + ":" + string(r.Proposal) + ":" + r.Digest.Hex()

@@ -73,6 +73,14 @@ func mixesAlphabets(text string) bool {
 	return false
 }
 
+// Width is the length of text in UTF-16 units, the strictest way in which a platform might count.
+func Width(text string) (units int) {
+	for _, r := range text {
+		units += utf16.RuneLen(r)
+	}
+	return units
+}
+
 // clip shortens wording, never a value, to a number of UTF-16 units.
 func clip(text string, limit int) string {
 	units, cut := 0, 0

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -221,5 +222,21 @@ func TestCommandsShowEachPersonOnlyWhatIsTheirs(t *testing.T) {
 
 		w.presses(ann, w.types(ann, "show "+p.ID, "It has shipped."), "Approve and send")
 		w.ends(p.ID, client.Executed)
+		if _, console := w.surface.(*consoleSurface); !console { // where the page itself shows it
+			w.eventually("Ann hears of it", func() bool {
+				return slices.ContainsFunc(w.surface.replies(ann), func(reply shown) bool { return reply.has("is recorded") })
+			})
+		}
+	})
+}
+
+func TestNoAgentCanSpoilACommandersList(t *testing.T) {
+	onEachSurface(t, func(w *world) {
+		var newest string
+		for i := range 9 {
+			newest = w.propose(strings.Replace(drop, "orders", strconv.Itoa(i)+"@"+strings.Repeat("`", 85), 1)).ID
+		}
+		w.types(commander, "override", newest+" INCIDENT CODE", "There are more")
+		w.types(ann, "pending", "There are more")
 	})
 }

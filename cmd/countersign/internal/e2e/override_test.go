@@ -58,7 +58,7 @@ func TestAnOverrideStaysInItsScope(t *testing.T) {
 		}
 		refused(w.propose(strings.Replace(drop, "orders", "ledger", 1)).ID, "out_of_scope", `resource != "db/ledger"`, "Ask its owners")
 		refused(w.propose(with(drop, `"on_behalf_of": "max"`)).ID, "maker", "Ask another commander")
-		refused(w.proposal(w.call(otherToken, http.MethodPost, "/v1/proposals", drop), http.StatusCreated).ID, "not_applicable", "no override lifts a denial")
+		refused(w.proposal(w.call(otherToken, http.MethodPost, "/v1/proposals", drop), http.StatusCreated).ID, "out_of_scope", "no override lifts a denial")
 		w.command(commander, "override", "Nothing in your scope is waiting")
 		w.command(commander, "override 0000000000 INC-7 outage", "no proposal with that id")
 		w.wantEffects(0)
@@ -141,5 +141,20 @@ func TestAnOverrideStaysOpenUntilSomeoneElseClosesIt(t *testing.T) {
 		w.card(support, p.ID, "Sam closed the after-action review", "It was needed")
 		w.command(sam, "close "+p.ID+" again", "already closed")
 		w.prepareOverride(kim, next.ID)
+	})
+}
+
+func TestAnOverrideAnswersToThePolicyOfTheMoment(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		release, table := w.propose(deploy), w.propose(drop)
+		offer := w.prepareOverride(commander, release.ID)
+		w.restart(withPolicy("reviewed_by: security", "reviewed_by: security\n  expires: 1m"))
+		w.clock.Advance(10 * time.Minute)
+		w.answered(commander, offer, offer.Buttons[0], "has lapsed")
+		w.command(commander, "override "+table.ID+" INC-7 outage", "no override lifts a denial")
+		w.wantEffects(0)
+	}, func(w *world) {
+		freeze := w.clock.Now().Add(5 * time.Minute).Format(time.RFC3339)
+		withPolicy("\nrules:", "\nrules:\n  - {name: freeze, actions: [db.drop], when: 'now > timestamp(\""+freeze+"\")', then: deny}")(w)
 	})
 }

@@ -24,7 +24,7 @@ func TestAPauseCoversItsScopeAndOutlivesARestart(t *testing.T) {
 		if got := asOther(); got != client.Denied {
 			w.Errorf("under a pause of everything it is %s", got)
 		}
-		w.command(commander, "resume", "Still paused: helper")
+		w.command(commander, "resume Everything", "Still paused: helper")
 		w.clock.Advance(time.Second)
 		if got := asOther(); got != client.Pending {
 			w.Errorf("another agent's proposal is %s", got)

@@ -44,14 +44,14 @@ func (s *consoleSurface) visit(who, path string, form url.Values) (*html.Node, e
 	browser := &http.Client{Jar: jar, Transport: agentClient.Transport}
 
 	if form == nil {
-		return parsed(browser.Get(s.w.url + path)) //nolint:bodyclose // parsed closes it
+		return parsed(browser.Get(s.w.url + path))
 	}
-	page, err := parsed(browser.Get(s.w.url + "/commands")) //nolint:bodyclose // parsed closes it
+	page, err := parsed(browser.Get(s.w.url + "/commands"))
 	if err != nil {
 		return nil, err
 	}
 	form.Set("csrf", attribute(element(page, "name", "csrf"), "value"))
-	return parsed(browser.PostForm(s.w.url+path, form)) //nolint:bodyclose // parsed closes it
+	return parsed(browser.PostForm(s.w.url+path, form))
 }
 
 func parsed(response *http.Response, err error) (*html.Node, error) {

@@ -40,10 +40,10 @@ var surfaces = map[string][]option{
 	"the console":         {onConsole},
 }
 
-func onEachSurface(t *testing.T, story func(*world), options ...option) {
+func onEachSurface(t *testing.T, story func(*world)) {
 	t.Parallel()
 	for name, setUp := range surfaces {
-		t.Run(name, func(t *testing.T) { onEachDatabase(t, story, slices.Concat(options, setUp)...) })
+		t.Run(name, func(t *testing.T) { onEachDatabase(t, story, setUp...) })
 	}
 }
 
@@ -92,9 +92,9 @@ func (w *world) isTold(who string, do func() error, parts ...string) shown {
 	return reply
 }
 
-func (w *world) pressesAndIsTold(who string, on shown, label string, parts ...string) shown {
+func (w *world) pressesAndIsTold(who string, on shown, label string, parts ...string) {
 	w.Helper()
-	return w.isTold(who, func() error { return w.surface.press(who, on, label, "") }, parts...)
+	w.isTold(who, func() error { return w.surface.press(who, on, label, "") }, parts...)
 }
 
 func (w *world) types(who, line string, parts ...string) shown {

@@ -1,0 +1,55 @@
+package chatkit
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/countersign-bot/countersign/bot"
+)
+
+// Transport returns a call's error without its address, which can be a credential, and marked as
+// [bot.ErrRefused] if there never was a connection to send it on.
+func Transport(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if network, ok := errors.AsType[*net.OpError](err); untrusted || ok && (network.Op == "dial" || network.Op == "proxyconnect") {
+		return fmt.Errorf("%w: %w", bot.ErrRefused, err)
+	}
+	return err
+}
+
+// Retries spaces out attempts to reach a platform. It runs on real time, as the network does.
+type Retries struct{ backoff.ExponentialBackOff }
+
+// NewRetries starts at a twentieth of a second, and doubles up to the longest pause.
+func NewRetries(longest time.Duration) *Retries {
+	return &Retries{backoff.ExponentialBackOff{
+		InitialInterval: 50 * time.Millisecond, MaxInterval: longest, Multiplier: 2, RandomizationFactor: backoff.DefaultRandomizationFactor,
+	}}
+}
+
+// Due returns a channel that fires when the attempt after that failure may be made.
+func (r *Retries) Due(failure error) <-chan time.Time {
+	pause := r.NextBackOff()
+	if throttled, ok := errors.AsType[*bot.ThrottledError](failure); ok {
+		pause = max(pause, throttled.RetryAfter)
+	}
+	return time.After(pause)
+}
+
+// Await returns when the time is due, or ctx has ended.
+func Await(ctx context.Context, due <-chan time.Time) {
+	select {
+	case <-due:
+	case <-ctx.Done():
+	}
+}

@@ -26,8 +26,11 @@ type Messenger interface {
 	Fits(c card.Card) bool
 	// Post adds the card to the channel, and returns the platform's id for the message.
 	Post(ctx context.Context, channel policy.Channel, c card.Card) (messageID string, err error)
-	// Update replaces a message's content. It returns ErrMessageGone if the message was deleted.
+	// Update replaces a message's content, and keeps its files. It returns ErrMessageGone if the message was deleted.
 	Update(ctx context.Context, channel policy.Channel, messageID string, c card.Card) error
+	// Attach puts the card's files with its message, or in its thread. Called again after a failure, it may
+	// leave a file there twice. It returns ErrMessageGone if it learns that the message was deleted.
+	Attach(ctx context.Context, channel policy.Channel, messageID string, c card.Card) error
 	// Find returns the id of our message with that key, or "" if there is none.
 	Find(ctx context.Context, channel policy.Channel, key string, posted Period) (messageID string, err error)
 }

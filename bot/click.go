@@ -85,3 +85,11 @@ type Queue struct {
 	Waiting Page        // open proposals, the soonest to expire first
 	Recent  []card.Card // the latest that are over
 }
+
+// Home is what waits for one person, for a platform that gives the app a page of its own.
+type Home struct {
+	// Heading always comes first: how much is waiting, or why nothing is shown.
+	Heading card.Card
+	// Cards are the most urgent first. Each fits one message; a page shows as many as it can hold, and never part of one.
+	Cards []card.Card
+}

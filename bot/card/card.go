@@ -26,6 +26,25 @@ type Card struct {
 	Sections []Section
 	Buttons  []Button
 	Footer   Text // small print
+	// Files hold what the card itself cannot: decoded attachments, and the whole of an excerpt. Posting or
+	// updating a card never sends them. There are at most MaxFiles, of MaxFileBytes together.
+	Files []File
+	// Mentions are the platform's ids of at most 20 people whom posting the message notifies. Nothing else
+	// in a card may notify anyone.
+	Mentions []string
+}
+
+// The most that every platform takes with one message.
+const (
+	MaxFiles     = 10
+	MaxFileBytes = 8 << 20
+)
+
+// File is shown with a card. Its name is ASCII letters, digits and dashes, with an extension; its content
+// is an agent's, and may be empty.
+type File struct {
+	Name string
+	Data []byte
 }
 
 // Tone is a card's colour and icon.
@@ -51,7 +70,9 @@ type Section struct {
 	Heading string // may be empty
 	// Unverified sections hold an agent's own words, and must not look like the rest of the card.
 	Unverified bool
-	Rows       []Row
+	// Bulk sections hold what an agent sent, which can be of any size. An excerpt shortens only these.
+	Bulk bool
+	Rows []Row
 }
 
 // Row is a line, "Label: Text", with Block below it. Any of the three may be empty.
@@ -118,11 +139,11 @@ const (
 
 // Form is what a button opens when the decision needs more than a click.
 type Form struct {
-	Token  Token  // sent back with the values
-	Title  string // at most 24 characters
-	Submit string // at most 24 characters
-	Intro  Text   // what is being decided; at most 300 characters
-	Fields []Field
+	Token  Token   // sent back with the values
+	Title  string  // at most 24 characters
+	Submit string  // at most 24 characters
+	Intro  Text    // what is being decided; at most 300 characters
+	Fields []Field // in chat, at most five
 }
 
 // Field is one input of a form: a choice if it has choices, and otherwise text.
@@ -131,10 +152,13 @@ type Field struct {
 	Label     string // at most 45 characters
 	Optional  bool
 	Choices   []Choice // at most 25
-	MaxLength int      // of text; at most 3,000
+	MaxLength int      // of text; in chat at most 3,000, and on the console zero for no limit
+	Initial   string   // the text, or the chosen value, that the field starts with; exactly as it is, never escaped
+	Hint      string   // at most 100 characters; may be empty
+	OneLine   bool     // text that holds no line break
 }
 
-// FieldName keys a field's value and its error.
+// FieldName keys a field's value and its error: up to 40 ASCII letters, digits and underscores.
 type FieldName string
 
 // The fields of the decision form.
@@ -145,6 +169,6 @@ const (
 
 // Choice is one option of a field.
 type Choice struct {
-	Value string
+	Value string // at most 100 characters
 	Label string // at most MaxButtonLabel UTF-16 units
 }

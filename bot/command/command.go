@@ -15,16 +15,17 @@ type Name string
 
 // The commands.
 const (
-	Override Name = "override"
-	Close    Name = "close"
-	Pause    Name = "pause"
-	Resume   Name = "resume"
-	Revoke   Name = "revoke"
-	Pending  Name = "pending"
-	Show     Name = "show"
-	Console  Name = "console"
-	WhoAmI   Name = "whoami"
-	Help     Name = "help"
+	Override  Name = "override"
+	Close     Name = "close"
+	Pause     Name = "pause"
+	Resume    Name = "resume"
+	Revoke    Name = "revoke"
+	RejectAll Name = "reject-all"
+	Pending   Name = "pending"
+	Show      Name = "show"
+	Console   Name = "console"
+	WhoAmI    Name = "whoami"
+	Help      Name = "help"
 )
 
 // Param names an argument.
@@ -37,6 +38,7 @@ const (
 	Code     Param = "code"
 	Comment  Param = "comment"
 	Scope    Param = "scope"
+	Agent    Param = "agent"
 )
 
 // Spec describes a command. Its summaries have at most 100 characters, and its required options come first.
@@ -74,8 +76,11 @@ var specs = []Spec{
 	{Pause, "Deny new proposals and hold approved ones", []Option{scopeOption}, true},
 	{Resume, "End a pause", []Option{scopeOption}, true},
 	{Revoke, "Stop an approved proposal that has not run yet", []Option{proposalOption}, true},
+	{RejectAll, "Reject every waiting proposal of one agent that you could decide", []Option{
+		{Agent, "The agent's name", true, true}, {Code, "The reason code", true, true},
+	}, true},
 	{Pending, "List what waits for your groups, and what is paused", nil, false},
-	{Show, "Show a proposal's card as it is now", []Option{proposalOption}, false},
+	{Show, "Show a proposal's card as it is now, and where it was sent", []Option{proposalOption}, false},
 	{Console, "Get a link that signs you in to the console, once", nil, true},
 	{WhoAmI, "Show who Countersign takes you for, and what you may do", nil, false},
 	{Help, "List the commands", nil, false},

@@ -44,6 +44,10 @@ func leadBlocks(c card.Card) []slack.Block {
 	for _, tag := range c.Tags {
 		lead.write("  ·  "+tag, regular)
 	}
+	if len(c.Mentions) > 0 {
+		lead.newLine()
+		lead.mention(c.Mentions)
+	}
 	return append(blocks, lead.block())
 }
 

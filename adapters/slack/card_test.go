@@ -146,3 +146,9 @@ func TestUpdateReplacesTheCard(t *testing.T) {
 	equal(t, "buttons", messages[0].Buttons, nil)
 	equal(t, "edits", messages[0].Edits, 1)
 }
+
+func TestOnlyMentionsNotify(t *testing.T) {
+	c := emailCard("<@U7> <!here> @channel")
+	c.Title, c.Mentions = "<@U8> @here", []string{ana, "U2"}
+	equal(t, "mentions", newWorld(t, signedHTTP).post(c).Mentions, []string{"@U1", "@U2"})
+}

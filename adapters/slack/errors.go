@@ -26,6 +26,9 @@ const (
 	userInfo       method = "users.info"
 	groupMembers   method = "usergroups.users.list"
 	openView       method = "views.open"
+	getUploadURL   method = "files.getUploadURLExternal"
+	uploadFile     method = "upload_url"
+	completeUpload method = "files.completeUploadExternal"
 	respond        method = "response_url"
 )
 
@@ -90,6 +93,8 @@ func fix(m method, answer slack.SlackErrorResponse) string {
 		return "let the bot post in the channel's posting permissions"
 	case "edit_window_closed":
 		return "allow messages to be edited for longer in the workspace's settings"
+	case "file_uploads_disabled", "file_uploads_except_images_disabled", "file_type_not_allowed", "file_upload_size_restricted":
+		return "allow such files in the workspace's settings"
 	case "missing_scope":
 		return "grant the app the scope " + answer.Needed + " and reinstall it"
 	case "plan_upgrade_required":

@@ -16,8 +16,7 @@ func formView(form *card.Form) *slack.ModalViewRequest {
 		blocks = append(blocks, intro.block())
 	}
 	for _, field := range form.Fields {
-		input := slack.NewInputBlock(string(field.Name), plainText(field.Label), nil, inputElement(field))
-		blocks = append(blocks, input.WithOptional(field.Optional))
+		blocks = append(blocks, inputBlock(field))
 	}
 	return &slack.ModalViewRequest{
 		Type:            slack.VTModal,
@@ -28,15 +27,28 @@ func formView(form *card.Form) *slack.ModalViewRequest {
 	}
 }
 
+func inputBlock(field card.Field) slack.Block {
+	input := slack.NewInputBlock(string(field.Name), plainText(field.Label), nil, inputElement(field))
+	if field.Hint != "" {
+		input.Hint = plainText(field.Hint)
+	}
+	return input.WithOptional(field.Optional)
+}
+
 func inputElement(field card.Field) slack.BlockElement {
 	if len(field.Choices) == 0 {
-		return slack.NewPlainTextInputBlockElement(nil, string(field.Name)).WithMultiline(true).WithMaxLength(field.MaxLength)
+		return slack.NewPlainTextInputBlockElement(nil, string(field.Name)).
+			WithMultiline(!field.OneLine).WithMaxLength(field.MaxLength).WithInitialValue(field.Initial)
 	}
-	options := make([]*slack.OptionBlockObject, len(field.Choices))
-	for i, choice := range field.Choices {
-		options[i] = slack.NewOptionBlockObject(choice.Value, plainText(choice.Label), nil)
+	menu := slack.NewOptionsSelectBlockElement(slack.OptTypeStatic, nil, string(field.Name))
+	for _, choice := range field.Choices {
+		option := slack.NewOptionBlockObject(choice.Value, plainText(choice.Label), nil)
+		menu.Options = append(menu.Options, option)
+		if choice.Value == field.Initial {
+			menu.InitialOption = option
+		}
 	}
-	return slack.NewOptionsSelectBlockElement(slack.OptTypeStatic, nil, string(field.Name), options...)
+	return menu
 }
 
 // answerView takes the place of a submitted form. A card in it has no buttons, since Slack gives no way to

@@ -224,3 +224,21 @@ func TestOutsidersAreMarkedWhereTheDeliveryProvesIt(t *testing.T) {
 		})
 	}
 }
+
+func TestFieldsStartWithTheirInitialValues(t *testing.T) {
+	const body = "a < b &amp; :smile:\n*two*"
+	overBothTransports(t, func(t *testing.T, w *world) {
+		w.run()
+		w.gate.answerWith(bot.Answer{Kind: bot.OpenForm, Form: &card.Form{Title: "Edit", Submit: "Save", Fields: []card.Field{
+			{Name: "subject", Label: "Subject", Initial: "Hello", Hint: "One line", OneLine: true, Optional: true},
+			{Name: "body", Label: "Body", Initial: body},
+			{Name: "speed", Label: "Speed", Initial: "2", Choices: []card.Choice{{Value: "1", Label: "Slow"}, {Value: "2", Label: "Fast"}}},
+		}}})
+		w.press(ana, w.post(shortCard()), approveLabel)
+		modal := w.slack.WaitModal(ana)
+		equal(t, "subject", modal.Fields[0], slacktest.Field{Name: "subject", Label: "Subject", Initial: "Hello", Hint: "One line", OneLine: true, Optional: true})
+
+		w.slack.Submit(modal, map[string]string{"subject": ""})
+		equal(t, "values", w.gate.take()[1].Values, map[card.FieldName]string{"subject": "", "body": body, "speed": "2"})
+	})
+}

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"net/url"
-	"strings"
 	"sync"
 	"time"
 
@@ -114,7 +112,7 @@ func (r *replies) send(ctx context.Context, to recipient, c content) error {
 }
 
 func (r *replies) respond(ctx context.Context, to recipient, c content) error {
-	if !r.atSlack(to.responseURL) {
+	if !r.api.atSlack(to.responseURL) {
 		return errors.New("the delivery has no response_url at Slack")
 	}
 	var body bytes.Buffer
@@ -139,17 +137,4 @@ func (r *replies) postEphemeral(ctx context.Context, to recipient, c content) er
 	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	return r.api.call(ctx, postEphemeral, jsonType, &body, new(slack.SlackResponse))
-}
-
-// atSlack reports whether the address is on one of Slack's own hosts, or on that of the Web API.
-func (r *replies) atSlack(address string) bool {
-	target, err := url.Parse(address)
-	if err != nil {
-		return false
-	}
-	if api, err := url.Parse(r.api.url); err == nil && target.Scheme == api.Scheme && target.Host == api.Host {
-		return true
-	}
-	return target.Scheme == "https" &&
-		(strings.HasSuffix(target.Host, ".slack.com") || strings.HasSuffix(target.Host, ".slack-gov.com"))
 }

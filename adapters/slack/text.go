@@ -63,6 +63,16 @@ func (r *richText) writeSpans(text card.Text) {
 	}
 }
 
+// mention notifies the users. No text can, since a mention is an element of its own.
+func (r *richText) mention(userIDs []string) {
+	for i, id := range userIDs {
+		if i > 0 {
+			r.write(" ", regular)
+		}
+		r.prose = append(r.prose, slack.NewRichTextSectionUserElement(id, regular))
+	}
+}
+
 // newLine ends the line, if one has been started.
 func (r *richText) newLine() {
 	if len(r.prose) > 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -33,9 +34,9 @@ type webAPI struct {
 	http     *http.Client
 }
 
-func newWebAPI(url string, botToken func() (string, error)) *webAPI {
+func newWebAPI(base string, botToken func() (string, error)) *webAPI {
 	return &webAPI{
-		url:      strings.TrimSuffix(url, "/") + "/",
+		url:      strings.TrimSuffix(base, "/") + "/",
 		botToken: botToken,
 		http: &http.Client{
 			Timeout:       callTimeout,
@@ -72,8 +73,8 @@ func (w *webAPI) client() (*slack.Client, error) {
 // socketURL returns the single-use address of a Socket Mode connection.
 func (w *webAPI) socketURL(ctx context.Context, appToken string) (string, error) {
 	client := slack.New("", slack.OptionAppLevelToken(appToken), slack.OptionAPIURL(w.url), slack.OptionHTTPClient(w.http))
-	_, url, err := client.StartSocketModeContext(ctx)
-	return url, classify(openConnection, err)
+	_, address, err := client.StartSocketModeContext(ctx)
+	return address, classify(openConnection, err)
 }
 
 // result is a reply that embeds [slack.SlackResponse].
@@ -124,4 +125,17 @@ func (w *webAPI) fetch(request *http.Request) ([]byte, error) {
 	default:
 		return nil, slack.StatusCodeError{Code: response.StatusCode, Status: response.Status}
 	}
+}
+
+// atSlack reports whether the address is on one of Slack's own hosts, or on that of the Web API.
+func (w *webAPI) atSlack(address string) bool {
+	target, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	if api, err := url.Parse(w.url); err == nil && target.Scheme == api.Scheme && target.Host == api.Host {
+		return true
+	}
+	return target.Scheme == "https" &&
+		(strings.HasSuffix(target.Host, ".slack.com") || strings.HasSuffix(target.Host, ".slack-gov.com"))
 }

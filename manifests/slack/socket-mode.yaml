@@ -20,6 +20,7 @@ oauth_config:
   scopes:
     bot:
       - chat:write # post and update cards, and reply privately
+      - files:write # put what is too long for a card in its thread
       - commands # offer /countersign
       - users:read # tell members from guests, bots and outsiders
       - usergroups:read # find out who is in a group's slack_group

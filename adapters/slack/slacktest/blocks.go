@@ -1,9 +1,11 @@
 package slacktest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"unicode/utf16"
 )
@@ -29,6 +31,10 @@ type node struct {
 	Options     []node `json:"options"`
 	Optional    bool   `json:"optional"`
 	MaxLength   int    `json:"max_length"`
+	Multiline   bool   `json:"multiline"`
+
+	InitialValue  string `json:"initial_value"`
+	InitialOption *node  `json:"initial_option"`
 
 	Border      int    `json:"border"`
 	Format      string `json:"format"`
@@ -117,12 +123,16 @@ func checkElement(element node) error {
 			checkLength("button url", element.URL, 3000),
 		)
 	case "static_select":
+		isInitial := func(option node) bool { return reflect.DeepEqual(&option, element.InitialOption) }
+		if element.InitialOption != nil && !slices.ContainsFunc(element.Options, isInitial) {
+			return errors.New("initial_option must be exactly one of the options")
+		}
 		return errors.Join(placeholder, checkCount("options", element.Options, 100), checkEach(element.Options, checkOption))
 	case "plain_text_input":
 		if element.MaxLength > 3000 {
 			return errors.New("max_length must be at most 3000")
 		}
-		return placeholder
+		return errors.Join(placeholder, checkLength("initial_value", element.InitialValue, cmp.Or(element.MaxLength, 3000)))
 	default:
 		return fmt.Errorf("unsupported element %q", element.Type)
 	}

@@ -27,8 +27,8 @@ func (s *Server) Press(userID string, m Message, label string, options ...Option
 	return s.deliver(payload.encode(), how)
 }
 
-// Submit fills in a copy of a modal, by field name, and submits it. It sends what it is given without the
-// checks of Slack's own client, so that a test can reach the app's.
+// Submit fills in a copy of a modal, by field name, and submits it. The other fields keep their initial values.
+// It sends what it is given without the checks of Slack's own client, so that a test can reach the app's.
 func (s *Server) Submit(modal Modal, values map[string]string, options ...Option) Submission {
 	s.t.Helper()
 	how := newDelivery(options)
@@ -94,7 +94,11 @@ func (s *Server) submitPayload(modal Modal, values map[string]string, how delive
 	}
 	state := object{}
 	for _, field := range modal.Fields {
-		state[field.Name] = object{field.actionID: field.state(values[field.Name])}
+		value, named := values[field.Name]
+		if !named {
+			value = field.Initial
+		}
+		state[field.Name] = object{field.actionID: field.state(value)}
 	}
 
 	defer s.edit()()

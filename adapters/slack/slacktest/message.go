@@ -27,6 +27,7 @@ type Message struct {
 	Mentions []string // whom it would notify, such as "@U1" or "!here"
 	Links    []string // the addresses of its links
 	Unfurls  []string // those of them that Slack would fetch
+	Files    []File   // in its thread
 	Edits    int
 
 	botID     string

@@ -40,6 +40,9 @@ type Field struct {
 	Optional  bool
 	Choices   []Choice // nil for text
 	MaxLength int
+	Initial   string // the text, or the chosen value, that it starts with
+	Hint      string
+	OneLine   bool
 
 	actionID string
 }
@@ -163,6 +166,13 @@ func (v view) fields() []Field {
 		field := Field{
 			Name: block.BlockID, Label: block.Label.Text.literal, Optional: block.Optional,
 			MaxLength: block.Element.MaxLength, actionID: cmp.Or(block.Element.ActionID, "auto"),
+			Initial: block.Element.InitialValue, OneLine: block.Element.Type == "plain_text_input" && !block.Element.Multiline,
+		}
+		if chosen := block.Element.InitialOption; chosen != nil {
+			field.Initial = chosen.Value
+		}
+		if block.Hint != nil {
+			field.Hint = block.Hint.Text.literal
 		}
 		for _, option := range block.Element.Options {
 			field.Choices = append(field.Choices, Choice{Value: option.Value, Label: option.Text.object.Text.literal})

@@ -60,6 +60,7 @@ type Server struct {
 	users    map[string]User
 	groups   map[string][]string
 	channels map[string]*channel
+	uploads  map[string]*upload
 
 	private      map[string][]Message // by user
 	modals       map[string]Modal     // by user
@@ -87,10 +88,11 @@ func Start(t testing.TB, clock clockwork.Clock) *Server {
 		client:       &http.Client{Timeout: ackDeadline, Transport: &http.Transport{DisableKeepAlives: true}},
 		closing:      make(chan struct{}),
 		changed:      make(chan struct{}),
-		scopes:       []string{"chat:write", "commands", "users:read", "usergroups:read", "channels:history"},
+		scopes:       []string{"chat:write", "commands", "users:read", "usergroups:read", "channels:history", "files:write"},
 		users:        map[string]User{BotUserID: {ID: BotUserID, Name: "countersign", Kind: Bot}},
 		groups:       map[string][]string{},
 		channels:     map[string]*channel{},
+		uploads:      map[string]*upload{},
 		private:      map[string][]Message{},
 		modals:       map[string]Modal{},
 		triggers:     map[string]*trigger{},
@@ -102,6 +104,7 @@ func Start(t testing.TB, clock clockwork.Clock) *Server {
 	routes := http.NewServeMux()
 	routes.HandleFunc("/api/{method}", s.serveMethod)
 	routes.HandleFunc("POST /respond/{id}", s.serveResponseURL)
+	routes.HandleFunc("POST /upload/{id}", s.serveUpload)
 	routes.HandleFunc("GET /link", s.serveSocket)
 	s.web = httptest.NewServer(routes)
 	t.Cleanup(s.stop)

@@ -30,6 +30,9 @@ const (
 	UserInfo       Method = "users.info"
 	GroupMembers   Method = "usergroups.users.list"
 	OpenView       Method = "views.open"
+	GetUploadURL   Method = "files.getUploadURLExternal"
+	CompleteUpload Method = "files.completeUploadExternal"
+	UploadFile     Method = "upload_url"   // a post of a file's content
 	ResponseURL    Method = "response_url" // a post to any response_url
 )
 
@@ -53,6 +56,8 @@ var endpoints = map[Method]endpoint{
 	UserInfo:       {token: BotToken, scope: "users:read", perMinute: 100, handle: (*Server).usersInfo},
 	GroupMembers:   {token: BotToken, scope: "usergroups:read", perMinute: 20, handle: (*Server).groupMembers},
 	OpenView:       {token: BotToken, takesJSON: true, perMinute: 100, handle: (*Server).openView},
+	GetUploadURL:   {token: BotToken, scope: "files:write", perMinute: 100, handle: (*Server).getUploadURL},
+	CompleteUpload: {token: BotToken, scope: "files:write", takesJSON: true, perMinute: 100, handle: (*Server).completeUpload},
 }
 
 // params holds a call's arguments as a form would: whatever is not a string is JSON.

@@ -3,7 +3,10 @@ package bot
 import (
 	"crypto/rand"
 	"errors"
+	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/lifecycle"
@@ -12,7 +15,7 @@ import (
 )
 
 // ErrTooLarge means that a proposal needs review, and that a reviewer could not read all of it.
-var ErrTooLarge = errors.New("the proposal is too large to be shown whole on a card; send less, or split it")
+var ErrTooLarge = errors.New("the proposal is too large for a reviewer to be given whole; send less, or split it")
 
 // freeze completes a draft's intent, and makes of it a proposal that has yet to be judged.
 func (c *core) freeze(draft *policy.Draft, claims store.Claims, expiresAt time.Time) (store.Proposal, error) {
@@ -37,7 +40,9 @@ func (c *core) callOf(name policy.ExecutorName) policy.Call {
 
 // redraft drafts a stored proposal again, as itself, under the policy of the moment.
 func (c *core) redraft(p store.Proposal, intent policy.Intent) *policy.Draft {
-	return c.Policy.Redraft(p.ID, intent, p.Claims.Session)
+	draft := c.Policy.Redraft(p.ID, intent, p.Claims.Session)
+	draft.Editors = p.Editors()
+	return draft
 }
 
 // judge gives the draft's verdict in the light of the records.
@@ -49,29 +54,20 @@ func (e *edit) judge(draft *policy.Draft, followsReview bool) policy.Verdict {
 	return draft.Judge(situation)
 }
 
-// fits reports whether each channel that will get the judged proposal's card can show it, now and later.
-func (c *core) fits(p store.Proposal) bool {
-	channels := c.Policy.Channels(p.Verdict.Groups()...)
-	if len(channels) == 0 {
+// readable reports whether a reviewer in chat could be given all of the proposal, on its card and in its files.
+func (c *core) readable(p store.Proposal) bool {
+	const worstGrowth = 16 // of a byte that is spelt out, or a line that is indented
+	claims, _ := json.Marshal(p.Claims)
+	if len(p.Amendments) == 0 && (len(p.Intent)+len(claims))*worstGrowth < card.MaxFileBytes {
 		return true
 	}
-	p.State = store.Pending
-	largest := c.cards.Proposal(p, p.CreatedAt).WithRoomForOutcome()
-	for _, channel := range channels {
-		if !c.Chats[channel.Platform()].Fits(largest) {
-			return false
-		}
-	}
-	return true
+	p.State = store.Denied // it is not judged yet
+	return c.cards.Proposal(p, p.CreatedAt).FileBytes() <= card.MaxFileBytes
 }
 
-func (c *core) admit(e *edit) { e.apply(lifecycle.Admitted{}, c.routing(e.Proposal)) }
-
-func (c *core) routing(p store.Proposal) lifecycle.Routed {
-	if p.Verdict.Outcome != policy.Review {
-		return lifecycle.Routed{}
-	}
-	return lifecycle.Routed{Channels: c.Policy.Channels(p.Verdict.Groups()...), Roster: c.cards.Roster(p)}
+func (c *core) admit(e *edit) {
+	e.apply(lifecycle.Admitted{})
+	c.reroute(e)
 }
 
 // outdated says what has changed under a proposal since it was frozen, or returns "".
@@ -100,22 +96,31 @@ func (c *core) stillStands(e *edit) (policy.Intent, bool) {
 	return intent, why == ""
 }
 
-// supersede replaces a proposal by one that is drafted and judged afresh. The successor keeps the expiry
-// and the makers, and none of the approvals.
+// supersede replaces a proposal by itself, drafted and judged afresh.
 func (c *core) supersede(e *edit, intent policy.Intent, why string) {
-	draft := c.Policy.Redraft(policy.NewID(), intent, e.Claims.Session)
+	c.replace(e, c.successor(e, c.Policy.Redraft(policy.NewID(), intent, e.Claims.Session)), why)
+}
+
+// successor judges a draft that is to take a proposal's place. It keeps the expiry and the makers, and none
+// of the approvals.
+func (c *core) successor(e *edit, draft *policy.Draft, amendments ...store.Amendment) *edit {
 	next := &edit{view: e.view, now: e.now}
 	next.Proposal, next.err = c.freeze(draft, e.Claims, e.ExpiresAt)
-	next.Supersedes, next.Twin = e.ID, e.Twin
+	next.Supersedes, next.Twin, next.Precedent = e.ID, e.Twin, e.Precedent
+	next.Amendments = slices.Concat(c.cards.Redact(e.Proposal).Amendments, amendments)
+	draft.Editors = next.Editors()
 	next.Verdict = next.judge(draft, e.Verdict.Outcome == policy.Review)
-	if !c.fits(next.Proposal) {
-		next.Verdict = next.Verdict.Denied(policy.Reason{Cause: policy.TooLarge, Text: "It is too large to be shown whole on a card."})
+	if next.Verdict.Outcome == policy.Review && !c.readable(next.Proposal) {
+		next.Verdict = next.Verdict.Denied(policy.Reason{Cause: policy.TooLarge, Text: "It is too large for a reviewer to be given whole."})
 	}
 	if next.Verdict.Outcome == policy.Deny { // the action may be gone, and with it the list of its secrets
 		next.Wording.Secrets = append(next.Wording.Secrets, e.Wording.Secrets...)
 	}
-	c.admit(next)
+	return next
+}
 
+func (c *core) replace(e, next *edit, why string) {
+	c.admit(next)
 	e.apply(lifecycle.Superseded{By: next.ID, Note: why})
 	e.change, e.err = e.change.And(next.change), errors.Join(e.err, next.err)
 }

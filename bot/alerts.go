@@ -18,6 +18,17 @@ func (c *core) alert(e *edit, title, text string, others ...policy.GroupName) {
 	})
 }
 
+// announce records something that concerns no one proposal, and tells of it in the channels.
+func (c *core) announce(entry store.Entry, notice store.Notice, channels []policy.Channel) store.Change {
+	c.Log.Warn(notice.Title)
+	entry.At = c.now()
+	change := store.Change{Entries: []store.Entry{entry}}
+	for _, channel := range channels {
+		change.Jobs = append(change.Jobs, store.Job{Kind: store.PostNotice, Channel: channel, Notice: notice, CreatedAt: entry.At})
+	}
+	return change
+}
+
 func (c *core) warnIfUnknown(e *edit) {
 	if e.State == store.Indeterminate {
 		c.alert(e, "An action may have happened", fmt.Sprintf(

@@ -7,7 +7,7 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// ballot is an approval or a rejection, with what the platforms say about the people involved.
+// ballot is a click on a waiting card, with what the platforms say about the people involved.
 type ballot struct {
 	*core
 	voter   person
@@ -21,7 +21,7 @@ func (b ballot) cast(e *edit) (Answer, *policy.Refusal) {
 	if refusal != nil {
 		return Answer{}, refusal
 	}
-	decided, refusal := b.weigh(e, b.Policy.Panel(e.Verdict, intent.OnBehalfOf))
+	decided, refusal := b.weigh(e, b.cards.Panel(e.Proposal, intent.OnBehalfOf))
 	if refusal != nil {
 		return Answer{}, b.voter.explain(refusal)
 	}
@@ -37,19 +37,35 @@ func (b ballot) cast(e *edit) (Answer, *policy.Refusal) {
 		}
 	}
 	e.apply(decided)
+	b.reroute(e)
 	if b.request.Which == card.FromPrivateReply { // which, unlike a shared card, will not change to show it
 		return Answer{Kind: Reply, Text: "Your decision is recorded. " + card.Visible(card.Outcome(e.Proposal))}, nil
 	}
 	return Answer{Kind: Recorded, Text: "Your decision is recorded."}, nil
 }
 
+// steering admits someone who would edit or escalate.
+func (b ballot) steering(e *edit) (policy.Intent, policy.Panel, *policy.Refusal) {
+	intent, refusal := b.stillPending(e)
+	panel := b.cards.Panel(e.Proposal, intent.OnBehalfOf)
+	if refusal == nil {
+		refusal = b.voter.explain(panel.AdmitToSteer(b.voter.Reviewer))
+	}
+	return intent, panel, refusal
+}
+
 // weigh returns the decision that the ballot makes, or why it makes none.
 func (b ballot) weigh(e *edit, panel policy.Panel) (lifecycle.Decided, *policy.Refusal) {
+	decisions := len(e.Approvals())
 	seated := e.freeLapsedSeats(panel, b.earlier)
-	if b.request.Verb == card.Reject {
-		return lifecycle.Decided{Decision: b.voter.decision(store.Rejection, panel.Role(b.voter.Reviewer), e)}, panel.Admit(b.voter.Reviewer)
+	if len(seated) < decisions {
+		b.reroute(e)
 	}
-	seating, refusal := panel.Join(seated, b.voter.Reviewer)
+	if b.request.Verb == card.Reject {
+		return lifecycle.Decided{Decision: b.voter.decision(store.Rejection, panel.Role(b.voter.Reviewer), e)}, panel.AdmitToSteer(b.voter.Reviewer)
+	}
+	approver, seating, refusal := panel.Approve(seated, b.voter.Reviewer)
+	b.voter.Reviewer = approver
 	return lifecycle.Decided{Decision: b.voter.decision(store.Approval, seating.Role(len(seated)), e), Completes: len(seating.Open()) == 0}, refusal
 }
 
@@ -64,11 +80,12 @@ func (e *edit) freeLapsedSeats(panel policy.Panel, approvers map[int]authority) 
 		reviewer := decision.Reviewer
 		if fresh, asked := approvers[i]; asked && fresh.doubt == nil {
 			reviewer = fresh.Reviewer
+			reviewer.Keeps = decision.Reviewer.Keeps
 		}
 		if _, refusal := panel.Join(seated, reviewer); refusal != nil {
 			e.apply(lifecycle.Lapsed{Decision: i})
 		} else {
-			seated = append(seated, reviewer)
+			seated = append(seated, panel.Consider(reviewer))
 		}
 	}
 	return seated

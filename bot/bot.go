@@ -83,7 +83,7 @@ func New(config Config) *Gate {
 // Run does the gate's background work until ctx ends, and returns once the calls in flight have their outcome.
 func (g *Gate) Run(ctx context.Context) {
 	var work sync.WaitGroup
-	for _, run := range []func(context.Context){g.outbox.Run, g.sweeper.run, g.sweeper.reconcile, g.Agents.waiters.run} {
+	for _, run := range []func(context.Context){g.outbox.Run, g.sweeper.run, g.sweeper.reconcile, g.sweeper.watchCards, g.Agents.waiters.run} {
 		work.Go(func() { run(ctx) })
 	}
 	work.Wait()

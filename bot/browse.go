@@ -26,7 +26,7 @@ func (r *Reviews) Show(ctx context.Context, viewer policy.Account, id policy.ID)
 	if readers := c.readers(p); !c.vouch(ctx, viewer, false, readers).in(readers...) {
 		return card.Card{}, ErrNotFound
 	}
-	return c.pages.Proposal(p, c.now()), nil
+	return c.pages.Traced(c.pages.Proposal(p, c.now()), p), nil
 }
 
 // Queue returns what the viewer's groups own or must decide. Oversight sees everything.

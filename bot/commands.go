@@ -34,6 +34,8 @@ func (c *core) command(ctx context.Context, cmd Command) (Answer, error) {
 		return killSwitch{c}.throw(ctx, cmd)
 	case command.Revoke:
 		return c.onProposal(ctx, cmd, c.revoke)
+	case command.RejectAll:
+		return c.rejectAll(ctx, cmd)
 	case command.Pending:
 		return inquiries{c}.pending(ctx, cmd)
 	case command.Show:
@@ -104,14 +106,19 @@ func (c *core) onProposal(ctx context.Context, cmd Command, plan func(person) st
 	})
 }
 
-// fitted returns the card if the platform can show it in one private reply, if need be without its decisions.
-func (c *core) fitted(whole card.Card, platform policy.Platform) (card.Card, bool) {
+// private fits a proposal's card into a reply. A reply cannot carry files, so it points to a card that does.
+func (c *core) private(whole card.Card, p store.Proposal, platform policy.Platform) card.Card {
 	chat := c.Chats[platform]
-	if chat == nil || chat.Fits(whole) {
-		return whole, true
+	if chat == nil {
+		return whole
 	}
-	abridged := whole.Abridged()
-	return abridged, chat.Fits(abridged)
+	where := card.InConsole
+	if slices.ContainsFunc(p.Cards, func(shared store.Card) bool {
+		return shared.Channel.Platform() == platform && shared.MessageID != "" && !shared.FilesOwed
+	}) {
+		where = card.InChannel
+	}
+	return whole.Fitted(chat.Fits, where)
 }
 
 // replyWithList answers with as much of a list as the platform can show.

@@ -8,13 +8,17 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/command"
 	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/bot/outbox"
+	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
 
 // channelWidth is how many calls a channel gets at once for as long as the platform keeps taking them.
 const channelWidth = 32
+
+const reportAfter = time.Minute
 
 // courier keeps the cards in chat true, and posts notices.
 type courier struct{ *core }
@@ -22,26 +26,16 @@ type courier struct{ *core }
 func (c courier) route(job store.Job) outbox.Route {
 	// Platforms limit posts and updates apart, and an alert must not queue behind a flood of cards.
 	route := outbox.Route{Lane: string(job.Kind) + " " + string(job.Channel), Width: channelWidth, Wary: true, Handle: c.deliverCard}
-	if job.Kind == store.PostNotice {
+	switch job.Kind {
+	case store.PostNotice:
 		route.Handle = c.deliverNotice
+	case store.PostReminder:
+		route.Handle = c.deliverReminder
+	case store.PostSummary:
+		route.Handle = c.deliverSummary
+	default:
 	}
 	return route
-}
-
-func (c courier) deliverNotice(ctx context.Context, task *outbox.Task) error {
-	if chat := c.Chats[task.Channel.Platform()]; chat != nil {
-		notice := c.cards.Notice(task.Job)
-		messageID, err := c.findEarlierPost(ctx, chat, task, notice.Key)
-		if err == nil && messageID == "" {
-			_, err = c.post(ctx, chat, task, notice)
-		}
-		if err != nil {
-			return paused(err)
-		}
-	}
-	return c.Store.Write(context.WithoutCancel(ctx), store.Needs{}, func(*store.View) (store.Change, error) {
-		return store.Change{Finished: []store.JobID{task.ID}}, nil
-	})
 }
 
 func (c courier) deliverCard(ctx context.Context, task *outbox.Task) error {
@@ -51,62 +45,80 @@ func (c courier) deliverCard(ctx context.Context, task *outbox.Task) error {
 	}
 	var event lifecycle.Event
 	if i := p.CardIn(task.Channel); i >= 0 {
-		if event, err = c.show(ctx, task, p, p.Cards[i].MessageID); err != nil {
-			return c.failed(ctx, p, p.Cards[i], err)
+		if event, err = c.show(ctx, task, p, p.Cards[i]); errors.Is(err, ErrMessageGone) {
+			event = lifecycle.CardGone{Channel: task.Channel}
+		} else if err != nil {
+			return c.failed(ctx, task, p.Cards[i], err)
 		}
 	}
 	_, err = c.edit(context.WithoutCancel(ctx), p.ID, func(e *edit) {
-		if event != nil {
-			e.apply(event)
-		}
 		e.finish(task.ID)
+		switch event.(type) {
+		case nil:
+			return
+		case lifecycle.CardShown:
+			if i := e.CardIn(task.Channel); i >= 0 && e.Cards[i].Reported {
+				e.add(failingKey(task.Channel), -e.tally(failingKey(task.Channel)))
+			}
+		case lifecycle.CardDropped:
+			if e.State == store.Expired {
+				e.countUnposted(task.Channel)
+			}
+		}
+		e.apply(event)
 	})
 	return err
 }
 
-// show brings the channel up to date with the proposal, and returns what became of the card.
-func (c courier) show(ctx context.Context, task *outbox.Task, p store.Proposal, messageID string) (lifecycle.Event, error) {
+// show takes the card one step towards the truth, and returns what became of it. A card that needs files is
+// posted without the button that approves it, then given its files, and only then the button.
+func (c courier) show(ctx context.Context, task *outbox.Task, p store.Proposal, stored store.Card) (lifecycle.Event, error) {
 	chat := c.Chats[task.Channel.Platform()]
 	if chat == nil { // the platform has left the settings
 		return lifecycle.CardDropped{Channel: task.Channel}, nil
 	}
-	shown := lifecycle.CardShown{Channel: task.Channel, MessageID: messageID, Revision: p.Revision}
-	var err error
-	if messageID != "" {
-		call, cancel := context.WithTimeout(ctx, outbox.CallTimeout)
-		defer cancel()
-		if err = chat.Update(call, task.Channel, messageID, c.render(chat, p)); errors.Is(err, ErrMessageGone) {
-			return lifecycle.CardGone{Channel: task.Channel}, nil
-		}
-		return shown, err
+	shown := lifecycle.CardShown{Channel: task.Channel, MessageID: stored.MessageID, Revision: p.Revision, Files: stored.Files}
+	if stored.MessageID == "" {
+		return c.postCard(ctx, chat, task, p, shown)
 	}
 
+	ctx, cancel := context.WithTimeout(ctx, outbox.CallTimeout)
+	defer cancel()
+	whole := c.cards.Proposal(p, c.now())
+	message := whole.Fitted(chat.Fits, card.Attached)
+	switch {
+	case len(message.Files) <= stored.Files:
+	case p.State == store.Pending:
+		shown.Revision, shown.Files = 0, len(message.Files)
+		return shown, chat.Attach(ctx, task.Channel, stored.MessageID, message)
+	default: // an upload that keeps failing must not keep the outcome off the card
+		message = whole.Fitted(chat.Fits, card.InConsole)
+	}
+	return shown, chat.Update(ctx, task.Channel, stored.MessageID, message)
+}
+
+func (c courier) postCard(ctx context.Context, chat Chat, task *outbox.Task, p store.Proposal, shown lifecycle.CardShown) (_ lifecycle.Event, err error) {
 	shown.MessageID, err = c.findEarlierPost(ctx, chat, task, string(p.ID))
-	switch wanted := c.wanted(p, task); {
-	case !wanted && shown.MessageID == "" && (err == nil || errors.Is(err, ErrRefused)):
+	switch {
+	case shown.MessageID == "" && (err == nil || errors.Is(err, ErrRefused)) && !c.wanted(p, task):
 		return lifecycle.CardDropped{Channel: task.Channel}, nil
 	case err != nil:
 		return nil, err
-	case shown.MessageID != "":
+	}
+	message := c.cards.Proposal(p, c.now()).Fitted(chat.Fits, card.Attaching)
+	if shown.FilesOwed = len(message.Files) > 0; shown.MessageID != "" {
 		shown.Revision = 0 // what it shows is not known
-	default:
-		shown.MessageID, err = c.post(ctx, chat, task, c.render(chat, p))
+	} else {
+		shown.MessageID, err = c.post(ctx, chat, task, message)
 	}
 	return shown, err
 }
 
-// wanted reports whether a card that is not yet posted still should be. One that ended without anyone
-// having decided on it would only be noise.
+// wanted reports whether a card that is not yet posted still should be. One that is over, and that nobody
+// approved, would only be noise.
 func (c courier) wanted(p store.Proposal, task *outbox.Task) bool {
-	return slices.Contains(c.Policy.Channels(p.Verdict.Groups()...), task.Channel) && (len(p.Decisions) > 0 || (!p.Done() && !p.ExpiredBy(c.now())))
-}
-
-func (c courier) render(chat Chat, p store.Proposal) card.Card {
-	whole := c.cards.Proposal(p, c.now())
-	if len(p.Decisions) == 0 || chat.Fits(whole) { // admission made sure of everything but the decisions
-		return whole
-	}
-	return whole.Abridged()
+	routed := c.Policy.Channels(append(p.Verdict.Groups(), p.Deputies...)...)
+	return slices.Contains(routed, task.Channel) && (len(p.Approvals()) > 0 || (!p.Done() && !p.ExpiredBy(c.now())))
 }
 
 // findEarlierPost looks for the message of an earlier try whose outcome is unknown, since posting twice cannot be undone.
@@ -133,16 +145,36 @@ func (c courier) post(ctx context.Context, chat Chat, task *outbox.Task, message
 	return messageID, err
 }
 
-// failed puts the platform's answer where the agent and the operator can see it, and returns it for the outbox.
-func (c courier) failed(ctx context.Context, p store.Proposal, failing store.Card, cause error) error {
+// failingKey is set from the one alert about a channel until a card gets through to it again.
+func failingKey(channel policy.Channel) store.TallyKey {
+	return store.NewTallyKey("failing", string(channel))
+}
+
+// failed puts the platform's answer where the agent and the operator can see it, and returns it for the
+// outbox. Oversight hears of a refusal at once, and of any other fault once it has lasted.
+func (c courier) failed(ctx context.Context, task *outbox.Task, failing store.Card, cause error) error {
 	if _, throttled := errors.AsType[*ThrottledError](cause); throttled || ctx.Err() != nil {
 		return paused(cause)
 	}
-	text := fmt.Sprintf("%s: %.300s", failing.Channel, card.Visible(cause.Error()))
-	if text == failing.Error {
+	failure := lifecycle.CardFailed{
+		Channel: failing.Channel, Error: fmt.Sprintf("%s: %.300s", failing.Channel, card.Visible(cause.Error())),
+		Reported: failing.Reported || errors.Is(cause, ErrRefused) || (failing.Error != "" && c.Clock.Since(task.CreatedAt) >= reportAfter),
+	}
+	if failure.Error == failing.Error && failure.Reported == failing.Reported {
 		return cause
 	}
-	_, err := c.edit(ctx, p.ID, func(e *edit) { e.apply(lifecycle.CardFailed{Channel: failing.Channel, Error: text}) })
+	_, err := c.edit(ctx, task.Proposal, func(e *edit) {
+		e.apply(failure)
+		if !failure.Reported || e.tally(failingKey(failing.Channel)) > 0 {
+			return
+		}
+		e.add(failingKey(failing.Channel), 1)
+		elsewhere := slices.DeleteFunc(c.Policy.Channels(c.Policy.Oversight), func(channel policy.Channel) bool { return channel == failing.Channel })
+		e.change = e.change.And(c.announce(store.Entry{Event: store.EventUndeliverable, Codes: []string{string(failing.Channel)}}, store.Notice{
+			Title: "Cards cannot be delivered to " + string(failing.Channel),
+			Text:  fmt.Sprintf("%s. They are tried again until they expire, and nothing runs unapproved. For the first, type: %s", failure.Error, command.Line(command.Show, string(e.ID))),
+		}, elsewhere))
+	})
 	return errors.Join(cause, err)
 }
 

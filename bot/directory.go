@@ -94,7 +94,7 @@ func (d directory) profile(ctx context.Context, account policy.Account, groupIDs
 // approvers looks up everyone whose approval counts, at once. The keys index the proposal's decisions.
 func (d directory) approvers(ctx context.Context, p store.Proposal) map[int]authority {
 	found := make([]authority, len(p.Decisions))
-	groups := p.Verdict.Groups()
+	groups := d.policy.Panel(p.Verdict, "").Escalated(p.Steps()).Eligible(p.Verdict.Seats...)
 	if p.Overridden() {
 		groups = []policy.GroupName{d.policy.Overrides.Commanders}
 	}

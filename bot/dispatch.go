@@ -136,7 +136,7 @@ func (d dispatcher) authorised(e *edit, checks preflight) bool {
 		reviewers, doubt = append(reviewers, checks.approvers[i].Reviewer), errors.Join(doubt, checks.approvers[i].doubt)
 	}
 	switch {
-	case !e.Overridden() && d.Policy.Panel(e.Verdict, checks.intent.OnBehalfOf).Satisfied(reviewers):
+	case !e.Overridden() && d.cards.Panel(e.Proposal, checks.intent.OnBehalfOf).Satisfied(reviewers):
 		return true
 	case e.Overridden() && len(reviewers) == 1 && checks.draft.CheckOverride(reviewers[0], e.now) == nil:
 		return true

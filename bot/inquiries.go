@@ -65,11 +65,8 @@ func (q inquiries) show(ctx context.Context, cmd Command) (Answer, error) {
 	if err != nil || p.ID == "" || !who.in(q.readers(p)...) {
 		return refusedAnswer(who.explain(errNoSuchProposal)), err
 	}
-	shown, fits := q.fitted(q.cardsFor(cmd.By).Proposal(p, q.now()), cmd.By.Platform)
-	if !fits {
-		return Answer{Kind: Reply, Text: "It is too large to be shown whole here. To read it, type: " + command.Line(command.Console), Card: new(q.cards.Summary(p, q.now()))}, nil
-	}
-	return replyWith(shown), nil
+	cards := q.cardsFor(cmd.By)
+	return replyWith(q.private(cards.Traced(cards.Proposal(p, q.now()), p), p, cmd.By.Platform)), nil
 }
 
 func (c *core) cardsFor(viewer policy.Account) card.Builder {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/command"
@@ -65,8 +64,8 @@ func (o overrides) prepare(ctx context.Context, cmd Command) (Answer, error) {
 		if refusal := o.check(e, who, &prepared.Decision, open); refusal != nil {
 			return Answer{}, refusal
 		}
-		offer, fits := o.fitted(o.cards.OverrideOffer(e.Proposal, prepared, e.now), cmd.By.Platform)
-		if !fits {
+		offer := o.private(o.cardsFor(cmd.By).OverrideOffer(e.Proposal, prepared, e.now), e.Proposal, cmd.By.Platform)
+		if len(offer.Buttons) == 0 {
 			return Answer{}, policy.Refuse(notApplicable, "It is too large to be shown here. Type %s, and give this command there.", command.Line(command.Console))
 		}
 		e.apply(lifecycle.OverridePrepared{Override: prepared})
@@ -155,10 +154,10 @@ func (o overrides) checkGrounds(id policy.ID, decision *store.Decision) *policy.
 	if refusal := o.Policy.Overrides.CheckIncident(decision.Incident); refusal != nil {
 		return refusal
 	}
-	i := slices.IndexFunc(codes, func(reason policy.ReasonCode) bool { return strings.EqualFold(reason.Code, decision.Reason.Code) })
-	if i < 0 {
+	reason, known := codes.Typed(decision.Reason.Code)
+	if !known {
 		return policy.Refuse(policy.BadReason, "An override needs a reason code (%s). Type: %s", codes, command.Line(command.Override, string(id), decision.Incident, "CODE"))
 	}
-	decision.Reason = codes[i]
+	decision.Reason = reason
 	return nil
 }

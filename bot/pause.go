@@ -101,11 +101,8 @@ func (k killSwitch) resume(pauses []store.Pause, resumed store.Pause) (Answer, s
 }
 
 func (k killSwitch) change(pauses []store.Pause, event store.Event, about store.Pause, notice store.Notice) store.Change {
-	k.Log.Warn(notice.Title)
-	change := store.Change{Pauses: &pauses, Entries: []store.Entry{{Event: event, Codes: []string{about.Scope.String()}}}}
-	for _, channel := range k.Policy.Channels(k.Policy.Pausers()...) {
-		change.Jobs = append(change.Jobs, store.Job{Kind: store.PostNotice, Channel: channel, Notice: notice, CreatedAt: about.At})
-	}
+	change := k.announce(store.Entry{Event: event, Codes: []string{about.Scope.String()}}, notice, k.Policy.Channels(k.Policy.Pausers()...))
+	change.Pauses = &pauses
 	return change
 }
 

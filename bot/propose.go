@@ -38,7 +38,7 @@ func (e *RateError) Error() string {
 var errKeyReused = policy.Invalid("Idempotency-Key", "was already used for a different request")
 
 // Propose judges a submission and puts it on disk, unless it repeats an earlier one. The errors that are
-// the agent's to mend are [*policy.InvalidError], [*RateError] and [ErrTooLarge].
+// the agent's to mend are [*policy.InvalidError], [*RateError], [*QueueFullError] and [ErrTooLarge].
 func (a *Agents) Propose(ctx context.Context, s Submission) (Report, error) {
 	c := a.core
 	if err := a.pace(s.Agent); err != nil {
@@ -57,6 +57,8 @@ func (a *Agents) Propose(ctx context.Context, s Submission) (Report, error) {
 	}
 	if err != nil {
 		return Report{}, err
+	} else if in.full != nil {
+		return Report{}, in.full
 	}
 	report := c.report(result)
 	report.Repeat = result.ID != in.proposal.ID
@@ -86,7 +88,10 @@ type intake struct {
 	draft            *policy.Draft
 	proposal         store.Proposal
 	// fault waits for the transaction: a repeat gets its first answer, even if it would now be refused.
-	fault error
+	fault    error
+	readable bool
+	// full is set by decide, which then commits at most an alert.
+	full *QueueFullError
 }
 
 func (c *core) intake(ctx context.Context, s Submission) *intake {
@@ -105,6 +110,7 @@ func (c *core) intake(ctx context.Context, s Submission) *intake {
 	}
 	intent := in.draft.Intent
 	in.proposal, in.fault = c.freeze(in.draft, s.Claims, c.now().Add(in.draft.Lifetime))
+	in.readable = c.readable(in.proposal)
 	in.identical.Key = repeatKey("same", intent.Agent, intent.Action, intent.Args, intent.OnBehalfOf)
 	return in
 }
@@ -119,6 +125,7 @@ func repeatKey(parts ...any) store.RepeatKey { return store.RepeatKey(fingerprin
 func (in *intake) needs() (needs store.Needs) {
 	if in.fault == nil {
 		needs = store.Needs{Proposals: []policy.ID{in.proposal.ID}, Repeats: []store.RepeatKey{in.identical.Key}, Unsettled: []string{in.proposal.Resource}}
+		needs.Tallies = queueKeys(in.proposal.Agent, in.draft.Judge(policy.Situation{Now: in.proposal.CreatedAt})) // most likely
 	}
 	if in.keyed.Key != "" {
 		needs.Repeats = append(needs.Repeats, in.keyed.Key)
@@ -128,6 +135,7 @@ func (in *intake) needs() (needs store.Needs) {
 
 func (in *intake) decide(view *store.View) *edit {
 	c := in.core
+	in.full = nil
 	if earlier, content := in.earlier(view, in.keyed.Key); earlier != nil {
 		if earlier.err == nil && content != in.keyed.Content {
 			earlier.err = errKeyReused
@@ -146,12 +154,18 @@ func (in *intake) decide(view *store.View) *edit {
 	if twin != nil {
 		e.Twin = twin.ID
 	}
+	if latest, _ := in.earlier(view, in.identical.Key); latest != nil && latest.err == nil {
+		e.Precedent = store.Precedent{ID: latest.ID, State: latest.State}
+	}
 	e.Verdict = e.judge(in.draft, false)
 	if pause := e.pause(); pause != nil && e.Verdict.Outcome != policy.Deny {
 		e.Verdict = e.Verdict.Denied(policy.Reason{Cause: policy.Paused, Text: fmt.Sprintf("An operator has paused %s.", pause.Scope)})
 	}
-	if !c.fits(e.Proposal) {
+	if e.Verdict.Outcome == policy.Review && !in.readable {
 		return &edit{err: ErrTooLarge}
+	}
+	if in.full = c.checkQueues(e); in.full != nil {
+		return e
 	}
 	c.admit(e)
 	if in.keyed.Key != "" {

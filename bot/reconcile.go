@@ -12,9 +12,12 @@ import (
 const reconcileRetry = 5 * time.Second
 
 // reconcile brings the waiting proposals into line with the policy and settings of this start.
+// Approved ones are checked as they are dispatched.
 func (s sweeper) reconcile(ctx context.Context) {
 	for {
-		err := s.reconcileOnce(ctx)
+		err := s.eachPending(ctx, func(page []store.Proposal) error {
+			return sideBySide(page, func(p store.Proposal) error { return s.bringInLine(ctx, p) })
+		})
 		if err == nil || ctx.Err() != nil {
 			return
 		}
@@ -26,21 +29,22 @@ func (s sweeper) reconcile(ctx context.Context) {
 	}
 }
 
-func (s sweeper) reconcileOnce(ctx context.Context) error {
+// eachPending passes all the pending proposals to visit, a page at a time.
+func (s sweeper) eachPending(ctx context.Context, visit func([]store.Proposal) error) error {
 	for after := (store.Position{}); ; {
-		open, err := s.Store.Unfinished(ctx, store.Filter{}, after, sweepBatch)
-		if err != nil || len(open) == 0 {
+		page, err := s.Store.Unfinished(ctx, store.Filter{State: store.Pending}, after, sweepBatch)
+		if err != nil || len(page) == 0 {
 			return err
 		}
-		if err := sideBySide(open, func(p store.Proposal) error { return s.bringInLine(ctx, p) }); err != nil {
+		if err := visit(page); err != nil {
 			return err
 		}
-		after = open[len(open)-1].Position()
+		after = page[len(page)-1].Position()
 	}
 }
 
 func (s sweeper) bringInLine(ctx context.Context, p store.Proposal) error {
-	if p.State != store.Pending || s.inLine(p) { // approved ones are checked as they are dispatched
+	if s.inLine(p) {
 		return nil
 	}
 	approvers := s.directory.approvers(ctx, p)
@@ -48,21 +52,17 @@ func (s sweeper) bringInLine(ctx context.Context, p store.Proposal) error {
 		if e.State != store.Pending {
 			return
 		}
-		switch intent, stands := s.stillStands(e); {
-		case !stands:
-		case !s.fits(e.Proposal):
-			s.supersede(e, intent, "Its group's channel changed.")
-		default:
-			e.freeLapsedSeats(s.Policy.Panel(e.Verdict, intent.OnBehalfOf), approvers)
-			e.apply(s.routing(e.Proposal))
+		if intent, stands := s.stillStands(e); stands {
+			e.freeLapsedSeats(s.cards.Panel(e.Proposal, intent.OnBehalfOf), approvers)
+			s.reroute(e)
 		}
 	})
 	return err
 }
 
 func (s sweeper) inLine(p store.Proposal) bool {
-	routing := s.routing(p)
-	if routing.Roster != p.Roster || slices.ContainsFunc(routing.Channels, func(channel policy.Channel) bool { return p.CardIn(channel) < 0 }) {
+	routing := s.routing(p, s.now())
+	if routing.Roster != p.Roster || !routing.WakeAt.Equal(p.WakeAt) || slices.ContainsFunc(routing.Channels, func(channel policy.Channel) bool { return p.CardIn(channel) < 0 }) {
 		return false
 	}
 	intent, err := p.Thaw()

@@ -2,6 +2,7 @@ package bot
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,13 +19,15 @@ type Report struct {
 	Args          jsontext.Value // masked
 	PolicyVersion string
 	URL           string
+	// Trace follows its card from the rule to the platform's last answer.
+	Trace []string
 	// Repeat is set when a submission was answered with an earlier proposal.
 	Repeat bool
 }
 
 func (c *core) report(p store.Proposal) Report {
 	p = c.cards.Redact(p)
-	r := Report{Proposal: p, Args: jsontext.Value("null"), URL: c.cards.Link(p.ID)}
+	r := Report{Proposal: p, Args: jsontext.Value("null"), URL: c.cards.Link(p.ID), Trace: c.cards.Trace(p)}
 	if intent, err := p.Thaw(); err == nil {
 		r.Args, r.PolicyVersion = p.Wording.Secrets.Mask(intent.Args), intent.Version
 	}
@@ -59,7 +62,7 @@ func (r Report) Delivery() (Delivery, string) {
 		switch {
 		case c.Error != "":
 			return Failing, c.Error
-		case c.MessageID == "" && c.Queued:
+		case c.FilesOwed || (c.MessageID == "" && c.Queued):
 			stage = Queued
 		case c.MessageID == "":
 			return Failing, "it was over before its card could be posted"
@@ -71,6 +74,9 @@ func (r Report) Delivery() (Delivery, string) {
 // Message tells a model what happened and what to do next.
 func (r Report) Message() string {
 	message := strings.TrimSpace(card.Outcome(r.Proposal) + " " + r.advice())
+	for _, amendment := range slices.Backward(r.Amendments) {
+		message = fmt.Sprintf("%s edited %s, so args differs from what you sent. %s", card.Brief(amendment.By.Name), card.EditedNames(amendment), message)
+	}
 	if r.Repeat {
 		return "This repeats an earlier proposal, so no new one was made. " + message
 	}

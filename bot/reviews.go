@@ -42,18 +42,30 @@ func (r *Reviews) click(ctx context.Context, click Click) (Answer, error) {
 		lookups.Wait()
 	}
 
-	if click.Channel == "" && click.Values == nil && click.By.Platform != policy.Console && request.Verb != card.Override {
-		request.Which = card.FromPrivateReply
-	}
-	do := ballot{c, who, request, click.Values, approvers}.cast
-	if request.Verb == card.Override {
+	var do step
+	switch b := (ballot{c, who, request, click.Values, approvers}); request.Verb {
+	case card.Edit:
+		do = b.amend
+	case card.Escalate:
+		do = b.escalate
+	case card.Revoke:
+		do = c.revoke(who)
+	case card.Override:
 		if do, err = (overrides{c}).confirm(ctx, who, request.Which); err != nil {
 			return Answer{}, err
 		}
+	default:
+		if click.Channel == "" && click.Values == nil && click.By.Platform != policy.Console {
+			b.request.Which = card.FromPrivateReply
+		}
+		do = b.cast
 	}
 	return c.act(ctx, who, p.ID, func(e *edit) (Answer, *policy.Refusal) {
 		if request.Digest != e.Digest || !click.cameFromCardOf(e.Proposal) {
 			return Answer{}, errForeignClick
+		}
+		if i := e.CardIn(click.Channel); i >= 0 && e.Cards[i].FilesOwed && request.Verb == card.Approve {
+			return Answer{}, policy.Refuse(incomplete, "Its files are not here yet, so it cannot be approved.")
 		}
 		return do(e)
 	})

@@ -12,14 +12,14 @@ import (
 func (c *core) revoke(who person) step {
 	return func(e *edit) (Answer, *policy.Refusal) {
 		switch {
+		case e.Done():
+			return Answer{}, policy.Refuse(tooLate, "It is too late to revoke. %s", card.Outcome(c.cards.Redact(e.Proposal)))
 		case !who.in(e.Audience()...) && (!e.Overridden() || !who.in(c.Policy.Overrides.Commanders)):
 			return Answer{}, who.explain(policy.Refuse(policy.NoAuthority, "Only its owners and reviewers can revoke this. To hold it, a commander or oversight can pause its action."))
 		case e.State == store.Pending:
 			return Answer{}, policy.Refuse(notApplicable, "It is not approved yet. Press Reject on its card instead.")
 		case e.State == store.Executing:
 			return Answer{}, policy.Refuse(tooLate, "It is too late: the call has already left for the executor.")
-		case e.State != store.Approved:
-			return Answer{}, policy.Refuse(tooLate, "It is too late to revoke. %s", card.Outcome(c.cards.Redact(e.Proposal)))
 		}
 		e.apply(lifecycle.Revoked{By: who.Reviewer, Account: who.account, Note: card.Brief(who.Name) + " stopped it."})
 		return Answer{Kind: Reply, Text: "It is revoked, and will not run."}, nil

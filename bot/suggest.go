@@ -38,6 +38,12 @@ func (c *core) choices(ctx context.Context, who person, name command.Name, focus
 	case focused == command.ID:
 		proposals, err := c.suggestedProposals(ctx, who, name)
 		return c.cards.ProposalChoices(proposals), err
+	case name == command.RejectAll && len(who.Groups) == 0:
+		return nil, nil
+	case name == command.RejectAll && focused == command.Code:
+		return card.ReasonChoices(c.Policy.Reasons.Reject), nil
+	case name == command.RejectAll:
+		return scopeChoices(c.Policy.Scopes()[:len(c.Policy.AgentNames())]), nil
 	case focused == command.Code && who.in(c.Policy.Overrides.Commanders):
 		return card.ReasonChoices(c.Policy.Reasons.Override), nil
 	case focused != command.Scope || !who.in(c.Policy.Pausers()...):

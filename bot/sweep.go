@@ -46,7 +46,7 @@ func (s sweeper) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		if err := errors.Join(s.sweep(ctx), overrides(s).remind(ctx)); err != nil && ctx.Err() == nil {
+		if err := errors.Join(s.sweep(ctx), s.chase(ctx), overrides(s).remind(ctx)); err != nil && ctx.Err() == nil {
 			s.Log.Error("the sweep failed", "error", err)
 		}
 	}

@@ -22,6 +22,7 @@ type action struct {
 	Data          dataClass      `yaml:"data"`
 	Expires       time.Duration  `yaml:"expires"`
 	Secret        Secrets        `yaml:"secret"`
+	Editable      []string       `yaml:"editable"`
 	SelfReview    []makerRole    `yaml:"self_review"`
 	Execute       struct {
 		Executor ExecutorName `yaml:"executor"`
@@ -33,6 +34,7 @@ type action struct {
 	language                  *language
 	resource, summary, button template
 	rules                     []boundRule
+	editable                  []editable
 	// governance hashes everything in the file that governs this action's proposals, but for their owner.
 	governance Digest
 }
@@ -40,10 +42,13 @@ type action struct {
 // makerRole is a way of having made a proposal.
 type makerRole string
 
-const requesterRole makerRole = "requester"
+const (
+	requesterRole makerRole = "requester"
+	editorRole    makerRole = "editor"
+)
 
 func (r *makerRole) DecodeYAML(at yamlfile.Place) {
-	yamlfile.OneOf(at, r, "maker", requesterRole)
+	yamlfile.OneOf(at, r, "maker", requesterRole, editorRole)
 }
 
 func (a *action) compile(name ActionName, deployment *Deployment) {
@@ -74,6 +79,8 @@ func (a *action) compile(name ActionName, deployment *Deployment) {
 		}
 	}
 
+	a.compileEditable()
+
 	a.language = newLanguage(a.schema.shape, a.Secret)
 	a.resource = a.compileTemplate("resource", a.Resource)
 	a.summary = a.compileTemplate("summary", a.Summary)
@@ -98,7 +105,7 @@ func (a *action) seal() {
 	slices.SortFunc(a.rules, func(x, y boundRule) int { return cmp.Compare(x.Name, y.Name) })
 	governing := []any{
 		a.Tier, a.Resource, a.Summary, a.Button, a.Reversibility, a.Data, int64(a.Expires),
-		sorted(a.Secret), sorted(a.SelfReview), a.Execute.Executor,
+		sorted(a.Secret), sorted(a.SelfReview), a.Editable, a.Execute.Executor,
 	}
 	if a.schema != nil {
 		governing = append(governing, a.schema.document)

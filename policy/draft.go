@@ -30,6 +30,9 @@ type Wording struct {
 	Secrets       Secrets       `json:"secrets,omitempty"`
 	// Order lists the top-level arguments as the schema does.
 	Order []string `json:"order,omitempty"`
+	// Binary lists the arguments that are files in base64.
+	Binary   []Path    `json:"binary,omitempty"`
+	Readings []Reading `json:"readings,omitempty"`
 }
 
 // Draft is a request with sound arguments, ready to be judged. The caller completes its intent with a
@@ -39,6 +42,8 @@ type Draft struct {
 	Wording  Wording
 	Executor ExecutorName // empty if the request is denied outright
 	Lifetime time.Duration
+	// Editors are the reviewers whose edits led to it. The caller sets them before it is judged.
+	Editors []Principal
 
 	policy *Policy
 	action *action
@@ -74,6 +79,7 @@ func (p *Policy) Draft(request Request) (*Draft, error) {
 	d.Intent.Version = a.version(p.ownerOf(d.Intent.Resource))
 	d.Wording.Summary = d.render("summary", a.summary, d.Wording.Summary)
 	d.Wording.Button = d.render("button", a.button, "")
+	d.Wording.Binary, d.Wording.Readings = a.schema.binaryPaths(tree), d.readings(a.summary, a.button)
 	return d, nil
 }
 

@@ -140,18 +140,13 @@ func (d *Draft) checkScope(commander Reviewer, now time.Time) *Refusal {
 			return Refuse(OutOfScope, "Overrides only apply when %s, and that does not hold here. Ask its owners to approve it.", o.When)
 		}
 	}
-	isMaker := func(maker Principal) bool { return !d.policy.Distinct(maker, commander.Who) }
-	if !o.OwnProposals && slices.ContainsFunc(d.makers(), isMaker) {
+	isMaker := func(maker Principal) bool {
+		return maker != "" && !d.policy.Distinct(d.policy.Resolve(maker), commander.Who)
+	}
+	if !o.OwnProposals && (isMaker(d.Intent.OnBehalfOf) || slices.ContainsFunc(d.Editors, isMaker)) {
 		return Refuse(IsMaker, "You had a hand in this proposal, or cannot be told apart from someone who did. Ask another commander, or its owners.")
 	}
 	return nil
-}
-
-func (d *Draft) makers() []Principal {
-	if d.Intent.OnBehalfOf == "" {
-		return nil
-	}
-	return []Principal{d.Intent.OnBehalfOf}
 }
 
 // overridable reports whether some commander could override the draft's review.

@@ -32,38 +32,69 @@ const (
 
 // Panel is the rules of one review: its seats, and who may not fill them.
 type Panel struct {
-	policy *Policy
-	seats  []GroupName
-	makers []Principal
+	policy    *Policy
+	seats     []GroupName
+	order     Order
+	steps     Escalations
+	requester Principal // empty if there is none, or they may approve
+	editors   []Principal
 }
 
 // Panel returns the panel for a verdict on a proposal made for the requester, who may be nobody.
 func (p *Policy) Panel(v Verdict, requester Principal) Panel {
-	panel := Panel{policy: p, seats: v.Seats}
-	if requester != "" && !v.SelfReview {
-		panel.makers = append(panel.makers, p.Resolve(requester))
+	panel := Panel{policy: p, seats: v.Seats, order: v.Order, editors: v.Editors}
+	if !v.SelfReview {
+		panel.requester = p.Resolve(requester)
 	}
 	return panel
 }
 
 // Admit refuses someone who could fill none of the seats, even if all were empty.
 func (p Panel) Admit(candidate Reviewer) *Refusal {
-	for _, maker := range p.makers {
-		switch {
-		case maker == candidate.Who:
-			return Refuse(IsMaker, "This was proposed on your behalf, so someone else must decide it.")
-		case !p.policy.Distinct(maker, candidate.Who):
-			return Refuse(IsMaker, "You cannot be told apart from %s, on whose behalf this was proposed. List you both under people in the policy.", p.policy.Name(maker))
+	for _, editor := range p.editors {
+		if refusal := p.checkMaker(p.policy.Resolve(editor), candidate, "You edited this", "who edited this"); refusal != nil {
+			return refusal
 		}
 	}
+	return p.AdmitToSteer(candidate)
+}
+
+// AdmitToSteer is Admit for rejecting, editing and escalating, which let nothing run. An editor may go on doing those.
+func (p Panel) AdmitToSteer(candidate Reviewer) *Refusal {
+	if refusal := p.checkMaker(p.requester, candidate, "This was proposed on your behalf", "on whose behalf this was proposed"); refusal != nil {
+		return refusal
+	}
 	if p.Role(candidate) == "" {
-		return Refuse(NoAuthority, "Only members of %s can decide this.", JoinGroups(slices.Compact(slices.Clone(p.seats))))
+		return Refuse(NoAuthority, "Only members of %s can decide this.", JoinGroups(p.Eligible(p.seats...)))
 	}
 	return nil
 }
 
-// Role returns the first group with a seat that the reviewer is in.
-func (p Panel) Role(reviewer Reviewer) GroupName { return Seat(p.seats, []Reviewer{reviewer}).Role(0) }
+func (p Panel) checkMaker(maker Principal, candidate Reviewer, you, them string) *Refusal {
+	switch {
+	case maker == "":
+	case maker == candidate.Who:
+		return Refuse(IsMaker, "%s, so someone else must decide it.", you)
+	case !p.policy.Distinct(maker, candidate.Who):
+		return Refuse(IsMaker, "You cannot be told apart from %s, %s. List you both under people in the policy.", p.policy.Name(maker), them)
+	}
+	return nil
+}
+
+// Role returns the first group whose seat the reviewer could fill.
+func (p Panel) Role(reviewer Reviewer) GroupName {
+	return Seat(p.seats, []Reviewer{p.Consider(reviewer)}).Role(0)
+}
+
+// Describe words the seats, level by level.
+func (p Panel) Describe() string {
+	var levels []string
+	for left := slices.Clone(p.seats); len(left) > 0; {
+		due := p.order.due(left)
+		levels, left = append(levels, DescribeSeats(due)), slices.DeleteFunc(left, func(seat GroupName) bool { return slices.Contains(due, seat) })
+	}
+	return strings.Join(levels, ", then ")
+}
 
 // Join seats the candidate beside those who have already approved, or says why not.
 func (p Panel) Join(seated []Reviewer, candidate Reviewer) (Seating, *Refusal) {
@@ -79,7 +110,7 @@ func (p Panel) Join(seated []Reviewer, candidate Reviewer) (Seating, *Refusal) {
 			return Seating{}, Refuse(AlreadyApproved, "You cannot be told apart from %s, who has already approved. List you both under people in the policy.", other.Name)
 		}
 	}
-	seating := Seat(p.seats, append(slices.Clone(seated), candidate))
+	seating := Seat(p.seats, append(slices.Clone(seated), p.Consider(candidate)))
 	if seating.Role(len(seated)) == "" {
 		return Seating{}, Refuse(NoSeatLeft, "Your group's seat is already filled. This still needs %s.", needed)
 	}
@@ -96,7 +127,7 @@ func (p Panel) Sift(approvers []Reviewer) []Reviewer {
 	var seated []Reviewer
 	for _, approver := range approvers {
 		if _, refusal := p.Join(seated, approver); refusal == nil {
-			seated = append(seated, approver)
+			seated = append(seated, p.Consider(approver))
 		}
 	}
 	return seated
@@ -114,25 +145,44 @@ func (p Panel) Candidates(name GroupName) (listed []Principal, more bool) {
 	return listed, len(group.linked()) > 0
 }
 
-// canBeFilled reports whether the review could finish. A group linked to a platform's own may hold anyone.
-func (p Panel) canBeFilled() bool {
-	var closed []GroupName
-	var candidates []Reviewer
-	index := map[Principal]int{}
-	for _, name := range p.seats {
-		listed, more := p.Candidates(name)
-		if more {
-			continue
-		}
-		closed = append(closed, name)
-		for _, member := range listed {
-			if _, seen := index[member]; !seen {
-				index[member], candidates = len(candidates), append(candidates, Reviewer{Who: member})
+// pool returns the listed people who are neither makers nor seated and could fill one of the seats, each
+// with their groups. It also returns those of the seats that no platform's own group adds anyone to.
+func (p Panel) pool(seats []GroupName, seated []Reviewer) (people []Reviewer, closed []GroupName) {
+	open := map[GroupName]bool{}
+	for _, group := range p.Eligible(seats...) {
+		var listed []Principal
+		listed, open[group] = p.Candidates(group)
+		for _, who := range listed {
+			is := func(r Reviewer) bool { return r.Who == who }
+			if !slices.ContainsFunc(seated, is) && !slices.ContainsFunc(people, is) {
+				reviewer, _ := p.policy.Reviewer(who, nil, p.Eligible(p.seats...))
+				people = append(people, p.Consider(reviewer))
 			}
-			candidates[index[member]].Groups = append(candidates[index[member]].Groups, name)
 		}
 	}
-	return len(Seat(closed, candidates).Open()) == 0
+	return people, slices.DeleteFunc(slices.Clone(seats), func(seat GroupName) bool {
+		return slices.ContainsFunc(p.Eligible(seat), func(group GroupName) bool { return open[group] })
+	})
+}
+
+// canBeFilled reports whether the review could finish without moving those seated. A group linked to a
+// platform's own may hold anyone.
+func (p Panel) canBeFilled(seated []Reviewer) bool {
+	people, closed := p.pool(Seat(p.seats, seated).Open(), seated)
+	return len(Seat(closed, people).Open()) == 0
+}
+
+// Awaited returns the listed people whose approval would count now, and whether a platform's own group adds others.
+func (p Panel) Awaited(seated []Reviewer) (listed []Principal, more bool) {
+	people, _ := p.pool(p.seats, seated)
+	for _, candidate := range people {
+		if _, _, refusal := p.Approve(seated, candidate); refusal == nil {
+			listed = append(listed, candidate.Who)
+		}
+	}
+	due := p.Due(seated)
+	_, closed := p.pool(due, seated)
+	return listed, len(closed) < len(due)
 }
 
 // JoinGroups words a choice of groups: "finance or support".

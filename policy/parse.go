@@ -147,6 +147,7 @@ func (p *Policy) checkGroups(deployment *Deployment) {
 	}
 	for name, group := range p.groups {
 		checkName(group.At, name)
+		p.checkEscalation(name, group)
 		if name == ownerSeat {
 			group.At.Faultf("%q stands for the resource's owner in `reviewers`; give the group another name", name)
 		}

@@ -185,7 +185,6 @@ func TestKeysThatAreNotBuiltAreRefused(t *testing.T) {
 	slips := []slip{
 		{"then: review", "then: allow", 31, `unknown decision "allow"`},
 		{"{executor: shop}", "caller", 26, "execute: must be keys and values"},
-		{"secret: [card.pin]", "self_review: [editor]", 23, `unknown maker "editor"`},
 		{"args.amount > 100", "history.new_counterparty", 30, "undeclared reference to 'history'"},
 		{"args.amount > 100", "facts.order.paid", 30, "undeclared reference to 'facts'"},
 		{"{group: support}", "{group: support, sample: 0.1}", 33, `unknown key "sample"`},
@@ -195,10 +194,9 @@ func TestKeysThatAreNotBuiltAreRefused(t *testing.T) {
 		line                 int
 	}{
 		{"oversight:", "%s: x\n", "defaults limits revision", 33},
-		{"channel:", "%s: x\n    ", "escalate_to escalate_after remind_after queue_limit", 9},
-		{"secret:", "%s: x\n    ", "cooldown editable counterparty facts diff verify undo", 23},
+		{"secret:", "%s: x\n    ", "cooldown counterparty facts diff verify undo", 23},
 		{"executor:", "%s: x, ", "method path headers json form tool idempotent returns", 26},
-		{"reviewers:", "%s: x\n    ", "in_order shadow", 32},
+		{"reviewers:", "%s: x\n    ", "shadow", 32},
 	} {
 		for key := range strings.FieldsSeq(section.keys) {
 			with := fmt.Sprintf(section.format, key) + section.before

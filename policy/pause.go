@@ -20,10 +20,13 @@ func (s Scope) String() string {
 	return string(s)
 }
 
+// AgentNames lists the agents.
+func (p *Policy) AgentNames() []AgentName { return sortedKeys(p.agents) }
+
 // Scopes lists the agents and the actions.
 func (p *Policy) Scopes() []Scope {
 	var scopes []Scope
-	for _, agent := range sortedKeys(p.agents) {
+	for _, agent := range p.AgentNames() {
 		scopes = append(scopes, Scope(agent))
 	}
 	for _, action := range sortedKeys(p.actions) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
@@ -24,11 +25,15 @@ func (p Person) accounts() []Account {
 
 // Group is an entry of `groups`.
 type Group struct {
-	Members     []Principal `yaml:"members"`
-	SlackGroup  string      `yaml:"slack_group"`
-	DiscordRole string      `yaml:"discord_role"`
-	Channel     Channel     `yaml:"channel"`
-	At          yamlfile.Place
+	Members       []Principal   `yaml:"members"`
+	SlackGroup    string        `yaml:"slack_group"`
+	DiscordRole   string        `yaml:"discord_role"`
+	Channel       Channel       `yaml:"channel"`
+	EscalateTo    GroupName     `yaml:"escalate_to"`
+	EscalateAfter time.Duration `yaml:"escalate_after"`
+	RemindAfter   time.Duration `yaml:"remind_after"`
+	QueueLimit    int           `yaml:"queue_limit"`
+	At            yamlfile.Place
 }
 
 // linked returns the platforms' own groups whose members also belong to this one.
@@ -124,6 +129,16 @@ type Reviewer struct {
 	Who    Principal   `json:"who"`
 	Name   string      `json:"name"`
 	Groups []GroupName `json:"groups,omitempty"`
+	// StandsIn lists the groups whose seats an escalation has opened to them.
+	StandsIn []GroupName `json:"stands_in,omitempty"`
+	// Keeps is the one seat that they hold in a review that goes in order.
+	Keeps GroupName `json:"keeps,omitzero"`
+}
+
+func (r Reviewer) in(group GroupName) bool { return slices.Contains(r.Groups, group) }
+
+func (r Reviewer) fills(seat GroupName) bool {
+	return (r.in(seat) || slices.Contains(r.StandsIn, seat)) && (r.Keeps == "" || r.Keeps == seat)
 }
 
 // Reviewer works out which of the groups someone is in, given what the platforms say of their accounts.

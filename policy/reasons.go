@@ -33,6 +33,16 @@ func (codes ReasonCodes) Find(code string) (ReasonCode, bool) {
 	return ReasonCode{}, false
 }
 
+// Typed returns the answer whose code someone typed, in either letter case.
+func (codes ReasonCodes) Typed(code string) (ReasonCode, bool) {
+	for _, reason := range codes {
+		if strings.EqualFold(reason.Code, code) {
+			return reason, true
+		}
+	}
+	return ReasonCode{}, false
+}
+
 // String lists the codes, as they are typed.
 func (codes ReasonCodes) String() string {
 	words := make([]string, len(codes))

@@ -17,6 +17,7 @@ type rule struct {
 	Then      Outcome     `yaml:"then"`
 	Tier      Tier        `yaml:"tier"`
 	Reviewers []GroupName `yaml:"reviewers"`
+	InOrder   bool        `yaml:"in_order"`
 	Message   string      `yaml:"message"`
 	At        yamlfile.Place
 
@@ -49,7 +50,11 @@ func (p *Policy) compileRules(rules []*rule) {
 		if r.Then == Review && r.Reviewers == nil {
 			r.Reviewers = []GroupName{ownerSeat}
 		}
-		r.terms = DigestOf(mustCanonical([]any{r.Name, r.When, r.Then, r.Tier, sorted(r.Reviewers), r.Message}))
+		reviewers := r.Reviewers
+		if !r.InOrder {
+			reviewers = sorted(reviewers)
+		}
+		r.terms = DigestOf(mustCanonical([]any{r.Name, r.When, r.Then, r.Tier, reviewers, r.InOrder, r.Message}))
 		p.bindRule(r, selectActions(r.At.Key("actions"), r.Actions, actions))
 	}
 }
@@ -82,6 +87,8 @@ func (p *Policy) checkReview(r *rule) {
 		r.At.Faultf("`tier` and `reviewers` only go with `then: review`")
 	case reviewers.Exists() && len(r.Reviewers) == 0:
 		reviewers.Faultf("is empty; name a group for each seat, or remove it to ask the owner")
+	case r.InOrder && len(r.Reviewers) < 2:
+		r.At.Key("in_order").Faultf("needs two or more reviewers to put in order")
 	case r.Tier == Prohibited:
 		r.At.Key("tier").Faultf("nothing prohibited is reviewed; use `then: deny`")
 	}

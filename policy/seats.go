@@ -61,7 +61,7 @@ func Seat(seats []GroupName, reviewers []Reviewer) Seating {
 	var place func(reviewer int, tried []bool) bool
 	place = func(reviewer int, tried []bool) bool {
 		for seat, group := range seats {
-			if tried[seat] || !slices.Contains(reviewers[reviewer].Groups, group) {
+			if tried[seat] || !reviewers[reviewer].fills(group) {
 				continue
 			}
 			if tried[seat] = true; takers[seat] < 0 || place(takers[seat], tried) {

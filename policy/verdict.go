@@ -25,8 +25,11 @@ type Verdict struct {
 	// Seats names a group for each approval needed, sorted. Each takes a different person.
 	Seats []GroupName `json:"seats,omitempty"`
 	// SelfReview lets the person for whom the agent acts fill a seat.
-	SelfReview bool     `json:"self_review,omitzero"`
-	Reasons    []Reason `json:"reasons"`
+	SelfReview bool `json:"self_review,omitzero"`
+	// Editors may not fill a seat.
+	Editors []Principal `json:"editors,omitempty"`
+	Order   Order       `json:"order,omitempty"`
+	Reasons []Reason    `json:"reasons"`
 }
 
 // Reason is one ground of a verdict. Only its text can quote an argument.
@@ -75,7 +78,7 @@ func (v Verdict) Denied(reasons ...Reason) Verdict {
 	return Verdict{Outcome: Deny, Tier: v.Tier, Owner: v.Owner, Reasons: reasons}
 }
 
-// Groups returns each group that has a seat, once.
+// Groups returns each group that has a seat of its own, once.
 func (v Verdict) Groups() []GroupName { return slices.Compact(slices.Clone(v.Seats)) }
 
 // AsksMoreThan reports whether the verdict has a higher tier than the earlier one, or a seat that it lacks.
@@ -123,7 +126,7 @@ func (d *Draft) Judge(situation Situation) Verdict {
 	in := d.scope
 	in.now = situation.Now
 	var denials []Reason
-	var asked [][]GroupName
+	var asked, inOrder [][]GroupName
 	for _, r := range d.action.rules {
 		switch why, fired, err := r.apply(&in); {
 		case err != nil:
@@ -132,7 +135,9 @@ func (d *Draft) Judge(situation Situation) Verdict {
 			denials = append(denials, why)
 		case fired:
 			verdict.Reasons = append(verdict.Reasons, why)
-			asked = append(asked, r.Reviewers)
+			if asked = append(asked, r.Reviewers); r.InOrder {
+				inOrder = append(inOrder, r.Reviewers)
+			}
 			if r.Tier.Above(verdict.Tier) {
 				verdict.Tier = r.Tier
 			}
@@ -147,6 +152,12 @@ func (d *Draft) Judge(situation Situation) Verdict {
 		verdict.Outcome = Allow
 		verdict.Reasons = []Reason{reason(TierApplies, "Its tier, %s, needs no review.", verdict.Tier)}
 		return verdict
+	}
+	if len(inOrder) > 0 {
+		var possible bool
+		if verdict.Order, possible = orderOf(inOrder, verdict.Owner); !possible {
+			return verdict.Denied(reason(CannotBeFilled, "The rules that apply to it put its reviewers in orders that contradict each other."))
+		}
 	}
 	return d.seat(verdict, asked, situation.Now)
 }
@@ -174,10 +185,13 @@ func (d *Draft) seat(v Verdict, asked [][]GroupName, now time.Time) Verdict {
 	v.Outcome = Review
 	v.Seats = seatsFor(asked, v.Owner, max(1, v.Tier.people()))
 	v.SelfReview = v.Tier != Commit && slices.Contains(d.action.SelfReview, requesterRole)
+	if v.Tier == Commit || !slices.Contains(d.action.SelfReview, editorRole) {
+		v.Editors = d.Editors
+	}
 	if v.Owner == "" {
 		return v.Denied(reason(NoOwner, "It needs review, and no group owns %s.", d.Intent.Resource))
 	}
-	if panel := d.policy.Panel(v, d.Intent.OnBehalfOf); !panel.canBeFilled() && !d.overridable(now) {
+	if panel := d.policy.Panel(v, d.Intent.OnBehalfOf); !panel.canBeFilled(nil) && !d.overridable(now) {
 		return v.Denied(reason(CannotBeFilled, "It needs %s, and there are not enough people other than its makers.", DescribeSeats(v.Seats)))
 	}
 	return v

@@ -38,19 +38,23 @@ type Event string
 
 // The events.
 const (
-	EventProposed   Event = "proposed"
-	EventInvalid    Event = "invalid" // a request that never became a proposal
-	EventApproved   Event = "approved"
-	EventRejected   Event = "rejected"
-	EventRefused    Event = "refused" // someone tried what they may not
-	EventLapsed     Event = "lapsed"
-	EventExpired    Event = "expired"
-	EventWithdrawn  Event = "withdrawn"
-	EventSuperseded Event = "superseded"
-	EventRevoked    Event = "revoked"
-	EventReserved   Event = "reserved"
-	EventAnswered   Event = "answered"
-	EventTimedOut   Event = "timed_out"
+	EventProposed      Event = "proposed"
+	EventInvalid       Event = "invalid" // a request that never became a proposal
+	EventApproved      Event = "approved"
+	EventRejected      Event = "rejected"
+	EventRefused       Event = "refused" // someone tried what they may not
+	EventEdited        Event = "edited"
+	EventEscalated     Event = "escalated"
+	EventQueueFull     Event = "queue_full"
+	EventUndeliverable Event = "undeliverable"
+	EventLapsed        Event = "lapsed"
+	EventExpired       Event = "expired"
+	EventWithdrawn     Event = "withdrawn"
+	EventSuperseded    Event = "superseded"
+	EventRevoked       Event = "revoked"
+	EventReserved      Event = "reserved"
+	EventAnswered      Event = "answered"
+	EventTimedOut      Event = "timed_out"
 
 	EventOverridePrepared Event = "override_prepared"
 	EventOverridden       Event = "overridden"

@@ -44,6 +44,7 @@ func (b *batch) run(requests []*request) error {
 		all.Proposals = append(all.Proposals, r.needs.Proposals...)
 		all.Repeats = append(all.Repeats, r.needs.Repeats...)
 		all.Unsettled = append(all.Unsettled, r.needs.Unsettled...)
+		all.Tallies = append(all.Tallies, r.needs.Tallies...)
 	}
 	if err := b.view.load(all); err != nil {
 		return err
@@ -145,6 +146,9 @@ func (b *batch) stage(change Change) error {
 		}
 		b.head.Pauses, b.commit.PausesChanged = string(text), true
 	}
+	for _, tally := range change.Tallies {
+		b.view.added[tally.Key] += tally.Count
+	}
 	b.finished = append(b.finished, change.Finished...)
 	return nil
 }
@@ -164,7 +168,7 @@ func (b *batch) flush() error {
 	if err != nil {
 		return err
 	}
-	repeats, tx := slices.Collect(maps.Values(b.repeats)), b.view.tx
+	repeats, tallies, tx := slices.Collect(maps.Values(b.repeats)), b.view.additions(), b.view.tx
 
 	statements := []struct {
 		rows int
@@ -172,6 +176,7 @@ func (b *batch) flush() error {
 	}{
 		{len(proposals), func() *gorm.DB { return tx.Clauses(overwrite(changingColumns...)).Create(proposals) }},
 		{len(repeats), func() *gorm.DB { return tx.Clauses(overwrite("proposal_id", "content")).Create(repeats) }},
+		{len(tallies), func() *gorm.DB { return tx.Clauses(addToTally).Create(tallies) }},
 		{len(b.entries), func() *gorm.DB { return tx.Create(b.entries) }},
 		{len(b.jobs), func() *gorm.DB { return tx.Create(b.jobs) }},
 		{len(b.finished), func() *gorm.DB { return tx.Where("id IN ?", b.finished).Delete(&jobRow{}) }},

@@ -32,10 +32,12 @@ type JobKind string
 
 // The kinds of job.
 const (
-	PostCard   JobKind = "post_card"
-	UpdateCard JobKind = "update_card"
-	PostNotice JobKind = "post_notice"
-	Dispatch   JobKind = "dispatch"
+	PostCard     JobKind = "post_card"
+	UpdateCard   JobKind = "update_card"
+	PostNotice   JobKind = "post_notice"
+	PostReminder JobKind = "post_reminder"
+	PostSummary  JobKind = "post_summary" // of the cards that expired before they could be posted
+	Dispatch     JobKind = "dispatch"
 )
 
 // Notice is a message that is posted once, and never updated.

@@ -54,7 +54,9 @@ type Terms struct {
 	Claims     Claims              `json:"claims,omitzero"`
 	Supersedes policy.ID           `json:"supersedes,omitzero"`
 	// Twin is an identical proposal that was open, or had just run, when this one was made under a key of its own.
-	Twin policy.ID `json:"twin,omitzero"`
+	Twin       policy.ID   `json:"twin,omitzero"`
+	Precedent  Precedent   `json:"precedent,omitzero"`
+	Amendments []Amendment `json:"amendments,omitempty"`
 }
 
 // Claims are the agent's own words. Nothing vouches for them.
@@ -82,9 +84,9 @@ type Progress struct {
 	Prepared  []PreparedOverride `json:"prepared,omitempty"`
 	Override  Override           `json:"override,omitzero"`
 	// Held is set while a pause keeps an approved proposal from being sent.
-	Held bool `json:"held,omitzero"`
-	// Roster tells whether the people whom its cards name are still the right ones.
-	Roster string `json:"roster,omitzero"`
+	Held        bool `json:"held,omitzero"`
+	Routing     `json:"routing,omitzero"`
+	Escalations []Escalation `json:"escalations,omitempty"`
 	// Note says why the proposal was revoked or superseded.
 	Note         string         `json:"note,omitzero"`
 	SupersededBy policy.ID      `json:"superseded_by,omitzero"`
@@ -111,6 +113,7 @@ type DecisionKind string
 const (
 	Approval   DecisionKind = "approve"
 	Rejection  DecisionKind = "reject"
+	Editing    DecisionKind = "edit"
 	Overriding DecisionKind = "override"
 	Closing    DecisionKind = "close" // of an override's after-action review
 	// Lapsed is an approval that no longer counts, because its giver lost the authority.
@@ -143,6 +146,11 @@ type Card struct {
 	// Queued is set while an outbox job is out for this card. There is never more than one.
 	Queued bool   `json:"queued,omitzero"`
 	Error  string `json:"error,omitzero"` // why the last try failed
+	// Reported is set once oversight has been told that the card cannot be delivered.
+	Reported bool `json:"reported,omitzero"`
+	// FilesOwed is set while the message lacks files that a reviewer needs, and Files counts those that it has.
+	FilesOwed bool `json:"files_owed,omitzero"`
+	Files     int  `json:"files,omitzero"`
 }
 
 // Done reports whether nothing more is to come.
@@ -181,9 +189,9 @@ func (p Proposal) Approvals() []Decision {
 	return slices.DeleteFunc(slices.Clone(p.Decisions), func(d Decision) bool { return !p.Counts(d) })
 }
 
-// Audience returns the groups whose business the proposal is: its owner, and those with a seat.
+// Audience returns the groups whose business the proposal is: its owner, those with a seat, and their deputies.
 func (p Proposal) Audience() []policy.GroupName {
-	groups := p.Verdict.Groups()
+	groups := append(p.Verdict.Groups(), p.Deputies...)
 	if owner := p.Verdict.Owner; owner != "" && !slices.Contains(groups, owner) {
 		groups = append(groups, owner)
 	}

@@ -23,6 +23,7 @@ type proposalRow struct {
 	State     string
 	DueAt     sql.NullInt64
 	ReviewDue sql.NullInt64
+	WakeAt    sql.NullInt64
 	Progress  string
 	Terms     string
 	Intent    string
@@ -31,7 +32,7 @@ type proposalRow struct {
 func (proposalRow) TableName() string { return "proposals" }
 
 // changingColumns are the only ones that are ever updated.
-var changingColumns = []string{"state", "due_at", "review_due", "progress"}
+var changingColumns = []string{"audience", "state", "due_at", "wake_at", "review_due", "progress"}
 
 // changedRow holds a proposal's changing columns, and leaves the rest empty.
 func changedRow(p Proposal) (proposalRow, error) {
@@ -41,6 +42,8 @@ func changedRow(p Proposal) (proposalRow, error) {
 		State:     string(p.State),
 		DueAt:     sql.NullInt64{Int64: p.DueAt.UnixMicro(), Valid: !p.Done()},
 		ReviewDue: sql.NullInt64{Int64: p.Override.ReviewDue.UnixMicro(), Valid: p.UnderReview()},
+		Audience:  audienceColumn(p.Audience()...),
+		WakeAt:    sql.NullInt64{Int64: p.WakeAt.UnixMicro(), Valid: p.State == Pending && !p.WakeAt.IsZero()},
 		Progress:  string(progress),
 	}, err
 }
@@ -49,7 +52,7 @@ func newRow(p Proposal) (proposalRow, error) {
 	row, progressErr := changedRow(p)
 	terms, termsErr := json.Marshal(p.Terms)
 	row.Seq, row.Agent, row.Action, row.Resource = p.Seq, string(p.Agent), string(p.Action), p.Resource
-	row.Audience, row.Terms, row.Intent = audienceColumn(p.Audience()...), string(terms), string(p.Intent)
+	row.Terms, row.Intent = string(terms), string(p.Intent)
 	return row, errors.Join(progressErr, termsErr)
 }
 

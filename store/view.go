@@ -27,10 +27,11 @@ type View struct {
 	// failure is a query's error. It ends the transaction, whatever the operation makes of it.
 	failure error
 
-	rows      map[policy.ID]*proposalRow // nil for an id known to be free
-	proposals map[policy.ID]Proposal     // decoded, or changed in this batch
-	repeats   map[RepeatKey]*Repeat      // nil for a key known to be free
-	unsettled map[string][]policy.ID
+	rows           map[policy.ID]*proposalRow // nil for an id known to be free
+	proposals      map[policy.ID]Proposal     // decoded, or changed in this batch
+	repeats        map[RepeatKey]*Repeat      // nil for a key known to be free
+	unsettled      map[string][]policy.ID
+	tallies, added map[TallyKey]int // on disk, and by this batch
 }
 
 func newView(tx *gorm.DB, h *head) *View {
@@ -41,6 +42,8 @@ func newView(tx *gorm.DB, h *head) *View {
 		proposals: map[policy.ID]Proposal{},
 		repeats:   map[RepeatKey]*Repeat{},
 		unsettled: map[string][]policy.ID{},
+		tallies:   map[TallyKey]int{},
+		added:     map[TallyKey]int{},
 	}
 }
 
@@ -94,6 +97,11 @@ func (v *View) load(needs Needs) error {
 		query := v.tx.Select("id", "resource").Where("state = 'indeterminate' AND resource IN ?", resources)
 		for _, row := range find[proposalRow](v, query) {
 			v.unsettled[row.Resource] = append(v.unsettled[row.Resource], policy.ID(row.ID))
+		}
+	}
+	if keys := claim(v.tallies, needs.Tallies); len(keys) > 0 {
+		for _, tally := range find[Tally](v, v.tx.Where("id IN ?", keys)) {
+			v.tallies[tally.Key] = tally.Count
 		}
 	}
 	if ids = claim(v.rows, ids); len(ids) > 0 {

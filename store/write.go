@@ -27,6 +27,7 @@ type Needs struct {
 	Proposals []policy.ID // including the id of one to be created
 	Repeats   []RepeatKey
 	Unsettled []string // resources
+	Tallies   []TallyKey
 }
 
 // Change is what an operation wants committed: all of it, or none.
@@ -37,6 +38,7 @@ type Change struct {
 	Repeats  []Repeat
 	Jobs     []Job
 	Finished []JobID
+	Tallies  []Tally
 	// Pauses, unless nil, replaces the pauses in force.
 	Pauses *[]Pause
 }
@@ -50,6 +52,7 @@ func (c Change) And(other Change) Change {
 		Repeats:  slices.Concat(c.Repeats, other.Repeats),
 		Jobs:     slices.Concat(c.Jobs, other.Jobs),
 		Finished: slices.Concat(c.Finished, other.Finished),
+		Tallies:  slices.Concat(c.Tallies, other.Tallies),
 		Pauses:   cmp.Or(other.Pauses, c.Pauses),
 	}
 }

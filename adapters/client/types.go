@@ -58,6 +58,7 @@ type Proposal struct {
 	Decisions     []Decision      `json:"decisions" nullable:"false"`
 	Delivery      string          `json:"delivery,omitempty" enum:"queued,posted,failing" doc:"Of the card; absent if it needs no review."`
 	DeliveryError string          `json:"delivery_error,omitempty"`
+	DeliveryTrace []string        `json:"delivery_trace,omitempty" doc:"From the rule to the owner, to the channel, to the platform's last answer."`
 	Supersedes    string          `json:"supersedes,omitempty"`
 	SupersededBy  string          `json:"superseded_by,omitempty"`
 	Result        json.RawMessage `json:"result,omitzero" required:"false" doc:"The executor's reply."`
@@ -73,7 +74,7 @@ type Approvals struct {
 
 // Decision is one person's answer.
 type Decision struct {
-	Decision   string    `json:"decision" enum:"approve,reject,override,lapsed" doc:"A lapsed approval no longer counts: its giver lost the authority."`
+	Decision   string    `json:"decision" enum:"approve,reject,edit,override,lapsed" doc:"A lapsed approval no longer counts: its giver lost the authority."`
 	By         string    `json:"by" doc:"A key of the policy's people, or slack:ID or discord:ID."`
 	Role       string    `json:"role" doc:"The group for which they decided."`
 	ReasonCode string    `json:"reason_code,omitempty"`

@@ -26,12 +26,15 @@ func (a *api) problem(err error) error {
 	if rate, ok := errors.AsType[*bot.RateError](err); ok {
 		return retryLater(huma.Error429TooManyRequests("Slow down: " + rate.Error() + "."))
 	}
+	if full, ok := errors.AsType[*bot.QueueFullError](err); ok {
+		return huma.ErrorWithHeaders(huma.Error429TooManyRequests("Nothing was proposed: "+full.Error()+"."), http.Header{"Retry-After": {"60"}})
+	}
 	switch {
 	case errors.Is(err, bot.ErrNotFound):
 		return huma.Error404NotFound("This agent has no such proposal.")
 	case errors.Is(err, bot.ErrTooLarge):
 		return huma.NewError(http.StatusRequestEntityTooLarge, "Nothing was proposed: "+err.Error()+".",
-			&huma.ErrorDetail{Location: "args", Message: "are, with why, evidence and doubts, more than one card can show"})
+			&huma.ErrorDetail{Location: "args", Message: "are, with why, evidence and doubts, more than chat can carry"})
 	case !errors.Is(err, context.Canceled):
 		a.Log.Error("a call of the agents' API failed", "error", err)
 	}

@@ -134,7 +134,7 @@ func wire(r bot.Report) client.Proposal {
 		ID: string(r.ID), Action: string(r.Action), Args: []byte(r.Args), Resource: r.Resource, Tier: string(r.Verdict.Tier),
 		State: client.State(r.State), Done: r.Done(), Digest: string(r.Digest), PolicyVersion: r.PolicyVersion, ExpiresAt: r.ExpiresAt,
 		Approvals: client.Approvals{Have: have, Need: need},
-		Delivery:  string(delivery), DeliveryError: deliveryError,
+		Delivery:  string(delivery), DeliveryError: deliveryError, DeliveryTrace: r.Trace,
 		Supersedes: string(r.Supersedes), SupersededBy: string(r.SupersededBy),
 		Result: []byte(r.Result), URL: r.URL, Message: r.Message(),
 	}

@@ -16,6 +16,7 @@ import (
 const (
 	// maxInline is the longest value, in bytes, that shares a line with its name.
 	maxInline = 100
+	maxJoined = 8
 	// Past these, rows no longer help a reader, and repeating each path would make a small request a huge card.
 	maxRows  = 500
 	maxLabel = 200
@@ -23,11 +24,11 @@ const (
 
 // argumentRows gives each value in the arguments a row of its own, named by its path, so that no value
 // can pose as another argument.
-func argumentRows(args jsontext.Value, wording policy.Wording) []Row {
-	args = wording.Secrets.Mask(args)
-	w := argumentWalk{decoder: jsontext.NewDecoder(bytes.NewBuffer(args)), secrets: wording.Secrets}
+func argumentRows(intent policy.Intent, wording policy.Wording) ([]Row, []File) {
+	args := wording.Secrets.Mask(intent.Args)
+	w := argumentWalk{decoder: jsontext.NewDecoder(bytes.NewBuffer(args)), wording: wording, id: intent.ID}
 	if w.value("", nil); w.gaveUp {
-		return []Row{{Label: "All arguments, as JSON", Block: visibleBlock(string(args))}}
+		return []Row{{Label: "All arguments, as JSON", Block: visibleBlock(string(args))}}, nil
 	}
 	rank := func(row argumentRow) int { // names that the schema does not list go last
 		return cmp.Or(slices.Index(wording.Order, row.top)+1, len(wording.Order)+1)
@@ -38,7 +39,7 @@ func argumentRows(args jsontext.Value, wording policy.Wording) []Row {
 	for i, row := range w.rows {
 		rows[i] = row.Row
 	}
-	return rows
+	return rows, w.files
 }
 
 type argumentRow struct {
@@ -48,7 +49,9 @@ type argumentRow struct {
 
 type argumentWalk struct {
 	decoder *jsontext.Decoder
-	secrets policy.Secrets
+	wording policy.Wording
+	id      policy.ID
+	files   []File
 	rows    []argumentRow
 	gaveUp  bool
 }
@@ -58,12 +61,16 @@ func (w *argumentWalk) value(label string, path []string) {
 	switch kind := token.Kind(); {
 	case err != nil || len(w.rows) == maxRows || len(label) > maxLabel:
 		w.gaveUp = true
-	case w.secrets.Covers(path):
+	case w.wording.Secrets.Covers(path):
 		w.add(path, Row{Label: label, Text: prose(muted("secret, masked here"))})
 	case kind == '{' || kind == '[':
 		w.children(label, path, kind)
+	case kind == '"' && slices.ContainsFunc(w.wording.Binary, func(binary policy.Path) bool { return slices.Equal(binary, path) }):
+		w.add(path, w.attach(label, token.String()))
 	case kind == '"':
 		w.add(path, textRow(label, token.String()))
+	case readingOf(path, w.wording) != "":
+		w.add(path, Row{Label: label, Text: prose(strong(Visible(readingOf(path, w.wording))), plain(", sent as "), literal(token.String()))})
 	default:
 		w.add(path, Row{Label: label, Text: prose(literal(token.String()))})
 	}
@@ -89,7 +96,31 @@ func (w *argumentWalk) children(label string, path []string, kind jsontext.Kind)
 		w.add(path, Row{Label: label, Text: prose(literal(map[jsontext.Kind]string{'{': "{}", '[': "[]"}[kind]))})
 	case kind == '[' && len(w.rows) == first+1 && w.rows[first].Label == label+"[0]":
 		w.rows[first].Label = label // a list of one reads as its item
+	case kind == '[' && len(w.rows) == first+count && count <= maxJoined:
+		w.join(label, first)
 	}
+}
+
+// join puts a short list of plain values on one line.
+func (w *argumentWalk) join(label string, first int) {
+	joined := prose(muted(strconv.Itoa(len(w.rows)-first) + " items: "))
+	for i, row := range w.rows[first:] {
+		if row.Label != label+"["+strconv.Itoa(i)+"]" || row.Block != "" || len(row.Text) != 1 || row.Text[0].Style != Literal {
+			return
+		}
+		joined = append(joined, row.Text[0], plain(", "))
+	}
+	w.rows = w.rows[:first+1]
+	w.rows[first].Row = Row{Label: label, Text: joined[:len(joined)-1]}
+}
+
+func readingOf(path policy.Path, wording policy.Wording) string {
+	for _, reading := range wording.Readings {
+		if slices.Equal(reading.Path, path) {
+			return reading.Text
+		}
+	}
+	return ""
 }
 
 func (w *argumentWalk) add(path []string, row Row) {

@@ -13,7 +13,6 @@ import (
 
 const (
 	maxTitle = 300
-	maxNames = 6
 	maxName  = 60
 )
 
@@ -63,18 +62,15 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 		c.Tone = Warning
 		c.add(Section{Rows: []Row{{Text: prose(strong("The stored action no longer matches its digest. It is not shown, and cannot run."))}}})
 	} else {
-		c.add(Section{Heading: "Exactly what is asked", Rows: append(actionRows(intent), argumentRows(intent.Args, p.Wording)...)})
+		var arguments []Row
+		arguments, c.Files = argumentRows(intent, p.Wording)
+		c.add(Section{Heading: "Exactly what is asked", Bulk: true, Rows: append(actionRows(intent), arguments...)})
+		c.add(Section{Heading: "What reviewers changed", Bulk: true, Rows: amendmentRows(p)})
 		c.add(Section{Heading: "Review", Rows: b.reviewRows(p, intent)})
-		c.add(Section{Heading: "The agent's own words (unverified)", Unverified: true, Rows: claimRows(p.Claims)})
+		c.add(Section{Heading: "The agent's own words (unverified)", Unverified: true, Bulk: true, Rows: claimRows(p.Claims)})
+		c.Buttons = b.buttons(p)
 	}
-	c.add(Section{Heading: historyHeading, Rows: append(historyRows(p), overrideRows(p)...)})
-
-	if p.State == store.Pending && err == nil {
-		c.Buttons = []Button{
-			{clip(Visible(p.Wording.Button), MaxButtonLabel), Primary, token(Approve, p)},
-			{"Reject", Danger, token(Reject, p)},
-		}
-	}
+	c.add(Section{Heading: historyHeading, Rows: slices.Concat(escalationRows(p), historyRows(p), overrideRows(p))})
 	return c
 }
 
@@ -133,102 +129,10 @@ func actionRows(intent policy.Intent) []Row {
 	return []Row{{Text: text}}
 }
 
-func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
-	proposer := prose(literal(p.Agent))
-	if intent.OnBehalfOf != "" {
-		proposer = append(proposer, plain(" for "+Brief(b.Policy.Name(intent.OnBehalfOf))), muted(" (the agent's claim)"))
-	}
-	rows := []Row{{Label: "Proposed by", Text: proposer}}
-	if p.Supersedes != "" {
-		rows = append(rows, Row{Label: "Replaces", Text: prose(literal(p.Supersedes), plain(", whose approvals do not carry over"))})
-	}
-	if p.State == store.Denied {
-		return rows
-	}
-
-	rows = append(rows, Row{Label: "Policy", Text: prose(plain(sentence(p.Verdict.Explain())))})
-	if len(p.Verdict.Seats) > 0 {
-		rows = append(rows, Row{Label: "Who decides", Text: b.deciders(p, intent)})
-	}
-	rows = append(rows, Row{Label: "Credential", Text: prose(literal(intent.Call.Credential))})
-	if p.State == store.Pending {
-		rows = append(rows, Row{Label: "Expires", Text: prose(moment(p.ExpiresAt))})
-	}
-	return rows
-}
-
-func (b Builder) deciders(p store.Proposal, intent policy.Intent) Text {
-	text := prose(plain(capital(policy.DescribeSeats(p.Verdict.Seats))))
-	if p.State != store.Pending {
-		return text
-	}
-	names, others := b.candidates(p, intent)
-	if len(names) == 0 {
-		return text
-	}
-	list := strings.Join(names[:min(len(names), maxNames)], ", ")
-	if others || len(names) > maxNames {
-		list += " and others"
-	}
-	return append(text, muted(" (open to "+list+")"))
-}
-
-// candidates names the listed people who could still approve, and reports whether a platform's group adds others.
-func (b Builder) candidates(p store.Proposal, intent policy.Intent) (names []string, others bool) {
-	panel, seen := b.Policy.Panel(p.Verdict, intent.OnBehalfOf), map[policy.Principal]bool{}
-	for _, approval := range p.Approvals() {
-		seen[approval.Reviewer.Who] = true
-	}
-	for _, group := range slices.Compact(OpenSeats(p)) {
-		listed, more := panel.Candidates(group)
-		for _, who := range listed {
-			if !seen[who] {
-				seen[who], names = true, append(names, Brief(b.Policy.Name(who)))
-			}
-		}
-		others = others || more
-	}
-	return names, others
-}
-
-// Roster is a fingerprint of the people whom the policy puts on a waiting card, to tell when that is stale.
-func (b Builder) Roster(p store.Proposal) string {
-	var roster []string
-	for _, group := range p.Verdict.Groups() {
-		listed, more := b.Policy.Panel(p.Verdict, "").Candidates(group)
-		for _, who := range listed {
-			roster = append(roster, b.Policy.Name(who))
-		}
-		roster = append(roster, strconv.FormatBool(more))
-	}
-	return policy.DigestOf([]byte(strings.Join(roster, "\n"))).Short()
-}
-
-func claimRows(claims store.Claims) []Row {
-	var rows []Row
-	words := func(label, text string) {
-		row := Row{Label: label, Text: prose(plain(Visible(text)))}
-		if strings.Contains(text, "\n") {
-			row = Row{Label: label, Block: visibleBlock(text)}
-		}
-		if text != "" {
-			rows = append(rows, row)
-		}
-	}
-	words("Why", claims.Why)
-	for _, doubt := range claims.Doubts {
-		words("Doubt", doubt)
-	}
-	for _, evidence := range claims.Evidence {
-		rows = append(rows, Row{Label: "Evidence", Text: prose(plain(Visible(evidence.Title)+" "), literal(evidence.URL))})
-	}
-	return rows
-}
-
 // Notice returns the message of a notice's job.
 func (b Builder) Notice(job store.Job) Card {
 	c := Card{
-		Key:      "notice-" + strconv.FormatInt(int64(job.ID), 10) + "-" + strconv.FormatInt(job.CreatedAt.UnixMilli(), 36),
+		Key:      noticeKey(job),
 		Title:    clip(Visible(job.Notice.Title), maxTitle),
 		Tone:     Warning,
 		Status:   "Alert",
@@ -238,6 +142,10 @@ func (b Builder) Notice(job store.Job) Card {
 		c.Footer = b.footer(job.Proposal, "")
 	}
 	return c
+}
+
+func noticeKey(job store.Job) string {
+	return "notice-" + strconv.FormatInt(int64(job.ID), 10) + "-" + strconv.FormatInt(job.CreatedAt.UnixMilli(), 36)
 }
 
 // Brief makes a name, or a word that someone typed, fit to be quoted in a sentence.

@@ -37,11 +37,11 @@ func argumentLines(t *testing.T, args string, wording policy.Wording) []string {
 func TestEachValueHasARowThatCannotBeMistakenForAnother(t *testing.T) {
 	got := argumentLines(t, `{
 		"z": 5, "as_text": "5", "empty": "", "none": null, "padded": " x ", "one": ["a"], "many": [{"k": 1}, []],
-		"a.b": true, "a": {"b": false}, "keys": [{"pin": 1234}], "big": 9007199254740993
+		"a.b": true, "a": {"b": false}, "keys": [{"pin": 1234}], "big": 9007199254740993, "list": ["a", 2]
 	}`, policy.Wording{Order: []string{"z", "as_text"}, Secrets: policy.Secrets{"keys.pin"}})
 	want := []string{
 		"z: 5", "as_text: 5 (text)", "a.b: false", `["a.b"]: true`, "big: 9007199254740993", "empty: empty text",
-		"keys[0].pin: secret, masked here", "many[0].k: 1", "many[1]: []", "none: null", "one: a", "padded: ⟦U+0020⟧x⟦U+0020⟧",
+		"keys[0].pin: secret, masked here", "list: 2 items: a, 2", "many[0].k: 1", "many[1]: []", "none: null", "one: a", "padded: ⟦U+0020⟧x⟦U+0020⟧",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

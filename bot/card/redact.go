@@ -15,6 +15,11 @@ func (b Builder) Redact(p store.Proposal) store.Proposal {
 	}
 	intent, _ := p.Thaw() // an altered intent is not shown at all
 	scrubber := added.Scrubber(intent.Args)
+	p.Amendments = slices.Clone(p.Amendments)
+	for i := range p.Amendments { // what was editable is now secret, perhaps
+		p.Amendments[i].Edits = nil
+	}
+	p.Wording.Readings = nil
 	p.Wording.Secrets = slices.Concat(p.Wording.Secrets, added)
 	p.Wording.Summary, p.Claims, p.Result = scrubber.Text(p.Wording.Summary), ScrubClaims(p.Claims, scrubber), scrubber.JSON(p.Result)
 	return p

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/countersign-bot/countersign/bot/command"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -150,4 +152,23 @@ func (c Card) Trimmed(fits func(Card) bool) Card {
 		c.Sections[i].Rows = longest.Rows[:len(longest.Rows)-1]
 	}
 	return c
+}
+
+func showLine(id policy.ID) string { return command.Line(command.Show, string(id)) }
+
+// HomeHeading says how much waits for someone. With more, there may be further ones that were not counted.
+func HomeHeading(waiting int, more bool) Card {
+	if waiting == 0 && !more {
+		return Card{Title: "Waiting for you", Tone: Success, Status: "Nothing needs your approval"}
+	}
+	status := english.Plural(waiting, "proposal", "") + ", the soonest to expire first"
+	if more {
+		status = "At least " + status
+	}
+	return Card{Title: "Waiting for you", Tone: Waiting, Status: status}
+}
+
+// HomeRefusal says why nothing is shown.
+func HomeRefusal(why string) Card {
+	return Card{Title: "Waiting for you", Tone: Neutral, Status: "Nothing can be shown", Sections: []Section{{Rows: []Row{{Text: prose(plain(sentence(why)))}}}}}
 }

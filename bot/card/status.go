@@ -85,11 +85,7 @@ func OpenSeats(p store.Proposal) []policy.GroupName {
 	if p.Overridden() {
 		return nil
 	}
-	var approvers []policy.Reviewer
-	for _, approval := range p.Approvals() {
-		approvers = append(approvers, approval.Reviewer)
-	}
-	return policy.Seat(p.Verdict.Seats, approvers).Open()
+	return policy.Seat(p.Verdict.Seats, p.Seated()).Open()
 }
 
 // approvers says who let the proposal through.
@@ -121,6 +117,7 @@ const historyHeading = "Decisions"
 var decisionVerbs = map[store.DecisionKind]string{
 	store.Approval:   "approved",
 	store.Rejection:  "rejected",
+	store.Editing:    "edited it",
 	store.Overriding: "overrode the review",
 	store.Closing:    "closed the after-action review",
 	store.Lapsed:     "approved, and has since lost the authority,",
@@ -140,19 +137,4 @@ func decisionRow(d store.Decision) Row {
 		text = append(text, plain(": "+Visible(d.Reason.Label)))
 	}
 	return Row{Text: text, Block: visibleBlock(d.Comment)}
-}
-
-// Abridged returns the card without its list of decisions, for a platform on which the whole no longer
-// fits. It still says who decided and what came of it.
-func (c Card) Abridged() Card {
-	c.Sections = slices.DeleteFunc(slices.Clone(c.Sections), func(s Section) bool { return s.Heading == historyHeading })
-	c.add(Section{Rows: []Row{{Text: prose(muted("The list of decisions and their comments does not fit here."))}}})
-	return c
-}
-
-// WithRoomForOutcome returns the card as large as it can grow, once abridged.
-func (c Card) WithRoomForOutcome() Card {
-	c = c.Abridged()
-	c.add(Section{Rows: []Row{{Text: prose(plain(strings.Repeat("é", maxSentence)))}}})
-	return c
 }

@@ -20,9 +20,12 @@ const (
 	Approve  Verb = "approve"
 	Reject   Verb = "reject"
 	Override Verb = "override"
+	Edit     Verb = "edit"
+	Escalate Verb = "escalate"
+	Revoke   Verb = "revoke"
 )
 
-var verbs = []Verb{Approve, Reject, Override}
+var verbs = []Verb{Approve, Reject, Override, Edit, Escalate, Revoke}
 
 // Request is the meaning of a token. The digest binds the click to what the card showed.
 type Request struct {

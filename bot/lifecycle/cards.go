@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -11,14 +12,14 @@ import (
 // people whom they name have changed.
 type Routed struct {
 	Channels []policy.Channel
-	Roster   string
+	store.Routing
 }
 
 func (e Routed) apply(m *move) {
 	if m.p.Roster != e.Roster {
-		m.p.Roster = e.Roster
 		m.redraw()
 	}
+	m.p.Routing, m.dirty = e.Routing, true
 	for _, channel := range e.Channels {
 		if m.p.CardIn(channel) < 0 {
 			m.p.Cards = append(m.p.Cards, store.Card{Channel: channel})
@@ -33,12 +34,14 @@ type CardShown struct {
 	Channel   policy.Channel
 	MessageID string
 	Revision  int
+	FilesOwed bool
+	Files     int
 }
 
 func (e CardShown) apply(m *move) {
 	m.changeCard(e.Channel, func(i int) {
-		m.p.Cards[i] = store.Card{Channel: e.Channel, MessageID: e.MessageID}
-		if e.Revision != m.p.Revision {
+		m.p.Cards[i] = store.Card{Channel: e.Channel, MessageID: e.MessageID, FilesOwed: e.FilesOwed, Files: e.Files}
+		if e.Revision != m.p.Revision || e.FilesOwed {
 			m.queueCard(i)
 		}
 	})
@@ -46,12 +49,13 @@ func (e CardShown) apply(m *move) {
 
 // CardFailed notes why a card's job must be tried again.
 type CardFailed struct {
-	Channel policy.Channel
-	Error   string
+	Channel  policy.Channel
+	Error    string
+	Reported bool
 }
 
 func (e CardFailed) apply(m *move) {
-	m.changeCard(e.Channel, func(i int) { m.p.Cards[i].Error = e.Error })
+	m.changeCard(e.Channel, func(i int) { m.p.Cards[i].Error, m.p.Cards[i].Reported = e.Error, e.Reported })
 }
 
 // CardGone ends the job of a card whose message was deleted. One that still waits for a decision comes back.
@@ -64,6 +68,35 @@ func (e CardGone) apply(m *move) {
 			m.queueCard(i)
 		}
 	})
+}
+
+// CardMissed has a card drawn again, to learn whether its message is still there.
+type CardMissed struct{ Channel policy.Channel }
+
+func (e CardMissed) apply(m *move) {
+	if i := m.p.CardIn(e.Channel); i >= 0 && m.p.State == store.Pending && !m.p.Cards[i].Queued {
+		m.queueCard(i)
+	}
+}
+
+// Reminded chases the seats' people, in those of the channels where the card is to be seen.
+type Reminded struct {
+	Seats    []policy.GroupName
+	Channels []policy.Channel
+}
+
+func (e Reminded) apply(m *move) {
+	m.p.Turns, m.dirty = slices.Clone(m.p.Turns), true
+	for i, turn := range m.p.Turns {
+		if slices.Contains(e.Seats, turn.Seat) {
+			m.p.Turns[i].RemindedAt = m.now
+		}
+	}
+	for _, card := range m.p.Cards {
+		if card.MessageID != "" && slices.Contains(e.Channels, card.Channel) {
+			m.queue(store.Job{Kind: store.PostReminder, Channel: card.Channel})
+		}
+	}
 }
 
 // CardDropped ends the job of a card that was never posted and is no longer wanted.

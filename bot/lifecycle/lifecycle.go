@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
 
@@ -22,6 +23,11 @@ var moves = map[store.State][]store.State{
 
 // Allows reports whether a proposal can go from one state to the other.
 func Allows(from, to store.State) bool { return slices.Contains(moves[from], to) }
+
+// WaitingKey names the count of an agent's pending proposals in which the group has a seat.
+func WaitingKey(agent policy.AgentName, group policy.GroupName) store.TallyKey {
+	return store.NewTallyKey("waiting", string(agent), string(group))
+}
 
 // linger is how long the card of a running action waits for the outcome, so that a quick one costs the
 // platform one update instead of two.
@@ -68,6 +74,11 @@ func (m *move) enter(state store.State, entry store.Entry) {
 	if !Allows(m.p.State, state) {
 		m.err = fmt.Errorf("proposal %s cannot go from %q to %q", m.p.ID, m.p.State, state)
 		return
+	}
+	if waiting := map[store.State]int{store.Pending: 1}; waiting[state] != waiting[m.p.State] {
+		for _, group := range m.p.Verdict.Groups() {
+			m.change.Tallies = append(m.change.Tallies, store.Tally{Key: WaitingKey(m.p.Agent, group), Count: waiting[state] - waiting[m.p.State]})
+		}
 	}
 	m.p.State, m.p.DueAt, entry.State = state, time.Time{}, state
 	if state == store.Pending || state == store.Approved {

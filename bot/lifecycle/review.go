@@ -1,6 +1,8 @@
 package lifecycle
 
 import (
+	"slices"
+
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -46,6 +48,29 @@ func decisionEntry(event store.Event, d store.Decision) store.Entry {
 		entry.Codes = []string{d.Reason.Code}
 	}
 	return entry
+}
+
+// Amended records an edit. The proposal is superseded in the same change.
+type Amended struct{ Decision store.Decision }
+
+func (e Amended) apply(m *move) {
+	m.require(store.Pending)
+	m.p.Decisions, m.dirty = append(m.p.Decisions, e.Decision), true
+	m.audit(decisionEntry(store.EventEdited, e.Decision))
+}
+
+// Escalated opens a group's seats to another, and starts the wait for them afresh.
+type Escalated struct {
+	store.Escalation
+	Account policy.Account
+}
+
+func (e Escalated) apply(m *move) {
+	m.require(store.Pending)
+	m.p.Escalations = append(slices.Clip(m.p.Escalations), e.Escalation)
+	m.p.Turns = slices.DeleteFunc(slices.Clone(m.p.Turns), func(turn store.Turn) bool { return turn.Seat == e.Seat })
+	m.audit(store.Entry{Event: store.EventEscalated, By: e.By.Who, Account: e.Account, Groups: e.By.Groups, Codes: []string{string(e.Seat), string(e.To)}})
+	m.revise()
 }
 
 // Lapsed frees the seat of an approver who has lost the authority.

@@ -10,6 +10,7 @@ CREATE TABLE proposals (
     audience TEXT NOT NULL,   -- the groups that may see it, as " a b "
     state    TEXT NOT NULL,
     due_at   BIGINT,          -- when the sweep must look at it; NULL once it is over
+    wake_at  BIGINT,          -- when its reviewers are next reminded, or it is escalated
     progress TEXT NOT NULL,
     terms    TEXT NOT NULL,
     intent   TEXT NOT NULL
@@ -18,12 +19,18 @@ CREATE INDEX proposals_by_agent ON proposals (agent, seq);
 CREATE INDEX proposals_by_seq ON proposals (seq);
 CREATE INDEX proposals_done ON proposals (audience, seq) WHERE due_at IS NULL;
 CREATE INDEX proposals_open ON proposals (due_at, id) WHERE due_at IS NOT NULL;
+CREATE INDEX proposals_waking ON proposals (wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX proposals_unsettled ON proposals (resource) WHERE state = 'indeterminate';
 
 CREATE TABLE repeats (
     id          TEXT PRIMARY KEY,
     proposal_id TEXT NOT NULL,
     content     TEXT NOT NULL
+);
+
+CREATE TABLE tallies (
+    id    TEXT PRIMARY KEY,
+    count BIGINT NOT NULL
 );
 
 CREATE TABLE audit_entries (

@@ -14,7 +14,7 @@ type role struct {
 }
 
 var cast = []role{
-	{"support-lead", "Start here. Approve the e-mail, and see it arrive under Target. Try the $40 refund, which was proposed on your behalf. Then approve the $1,250 one."},
+	{"support-lead", "Start here. Edit or approve the e-mail, and see it arrive under Target. Try the $40 refund, which was proposed on your behalf. Then approve the $1,250 one."},
 	{"finance-controller", "Give the $1,250 refund its second approval. It does not run until both support and finance have given a reason."},
 	{"support-specialist", "Decide the $40 refund, which the support lead may not. Reject it with a comment, and the agent reads that in your terminal."},
 	{"commander", "Checkout is down, and both SREs are asleep. Under Commands, type override, then the line that it offers with INC-482 and outage, and press the button. Try pause, too."},

@@ -49,6 +49,8 @@ actions:
     resource: customer/{{ args.to }}
     summary: Send an e-mail to {{ args.to }}
     button: Approve and send
+    editable: [subject, body]
+    self_review: [editor]
     expires: 2h
     execute: {executor: shop}
 

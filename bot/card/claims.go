@@ -1,0 +1,45 @@
+package card
+
+import (
+	"net/url"
+	"strings"
+
+	"golang.org/x/net/idna"
+
+	"github.com/countersign-bot/countersign/store"
+)
+
+func claimRows(claims store.Claims) []Row {
+	var rows []Row
+	words := func(label, text string) {
+		row := Row{Label: label, Text: prose(plain(Visible(text)))}
+		if strings.Contains(text, "\n") {
+			row = Row{Label: label, Block: visibleBlock(text)}
+		}
+		if text != "" {
+			rows = append(rows, row)
+		}
+	}
+	words("Why", claims.Why)
+	for _, doubt := range claims.Doubts {
+		words("Doubt", doubt)
+	}
+	for _, evidence := range claims.Evidence {
+		// The host comes first, so that no title can stand in for it.
+		rows = append(rows, Row{Label: "Evidence", Text: prose(strong(realHost(evidence.URL)), plain(" · "+Visible(evidence.Title)+" "), literal(evidence.URL))})
+	}
+	return rows
+}
+
+// realHost says where a link leads, whatever stands before an @ and whichever letters its name borrows.
+func realHost(link string) string {
+	parsed, err := url.Parse(link)
+	if err != nil || (parsed.Scheme != "https" && parsed.Scheme != "http") || parsed.Hostname() == "" {
+		return "not a web link"
+	}
+	host, err := idna.Lookup.ToASCII(parsed.Hostname())
+	if err != nil {
+		return "at an odd address"
+	}
+	return "at " + host
+}

@@ -1,0 +1,197 @@
+package card
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// What a form holds on every chat platform.
+const (
+	maxFields    = 5
+	maxFieldText = 3000
+	maxFieldName = 45
+	maxHint      = 100
+	maxChoices   = 25
+)
+
+func (b Builder) editButtons(p store.Proposal) (buttons []Button) {
+	names := b.Policy.EditableNames(p.Action)
+	for page := range slices.Chunk(names, maxFields) {
+		label := "Edit"
+		if len(names) > maxFields {
+			label = clip("Edit "+Visible(strings.Join(page, ", ")), maxFieldName)
+		}
+		buttons = append(buttons, Button{label, Secondary, Request{Edit, p.ID, p.Digest, len(buttons)}.Token()})
+	}
+	return buttons
+}
+
+// Editor is the form for one page of a proposal's editable arguments, on one platform.
+type Editor struct {
+	Form   *Form
+	inputs map[FieldName]policy.Input
+	// Withheld names the arguments that this platform's form could not hold unchanged.
+	Withheld []string
+}
+
+// Editor returns the form that an Edit button opens. It may have no fields.
+func (b Builder) Editor(request Request, p store.Proposal, intent policy.Intent, on policy.Platform) Editor {
+	e := Editor{Form: &Form{Token: request.Token(), Title: "Edit", Submit: "Propose the change"}, inputs: map[FieldName]policy.Input{}}
+	for i, in := range b.Policy.Inputs(intent) {
+		if i/maxFields != request.Which {
+			continue
+		}
+		// A box would drop or change control characters, and chat cuts long text short.
+		altered := strings.ContainsFunc(in.Text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' })
+		if altered || (on != policy.Console && Width(in.Text) >= maxFieldText) {
+			e.Withheld = append(e.Withheld, Brief(in.Name()))
+			continue
+		}
+		field := editField(in, p.Wording)
+		if field.Name = FieldName("arg_" + strconv.Itoa(i)); on != policy.Console {
+			field.MaxLength = maxFieldText
+		}
+		e.Form.Fields, e.inputs[field.Name] = append(e.Form.Fields, field), in
+	}
+	e.Form.Intro = prose(plain("The change becomes a new proposal, which is judged and approved afresh."))
+	if len(e.Withheld) > 0 {
+		e.Form.Intro = append(e.Form.Intro, strong(" Not shown, and kept as it is: "+clip(strings.Join(e.Withheld, ", "), maxHint)+"."))
+	}
+	return e
+}
+
+var notationHints = map[policy.Notation]string{policy.AsLines: "One on each line", policy.AsJSON: "In JSON"}
+
+func editField(in policy.Input, wording policy.Wording) Field {
+	field := Field{
+		Label: clip(Visible(in.Name()), maxFieldName), Initial: in.Text, Optional: !in.Required || strings.TrimSpace(in.Text) == "",
+		Hint: clip(Visible(cmp.Or(in.Description, notationHints[in.Notation])), maxHint), OneLine: in.Notation == policy.AsNumber,
+	}
+	if reading := readingOf(in.Path, wording); reading != "" {
+		field.Hint = clip(fmt.Sprintf("In minor units: %s is %s", in.Text, Visible(reading)), maxHint)
+	}
+	unfit := func(choice string) bool {
+		return choice == "" || Visible(choice) != choice || Width(choice) > MaxButtonLabel
+	}
+	if len(in.Choices) > 0 && len(in.Choices) <= maxChoices && !slices.ContainsFunc(in.Choices, unfit) {
+		field.Hint = clip(Visible(in.Description), maxHint)
+		for _, choice := range in.Choices {
+			field.Choices = append(field.Choices, Choice{choice, choice})
+		}
+	}
+	return field
+}
+
+// Entries returns what was left in the fields, or what is wrong at each. A field that was not sent is unchanged.
+func (e Editor) Entries(values map[FieldName]string) (entries []policy.Entry, faults map[FieldName]string) {
+	faults = map[FieldName]string{}
+	for _, field := range e.Form.Fields {
+		text, sent := values[field.Name]
+		if !sent {
+			continue
+		}
+		text = strings.ToValidUTF8(strings.ReplaceAll(text, "\r\n", "\n"), "\ufffd")
+		if field.MaxLength > 0 && Width(text) >= field.MaxLength { // a box stops a paste there without a word
+			faults[field.Name] = "This fills the box, and may have been cut short. Shorten it, or edit it in the console."
+		}
+		entries = append(entries, policy.Entry{Input: e.inputs[field.Name], Entered: text})
+	}
+	return entries, faults
+}
+
+// Faults puts each part of an error at its field, and the rest at the first.
+func (e Editor) Faults(err error) map[FieldName]string {
+	first := e.Form.Fields[0].Name
+	invalid, ok := errors.AsType[*policy.InvalidError](err)
+	if !ok {
+		return map[FieldName]string{first: clip(Visible(err.Error()), maxTitle)}
+	}
+	faults := map[FieldName]string{}
+	for _, fault := range invalid.Faults {
+		at, argument := first, strings.TrimPrefix(fault.Field, "args.")
+		for name, in := range e.inputs {
+			if rest, found := strings.CutPrefix(argument, in.Name()); found && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+				at = name
+			}
+		}
+		faults[at] = clip(strings.TrimSpace(faults[at]+" "+Visible(argument+" "+fault.Problem+".")), maxTitle)
+	}
+	return faults
+}
+
+// EditedNames lists the arguments that an amendment changed.
+func EditedNames(amendment store.Amendment) string {
+	names := make([]string, len(amendment.Edits))
+	for i, edit := range amendment.Edits {
+		names[i] = strings.Join(edit.Path, ".")
+	}
+	return clip(strings.Join(names, ", "), maxHint)
+}
+
+// amendmentRows show what each editor changed: short values side by side, and long ones as a difference.
+func amendmentRows(p store.Proposal) (rows []Row) {
+	for _, amendment := range p.Amendments {
+		for _, edit := range amendment.Edits {
+			row := Row{Label: Visible(strings.Join(edit.Path, "."))}
+			before, after := editedText(edit.Before), editedText(edit.After)
+			by := muted(" changed by " + Brief(amendment.By.Name))
+			if len(before) > maxInline || len(after) > maxInline || strings.Contains(before+after, "\n") {
+				row.Text, row.Block = prose(muted(by.Text[1:])), difference(before, after)
+			} else {
+				row.Text = prose(editedSpan(edit.Before, before), plain(" → "), editedSpan(edit.After, after), by)
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func editedText(value jsontext.Value) string {
+	var text string
+	if value.Kind() != '"' || json.Unmarshal(value, &text) != nil {
+		return string(value)
+	}
+	return text
+}
+
+func editedSpan(value jsontext.Value, text string) Span {
+	switch {
+	case len(value) == 0:
+		return muted("nothing")
+	case text == "":
+		return muted("empty text")
+	default:
+		return literal(text)
+	}
+}
+
+// difference marks each line with - or +, or with a dot if it stays.
+func difference(before, after string) string {
+	var lines []string
+	for line := range strings.Lines(udiff.Unified("", "", visibleBlock(before)+"\n", visibleBlock(after)+"\n")) {
+		if strings.HasPrefix(line, "@@") {
+			line = "…\n"
+		} else if len(lines) > 0 {
+			line = strings.Replace(line[:1], " ", "·", 1) + " " + line[1:]
+		} else {
+			continue // the names of the two files
+		}
+		lines = append(lines, line)
+	}
+	if len(lines) == 0 {
+		return ""
+	}
+	return strings.TrimRight(strings.Join(lines[1:], ""), " \n")
+}

@@ -1,0 +1,167 @@
+package card
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+)
+
+// excerptSizes are tried in turn: how many characters of each value, and how many rows of each section.
+var excerptSizes = []struct{ characters, rows int }{{1800, 60}, {900, 40}, {300, 25}, {120, 12}, {60, 5}, {30, 2}, {0, 0}}
+
+const maxNamedOmissions = 5
+
+// Where says where a reader finds what a card cannot hold itself.
+type Where string
+
+// The places.
+const (
+	Attaching Where = "It can be approved once that is attached here."
+	Attached  Where = "That is attached to this message, or in its thread."
+	InChannel Where = "Read that with its card in the reviewers' channel before you decide."
+	InConsole Where = "It can be read in the console: type /countersign console."
+)
+
+// Fitted returns the card as one message can hold it: whole, or without its list of decisions, or as an
+// excerpt that says what it leaves out and has the whole among its files. Where its files are still to come,
+// or out of the reader's reach, it loses the button that would let the action run.
+func (c Card) Fitted(fits func(Card) bool, where Where) Card {
+	for _, whole := range []func() Card{func() Card { return c }, c.abridged} {
+		if candidate := whole().pointingTo(where, nil); fits(candidate) {
+			return candidate
+		}
+	}
+	var excerpt Card
+	c = c.abridged()
+	c.Files = append([]File{c.wholeFile()}, c.Files...)
+	for _, size := range excerptSizes {
+		shortened, omitted := c.shortened(size.characters, size.rows)
+		if excerpt = shortened.pointingTo(where, omitted); fits(excerpt) {
+			break
+		}
+	}
+	return excerpt
+}
+
+// FileBytes is the most that the card's files can come to.
+func (c Card) FileBytes() int {
+	total := len(c.wholeFile().Data)
+	for _, file := range c.Files {
+		total += len(file.Data)
+	}
+	return total
+}
+
+func (c Card) abridged() Card {
+	if i := slices.IndexFunc(c.Sections, func(s Section) bool { return s.Heading == historyHeading }); i >= 0 {
+		c.Sections = slices.Clone(c.Sections)
+		c.Sections[i] = Section{Rows: []Row{{Text: prose(muted("The list of decisions and their comments does not fit here. The console has it."))}}}
+	}
+	return c
+}
+
+func (c Card) pointingTo(where Where, omitted []string) Card {
+	if len(c.Files) == 0 {
+		return c
+	}
+	text := prose(strong("It carries files, which are part of what is decided. "), plain(string(where)))
+	if omitted != nil {
+		text = prose(strong("This card leaves out part of "+someOf(omitted)+". "), plainf("The whole is in %s. %s", c.Files[0].Name, where))
+	}
+	c.Sections = slices.Insert(slices.Clone(c.Sections), 0, Section{Rows: []Row{{Text: text}}})
+	if where == Attaching || where == InConsole {
+		c.Buttons = slices.DeleteFunc(slices.Clone(c.Buttons), func(button Button) bool {
+			request, _ := button.Token.Parse()
+			return request.Verb == Approve || request.Verb == Override
+		})
+	}
+	return c
+}
+
+func someOf(names []string) string {
+	list := clip(strings.Join(names[:min(len(names), maxNamedOmissions)], ", "), maxTitle)
+	if more := len(names) - maxNamedOmissions; more > 0 {
+		list += fmt.Sprintf(" and %d more", more)
+	}
+	return list
+}
+
+// shortened returns the card cut to size, and the labels of the rows that were cut or dropped.
+func (c Card) shortened(characters, rows int) (_ Card, omitted []string) {
+	omit := func(row Row) {
+		if row.Label == "" {
+			row.Label = "the resource"
+		}
+		omitted = append(omitted, row.Label)
+	}
+	c.Sections = slices.Clone(c.Sections)
+	for i, section := range c.Sections {
+		if !section.Bulk {
+			continue
+		}
+		kept := slices.Clone(section.Rows[:min(rows, len(section.Rows))])
+		for j, row := range kept {
+			var cut bool
+			if kept[j], cut = row.shortened(characters); cut {
+				omit(row)
+			}
+		}
+		dropped := section.Rows[len(kept):]
+		for _, row := range dropped {
+			omit(row)
+		}
+		if len(dropped) > 0 {
+			kept = append(kept, Row{Text: prose(muted(fmt.Sprintf("⟦%d more left out⟧", len(dropped))))})
+		}
+		c.Sections[i].Rows = kept
+	}
+	return c, append([]string{}, omitted...)
+}
+
+func (r Row) shortened(characters int) (_ Row, cut bool) {
+	shorten := func(text string) string {
+		length := utf8.RuneCountInString(text)
+		if length <= characters+maxName { // not worth the note
+			return text
+		}
+		// The end of a statement matters as much as its start.
+		runes, tail := []rune(text), characters/3
+		cut = true
+		return fmt.Sprintf("%s⟦… %s characters left out …⟧%s", string(runes[:characters-tail]), humanize.Comma(int64(length-characters)), string(runes[length-tail:]))
+	}
+	r.Block, r.Text = shorten(r.Block), slices.Clone(r.Text)
+	for i, span := range r.Text {
+		r.Text[i].Text = shorten(span.Text)
+	}
+	return r, cut
+}
+
+// wholeFile writes out all that the agent sent. Values are indented, so that none can pose as a label.
+func (c Card) wholeFile() File {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s\n%s\n", c.Title, c.Footer)
+	for _, section := range c.Sections {
+		if !section.Bulk {
+			continue
+		}
+		fmt.Fprintf(&out, "\n== %s ==\n", section.Heading)
+		for _, row := range section.Rows {
+			if out.WriteString("\n"); row.Label != "" {
+				out.WriteString(row.Label + ": ")
+			}
+			for _, span := range row.Text {
+				if span.Style == Literal {
+					span.Text = "«" + strings.ReplaceAll(span.Text, "»", Spell('»')) + "»"
+				}
+				out.WriteString(span.Text)
+			}
+			if out.WriteString("\n"); row.Block != "" {
+				out.WriteString("    " + strings.ReplaceAll(row.Block, "\n", "\n    ") + "\n")
+			}
+		}
+	}
+	return File{Name: "proposal-" + c.Key + ".txt", Data: []byte(out.String())}
+}

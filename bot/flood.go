@@ -1,0 +1,121 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/command"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// QueueFullError means that a group already has as many of the agent's proposals as it takes.
+type QueueFullError struct {
+	Group policy.GroupName
+	Limit int
+}
+
+func (e *QueueFullError) Error() string {
+	return fmt.Sprintf("%s already has %d of this agent's proposals waiting; wait for decisions, or withdraw some", e.Group, e.Limit)
+}
+
+// floodKey is set from a flood's one alert until its queue has half drained.
+func floodKey(agent policy.AgentName, group policy.GroupName) store.TallyKey {
+	return store.NewTallyKey("flooding", string(agent), string(group))
+}
+
+func queueKeys(agent policy.AgentName, verdict policy.Verdict) (keys []store.TallyKey) {
+	for _, group := range verdict.Groups() {
+		keys = append(keys, lifecycle.WaitingKey(agent, group), floodKey(agent, group))
+	}
+	return keys
+}
+
+func (e *edit) tally(key store.TallyKey) int {
+	count, err := e.view.Tally(key)
+	e.err = errors.Join(e.err, err)
+	return count
+}
+
+func (e *edit) add(key store.TallyKey, count int) {
+	e.change.Tallies = append(e.change.Tallies, store.Tally{Key: key, Count: count})
+}
+
+// checkQueues finds a group whose queue is full, and alerts it the first time.
+func (c *core) checkQueues(e *edit) *QueueFullError {
+	for _, group := range e.Verdict.Groups() {
+		waiting, limit, flooding := e.tally(lifecycle.WaitingKey(e.Agent, group)), c.Policy.QueueLimit(group), e.tally(floodKey(e.Agent, group))
+		if waiting < limit {
+			if flooding > 0 && waiting <= limit/2 {
+				e.add(floodKey(e.Agent, group), -flooding)
+			}
+			continue
+		}
+		if flooding == 0 {
+			e.add(floodKey(e.Agent, group), 1)
+			e.change = e.change.And(c.announce(store.Entry{Event: store.EventQueueFull, Agent: e.Agent, Groups: []policy.GroupName{group}}, store.Notice{
+				Title: fmt.Sprintf("%s has filled the queue of %s", e.Agent, group),
+				Text: fmt.Sprintf("It has %d proposals waiting, and more are refused. To clear them, type: %s. To stop it, a commander or oversight can type: %s",
+					waiting, command.Line(command.RejectAll, string(e.Agent), "CODE"), command.Line(command.Pause, string(e.Agent))),
+			}, c.Policy.Channels(group, c.Policy.Oversight)))
+		}
+		return &QueueFullError{group, limit}
+	}
+	return nil
+}
+
+// rejectAllWithin leaves time to answer. What is left is for the same command, given again.
+const rejectAllWithin = AnswerWithin - time.Second
+
+// rejectAll rejects each of the agent's waiting proposals on which the person could have pressed Reject.
+func (c *core) rejectAll(ctx context.Context, cmd Command) (Answer, error) {
+	started := time.Now() // the platform's deadline is in real time
+	who := c.vouch(ctx, cmd.By, cmd.Outsider, c.Policy.GroupNames())
+	reason, known := c.Policy.Reasons.Reject.Typed(cmd.arg(command.Code))
+	agent, _ := inAnyCase(policy.Scope(cmd.arg(command.Agent)), c.Policy.Scopes())
+	switch {
+	case len(who.Groups) == 0:
+		return c.refuse(ctx, who, who.explain(errInNoGroup))
+	case !known:
+		return Answer{Kind: Refused, Text: fmt.Sprintf("Nothing was done. The reason code is one of: %s.", c.Policy.Reasons.Reject)}, nil
+	}
+
+	var rejected atomic.Int64
+	reject := func(p store.Proposal) error {
+		p, err := c.edit(ctx, p.ID, func(e *edit) {
+			if intent, err := e.Thaw(); err == nil && e.State == store.Pending {
+				if panel := c.cards.Panel(e.Proposal, intent.OnBehalfOf); panel.AdmitToSteer(who.Reviewer) == nil {
+					decision := who.decision(store.Rejection, panel.Role(who.Reviewer), e)
+					decision.Reason = reason
+					e.apply(lifecycle.Decided{Decision: decision})
+				}
+			}
+		})
+		if p.State == store.Rejected {
+			rejected.Add(1)
+		}
+		return err
+	}
+	filter := store.Filter{Agent: policy.AgentName(agent), State: store.Pending, Groups: who.Groups}
+	for after := (store.Position{}); ; {
+		page, err := c.Store.Unfinished(ctx, filter, after, sweepBatch)
+		if err = errors.Join(err, sideBySide(page, reject)); err != nil {
+			return Answer{}, err
+		}
+		text := fmt.Sprintf("Rejected %s of %s.", english.Plural(int(rejected.Load()), "waiting proposal", ""), card.Brief(string(agent)))
+		switch {
+		case len(page) < sweepBatch:
+			return Answer{Kind: Reply, Text: text}, nil
+		case time.Since(started) > rejectAllWithin:
+			return Answer{Kind: Reply, Text: text + " There are more: give the command again."}, nil
+		}
+		after = page[len(page)-1].Position()
+	}
+}

@@ -1,0 +1,78 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const watchEvery = 2 * time.Minute
+
+// watchCards brings back waiting cards that someone has deleted. No platform tells of that over every
+// transport, so it reads each channel that has one.
+func (s sweeper) watchCards(ctx context.Context) {
+	ticker := s.Clock.NewTicker(watchEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.Chan():
+		case <-ctx.Done():
+			return
+		}
+		if err := s.lookForCards(ctx); err != nil && ctx.Err() == nil {
+			s.Log.Warn("deleted cards could not be looked for", "error", err)
+		}
+	}
+}
+
+// expected is the cards that a channel should hold, and the time that they span.
+type expected struct {
+	ids    []policy.ID
+	posted Period
+}
+
+func (s sweeper) lookForCards(ctx context.Context) error {
+	channels, began := map[policy.Channel]*expected{}, s.now().Add(-time.Second)
+	err := s.eachPending(ctx, func(page []store.Proposal) error {
+		for _, p := range page {
+			for _, card := range p.Cards {
+				if card.MessageID == "" || card.Queued || s.Chats[card.Channel.Platform()] == nil {
+					continue
+				}
+				if channels[card.Channel] == nil {
+					channels[card.Channel] = &expected{posted: Period{From: p.CreatedAt, To: began}}
+				}
+				here := channels[card.Channel]
+				if here.ids = append(here.ids, p.ID); p.CreatedAt.Before(here.posted.From) {
+					here.posted.From = p.CreatedAt
+				}
+			}
+		}
+		return nil
+	})
+	for channel, here := range channels {
+		err = errors.Join(err, s.lookIn(ctx, channel, here))
+	}
+	return err
+}
+
+// lookIn only redraws a card that it cannot find. If that is refused because the message is gone, the card
+// is posted again, so a history that cannot be read doubles nothing.
+func (s sweeper) lookIn(ctx context.Context, channel policy.Channel, here *expected) error {
+	ctx, cancel := context.WithTimeout(ctx, watchEvery/2)
+	defer cancel()
+	for _, id := range here.ids {
+		messageID, err := s.Chats[channel.Platform()].Find(ctx, channel, string(id), here.posted)
+		if err == nil && messageID == "" {
+			_, err = s.edit(ctx, id, func(e *edit) { e.apply(lifecycle.CardMissed{Channel: channel}) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

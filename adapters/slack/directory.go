@@ -52,7 +52,7 @@ func (d *directory) profile(ctx context.Context, self identity, userID string, g
 		return policy.Profile{Standing: policy.Nobody}, nil
 	}
 	profile := policy.Profile{
-		Name:     cmp.Or(user.RealName, user.Profile.RealName, user.Profile.DisplayName, user.Name),
+		Name:     nameOf(user),
 		Standing: standing(self, user),
 	}
 	if profile.Standing != policy.Member && profile.Standing != policy.Guest {
@@ -67,6 +67,10 @@ func (d *directory) profile(ctx context.Context, self identity, userID string, g
 		return policy.Profile{}, err
 	}
 	return profile, nil
+}
+
+func nameOf(user *slack.User) string {
+	return cmp.Or(user.RealName, user.Profile.RealName, user.Profile.DisplayName, user.Name)
 }
 
 func standing(self identity, user *slack.User) policy.Standing {

@@ -23,9 +23,11 @@ const (
 	updateMessage  method = "chat.update"
 	postEphemeral  method = "chat.postEphemeral"
 	readHistory    method = "conversations.history"
+	channelInfo    method = "conversations.info"
 	userInfo       method = "users.info"
 	groupMembers   method = "usergroups.users.list"
 	openView       method = "views.open"
+	publishView    method = "views.publish"
 	getUploadURL   method = "files.getUploadURLExternal"
 	uploadFile     method = "upload_url"
 	completeUpload method = "files.completeUploadExternal"
@@ -80,15 +82,20 @@ func meaningOfCode(m method, answer slack.SlackErrorResponse) error {
 	return fmt.Errorf("%w: %w", bot.ErrRefused, answer)
 }
 
+const (
+	inviteBot        = "invite the bot to the channel"
+	unarchiveChannel = "unarchive the channel, or name another in the policy"
+)
+
 // fix says what an operator can do about a refusal, or failing that what Slack added to its code.
 func fix(m method, answer slack.SlackErrorResponse) string {
 	switch answer.Err {
 	case "not_in_channel":
-		return "invite the bot to the channel"
+		return inviteBot
 	case "channel_not_found":
 		return "check the channel's id in the policy, and invite the bot if the channel is private"
 	case "is_archived", "is_inactive":
-		return "unarchive the channel, or name another in the policy"
+		return unarchiveChannel
 	case "restricted_action", "restricted_action_read_only_channel":
 		return "let the bot post in the channel's posting permissions"
 	case "edit_window_closed":
@@ -97,6 +104,10 @@ func fix(m method, answer slack.SlackErrorResponse) string {
 		return "allow such files in the workspace's settings"
 	case "missing_scope":
 		return "grant the app the scope " + answer.Needed + " and reinstall it"
+	case "not_enabled":
+		return "turn the Home tab on under App Home in the app's settings"
+	case "no_such_subteam":
+		return "name the user group by its id, which starts with S"
 	case "plan_upgrade_required":
 		return "user groups need a paid Slack plan: list the group's members in the policy instead"
 	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type":

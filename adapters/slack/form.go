@@ -7,8 +7,11 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 )
 
+// answerTitle heads an answer that follows no form.
+const answerTitle = "Countersign"
+
 // formView lays a form out as a modal. Each input's block and action carry the field's name.
-func formView(form *card.Form) *slack.ModalViewRequest {
+func formView(form *card.Form, atHome bool) *slack.ModalViewRequest {
 	var blocks []slack.Block
 	if len(form.Intro) > 0 {
 		var intro richText
@@ -18,13 +21,17 @@ func formView(form *card.Form) *slack.ModalViewRequest {
 	for _, field := range form.Fields {
 		blocks = append(blocks, inputBlock(field))
 	}
-	return &slack.ModalViewRequest{
+	view := &slack.ModalViewRequest{
 		Type:            slack.VTModal,
 		Title:           plainText(form.Title),
 		Submit:          plainText(form.Submit),
 		Blocks:          slack.Blocks{BlockSet: blocks},
 		PrivateMetadata: string(form.Token),
 	}
+	if atHome {
+		view.CallbackID = fromHome
+	}
+	return view
 }
 
 func inputBlock(field card.Field) slack.Block {
@@ -51,8 +58,8 @@ func inputElement(field card.Field) slack.BlockElement {
 	return menu
 }
 
-// answerView takes the place of a submitted form. A card in it has no buttons, since Slack gives no way to
-// answer a press in a modal privately.
+// answerView takes the place of a submitted form, or answers a press in the Home tab. A card in it has no
+// buttons, since Slack gives no way to answer a press in a modal privately.
 func answerView(title string, answer bot.Answer) *slack.ModalViewRequest {
 	var blocks []slack.Block
 	switch {

@@ -64,6 +64,7 @@ func newWorld(t *testing.T, via transport, adjust ...func(*slack.Config)) *world
 	w.slack.AddChannel(channelID)
 	w.slack.SetUsers(slacktest.User{ID: ana, Name: "Ana"})
 	w.gate.answerWith(bot.Answer{Kind: bot.Recorded})
+	w.showAtHome("Nothing waits")
 
 	config := slack.Config{
 		BotToken: fixed(slacktest.BotToken),
@@ -153,57 +154,6 @@ func (w *world) request(contentType, body string) *httptest.ResponseRecorder {
 	response := httptest.NewRecorder()
 	w.Handler(w.gate).ServeHTTP(response, request)
 	return response
-}
-
-type recordingGate struct {
-	mu       sync.Mutex
-	clicks   []bot.Click
-	commands []bot.Command
-	answer   func(context.Context) bot.Answer
-}
-
-func (g *recordingGate) Click(ctx context.Context, c bot.Click) bot.Answer {
-	g.mu.Lock()
-	g.clicks = append(g.clicks, c)
-	answer := g.answer
-	g.mu.Unlock()
-	return answer(ctx)
-}
-
-func (g *recordingGate) Command(ctx context.Context, c bot.Command) bot.Answer {
-	g.mu.Lock()
-	g.commands = append(g.commands, c)
-	answer := g.answer
-	g.mu.Unlock()
-	return answer(ctx)
-}
-
-func (g *recordingGate) answerWith(answer bot.Answer) {
-	g.answerBy(func(context.Context) bot.Answer { return answer })
-}
-
-func (g *recordingGate) answerBy(answer func(context.Context) bot.Answer) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.answer = answer
-}
-
-// take returns the clicks since it was last called.
-func (g *recordingGate) take() []bot.Click {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	taken := g.clicks
-	g.clicks = nil
-	return taken
-}
-
-// takeCommands returns the commands since it was last called.
-func (g *recordingGate) takeCommands() []bot.Command {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	taken := g.commands
-	g.commands = nil
-	return taken
 }
 
 type logBook struct {

@@ -2,7 +2,6 @@ package slack
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
@@ -32,7 +31,7 @@ func (a *Adapter) Handler(gate Gate) http.Handler {
 		}
 		var err error
 		if strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
-			err = serveEvent(w, body)
+			err = serveEvent(w, r, body, interactions)
 		} else {
 			err = serveInteraction(w, r, body, interactions)
 		}
@@ -81,20 +80,13 @@ func verify(header http.Header, body []byte, secret string) error {
 	return verifier.Ensure()
 }
 
-// serveEvent answers Slack's check of the request URL. The app subscribes to no other event.
-func serveEvent(w http.ResponseWriter, body []byte) error {
-	var event struct {
-		Type      string `json:"type"`
-		Challenge string `json:"challenge"`
-	}
-	if err := json.Unmarshal(body, &event); err != nil {
-		return err
-	}
-	if event.Type == "url_verification" {
+func serveEvent(w http.ResponseWriter, r *http.Request, body []byte, interactions *interactions) error {
+	challenge, err := interactions.event(r.Context(), body)
+	if challenge != "" {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		_, _ = w.Write([]byte(event.Challenge)) // if Slack hung up, it tells whoever is setting up the app
+		_, _ = w.Write([]byte(challenge)) // if Slack hung up, it tells whoever is setting up the app
 	}
-	return nil
+	return err
 }
 
 func serveInteraction(w http.ResponseWriter, r *http.Request, body []byte, interactions *interactions) error {

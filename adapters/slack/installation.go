@@ -58,16 +58,28 @@ func (i *installation) get(ctx context.Context) (identity, error) {
 	if err != nil {
 		return identity{}, err
 	}
+	reply, err := authenticate(ctx, client)
+	if err != nil {
+		return identity{}, err
+	}
+	self := identityOf(reply)
+	i.learned.Store(&self)
+	return self, nil
+}
+
+func authenticate(ctx context.Context, client *slack.Client) (*slack.AuthTestResponse, error) {
 	reply, err := client.AuthTestContext(ctx)
 	switch {
 	case err != nil:
-		return identity{}, classify(authTest, err)
+		return nil, classify(authTest, err)
 	case reply.TeamID == "":
-		return identity{}, classify(authTest, errEmptyReply)
+		return nil, classify(authTest, errEmptyReply)
 	case reply.BotID == "": // a person's token, whose posts could not be told from theirs
-		return identity{}, classify(authTest, slack.SlackErrorResponse{Err: "not_allowed_token_type"})
+		return nil, classify(authTest, slack.SlackErrorResponse{Err: "not_allowed_token_type"})
 	}
-	self := identity{teamID: reply.TeamID, enterpriseID: reply.EnterpriseID, botID: reply.BotID}
-	i.learned.Store(&self)
-	return self, nil
+	return reply, nil
+}
+
+func identityOf(reply *slack.AuthTestResponse) identity {
+	return identity{teamID: reply.TeamID, enterpriseID: reply.EnterpriseID, botID: reply.BotID}
 }

@@ -21,10 +21,11 @@ type interactions struct {
 	gate         Gate
 	installation *installation
 	replies      *replies
+	homeTabs     *homeTabs
 }
 
 func (a *Adapter) interactions(gate Gate) *interactions {
-	return &interactions{gate: gate, installation: &a.installation, replies: a.replies}
+	return &interactions{gate: gate, installation: &a.installation, replies: a.replies, homeTabs: newHomeTabs(gate, a.api, a.replies)}
 }
 
 // handle takes a payload that is known to come from Slack, and returns what its acknowledgement carries, if
@@ -58,12 +59,16 @@ func (i *interactions) press(ctx context.Context, p *payload) {
 	}
 
 	to := recipient{userID: p.User.ID, channelID: p.Container.ChannelID, responseURL: p.ResponseURL, triggerID: p.TriggerID}
-	switch answer := i.gate.Click(ctx, click); answer.Kind {
+	switch answer := i.decide(ctx, p, click); answer.Kind {
 	case bot.Recorded:
 	case bot.Refused, bot.Reply:
-		i.replies.tell(ctx, to, privateMessages(answer)...)
+		if p.atHome() { // which has no conversation to answer in
+			i.replies.open(ctx, to, answerView(answerTitle, answer))
+		} else {
+			i.replies.tell(ctx, to, privateMessages(answer)...)
+		}
 	case bot.OpenForm, bot.FixForm:
-		i.replies.open(ctx, to, answer.Form)
+		i.replies.open(ctx, to, formView(answer.Form, p.atHome()))
 	}
 }
 
@@ -71,16 +76,26 @@ func (i *interactions) submit(ctx context.Context, p *payload) *slack.ViewSubmis
 	click := i.click(p, p.View.PrivateMetadata)
 	click.Values = p.View.values()
 
-	switch answer := i.gate.Click(ctx, click); answer.Kind {
+	switch answer := i.decide(ctx, p, click); answer.Kind {
 	case bot.Recorded:
 		return nil
 	case bot.OpenForm:
-		return slack.NewUpdateViewSubmissionResponse(formView(answer.Form))
+		return slack.NewUpdateViewSubmissionResponse(formView(answer.Form, p.atHome()))
 	case bot.FixForm:
 		return fieldErrors(&p.View, answer.Errors)
 	default:
 		return slack.NewUpdateViewSubmissionResponse(answerView(p.View.Title.Text, answer))
 	}
+}
+
+// decide hands the click to the gate. The Home tab then shows what came of one that was made there, unless
+// a form has yet to be filled in.
+func (i *interactions) decide(ctx context.Context, p *payload, click bot.Click) bot.Answer {
+	answer := i.gate.Click(ctx, click)
+	if p.atHome() && answer.Kind != bot.OpenForm && answer.Kind != bot.FixForm {
+		i.homeTabs.refresh(ctx, p.User.ID)
+	}
+	return answer
 }
 
 func (i *interactions) click(p *payload, token card.Token) bot.Click {

@@ -2,6 +2,7 @@ package slack
 
 import (
 	"bytes"
+	"encoding/json"
 	"slices"
 
 	"github.com/slack-go/slack"
@@ -21,6 +22,10 @@ const (
 	maxFallback        = 4000
 	// maxBlocksBytes is undocumented. Refusals have been reported from about 11,000 characters.
 	maxBlocksBytes = 10_000
+
+	maxViewBlocks = 100
+	// maxViewBytes leaves room, of a view's 250 kB, for the ids that Slack adds.
+	maxViewBytes = 240_000
 )
 
 // Fits reports whether Slack takes the card as one message.
@@ -32,6 +37,12 @@ func blocksFit(blocks []slack.Block) bool {
 	}
 	var encoded bytes.Buffer
 	return compactEncoder(&encoded).Encode(blocks) == nil && encoded.Len() <= maxBlocksBytes
+}
+
+// viewFits reports whether one view holds the blocks of cards that each fit a message.
+func viewFits(blocks []slack.Block) bool {
+	encoded, err := json.Marshal(blocks) // a view's blocks are always sent with <, > and & escaped
+	return err == nil && len(blocks) <= maxViewBlocks && len(encoded) <= maxViewBytes
 }
 
 // breaksLimit checks the blocks that have limits of their own and that the layout cannot keep within them.

@@ -33,7 +33,14 @@ type payload struct {
 	View submittedView `json:"view"`
 }
 
+// atHome reports whether the click was made in the Home tab, or in a form that was opened from there.
+func (p *payload) atHome() bool {
+	return p.View.Type == slack.VTHomeTab || p.View.CallbackID == fromHome
+}
+
 type submittedView struct {
+	Type            slack.ViewType        `json:"type"`
+	CallbackID      string                `json:"callback_id"`
 	Title           slack.TextBlockObject `json:"title"`
 	PrivateMetadata card.Token            `json:"private_metadata"`
 	State           struct {

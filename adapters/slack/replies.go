@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/slack-go/slack"
-
-	"github.com/countersign-bot/countersign/bot/card"
 )
 
 // replyTimeout bounds each call of a reply, and so how long one can hold up a shutdown.
@@ -51,10 +49,10 @@ func (r *replies) tell(ctx context.Context, to recipient, messages ...content) {
 	})
 }
 
-// open shows the form to the recipient, or tells them that it could not.
-func (r *replies) open(ctx context.Context, to recipient, form *card.Form) {
+// open shows the modal to the recipient, or tells them that it could not.
+func (r *replies) open(ctx context.Context, to recipient, view *slack.ModalViewRequest) {
 	r.start(to, func() error {
-		err := r.openView(ctx, to, form)
+		err := r.openView(ctx, to, view)
 		if err == nil || errorCode(err) == "exchanged_trigger_id" { // a repeated delivery: the first opened it
 			return nil
 		}
@@ -88,14 +86,14 @@ func (r *replies) count(change int) {
 	r.finished.Broadcast()
 }
 
-func (r *replies) openView(ctx context.Context, to recipient, form *card.Form) error {
+func (r *replies) openView(ctx context.Context, to recipient, view *slack.ModalViewRequest) error {
 	client, err := r.api.client()
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
-	_, err = client.OpenViewContext(ctx, to.triggerID, *formView(form))
+	_, err = client.OpenViewContext(ctx, to.triggerID, *view)
 	return classify(openView, err)
 }
 

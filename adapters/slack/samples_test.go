@@ -2,6 +2,7 @@ package slack_test
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -109,6 +110,16 @@ func TestSampleURLVerification(t *testing.T) {
 	equal(t, "answer", newWorld(t, signedHTTP).request(jsonType, string(event)).Body.String(), "example-challenge")
 }
 
+func TestSampleOfTheMessagesTabPublishesNoHome(t *testing.T) {
+	event := samples[json.RawMessage](t, "events.json")["app_home_opened"]
+	w := newWorld(t, signedHTTP)
+	stop := w.run()
+
+	equal(t, "status", w.request(jsonType, string(event)).Code, http.StatusOK)
+	stop()
+	equal(t, "pages", w.slack.Calls(slacktest.PublishView), 0)
+}
+
 func TestSampleReplies(t *testing.T) {
 	documented := samples[struct{ Examples map[string]json.RawMessage }](t, "web-api-replies.json")
 	w := newWorld(t, signedHTTP)
@@ -190,7 +201,9 @@ func TestManifestsGrantWhatTheAdapterUses(t *testing.T) {
 
 		w.slack.SetScopes(manifest.OAuth.Scopes.Bot...)
 		w.slack.SetGroup("S1", ana)
+		equal(t, "faults", faults(w.Examine(t.Context(), soundInventory())), nil)
 		m := w.post(shortCard())
+		equal(t, "attach", w.Attach(t.Context(), channel, m.TS, cardWithFiles()), nil)
 		equal(t, "found", w.find("p1", w.instant()), m.TS)
 		equal(t, "groups", w.profile(ana, "S1").Groups, []string{"S1"})
 		w.run()

@@ -18,6 +18,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/chatkit"
+	"github.com/countersign-bot/countersign/policy"
 )
 
 const (
@@ -33,7 +34,8 @@ type Config struct {
 	BotToken, AppToken, SigningSecret func() (string, error)
 	// APIURL is the base of the Web API. Empty means Slack's own.
 	APIURL string
-	// Clock dates what Slack said. Network time-outs and pauses run on real time, as the network does.
+	// Clock dates what Slack said, and times the rate limits that Examine waits out. Network time-outs and
+	// pauses run on real time, as the network does.
 	Clock clockwork.Clock
 	Log   *slog.Logger
 	// MaxSilence is how long a socket may say nothing before it is replaced. Zero means 30 seconds.
@@ -46,11 +48,14 @@ type Gate interface {
 	Click(ctx context.Context, c bot.Click) bot.Answer
 	// Command does the same for a use of the slash command.
 	Command(ctx context.Context, c bot.Command) bot.Answer
+	// Home returns what the viewer's Home tab shows.
+	Home(ctx context.Context, viewer policy.Account) bot.Home
 }
 
 // Adapter is one installation of the Slack app. It is safe for concurrent use.
 type Adapter struct {
 	api           *webAPI
+	clock         clockwork.Clock
 	log           *slog.Logger
 	signingSecret func() (string, error)
 	link          *link // nil unless in Socket Mode
@@ -75,6 +80,7 @@ func New(config Config) *Adapter {
 
 	a := &Adapter{
 		api:           api,
+		clock:         clock,
 		log:           log,
 		signingSecret: config.SigningSecret,
 		directory:     newDirectory(api, clock, log),

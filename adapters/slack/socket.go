@@ -183,6 +183,9 @@ func dispatch(ctx context.Context, envelope socketmode.Request, interactions *in
 			return nil, fmt.Errorf("read the command: %w", err)
 		}
 		return interactions.command(ctx, typed)
+	case socketmode.RequestTypeEventsAPI:
+		_, err := interactions.event(ctx, envelope.Payload)
+		return nil, err
 	default:
 		return nil, nil
 	}

@@ -11,6 +11,9 @@ display_information:
 features:
   bot_user:
     display_name: countersign
+  app_home:
+    home_tab_enabled: true
+    messages_tab_enabled: false
   slash_commands:
     - command: /countersign
       description: See what waits, pause agents, or override in an incident
@@ -24,9 +27,14 @@ oauth_config:
       - commands # offer /countersign
       - users:read # tell members from guests, bots and outsiders
       - usergroups:read # find out who is in a group's slack_group
+      - channels:read # let countersign doctor check each channel
+      - groups:read # the same, for private channels
       - channels:history # find a card whose post got no reply, so that it is not posted twice
       - groups:history # the same, in private channels
 settings:
   socket_mode_enabled: true
   interactivity:
     is_enabled: true
+  event_subscriptions:
+    bot_events:
+      - app_home_opened

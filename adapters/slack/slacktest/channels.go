@@ -13,6 +13,8 @@ const maxPage = 100
 
 type channel struct {
 	hasBot   bool
+	archived bool
+	shared   bool      // with another company
 	messages []Message // oldest first
 }
 
@@ -36,6 +38,18 @@ func (s *Server) RemoveBot(channelID string) {
 func (s *Server) InviteBot(channelID string) {
 	s.t.Helper()
 	s.editChannel(channelID, func(c *channel) { c.hasBot = true })
+}
+
+// Archive closes the channel for good.
+func (s *Server) Archive(channelID string) {
+	s.t.Helper()
+	s.editChannel(channelID, func(c *channel) { c.archived = true })
+}
+
+// ShareWithOutsiders makes the channel a Slack Connect channel.
+func (s *Server) ShareWithOutsiders(channelID string) {
+	s.t.Helper()
+	s.editChannel(channelID, func(c *channel) { c.shared = true })
 }
 
 // Delete removes the message, as an administrator can.
@@ -146,11 +160,24 @@ func (s *Server) joined(channelID string) (*channel, *refusal) {
 	switch {
 	case !known:
 		return nil, refuse("channel_not_found")
+	case c.archived:
+		return nil, refuse("is_archived")
 	case !c.hasBot:
 		return nil, refuse("not_in_channel")
 	default:
 		return c, nil
 	}
+}
+
+func (s *Server) channelInfo(p params) (object, *refusal) {
+	c, known := s.channels[p["channel"]]
+	if !known {
+		return nil, refuse("channel_not_found")
+	}
+	return object{"channel": object{
+		"id": p["channel"], "name": strings.ToLower(p["channel"]),
+		"is_member": c.hasBot, "is_archived": c.archived, "is_ext_shared": c.shared,
+	}}, nil
 }
 
 func (s *Server) postMessage(p params) (object, *refusal) {

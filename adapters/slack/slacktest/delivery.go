@@ -87,7 +87,7 @@ func sign(header http.Header, body, secret string, at time.Time) {
 type parcel struct {
 	kind    string // of its envelope
 	payload []byte
-	form    url.Values
+	form    url.Values // nil for an event, which is JSON over HTTP too
 }
 
 // deliver sends an interaction.
@@ -108,7 +108,7 @@ func (s *Server) deliverOnce(p parcel, how delivery) Ack {
 	var ack Ack
 	switch {
 	case requestURL != "":
-		ack = s.post(requestURL, p.form, how)
+		ack = s.post(requestURL, p, how)
 	case how.secret != SigningSecret || how.age != 0:
 		ack.Err = errors.New("envelopes on a socket have no signature to alter")
 		s.t.Errorf("slacktest: %v", ack.Err)
@@ -123,13 +123,16 @@ func (s *Server) deliverOnce(p parcel, how delivery) Ack {
 	return ack
 }
 
-func (s *Server) post(requestURL string, form url.Values, how delivery) Ack {
-	body := form.Encode()
+func (s *Server) post(requestURL string, p parcel, how delivery) Ack {
+	contentType, body := "application/json", string(p.payload)
+	if p.form != nil {
+		contentType, body = "application/x-www-form-urlencoded", p.form.Encode()
+	}
 	request, err := http.NewRequest(http.MethodPost, requestURL, strings.NewReader(body))
 	if err != nil {
 		return Ack{Err: err}
 	}
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	request.Header.Set("Content-Type", contentType)
 	sign(request.Header, body, how.secret, time.Now().Add(-how.age))
 
 	response, err := s.client.Do(request)

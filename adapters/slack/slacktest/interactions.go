@@ -70,13 +70,17 @@ func (s *Server) pressPayload(userID string, m Message, label string, how delive
 		return nil, err
 	}
 	delete(s.modals, userID)
-	payload["container"] = object{"type": "message", "channel_id": m.Channel, "message_ts": m.TS, "is_ephemeral": m.ephemeral}
-	payload["channel"] = object{"id": m.Channel}
-	payload["response_url"] = orAltered(s.newResponseURL(userID, m), how.responseURL)
 	payload["actions"] = []object{{
 		"type": "button", "block_id": pressed.blockID, "action_id": pressed.actionID, "action_ts": s.newTS(),
 		"text": object{"type": "plain_text", "text": label}, "value": orAltered(pressed.value, how.value),
 	}}
+	if m.homeViewID != "" {
+		payload["container"], payload["view"] = object{"type": "view", "view_id": m.homeViewID}, m.homeWire()
+		return payload, nil
+	}
+	payload["container"] = object{"type": "message", "channel_id": m.Channel, "message_ts": m.TS, "is_ephemeral": m.ephemeral}
+	payload["channel"] = object{"id": m.Channel}
+	payload["response_url"] = orAltered(s.newResponseURL(userID, m), how.responseURL)
 	if !m.ephemeral {
 		payload["message"] = m.wire(true)
 	}

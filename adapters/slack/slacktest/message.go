@@ -36,6 +36,8 @@ type Message struct {
 	richText  bool
 	metadata  *metadata
 	buttons   []button
+
+	homeViewID string // set if this is a Home tab, which is in no channel
 }
 
 type metadata struct {
@@ -95,10 +97,7 @@ func (m Message) rewritten(p params) (Message, *refusal) {
 		m.Text, m.Blocks = read.text(), json.RawMessage(p["blocks"])
 	}
 	m.richText = slices.ContainsFunc(blocks, func(block node) bool { return block.Type == "rich_text" })
-	m.Quotes, m.Mentions, m.buttons, m.Buttons = read.quotes, read.mentions, read.buttons, nil
-	for _, b := range read.buttons {
-		m.Buttons = append(m.Buttons, b.label)
-	}
+	m.Quotes, m.Mentions, m.buttons, m.Buttons = read.quotes, read.mentions, read.buttons, read.labels()
 	if m.Links = read.links; m.unfurling {
 		m.Unfurls = read.links
 	}

@@ -97,15 +97,9 @@ func (s *Server) openView(p params) (object, *refusal) {
 
 // show puts the view before the user, if it is valid.
 func (s *Server) show(userID, viewID string, raw json.RawMessage) (Modal, *refusal) {
-	if len(raw) > maxViewBytes {
-		return Modal{}, violation("view_too_large", "the view takes %d bytes", len(raw))
-	}
-	var v view
-	if err := json.Unmarshal(raw, &v); err != nil {
-		return Modal{}, violation("invalid_arguments", "%v", err)
-	}
-	if err := v.check(); err != nil {
-		return Modal{}, violation("invalid_arguments", "%v", err)
+	v, refused := parseView(raw, view.checkModal)
+	if refused != nil {
+		return Modal{}, refused
 	}
 
 	read := readBlocks(v.Blocks)
@@ -138,10 +132,26 @@ type view struct {
 	PrivateMetadata string `json:"private_metadata"`
 }
 
-func (v view) check() error {
-	if err := checkBlocks(v.Blocks, 100); err != nil {
-		return err
+// parseView holds a view to the limits of every view, and then to those of its kind.
+func parseView(raw json.RawMessage, checkKind func(view) error) (view, *refusal) {
+	if len(raw) > maxViewBytes {
+		return view{}, violation("view_too_large", "the view takes %d bytes", len(raw))
 	}
+	var v view
+	err := json.Unmarshal(raw, &v)
+	if err == nil {
+		err = checkBlocks(v.Blocks, 100)
+	}
+	if err == nil {
+		err = checkKind(v)
+	}
+	if err != nil {
+		return view{}, violation("invalid_arguments", "%v", err)
+	}
+	return v, nil
+}
+
+func (v view) checkModal() error {
 	switch {
 	case v.Type != "modal":
 		return errors.New("the view must be a modal")

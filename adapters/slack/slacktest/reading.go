@@ -28,6 +28,13 @@ type button struct{ blockID, actionID, label, value string }
 
 func (r *reading) text() string { return strings.Join(r.lines, "\n") }
 
+func (r *reading) labels() (labels []string) {
+	for _, b := range r.buttons {
+		labels = append(labels, b.label)
+	}
+	return labels
+}
+
 // readBlocks takes blocks that checkBlocks has passed.
 func readBlocks(blocks []node) reading {
 	var r reading

@@ -38,6 +38,11 @@ const (
 	BotUserID    = "U0APP"
 )
 
+var allScopes = []string{
+	"chat:write", "files:write", "commands", "users:read", "usergroups:read",
+	"channels:read", "groups:read", "channels:history", "groups:history",
+}
+
 // patience bounds every wait, in real time.
 const patience = 10 * time.Second
 
@@ -64,6 +69,7 @@ type Server struct {
 
 	private      map[string][]Message // by user
 	modals       map[string]Modal     // by user
+	homes        map[string]Message   // by user
 	triggers     map[string]*trigger
 	responseURLs map[string]*responseURL
 
@@ -88,13 +94,14 @@ func Start(t testing.TB, clock clockwork.Clock) *Server {
 		client:       &http.Client{Timeout: ackDeadline, Transport: &http.Transport{DisableKeepAlives: true}},
 		closing:      make(chan struct{}),
 		changed:      make(chan struct{}),
-		scopes:       []string{"chat:write", "commands", "users:read", "usergroups:read", "channels:history", "files:write"},
+		scopes:       allScopes,
 		users:        map[string]User{BotUserID: {ID: BotUserID, Name: "countersign", Kind: Bot}},
 		groups:       map[string][]string{},
 		channels:     map[string]*channel{},
 		uploads:      map[string]*upload{},
 		private:      map[string][]Message{},
 		modals:       map[string]Modal{},
+		homes:        map[string]Message{},
 		triggers:     map[string]*trigger{},
 		responseURLs: map[string]*responseURL{},
 		tickets:      map[string]bool{},

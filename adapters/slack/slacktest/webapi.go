@@ -27,9 +27,11 @@ const (
 	UpdateMessage  Method = "chat.update"
 	PostEphemeral  Method = "chat.postEphemeral"
 	History        Method = "conversations.history"
+	ChannelInfo    Method = "conversations.info"
 	UserInfo       Method = "users.info"
 	GroupMembers   Method = "usergroups.users.list"
 	OpenView       Method = "views.open"
+	PublishView    Method = "views.publish"
 	GetUploadURL   Method = "files.getUploadURLExternal"
 	CompleteUpload Method = "files.completeUploadExternal"
 	UploadFile     Method = "upload_url"   // a post of a file's content
@@ -53,9 +55,11 @@ var endpoints = map[Method]endpoint{
 	UpdateMessage:  {token: BotToken, scope: "chat:write", takesJSON: true, perMinute: 50, handle: (*Server).updateMessage},
 	PostEphemeral:  {token: BotToken, scope: "chat:write", takesJSON: true, perMinute: 100, handle: (*Server).postEphemeral},
 	History:        {token: BotToken, scope: "channels:history", perMinute: 50, handle: (*Server).history},
+	ChannelInfo:    {token: BotToken, scope: "channels:read", perMinute: 50, handle: (*Server).channelInfo},
 	UserInfo:       {token: BotToken, scope: "users:read", perMinute: 100, handle: (*Server).usersInfo},
 	GroupMembers:   {token: BotToken, scope: "usergroups:read", perMinute: 20, handle: (*Server).groupMembers},
 	OpenView:       {token: BotToken, takesJSON: true, perMinute: 100, handle: (*Server).openView},
+	PublishView:    {token: BotToken, takesJSON: true, perMinute: 100, handle: (*Server).publishView},
 	GetUploadURL:   {token: BotToken, scope: "files:write", perMinute: 100, handle: (*Server).getUploadURL},
 	CompleteUpload: {token: BotToken, scope: "files:write", takesJSON: true, perMinute: 100, handle: (*Server).completeUpload},
 }
@@ -85,12 +89,16 @@ func violation(code, format string, args ...any) *refusal {
 type reply struct {
 	status     int
 	retryAfter time.Duration
+	scopes     []string // of the token that was used
 	body       []byte
 }
 
 func (r reply) write(w http.ResponseWriter) {
 	if r.retryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(r.retryAfter.Seconds()))))
+	}
+	if r.scopes != nil {
+		w.Header().Set("X-OAuth-Scopes", strings.Join(r.scopes, ","))
 	}
 	if json.Valid(r.body) {
 		w.Header().Set("Content-Type", "application/json; charset=utf-8")
@@ -155,7 +163,7 @@ func (s *Server) call(m Method, e endpoint, token string, p params) reply {
 		return s.refused(m, refused)
 	}
 	result["ok"] = true
-	return reply{status: http.StatusOK, body: result.encode()}
+	return reply{status: http.StatusOK, scopes: s.scopes, body: result.encode()}
 }
 
 func (s *Server) refused(m Method, r *refusal) reply {

@@ -1,0 +1,87 @@
+package slack
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// fromHome is the callback id of a form that was opened from the Home tab, which its submission does not say.
+const fromHome = "home"
+
+// homeTabs keeps people's Home tabs up to date.
+type homeTabs struct {
+	gate    Gate
+	api     *webAPI
+	replies *replies
+
+	mu    sync.Mutex
+	stale map[string]bool // by user, while their tab is being published: whether it must be published again
+}
+
+func newHomeTabs(gate Gate, api *webAPI, replies *replies) *homeTabs {
+	return &homeTabs{gate: gate, api: api, replies: replies, stale: map[string]bool{}}
+}
+
+// refresh publishes the user's tab in the background. One user's pages go one at a time, so that an older
+// page never replaces a newer.
+func (h *homeTabs) refresh(ctx context.Context, userID string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	_, busy := h.stale[userID]
+	h.stale[userID] = true
+	if busy {
+		return
+	}
+	h.replies.start(recipient{userID: userID}, func() (err error) {
+		for h.takeTurn(userID) {
+			err = h.publish(ctx, userID)
+		}
+		return err
+	})
+}
+
+// takeTurn reports whether the tab must be published, and otherwise ends the user's run of refreshes.
+func (h *homeTabs) takeTurn(userID string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.stale[userID] {
+		delete(h.stale, userID)
+		return false
+	}
+	h.stale[userID] = false
+	return true
+}
+
+func (h *homeTabs) publish(ctx context.Context, userID string) error {
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+	defer cancel()
+	home := h.gate.Home(ctx, policy.Account{Platform: policy.Slack, ID: userID})
+
+	var body bytes.Buffer
+	view := slack.HomeTabViewRequest{Type: slack.VTHomeTab, Blocks: slack.Blocks{BlockSet: homeBlocks(home)}}
+	if err := json.NewEncoder(&body).Encode(slack.PublishViewContextRequest{UserID: userID, View: view}); err != nil {
+		return err
+	}
+	return h.api.call(ctx, publishView, jsonType, &body, new(slack.SlackResponse))
+}
+
+// homeBlocks stops at the first card that does not fit, so that none is shown in place of a more urgent one.
+func homeBlocks(home bot.Home) []slack.Block {
+	blocks := cardBlocks(home.Heading)
+	for _, c := range home.Cards {
+		longer := slices.Concat(blocks, []slack.Block{slack.NewDividerBlock()}, cardBlocks(c))
+		if !viewFits(longer) {
+			break
+		}
+		blocks = longer
+	}
+	return blocks
+}

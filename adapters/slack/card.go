@@ -42,7 +42,7 @@ func leadBlocks(c card.Card) []slack.Block {
 	lead.write(c.Tone.Emoji()+" ", regular)
 	lead.write(c.Status, bold)
 	for _, tag := range c.Tags {
-		lead.write("  ·  "+tag, regular)
+		lead.write("  ·  "+tag, bold)
 	}
 	if len(c.Mentions) > 0 {
 		lead.newLine()
@@ -65,7 +65,7 @@ func sectionBlocks(section card.Section) []slack.Block {
 	switch block := text.block(); {
 	case len(block.Elements) == 0:
 		return nil
-	case section.Heading != "" && !section.Unverified: // the rule tells a heading from a label
+	case section.Heading != "": // the rule tells a heading from a label
 		return []slack.Block{slack.NewDividerBlock(), block}
 	default:
 		return []slack.Block{block}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/bwmarrin/discordgo"
 
@@ -21,7 +22,7 @@ const maxReposts = 10
 // message is the body of a post, an edit or a private reply. Its empty lists and flags are sent too, because
 // an edit keeps whatever is left out, and forgets which mentions were allowed.
 type message struct {
-	Content         string                           `json:"content,omitempty"`
+	Content         string                           `json:"content"`
 	Embeds          []*discordgo.MessageEmbed        `json:"embeds"`
 	Components      []discordgo.MessageComponent     `json:"components"`
 	AllowedMentions discordgo.MessageAllowedMentions `json:"allowed_mentions"`
@@ -34,8 +35,21 @@ func emptyMessage() *message {
 	return &message{
 		Embeds:          []*discordgo.MessageEmbed{},
 		Components:      []discordgo.MessageComponent{},
-		AllowedMentions: discordgo.MessageAllowedMentions{Parse: []discordgo.AllowedMentionType{}},
+		AllowedMentions: notifyOnly(nil),
 	}
+}
+
+func notifyOnly(userIDs []string) discordgo.MessageAllowedMentions {
+	return discordgo.MessageAllowedMentions{Parse: []discordgo.AllowedMentionType{}, Users: userIDs}
+}
+
+// mentions goes in a message's content, since nothing in an embed notifies.
+func mentions(userIDs []string) string {
+	tags := make([]string, len(userIDs))
+	for i, id := range userIDs {
+		tags[i] = "<@" + id + ">"
+	}
+	return strings.Join(tags, " ")
 }
 
 // sharedMessage ends in the card's key, where no other text goes. History shows no nonces, and a finished
@@ -43,6 +57,7 @@ func emptyMessage() *message {
 func sharedMessage(c card.Card) *message {
 	m := emptyMessage()
 	m.Embeds, m.Components = cardEmbeds(c), buttonRows(c.Buttons)
+	m.Content, m.AllowedMentions = mentions(c.Mentions), notifyOnly(c.Mentions)
 	if c.Key != "" {
 		m.Embeds[len(m.Embeds)-1].Footer = &discordgo.MessageEmbedFooter{Text: c.Key}
 	}
@@ -74,7 +89,7 @@ func nonce(channel policy.Channel, key string, deleted int) string {
 	return hex.EncodeToString(sum[:])[:maxNonce]
 }
 
-// Update replaces the message's content.
+// Update replaces the message's content, and keeps its files.
 func (a *Adapter) Update(ctx context.Context, channel policy.Channel, messageID string, c card.Card) error {
 	return a.api.call(ctx, "edit a message", http.MethodPatch, discordgo.EndpointChannelMessage(channel.ID(), messageID), sharedMessage(c), nil)
 }

@@ -73,6 +73,19 @@ func (r *restAPI) call(ctx context.Context, purpose, method, endpoint string, bo
 	return classify(purpose, err)
 }
 
+// upload edits a message with files.
+func (r *restAPI) upload(ctx context.Context, endpoint string, edit any, files []*discordgo.File) error {
+	session, err := r.botSession()
+	if err != nil {
+		return err
+	}
+	contentType, body, err := discordgo.MultipartBodyWithJSON(edit, files)
+	if err == nil {
+		_, err = session.RequestRaw(http.MethodPatch, endpoint, contentType, body, endpoint, 0, discordgo.WithContext(ctx))
+	}
+	return classify("attach files", err)
+}
+
 // respond sends an interaction's callback, for which its own token is the only credential.
 func (r *restAPI) respond(ctx context.Context, to *interaction, answer callback) error {
 	endpoint := discordgo.EndpointInteractionResponse(to.ID, to.Token)

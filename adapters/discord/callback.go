@@ -50,17 +50,20 @@ func privately(text string, c *card.Card) callback {
 	return callback{Type: discordgo.InteractionResponseChannelMessageWithSource, Data: m}
 }
 
-// formFaults lists what is wrong, a field to a line.
+// formFaults lists what is wrong, a field to a line in the form's order, and then what belongs to no field.
 func formFaults(answer bot.Answer) string {
-	labels := map[card.FieldName]string{}
-	for _, field := range answer.Form.Fields {
-		labels[field.Name] = field.Label + ": "
-	}
 	var lines []string
-	for _, name := range slices.Sorted(maps.Keys(answer.Errors)) {
-		lines = append(lines, labels[name]+answer.Errors[name])
+	if answer.Text != "" {
+		lines = append(lines, answer.Text)
 	}
-	return strings.Join(append(lines, reopenForm), "\n")
+	unplaced := maps.Clone(answer.Errors)
+	for _, field := range answer.Form.Fields {
+		if fault, found := unplaced[field.Name]; found {
+			lines = append(lines, field.Label+": "+fault)
+			delete(unplaced, field.Name)
+		}
+	}
+	return strings.Join(slices.Concat(lines, slices.Sorted(maps.Values(unplaced)), []string{reopenForm}), "\n")
 }
 
 // suggestions leaves out a choice that Discord would refuse, since that would lose all the others too.

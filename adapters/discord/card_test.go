@@ -70,7 +70,7 @@ func TestBoxesHoldAnyValueWhole(t *testing.T) {
 	unspell := strings.NewReplacer(card.Spell('`'), "`", card.Spell('\n'), "\n", card.Spell(' '), " ")
 	rapid.Check(t, func(t *rapid.T) {
 		pattern := rapid.StringOfN(rapid.RuneFrom([]rune("``a\n \\😀")), 1, 20, -1).Draw(t, "pattern")
-		value := strings.Repeat(pattern, rapid.IntRange(1, 600).Draw(t, "repeats"))
+		value := strings.Repeat(pattern, rapid.IntRange(1, 20).Draw(t, "repeats"))
 		l := newLayout(0)
 		l.paragraph(rapid.SampledFrom([]string{"", quoteBar}).Draw(t, "margin"))
 		l.box(value)
@@ -96,22 +96,19 @@ func TestFits(t *testing.T) {
 		card card.Card
 		want bool
 	}{
-		"a value that spans embeds": {withRows(card.Row{Block: strings.Repeat("x", 5900)}), true},
-		"a line that spans embeds":  {withRows(prose(strings.Repeat("_", 5900))), true},
-		"a long title":              {card.Card{Title: strings.Repeat("x", 300)}, true},
-		"too much":                  {withRows(card.Row{Block: strings.Repeat("x", 6000)}), false},
-		"too much in UTF-16":        {withRows(card.Row{Block: strings.Repeat("😀", 3000)}), false},
-		"too much once escaped":     {withRows(slices.Repeat([]card.Row{prose(strings.Repeat("*", 1000))}, 3)...), false},
-		"too many buttons":          {card.Card{Buttons: make([]card.Button, 26)}, false},
-		"too long a label":          {card.Card{Buttons: []card.Button{{Label: strings.Repeat("x", 81)}}}, false},
+		"a value in each of two embeds": {withRows(slices.Repeat([]card.Row{{Block: strings.Repeat("x", 2900)}}, 2)...), true},
+		"a value that no embed holds":   {withRows(card.Row{Block: strings.Repeat("x", 4096)}), false},
+		"a line that only a box holds":  {withRows(prose(strings.Repeat("_", 4000))), true},
+		"a line that no embed holds":    {withRows(prose(strings.Repeat("_", 4096))), false},
+		"a long title":                  {card.Card{Title: strings.Repeat("x", 300)}, true},
+		"too much":                      {withRows(slices.Repeat([]card.Row{{Block: strings.Repeat("x", 3000)}}, 2)...), false},
+		"too much in UTF-16":            {withRows(card.Row{Block: strings.Repeat("😀", 3000)}), false},
+		"too much once escaped":         {withRows(slices.Repeat([]card.Row{prose(strings.Repeat("*", 1000))}, 3)...), false},
+		"too many buttons":              {card.Card{Buttons: make([]card.Button, 26)}, false},
+		"too long a label":              {card.Card{Buttons: []card.Button{{Label: strings.Repeat("x", 81)}}}, false},
 	} {
 		if got := new(Adapter).Fits(test.card); got != test.want {
 			t.Errorf("%s: Fits = %t", name, got)
-		}
-		for _, embed := range cardEmbeds(test.card) {
-			if card.Width(embed.Title) > maxTitle || card.Width(embed.Description) > maxDescription {
-				t.Errorf("%s: an embed breaks a limit of its own", name)
-			}
 		}
 	}
 }

@@ -42,12 +42,16 @@ func readStatusError(response *http.Response) *statusError {
 }
 
 func (e *statusError) Error() string {
+	if fix := e.fix(); fix != "" {
+		return e.answer() + ": " + fix
+	}
+	return e.answer()
+}
+
+func (e *statusError) answer() string {
 	text := fmt.Sprintf("HTTP %d %s", e.status, cmp.Or(e.Message, http.StatusText(e.status)))
 	if e.Code != 0 {
 		text += fmt.Sprintf(" (code %d)", e.Code)
-	}
-	if fix := e.fix(); fix != "" {
-		text += ": " + fix
 	}
 	return text
 }
@@ -78,7 +82,7 @@ func (e *statusError) fix() string {
 	case discordgo.ErrCodeMissingAccess:
 		return "add the bot to the server that discord.guild_id names, and let it view the channel"
 	case discordgo.ErrCodeMissingPermissions:
-		return "give the bot View Channel, Send Messages, Embed Links and Read Message History in the channel"
+		return fixPermissions(0)
 	case discordgo.ErrCodeUnknownInteraction:
 		return "the answer took over three seconds, or another deployment shares the application"
 	}

@@ -20,6 +20,7 @@ type modalComponent struct {
 	Type    discordgo.ComponentType `json:"type"`
 	Content string                  `json:"content,omitempty"`
 	Label   string                  `json:"label,omitempty"`
+	Hint    string                  `json:"description,omitempty"`
 	Input   input                   `json:"component,omitzero"`
 }
 
@@ -30,33 +31,42 @@ type input struct {
 	Required  bool                     `json:"required"`
 	Style     discordgo.TextInputStyle `json:"style,omitempty"`
 	MaxLength int                      `json:"max_length,omitempty"`
+	Value     string                   `json:"value,omitempty"`
 	Options   []selectOption           `json:"options,omitempty"`
 }
 
 type selectOption struct {
-	Value string `json:"value"`
-	Label string `json:"label"`
+	Value   string `json:"value"`
+	Label   string `json:"label"`
+	Default bool   `json:"default,omitempty"`
 }
 
-// newModal lays a form out. Discord words the submit button itself.
+// newModal lays a form out. Discord words the submit button itself. The intro counts as a part, and
+// gives way to a fifth field.
 func newModal(form *card.Form) modal {
 	m := modal{CustomID: form.Token, Title: form.Title}
-	if len(form.Intro) > 0 {
+	if len(form.Intro) > 0 && len(form.Fields) < maxModalParts {
 		m.Components = append(m.Components, modalComponent{Type: discordgo.TextDisplayComponent, Content: inline(form.Intro)})
 	}
 	for _, field := range form.Fields {
-		m.Components = append(m.Components, modalComponent{Type: labelComponent, Label: field.Label, Input: newInput(field)})
+		m.Components = append(m.Components, modalComponent{Type: labelComponent, Label: field.Label, Hint: field.Hint, Input: newInput(field)})
 	}
 	return m
 }
 
 func newInput(field card.Field) input {
-	in := input{Type: discordgo.SelectMenuComponent, CustomID: field.Name, Required: !field.Optional}
-	for _, choice := range field.Choices {
-		in.Options = append(in.Options, selectOption(choice))
+	in := input{CustomID: field.Name, Required: !field.Optional}
+	if len(field.Choices) == 0 {
+		in.Type, in.Style = discordgo.TextInputComponent, discordgo.TextInputParagraph
+		in.MaxLength, in.Value = field.MaxLength, field.Initial
+		if field.OneLine {
+			in.Style = discordgo.TextInputShort
+		}
+		return in
 	}
-	if len(in.Options) == 0 {
-		in.Type, in.Style, in.MaxLength = discordgo.TextInputComponent, discordgo.TextInputParagraph, field.MaxLength
+	in.Type = discordgo.SelectMenuComponent
+	for _, choice := range field.Choices {
+		in.Options = append(in.Options, selectOption{Value: choice.Value, Label: choice.Label, Default: choice.Value == field.Initial})
 	}
 	return in
 }

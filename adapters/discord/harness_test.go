@@ -122,12 +122,17 @@ func withPublicKey(w *world, config *discord.Config) {
 
 func overHTTP(t *testing.T) *world {
 	w := newWorld(t, withPublicKey)
-	endpoint := httptest.NewServer(w.Handler(w.gate))
-	t.Cleanup(endpoint.Close)
-	w.fake.UseHTTP(endpoint.URL)
+	w.serve(w.Adapter)
 	w.run()
 	w.waitReady()
 	return w
+}
+
+// serve makes the adapter's handler the application's Interactions Endpoint.
+func (w *world) serve(adapter *discord.Adapter) {
+	endpoint := httptest.NewServer(adapter.Handler(w.gate))
+	w.t.Cleanup(endpoint.Close)
+	w.fake.UseHTTP(endpoint.URL)
 }
 
 func onBothTransports(t *testing.T, test func(*testing.T, *world)) {

@@ -70,6 +70,27 @@ func TestForm(t *testing.T) {
 	})
 }
 
+func TestFiveFieldsStartWithTheirInitialValues(t *testing.T) {
+	const body = "\n*two* <@1>\nlines"
+	form := &card.Form{Token: "edit:A", Title: "Edit", Intro: card.Text{{Style: card.Plain, Text: "Deploy A"}}, Fields: []card.Field{
+		{Name: "subject", Label: "Subject", Initial: "Hello", Hint: "One line", OneLine: true},
+		{Name: "body", Label: "Body", Initial: body},
+		{Name: "speed", Label: "Speed", Initial: "2", Choices: []card.Choice{{Value: "1", Label: "Slow"}, {Value: "2", Label: "Fast"}}},
+		{Name: "cc", Label: "Copy", Optional: true},
+		{Name: "note", Label: "Note", Optional: true},
+	}}
+	w := overHTTP(t)
+	w.gate.willAnswer(bot.Answer{Kind: bot.OpenForm, Form: form})
+	succeeds(t, w.fake.Press(dana, w.post(proposal("A")), "Approve").Err)
+	modal := w.fake.WaitModal(dana)
+	equal(t, "subject", modal.Fields[0], discordtest.Field{Name: "subject", Label: "Subject", Initial: "Hello", Hint: "One line", OneLine: true})
+
+	w.gate.willAnswer(bot.Answer{Kind: bot.FixForm, Form: form, Errors: map[card.FieldName]string{"": "No good.", "body": "Too long.", "subject": "Empty."}})
+	succeeds(t, w.fake.Submit(modal, map[string]string{"subject": ""}).Err)
+	equal(t, "values", w.gate.take()[1].(bot.Click).Values, map[card.FieldName]string{"subject": "", "body": body, "speed": "2", "cc": "", "note": ""})
+	w.fake.WaitPrivateReply(dana, "Subject: Empty.\nBody: Too long.\nNo good.\nPress the button again")
+}
+
 func TestCommandAndItsPrivateCard(t *testing.T) {
 	onBothTransports(t, func(t *testing.T, w *world) {
 		long := strings.Repeat("long ", 500) + "text"

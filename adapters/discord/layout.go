@@ -3,7 +3,6 @@ package discord
 import (
 	"strings"
 	"unicode"
-	"unicode/utf16"
 
 	"github.com/bwmarrin/discordgo"
 
@@ -34,8 +33,8 @@ func (l *layout) current() *discordgo.MessageEmbed { return l.embeds[len(l.embed
 
 func (l *layout) paragraph(margin string) { l.margin, l.wantGap = margin, true }
 
-// line adds text after the markup that opens its line. Only a box can span embeds, so a line that is too
-// long for one becomes a box.
+// line adds text after the markup that opens its line. A line that its escapes make too long for an
+// embed becomes a box, which needs none.
 func (l *layout) line(opening string, text card.Text) {
 	switch markup := strings.TrimSpace(inline(text)); {
 	case markup == "":
@@ -46,31 +45,14 @@ func (l *layout) line(opening string, text card.Text) {
 	}
 }
 
-// box adds text whole in a code block, or in several if no embed can hold it.
+// box adds text whole in one code block, even if no embed can hold that: [Adapter.Fits] then says so.
 func (l *layout) box(text string) {
-	frame := 2*len(fence+"\n") + 3*len(l.margin)
-	room := maxDescription - frame - 2*card.Width(card.Spell('\n'))
-	for rest := fenceRun.ReplaceAllStringFunc(text, spellBackticks.Replace); rest != ""; {
-		var part string
-		part, rest = l.cut(rest, room)
-		l.add(fence + "\n" + spellEdges(part) + "\n" + fence)
+	if text != "" {
+		l.add(fence + "\n" + spellEdges(fenceRun.ReplaceAllStringFunc(text, spellBackticks.Replace)) + "\n" + fence)
 	}
 }
 
-// cut divides text where it has filled the room, margins included.
-func (l *layout) cut(text string, room int) (head, tail string) {
-	for i, r := range text {
-		if r == '\n' {
-			room -= len(l.margin)
-		}
-		if room -= utf16.RuneLen(r); room < 0 {
-			return text[:i], text[i:]
-		}
-	}
-	return text, ""
-}
-
-// spellEdges spells out the white space that a cut has left where Discord would trim it.
+// spellEdges spells out the white space that Discord would trim from a box.
 func spellEdges(text string) string {
 	var out strings.Builder
 	for i, r := range text {

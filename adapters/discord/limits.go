@@ -19,14 +19,18 @@ const (
 	maxCustomID    = 100
 	maxChoices     = 25
 	maxChoiceText  = 100
+	maxModalParts  = 5
 	maxNonce       = 25
 )
 
-// Fits reports whether Discord takes the card as one message. The layout keeps to the limits of each embed,
-// and cannot need too many of them for the text that is allowed.
+// Fits reports whether Discord takes the card as one message. No value is split across embeds, so each must
+// fit in one. The layout cannot need too many of them for the text that is allowed.
 func (*Adapter) Fits(c card.Card) bool {
 	total := card.Width(c.Key)
 	for _, embed := range cardEmbeds(c) {
+		if card.Width(embed.Description) > maxDescription {
+			return false
+		}
 		total += card.Width(embed.Title) + card.Width(embed.Description)
 	}
 	return total <= maxEmbedText && card.Width(c.Key) <= maxFooter &&

@@ -36,7 +36,7 @@ func TestAnAgentsTextReadsAsItWasWritten(t *testing.T) {
 func TestTheLargestCardThatFitsIsTaken(t *testing.T) {
 	w := newWorld(t)
 	c := proposal("A")
-	for size := 6000; c.Sections == nil || !w.Fits(c); size-- {
+	for size := 4096; c.Sections == nil || !w.Fits(c); size-- {
 		c.Sections = []card.Section{{Rows: []card.Row{{Block: strings.Repeat("x", size)}}}}
 	}
 	equal(t, "characters shown", strings.Count(w.post(c).Text, "x"), len(c.Sections[0].Rows[0].Block))
@@ -51,6 +51,16 @@ func TestUpdate(t *testing.T) {
 
 	w.fake.Delete(m)
 	equal(t, "gone", errors.Is(w.Update(t.Context(), channel, m.ID, done), bot.ErrMessageGone), true)
+}
+
+func TestOnlyMentionsNotify(t *testing.T) {
+	w, c := newWorld(t), proposal("A")
+	c.Title, c.Mentions = "<@7> <@&301> @everyone", []string{dana, "202"}
+	m := w.post(c)
+	equal(t, "mentions", m.Mentions, []string{"@" + dana, "@202"})
+
+	succeeds(t, w.Update(t.Context(), channel, m.ID, proposal("A")))
+	equal(t, "the mentions outlast their card", w.fake.Messages(channelID)[0].Contains(dana), false)
 }
 
 func TestPostingAgain(t *testing.T) {

@@ -23,6 +23,8 @@ const (
 	logNothing = discordgo.LogError - 1
 )
 
+var errNoToken = fmt.Errorf("%w: read discord.bot_token", bot.ErrRefused)
+
 // restAPI makes calls through discordgo.
 type restAPI struct {
 	botToken func() (string, error)
@@ -54,7 +56,7 @@ func (r *restAPI) session(authorization string) *discordgo.Session {
 func (r *restAPI) botSession() (*discordgo.Session, error) {
 	token, err := r.botToken()
 	if err != nil {
-		return nil, fmt.Errorf("%w: read discord.bot_token: %w", bot.ErrRefused, err)
+		return nil, fmt.Errorf("%w: %w", errNoToken, err)
 	}
 	return r.session("Bot " + token), nil
 }

@@ -16,8 +16,10 @@ const (
 )
 
 type channel struct {
+	guild    string
 	position int
 	hasBot   bool
+	denied   Permission
 }
 
 // AddChannel adds a text channel that the bot can use.
@@ -32,7 +34,7 @@ func (s *Server) InviteBot(channelID string) { s.setAccess(channelID, true) }
 func (s *Server) setAccess(channelID string, hasBot bool) {
 	defer s.edit()()
 	if s.channels[channelID] == nil {
-		s.channels[channelID] = &channel{position: len(s.channels)}
+		s.channels[channelID] = &channel{guild: GuildID, position: len(s.channels)}
 	}
 	s.channels[channelID].hasBot = hasBot
 }
@@ -68,6 +70,9 @@ func (s *Server) enter(c call) reply {
 func (s *Server) postMessage(c call) reply {
 	if refusal := s.enter(c); refusal.refused() {
 		return refusal
+	}
+	if s.channels[c.PathValue("channel")].denied&(SendMessages|EmbedLinks) != 0 {
+		return missingPermissions
 	}
 	var request struct {
 		Nonce        any
@@ -109,7 +114,7 @@ func (s *Server) updateMessage(c call) reply {
 	case m.author != BotUserID:
 		return anotherAuthor.blame("the message is another app's")
 	default:
-		return s.amend(m, c.body)
+		return s.amendWithFiles(m, c)
 	}
 }
 
@@ -135,6 +140,9 @@ func (s *Server) history(c call) reply {
 	}
 
 	page := []object{}
+	if s.channels[c.PathValue("channel")].denied&ReadHistory != 0 {
+		return ok(page)
+	}
 	for _, m := range slices.Backward(s.messages) {
 		if m.shownIn(c.PathValue("channel")) && after < m.id && m.id < before {
 			page = append(page, s.messageObject(m))

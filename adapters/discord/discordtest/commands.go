@@ -148,8 +148,15 @@ func (s *Server) registerCommands(c call) reply {
 		return invalidBody(err)
 	}
 	s.commands = commands
+	return s.listCommands(c)
+}
+
+func (s *Server) listCommands(c call) reply {
+	if c.PathValue("application") != ApplicationID || c.PathValue("guild") != GuildID {
+		return missingAccess
+	}
 	registered := []object{}
-	for _, command := range commands {
+	for _, command := range s.commands {
 		registered = append(registered, object{
 			"id": commandID, "type": 1, "application_id": ApplicationID, "guild_id": GuildID,
 			"name": command.Name, "description": command.Description,

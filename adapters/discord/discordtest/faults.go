@@ -62,6 +62,10 @@ func (s *Server) arrive(m Method, c call) injection {
 	s.calls[m]++
 	s.transcript.WriteString(string(m) + " " + c.URL.RawQuery + " ")
 	s.transcribe(c.body)
+	for _, file := range c.uploads {
+		s.transcript.WriteString(file.Name + " ")
+		s.transcribe(file.Data)
+	}
 	for _, injected := range s.faults {
 		if injected.method == m && injected.left > 0 {
 			injected.left--

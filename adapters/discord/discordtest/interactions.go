@@ -8,10 +8,7 @@ import (
 	"time"
 )
 
-const (
-	directChannelID = "900000000000000007"
-	permissions     = "117760" // to view, send, embed, attach and read history
-)
+const directChannelID = "900000000000000007"
 
 type interactionType int
 
@@ -83,7 +80,7 @@ func (s *Server) envelope(kind interactionType, userID string, how delivery) obj
 	id := s.newID().String()
 	payload := object{
 		"id": id, "token": "interaction-token-" + id, "type": kind, "version": 1, "locale": "en-US",
-		"application_id": how.application, "app_permissions": permissions, "channel_id": how.channel,
+		"application_id": how.application, "app_permissions": botPermissions.decimal(), "channel_id": how.channel,
 	}
 	if how.guild == "" {
 		payload["context"], payload["user"] = 1, s.userObject(userID)
@@ -91,7 +88,7 @@ func (s *Server) envelope(kind interactionType, userID string, how delivery) obj
 		return payload
 	}
 	member := s.memberObject(userID)
-	member["permissions"] = permissions
+	member["permissions"] = botPermissions.decimal()
 	payload["context"], payload["guild_id"], payload["member"] = 0, how.guild, member
 	payload["authorizing_integration_owners"] = object{"0": how.guild}
 	return payload

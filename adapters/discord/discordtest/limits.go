@@ -1,6 +1,7 @@
 package discordtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -134,7 +135,8 @@ func (i *inspection) input(c component) {
 	}
 	i.require(c.Type == textInput, "a label holds a component of type %d", c.Type)
 	i.customID(c.CustomID)
-	i.text("input value", c.Value, 0, 4000)
+	i.text("input value", c.Value, 0, cmp.Or(c.MaxLength, 4000))
+	i.require(c.Style != shortInput || !strings.Contains(c.Value, "\n"), "a short input starts with several lines")
 	i.text("input placeholder", c.Placeholder, 0, 100)
 	i.count("input max_length", c.MaxLength, 0, 4000)
 }

@@ -20,6 +20,7 @@ type Message struct {
 	Buttons  []string        // their labels
 	Mentions []string        // whom it would notify, such as "@1", "@&2" for a role, or "!here"
 	Unfurls  []string        // the addresses that Discord would fetch
+	Files    []File
 	Edits    int
 
 	buttons []component
@@ -108,7 +109,7 @@ func (s *Server) copyOf(m *storedMessage) Message {
 	copied := Message{
 		Channel: m.channel, ID: m.id.String(), Raw: encode(s.messageObject(m)), Edits: m.edits,
 		Text: seen.text(), Quotes: seen.quotes, Markup: seen.markup, Unfurls: seen.links, Mentions: m.mentions(),
-		stored: m,
+		Files: m.files, stored: m,
 	}
 	for _, row := range m.body.Components {
 		for _, c := range row.Components {

@@ -3,6 +3,7 @@ package discordtest
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -23,6 +24,9 @@ type Field struct {
 	Optional  bool
 	Choices   []Choice // nil for text
 	MaxLength int
+	Initial   string // the text, or the chosen value, that it starts with
+	Hint      string
+	OneLine   bool
 }
 
 // Choice is an option of a field or of a command.
@@ -53,8 +57,8 @@ func (s *Server) WaitModal(userID string) (modal Modal) {
 	return modal
 }
 
-// Submit fills in a copy of a modal, by custom_id, and submits it. It sends what it is given without the
-// checks of Discord's own client, so that a test can reach the app's.
+// Submit fills in a copy of a modal, by custom_id, and submits it. The other fields keep their initial values.
+// It sends what it is given without the checks of Discord's own client, so that a test can reach the app's.
 func (s *Server) Submit(modal Modal, values map[string]string, options ...Option) Submission {
 	s.t.Helper()
 	for name := range values {
@@ -62,8 +66,13 @@ func (s *Server) Submit(modal Modal, values map[string]string, options ...Option
 			return Submission{Ack: s.misuse(fmt.Errorf("the modal %q has no field %q", modal.Title, name))}
 		}
 	}
+	entered := map[string]string{}
+	for _, field := range modal.Fields {
+		entered[field.Name] = field.Initial
+	}
+	maps.Copy(entered, values)
 	how := newDelivery(modal.opener.channel, options)
-	data := object{"custom_id": how.valueOr(modal.body.CustomID), "components": modal.body.filledIn(values)}
+	data := object{"custom_id": how.valueOr(modal.body.CustomID), "components": modal.body.filledIn(entered)}
 	ack := s.interact(modalSubmit, modal.opener.user, data, modal.opener.message, how)
 	return Submission{Ack: ack, Closed: ack.Err == nil}
 }
@@ -125,9 +134,15 @@ func (s *Server) openModal(in *interaction, data []byte) reply {
 			continue
 		}
 		seen.parts = append(seen.parts, label, c.Description)
-		field := Field{Name: input.CustomID, Label: label, Optional: input.Required != nil && !*input.Required, MaxLength: input.MaxLength}
+		field := Field{
+			Name: input.CustomID, Label: label, Optional: input.Required != nil && !*input.Required, MaxLength: input.MaxLength,
+			Initial: input.Value, Hint: c.Description, OneLine: input.Style == shortInput,
+		}
 		for _, option := range input.Options {
 			field.Choices = append(field.Choices, Choice{Value: option.Value, Label: option.Label})
+			if option.Default {
+				field.Initial = option.Value
+			}
 		}
 		modal.Fields = append(modal.Fields, field)
 	}

@@ -50,7 +50,7 @@ func (s *Server) bucket(key string, size int) *bucket {
 
 // throttle carries the call out if its bucket allows.
 func (s *Server) throttle(e endpoint, c call) reply {
-	if s.buckets == nil || (e.method != PostMessage && e.method != UpdateMessage) {
+	if s.buckets == nil || (e.method != PostMessage && e.method != UpdateMessage && e.method != UploadFile) {
 		return e.carryOut(c)
 	}
 	b := s.bucket(e.verb+c.PathValue("channel"), messagesPerWindow)

@@ -17,6 +17,11 @@ const (
 	OpenConnection   Method = "get gateway" // /gateway and /gateway/bot alike
 	PostMessage      Method = "create message"
 	UpdateMessage    Method = "edit message"
+	UploadFile       Method = "edit message with files" // multipart; no call of UpdateMessage
+	ApplicationInfo  Method = "get current application"
+	GuildInfo        Method = "get guild"
+	ChannelInfo      Method = "get channel"
+	ListCommands     Method = "get guild commands"
 	History          Method = "get messages"
 	UserInfo         Method = "get guild member"
 	RegisterCommands Method = "overwrite guild commands"
@@ -28,7 +33,8 @@ const (
 // call is a request whose body has been read.
 type call struct {
 	*http.Request
-	body []byte
+	body    []byte          // the JSON
+	uploads map[string]File // by the name of their part; nil unless the request is multipart
 }
 
 // endpoint is a route of the REST API.
@@ -48,6 +54,10 @@ func (s *Server) routes() http.Handler {
 		{OpenConnection, "GET", "/gateway/bot", true, s.gatewayAddressAndBudget},
 		{PostMessage, "POST", "/channels/{channel}/messages", true, s.postMessage},
 		{UpdateMessage, "PATCH", "/channels/{channel}/messages/{message}", true, s.updateMessage},
+		{ApplicationInfo, "GET", "/applications/@me", true, s.currentApplication},
+		{GuildInfo, "GET", "/guilds/{guild}", true, s.guildInfo},
+		{ChannelInfo, "GET", "/channels/{channel}", true, s.channelInfo},
+		{ListCommands, "GET", "/applications/{application}/guilds/{guild}/commands", true, s.listCommands},
 		{History, "GET", "/channels/{channel}/messages", true, s.history},
 		{UserInfo, "GET", "/guilds/{guild}/members/{user}", true, s.guildMember},
 		{RegisterCommands, "PUT", "/applications/{application}/guilds/{guild}/commands", true, s.registerCommands},
@@ -74,7 +84,16 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, e endpoint) {
 	if err != nil {
 		return // the app has hung up
 	}
-	c := call{r, body}
+	c := call{Request: r, body: body}
+	if err := c.unpack(); err != nil {
+		defer s.edit()()
+		s.violate("%s: %v", e.method, err)
+		invalidBody(err).write(w)
+		return
+	}
+	if e.method == UpdateMessage && c.uploads != nil {
+		e.method = UploadFile
+	}
 	s.meet(s.arrive(e.method, c), w, r, func() reply {
 		if e.method == FollowUp || e.method == EditOriginal {
 			s.awaitInlineAnswer(c.PathValue("token"))
@@ -101,7 +120,7 @@ func (s *Server) admit(e endpoint, c call) (refusal reply, admitted bool) {
 		return unauthorized.blame(`the Authorization header must begin with "Bot "`), false
 	case e.needsToken && token != BotToken:
 		return unauthorized, false
-	case e.verb != http.MethodGet && !strings.HasPrefix(c.Header.Get("Content-Type"), "application/json"):
+	case e.verb != http.MethodGet && e.method != UploadFile && !strings.HasPrefix(c.Header.Get("Content-Type"), "application/json"):
 		return invalidBody(errNotJSON), false
 	}
 	if err := s.schemas.check(e.method, c.body); err != nil {
@@ -128,6 +147,7 @@ var (
 	unknownInteraction = refuse(http.StatusNotFound, 10062, "Unknown interaction")
 	alreadyAnswered    = refuse(http.StatusBadRequest, 40060, "Interaction has already been acknowledged.")
 	missingAccess      = refuse(http.StatusForbidden, 50001, "Missing Access")
+	missingPermissions = refuse(http.StatusForbidden, 50013, "Missing Permissions")
 	anotherAuthor      = refuse(http.StatusForbidden, 50005, "Cannot edit a message authored by another user")
 	emptyMessage       = refuse(http.StatusBadRequest, 50006, "Cannot send an empty message")
 	expiredToken       = refuse(http.StatusUnauthorized, 50027, "Invalid Webhook Token")

@@ -20,6 +20,7 @@ var errNotJSON = errors.New("the body must be JSON, and say so in Content-Type")
 var operations = map[Method]struct{ verb, path string }{
 	PostMessage:      {"post", "/channels/{channel_id}/messages"},
 	UpdateMessage:    {"patch", "/channels/{channel_id}/messages/{message_id}"},
+	UploadFile:       {"patch", "/channels/{channel_id}/messages/{message_id}"},
 	RegisterCommands: {"put", "/applications/{application_id}/guilds/{guild_id}/commands"},
 	Callback:         {"post", "/interactions/{interaction_id}/{interaction_token}/callback"},
 	FollowUp:         {"post", "/webhooks/{webhook_id}/{webhook_token}"},

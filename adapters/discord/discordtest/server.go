@@ -80,7 +80,7 @@ func Start(t testing.TB, clock clockwork.Clock) *Server {
 		client:       &http.Client{Timeout: callbackDeadline, Transport: &http.Transport{DisableKeepAlives: true}},
 		closing:      make(chan struct{}),
 		changed:      make(chan struct{}),
-		users:        map[string]User{BotUserID: {ID: BotUserID, Name: "countersign", Kind: Bot}},
+		users:        map[string]User{BotUserID: {ID: BotUserID, Name: "countersign", Kind: Bot, Roles: []string{botRoleID}}},
 		channels:     map[string]*channel{},
 		modals:       map[string]Modal{},
 		interactions: map[string]*interaction{},

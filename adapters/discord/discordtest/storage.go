@@ -21,6 +21,7 @@ type storedMessage struct {
 
 	fields map[string]json.RawMessage // replaced on each write, never changed
 	body   messageBody
+	files  []File // replaced likewise
 }
 
 func (m *storedMessage) shownIn(channelID string) bool {

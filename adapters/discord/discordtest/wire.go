@@ -72,12 +72,21 @@ type component struct {
 	Label, Description          string
 	Content, Value, Placeholder string
 	URL                         string
+	Style                       int
 	Disabled                    bool
 	Required                    *bool
 	MaxLength                   int `json:"max_length"`
-	Options                     []struct{ Label, Value, Description string }
+	Options                     []selectOption
 	Components                  []component // of a row
 	Component                   *component  // of a label
+}
+
+// shortInput is the style of a text input of one line.
+const shortInput = 1
+
+type selectOption struct {
+	Label, Value, Description string
+	Default                   bool
 }
 
 type modalBody struct {

@@ -1,0 +1,151 @@
+package discord
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/bwmarrin/discordgo"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/chatkit"
+	"github.com/countersign-bot/countersign/bot/command"
+	"github.com/countersign-bot/countersign/policy"
+)
+
+const fixUnanswered = "check that this machine can reach Discord, or discord.api_url if it is set, and try again"
+
+var _ bot.Examiner = (*Adapter)(nil)
+
+// application is the one that the bot's token belongs to.
+type application struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	PublicKey   string `json:"verify_key"`
+	EndpointURL string `json:"interactions_endpoint_url"`
+}
+
+// Examine checks the set-up, and then everything in the inventory. It only reads, and leaves the Gateway
+// alone. It stops at a fault of the token or the server, which would fail every later check.
+func (a *Adapter) Examine(ctx context.Context, inventory policy.Inventory) []bot.Finding {
+	self, err := read[discordgo.User](ctx, a, "look up the bot", discordgo.EndpointUser("@me"))
+	if err != nil {
+		return []bot.Finding{failed(err).of("discord.bot_token")}
+	}
+	findings := []bot.Finding{verdict{seen: "the bot " + self.Username}.of("discord.bot_token")}
+
+	app, err := read[application](ctx, a, "look up the application", discordgo.EndpointApplication("@me"))
+	if err != nil {
+		return append(findings, failed(err).of("discord.application_id"))
+	}
+	findings = append(findings, a.examineOwner(app).of("discord.application_id"), a.examineTransport(app).of("discord.public_key"))
+
+	guild, err := a.readGuild(ctx, self.ID)
+	switch code := errorCode(err); {
+	case code == discordgo.ErrCodeUnknownGuild, code == discordgo.ErrCodeMissingAccess:
+		absent := verdict{"the bot is not in that server", "check the id, and add the bot at " + InviteURL(app.ID, a.guildID)}
+		return append(findings, absent.of("discord.guild_id"))
+	case err != nil:
+		return append(findings, failed(err).of("discord.guild_id"))
+	}
+	findings = append(findings, verdict{seen: guild.Name}.of("discord.guild_id"), a.examineCommand(ctx, app).of("/"+command.Root))
+
+	for _, channel := range inventory.Channels {
+		findings = append(findings, a.examineChannel(ctx, guild, channel.ID).of(channel.Key))
+	}
+	for _, person := range inventory.People {
+		findings = append(findings, a.examinePerson(ctx, person.ID).of(person.Key))
+	}
+	for _, role := range inventory.Groups {
+		findings = append(findings, guild.examineRole(role.ID).of(role.Key))
+	}
+	return findings
+}
+
+func (a *Adapter) examineOwner(app application) verdict {
+	if app.ID != a.applicationID {
+		return verdict{
+			"discord.bot_token belongs to another application, " + app.Name,
+			"set discord.application_id to " + app.ID + ", or " + fixBotToken,
+		}
+	}
+	return verdict{seen: app.Name}
+}
+
+// examineTransport never shows the endpoint's address, which may hold a credential.
+func (a *Adapter) examineTransport(app application) verdict {
+	switch overHTTP := app.EndpointURL != ""; {
+	case a.gateway != nil && overHTTP:
+		return verdict{
+			"not set, but the application has an Interactions Endpoint URL, so no click arrives over the Gateway",
+			"clear that URL on the application's General Information page, or set discord.public_key to " + app.PublicKey,
+		}
+	case a.gateway != nil:
+		return verdict{seen: "not set, so clicks arrive over the Gateway"}
+	case !strings.EqualFold(hex.EncodeToString(a.publicKey), app.PublicKey):
+		return verdict{"not the application's Public Key", "set discord.public_key to " + app.PublicKey}
+	case !overHTTP:
+		return verdict{
+			"set, but the application has no Interactions Endpoint URL, so no click arrives over HTTP",
+			"start the server and save https://YOUR-HOST/discord as that URL, or remove discord.public_key to use the Gateway",
+		}
+	default:
+		return verdict{seen: "the application's, and clicks arrive over HTTP"}
+	}
+}
+
+func (a *Adapter) examineCommand(ctx context.Context, app application) verdict {
+	type registered struct{ Name string }
+	commands, err := read[[]registered](ctx, a, "list the commands", discordgo.EndpointApplicationGuildCommands(app.ID, a.guildID))
+	switch {
+	case errorCode(err) == discordgo.ErrCodeMissingAccess:
+		return verdict{"the application may not have commands in the server", "add the bot again at " + InviteURL(app.ID, a.guildID)}
+	case err != nil:
+		return failed(err)
+	case slices.Contains(commands, registered{command.Root}):
+		return verdict{seen: "registered"}
+	default:
+		return verdict{seen: "not registered yet; the server does that when it starts"}
+	}
+}
+
+// verdict is a finding without its subject.
+type verdict struct{ seen, fix string }
+
+func (v verdict) of(subject string) bot.Finding {
+	return bot.Finding{Subject: subject, Seen: v.seen, Fix: v.fix}
+}
+
+// failed is the verdict of a check that could not be made.
+func failed(err error) verdict {
+	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.fix() != "" {
+		return verdict{"Discord answers " + refusal.answer(), refusal.fix()}
+	}
+	if errors.Is(err, errNoToken) {
+		return verdict{err.Error(), fixBotToken}
+	}
+	return verdict{err.Error(), fixUnanswered}
+}
+
+func read[Reply any](ctx context.Context, a *Adapter, purpose, endpoint string) (Reply, error) {
+	return patiently(ctx, a, func() (reply Reply, err error) {
+		err = a.api.call(ctx, purpose, http.MethodGet, endpoint, nil, &reply)
+		return reply, err
+	})
+}
+
+// patiently sits out the short rate limits that a long list of people runs into.
+func patiently[Reply any](ctx context.Context, a *Adapter, ask func() (Reply, error)) (Reply, error) {
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		reply, err := ask()
+		throttled, ok := errors.AsType[*bot.ThrottledError](err)
+		if !ok || attempt == attempts || throttled.RetryAfter > longestPause {
+			return reply, err
+		}
+		chatkit.Await(ctx, a.clock.After(throttled.RetryAfter))
+	}
+}

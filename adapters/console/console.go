@@ -80,6 +80,7 @@ func New(cfg Config) *Console {
 	mux.Handle("GET /{$}", c.signedIn(c.showQueue))
 	mux.Handle("GET /proposals/{id}", c.signedIn(c.showProposal))
 	mux.Handle("POST /proposals/{id}", posted(c.decide))
+	mux.Handle("GET /proposals/{id}/files/{name}", c.signedIn(c.download))
 	mux.Handle("GET /commands", c.signedIn(c.showCommands))
 	mux.Handle("POST /commands", posted(c.runCommand))
 	mux.Handle("GET "+bot.SignInPath+"{ticket}", withSecretPath(http.HandlerFunc(c.offerSignIn)))

@@ -2,8 +2,10 @@ package console_test
 
 import (
 	"errors"
+	"html"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -98,6 +100,46 @@ func TestFormIsOpenedFixedAndSubmitted(t *testing.T) {
 	)
 }
 
+func editForm(body string) *card.Form {
+	return &card.Form{Token: token(card.Reject, emailID), Title: "Edit", Submit: "Save", Fields: []card.Field{
+		{Name: "subject", Label: "Subject", Initial: `Say "hi"`, Hint: "One line", OneLine: true},
+		{Name: "body", Label: "Body", Initial: body},
+		{Name: "speed", Label: "Speed", Initial: "2", Optional: true, Choices: []card.Choice{{Value: "1", Label: "Slow"}, {Value: "2", Label: "Fast"}}},
+	}}
+}
+
+func TestFieldsStartWithTheirInitialValues(t *testing.T) {
+	b := ownersBrowser(t)
+	b.gate.answer = bot.Answer{Kind: bot.OpenForm, Form: editForm("Hello")}
+	form := b.post(b.button(card.Reject)).is(http.StatusOK).
+		has(`<input type="text" id="field-subject"`, `value="Say &#34;hi&#34;"`, `aria-describedby="hint-subject"`, "One line").
+		has(`rows="3"`, "\nHello</textarea>", `value="2" checked`).lacks("maxlength").
+		hiddenInputs()
+
+	b.gate.answer.Kind = bot.FixForm
+	form.Set("field.body", "")
+	form.Set("field.speed", "")
+	b.post(form).has(">\n</textarea>", `value="" checked`).lacks(`value="2" checked`)
+}
+
+func TestLongTextSurvivesTheRoundTrip(t *testing.T) {
+	const end = " </textarea> &amp; é "
+	text := strings.Repeat("\n", 1<<20-len(end)) + end
+	b := ownersBrowser(t)
+	b.gate.answer = bot.Answer{Kind: bot.OpenForm, Form: editForm(text)}
+	opened := b.post(b.button(card.Reject)).has(`rows="20"`)
+
+	// A browser drops the first line break, and posts each of the others as two characters.
+	shown := regexp.MustCompile(`<textarea[^>]*>\n([^<]*)</textarea>`).FindStringSubmatch(opened.body)[1]
+	form := opened.hiddenInputs()
+	form.Set("field.body", strings.ReplaceAll(html.UnescapeString(shown), "\n", "\r\n"))
+	b.gate.answer = recorded
+	b.post(form).redirectsTo(emailPath)
+	if got := b.gate.clicks[1].Values["body"]; got != text {
+		t.Errorf("the gate got %d bytes that differ from the %d shown", len(got), len(text))
+	}
+}
+
 func TestBadPostNeverReachesTheGate(t *testing.T) {
 	for name, test := range map[string]struct {
 		spoil  func(*browser, url.Values)
@@ -110,7 +152,7 @@ func TestBadPostNeverReachesTheGate(t *testing.T) {
 		"another origin":   {func(b *browser, _ url.Values) { b.header.Set("Origin", "https://other.example") }, http.StatusForbidden},
 		"malformed token":  {func(_ *browser, f url.Values) { f.Set("token", "approve") }, http.StatusBadRequest},
 		"another proposal": {func(_ *browser, f url.Values) { f.Set("token", string(token(card.Approve, otherID))) }, http.StatusBadRequest},
-		"too large":        {func(_ *browser, f url.Values) { f.Set("field.comment", strings.Repeat("x", 64<<10)) }, http.StatusRequestEntityTooLarge},
+		"too large":        {func(_ *browser, f url.Values) { f.Set("field.comment", strings.Repeat("x", 8<<20)) }, http.StatusRequestEntityTooLarge},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := ownersBrowser(t)

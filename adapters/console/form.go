@@ -5,8 +5,8 @@ import (
 	"net/http"
 )
 
-// maxPost has room for the longest text that a field takes, in any script, once it is percent-encoded.
-const maxPost = 64 << 10
+// maxPost has room for a text of 1 MiB at its worst: a line break is posted as the six bytes %0D%0A.
+const maxPost = 8 << 20
 
 // ownForm parses the post, and lets it through only if it came from a page of this session.
 func (c *Console) ownForm(next sessionHandler) sessionHandler {

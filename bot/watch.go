@@ -40,7 +40,7 @@ func (s sweeper) lookForCards(ctx context.Context) error {
 	err := s.eachPending(ctx, func(page []store.Proposal) error {
 		for _, p := range page {
 			for _, card := range p.Cards {
-				if card.MessageID == "" || card.Queued || s.Chats[card.Channel.Platform()] == nil {
+				if card.MessageID == "" || card.Queued || p.ExpiredBy(s.now()) || s.Chats[card.Channel.Platform()] == nil {
 					continue
 				}
 				if channels[card.Channel] == nil {

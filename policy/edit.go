@@ -11,8 +11,8 @@ import (
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
-// maxEditable is three forms of the five fields that every platform shows.
-const maxEditable = 15
+// maxEditable is three forms of the four fields that every platform shows.
+const maxEditable = 12
 
 // editable is an argument that a reviewer may change, and what its schema says of it.
 type editable struct {

@@ -86,14 +86,14 @@ func title(p store.Proposal) string {
 }
 
 func tags(p store.Proposal) []string {
-	tags := []string{"tier: " + string(p.Verdict.Tier)}
+	tier := "tier: " + string(p.Verdict.Tier)
 	switch {
 	case p.State == store.Denied:
-		return tags
+		return []string{tier}
 	case p.Verdict.Tier == policy.Observe:
-		return append(tags, "only reads")
+		return []string{"only reads", tier}
 	default:
-		return append(tags, reversibilityTags[p.Wording.Reversibility])
+		return []string{reversibilityTags[p.Wording.Reversibility], tier}
 	}
 }
 

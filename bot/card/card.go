@@ -143,7 +143,7 @@ type Form struct {
 	Title  string  // at most 24 characters
 	Submit string  // at most 24 characters
 	Intro  Text    // what is being decided; at most 300 characters
-	Fields []Field // in chat, at most five
+	Fields []Field // in chat, at most four
 }
 
 // Field is one input of a form: a choice if it has choices, and otherwise text.

@@ -19,7 +19,7 @@ import (
 
 // What a form holds on every chat platform.
 const (
-	maxFields    = 5
+	maxFields    = 4 // beside its introduction
 	maxFieldText = 3000
 	maxFieldName = 45
 	maxHint      = 100

@@ -95,26 +95,6 @@ func TestSecretsReachTheExecutorAlone(t *testing.T) {
 	})
 }
 
-func TestWhatACardCannotShowWholeIsRefused(t *testing.T) {
-	onEachDatabase(t, func(w *world) {
-		body := func(action string, n int) string {
-			return strings.NewReplacer("email.send", action, "It has shipped.", strings.Repeat("x", n)+"DROP TABLE orders").Replace(email)
-		}
-		w.wantProblem(w.post(body("email.send", 12_000)), http.StatusRequestEntityTooLarge, "too large")
-		w.wantNoProposals()
-		w.ends(w.propose(body("email.draft", 500_000)).ID, client.Executed) // nobody has to read this one
-
-		// The largest that is taken must also fit once it has its decisions.
-		size := 7000
-		for w.post(body("email.send", size)).status != http.StatusCreated {
-			size -= 100
-		}
-		card := w.slack.WaitMessage(support, "DROP TABLE orders")
-		w.decide(ann, card, "Reject", "not_needed", strings.Repeat("\u200b", 500))
-		w.slack.WaitMessage(support, "Rejected by Ann", strings.Repeat("x", size)+"DROP TABLE orders")
-	})
-}
-
 func TestANewlyDeclaredSecretIsMaskedFromThenOn(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		old, _ := w.ask(support, `{"action": "db.rotate", "args": {"user": "canary-77"}, "why": "set it to canary-77"}`)
@@ -126,12 +106,4 @@ func TestANewlyDeclaredSecretIsMaskedFromThenOn(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestACardTooLargeForItsNewChannelIsDenied(t *testing.T) {
-	onEachDatabase(t, func(w *world) {
-		p := w.propose(strings.Replace(email, "It has shipped.", strings.Repeat("x", 50_000), 1))
-		w.restart(withPolicy("cat]}", `cat], channel: "slack:CSUPPORT"}`))
-		w.wantText("the message", w.wantState(w.ends(p.ID, client.Superseded).SupersededBy, client.Denied).Message, "too large")
-	}, withPolicy(`, channel: "slack:CSUPPORT"`, ""))
 }

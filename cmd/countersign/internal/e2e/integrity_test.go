@@ -40,7 +40,7 @@ func TestAnApprovalDoesNotCoverAnIntentThatWasReplacedAlongWithItsDigest(t *test
 	onEachDatabase(t, func(w *world) {
 		p := w.approveWhileBusy(support, refund(100), ann)
 		w.stopAll()
-		stored, err := w.db.Open(w).Proposal(w.Context(), policy.ID(p.ID))
+		stored, err := w.records().Proposal(w.Context(), policy.ID(p.ID))
 		w.must(err)
 		forged := strings.Replace(string(stored.Intent), `"amount":100`, `"amount":900`, 1)
 		w.db.Exec(w, "UPDATE proposals SET intent = '"+forged+"', terms = replace(terms, '"+p.Digest+"', '"+string(policy.DigestOf([]byte(forged)))+"')")

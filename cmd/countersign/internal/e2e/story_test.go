@@ -18,7 +18,7 @@ func TestAnApprovedEmailIsSentOnce(t *testing.T) {
 		outcome := w.wait(p.ID)
 		w.wantText("the card", card.Text, "Send an e-mail to dana@example.com", "communicate", "cannot be undone",
 			"Your order", "It has shipped.\nRegards", "One person from support", "Credential: target", p.Digest[7:19])
-		if want := []string{"Approve and send", "Reject"}; !slices.Equal(card.Buttons, want) {
+		if want := []string{"Approve and send", "Reject", "Edit"}; !slices.Equal(card.Buttons, want) {
 			w.Fatalf("the buttons are %q, want %q", card.Buttons, want)
 		}
 

@@ -7,6 +7,7 @@ import (
 	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -67,7 +68,14 @@ func (s *consoleSurface) card(id string) (shown, bool) {
 	if err != nil || element(page, "id", "live") == nil {
 		return shown{}, false
 	}
-	return shownOnPage(element(page, "id", "live")), true
+	card := shownOnPage(element(page, "id", "live"))
+	card.files = map[string]string{}
+	for node := range page.Descendants() {
+		if link := attribute(node, "href"); strings.Contains(link, "/files/") {
+			card.files[path.Base(link)] = s.w.browse(consoleKeys[ann], link).body
+		}
+	}
+	return card, true
 }
 
 func (s *consoleSurface) press(who string, on shown, label, token string) error {

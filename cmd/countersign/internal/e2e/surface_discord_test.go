@@ -40,8 +40,12 @@ func onDiscord(w *world) {
 }
 
 func shownInDiscord(m discordtest.Message) shown {
+	files := map[string]string{}
+	for _, file := range m.Files {
+		files[file.Name] = string(file.Data)
+	}
 	injected := slices.DeleteFunc(slices.Clone(m.Markup), func(markup string) bool { return !strings.Contains(markup, "evil") })
-	return shown{m.Text, m.Buttons, slices.Concat(m.Mentions, m.Unfurls, injected), m}
+	return shown{m.Text, m.Buttons, slices.Concat(m.Mentions, m.Unfurls, injected), files, m}
 }
 
 func (s discordSurface) card(id string) (shown, bool) {

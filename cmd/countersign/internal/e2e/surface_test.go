@@ -29,6 +29,7 @@ type shown struct {
 	buttons []string
 	// escapes lists what its text would do other than be read: ping, unfurl or run.
 	escapes []string
+	files   map[string]string // by name
 	native  any
 }
 
@@ -40,10 +41,10 @@ var surfaces = map[string][]option{
 	"the console":         {onConsole},
 }
 
-func onEachSurface(t *testing.T, story func(*world)) {
+func onEachSurface(t *testing.T, story func(*world), options ...option) {
 	t.Parallel()
 	for name, setUp := range surfaces {
-		t.Run(name, func(t *testing.T) { onEachDatabase(t, story, setUp...) })
+		t.Run(name, func(t *testing.T) { onEachDatabase(t, story, slices.Concat(options, setUp)...) })
 	}
 }
 
@@ -107,7 +108,11 @@ type slackSurface struct{ *slacktest.Server }
 func onSlack(w *world) { w.surface = slackSurface{w.slack} }
 
 func shownInSlack(m slacktest.Message) shown {
-	return shown{m.Text, m.Buttons, slices.Concat(m.Mentions, m.Unfurls), m}
+	files := map[string]string{}
+	for _, file := range m.Files {
+		files[file.Name] = string(file.Data)
+	}
+	return shown{m.Text, m.Buttons, slices.Concat(m.Mentions, m.Unfurls), files, m}
 }
 
 func (s slackSurface) card(id string) (shown, bool) {

@@ -68,6 +68,7 @@ type world struct {
 	settings, policy        string
 	overSocket, overGateway bool
 	maxSilence              time.Duration
+	reader                  *store.Store
 	replicas                []*replica
 }
 
@@ -251,12 +252,20 @@ func (w *world) wantEffects(n int) []order {
 	return orders
 }
 
+// records reads the database beside the server.
+func (w *world) records() *store.Store {
+	if w.reader == nil {
+		w.reader = w.db.Open(w)
+	}
+	return w.reader
+}
+
 // wantAudit checks the whole chain, and the events of one proposal as "event" or "event:first code".
 func (w *world) wantAudit(id string, want ...string) []store.Entry {
 	w.Helper()
 	var entries []store.Entry
 	var got []string
-	for entry, err := range w.db.Open(w).Audit(w.Context()) {
+	for entry, err := range w.records().Audit(w.Context()) {
 		w.must(err)
 		if string(entry.Proposal) != id {
 			continue

@@ -50,6 +50,7 @@ actions:
     resource: customer/{{ args.to[0] }}
     summary: Send an e-mail to {{ args.to }}
     button: Approve and send
+    editable: [subject, body, to]
     execute: {executor: target}
 
   orders.refund:
@@ -64,6 +65,7 @@ actions:
     resource: order/{{ args.order }}
     summary: Refund {{ money(args.amount, args.currency) }} on order {{ args.order }}
     button: Approve and refund
+    editable: [amount, currency]
     execute: {executor: target}
 
   credit.grant:
@@ -95,7 +97,7 @@ actions:
   files.delete:
     tier: change
     self_review: [requester]
-    schema: {type: object, additionalProperties: true, required: [path], properties: {path: {type: string}}}
+    schema: {type: object, additionalProperties: true, required: [path], properties: {path: {type: string}, copy: {type: string, contentEncoding: base64}}}
     resource: file/{{ args.path }}
     summary: Delete {{ args.path }}
     execute: {executor: target}

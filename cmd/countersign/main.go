@@ -26,7 +26,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(demoCommand(), serveCommand(), policyCommand())
+	root.AddCommand(demoCommand(), initCommand(), doctorCommand(), serveCommand(), policyCommand())
 	if err := root.ExecuteContext(ctx); err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
 			fmt.Fprintln(os.Stderr, card.Visible(strings.TrimSpace(line)))

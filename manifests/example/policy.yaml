@@ -1,20 +1,20 @@
-# A starting policy. Put in your own Slack ids, then run `countersign policy check policy.yaml`.
+# Written by `countersign init`. After a change, run `countersign doctor`.
 # docs/policy.md lists every key.
 
-# One entry for each human. In Slack: profile, then "Copy member ID".
+# One entry for each human. Add a `name` for cards to show.
 people:
-  maya: {name: Maya, slack: U0000000001, email: maya@example.com}
-  omar: {name: Omar, slack: U0000000002}
-  lena: {name: Lena, slack: U0000000003}
+  person1: {slack: "U0000000001"}
+  person2: {slack: "U0000000002"}
 
-# A group's cards go to its channel. Invite the bot there.
+# A group's cards go to its channel. The bot must be able to post there.
 groups:
   helpdesk:
-    members: [maya, omar]
+    members: [person1, person2]
     channel: slack:C0000000001
-  billing:
-    members: [lena]
-    channel: slack:C0000000002
+
+# This group gets the alerts, and may pause the agents.
+oversight:
+  group: helpdesk
 
 # Whatever is not on an agent's list is denied.
 agents:
@@ -56,7 +56,7 @@ actions:
     button: Approve and send
     execute: {executor: worker}
 
-  # Waits for one owner, unless the rule below asks for more.
+  # Waits for one owner, unless the rule below applies.
   payments.refund:
     tier: change
     reversibility: irreversible
@@ -84,5 +84,4 @@ rules:
     when: args.cents > 25000
     then: review
     tier: commit
-    reviewers: [owner, billing]
-    message: Billing also signs refunds above {{ money(25000, args.currency) }}.
+    message: Two people sign refunds above {{ money(25000, args.currency) }}.

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"encoding/hex"
 	"errors"
@@ -57,6 +58,9 @@ func (c *Credential) Read() (string, error) {
 	}
 	return value, err
 }
+
+// Source says where the secret is kept: in a file, which it names, or in the setting itself.
+func (c *Credential) Source() string { return cmp.Or(c.file, "the setting") }
 
 // Reader returns Read, or nil for a credential that is not set.
 func (c *Credential) Reader() func() (string, error) {

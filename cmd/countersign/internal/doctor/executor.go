@@ -1,0 +1,75 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/starter"
+	"github.com/countersign-bot/countersign/policy"
+)
+
+func executor(ctx context.Context, name policy.ExecutorName, section *settings.Executor) bot.Finding {
+	subject, address := "executors."+string(name)+".url", &section.URL.URL
+	if starter.IsPlaceholder(address.Host) {
+		return bot.Finding{
+			Subject: subject, Seen: stillPlaceholder,
+			Fix: "put the URL of your service in the settings (see docs/executors.md); until then, cards work and approved actions wait",
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, section.Timeout)
+	defer cancel()
+	proxy, err := connect(ctx, address)
+
+	route := address.Scheme + "://" + address.Host // the rest may hold a token
+	if proxy != nil {
+		route += " through the proxy " + proxy.Host
+	}
+	switch {
+	case err != nil:
+		return bot.Finding{Subject: subject, Seen: route + ": " + cause(err), Fix: connectionFix(err, proxy)}
+	case address.Scheme == "https":
+		return bot.Finding{Subject: subject, Seen: route + " has a valid certificate"}
+	case proxy != nil && (proxy.Scheme == "http" || proxy.Scheme == "https"):
+		return bot.Finding{Subject: subject, Seen: route + ": the proxy takes connections, and only a call would go further"}
+	default:
+		return bot.Finding{Subject: subject, Seen: route + " takes connections"}
+	}
+}
+
+// connect goes as far as a call does before its first byte, and hangs up.
+func connect(ctx context.Context, address *url.URL) (proxy *url.URL, err error) {
+	if proxy, err = http.ProxyFromEnvironment(&http.Request{URL: address}); err != nil {
+		return nil, err
+	}
+	var http1 http.Protocols // HTTP/2 would send its preface
+	http1.SetHTTP1(true)
+	transport := &http.Transport{Proxy: http.ProxyURL(proxy), Protocols: &http1}
+	port := cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
+	conn, err := transport.NewClientConn(ctx, address.Scheme, net.JoinHostPort(address.Hostname(), port))
+	if err != nil {
+		return proxy, err
+	}
+	return proxy, conn.Close()
+}
+
+func connectionFix(err error, proxy *url.URL) string {
+	switch {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return "give the service a current certificate for that host name, or add its authority to this system's roots"
+	case errors.As(err, new(tls.RecordHeaderError)):
+		return "that port does not speak TLS; correct the URL's port or scheme"
+	case proxy != nil:
+		return "let the proxy reach the service, or list its host in NO_PROXY"
+	case errors.As(err, new(*net.DNSError)):
+		return "correct the host name in the URL."
+	default:
+		return "start the service, or correct the URL's host and port"
+	}
+}

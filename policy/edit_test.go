@@ -9,7 +9,9 @@ import (
 )
 
 func TestWhatCannotBeEditedOrChasedFailsToLoad(t *testing.T) {
-	editable := func(list, cause string) slip { return slip{"secret:", "editable: " + list + "\n    secret:", 23, cause} }
+	editable := func(list, cause string) slip {
+		return slip{"secret:", "editable: " + list + "\n    secret:", 23, cause}
+	}
 	group := func(key, cause string) slip { return slip{"channel:", key + "\n    channel:", 9, cause} }
 	checkSlips(t, []slip{
 		editable("[amont]", `did you mean "amount"`),

@@ -162,14 +162,17 @@ func (d *Draft) Judge(situation Situation) Verdict {
 	return d.seat(verdict, asked, situation.Now)
 }
 
+var tierReasons = map[Tier]string{
+	Communicate: "A message that reaches people needs approval.",
+	Change:      "A change to a system needs approval.",
+	Commit:      "A commitment of this weight needs two people, each with a reason.",
+}
+
 // groundsForReview gives those that come from no rule.
 func groundsForReview(v Verdict, situation Situation) []Reason {
 	var reasons []Reason
-	switch v.Tier.people() {
-	case 1:
-		reasons = append(reasons, reason(TierApplies, "Its tier, %s, needs approval.", v.Tier))
-	case 2:
-		reasons = append(reasons, reason(TierApplies, "Its tier, %s, needs two people, each with a reason.", v.Tier))
+	if why := tierReasons[v.Tier]; why != "" {
+		reasons = append(reasons, Reason{Cause: TierApplies, Text: why})
 	}
 	if situation.Unsettled != "" {
 		reasons = append(reasons, reason(UnknownOutcome, "An earlier attempt at this (%s) may already have happened.", situation.Unsettled))

@@ -9,6 +9,8 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
+const maxHost = 253
+
 func claimRows(claims store.Claims) []Row {
 	var rows []Row
 	words := func(label, text string) {
@@ -26,7 +28,7 @@ func claimRows(claims store.Claims) []Row {
 	}
 	for _, evidence := range claims.Evidence {
 		// The host comes first, so that no title can stand in for it.
-		rows = append(rows, Row{Label: "Evidence", Text: prose(strong(realHost(evidence.URL)), plain(" · "+Visible(evidence.Title)+" "), literal(evidence.URL))})
+		rows = append(rows, Row{Label: "Evidence " + realHost(evidence.URL), Text: prose(plain(Visible(evidence.Title)+" "), literal(evidence.URL))})
 	}
 	return rows
 }
@@ -35,10 +37,10 @@ func claimRows(claims store.Claims) []Row {
 func realHost(link string) string {
 	parsed, err := url.Parse(link)
 	if err != nil || (parsed.Scheme != "https" && parsed.Scheme != "http") || parsed.Hostname() == "" {
-		return "not a web link"
+		return "that is no web link"
 	}
 	host, err := idna.Lookup.ToASCII(parsed.Hostname())
-	if err != nil {
+	if err != nil || len(host) > maxHost {
 		return "at an odd address"
 	}
 	return "at " + host

@@ -10,7 +10,7 @@ import (
 )
 
 // excerptSizes are tried in turn: how many characters of each value, and how many rows of each section.
-var excerptSizes = []struct{ characters, rows int }{{1800, 60}, {900, 40}, {300, 25}, {120, 12}, {60, 5}, {30, 2}, {0, 0}}
+var excerptSizes = []struct{ characters, rows int }{{900, 60}, {300, 25}, {120, 12}, {60, 5}, {30, 2}, {0, 0}}
 
 const maxNamedOmissions = 5
 
@@ -122,7 +122,7 @@ func (c Card) shortened(characters, rows int) (_ Card, omitted []string) {
 }
 
 func (r Row) shortened(characters int) (_ Row, cut bool) {
-	shorten := func(text string) string {
+	shorten := func(text, gap string) string {
 		length := utf8.RuneCountInString(text)
 		if length <= characters+maxName { // not worth the note
 			return text
@@ -130,11 +130,11 @@ func (r Row) shortened(characters int) (_ Row, cut bool) {
 		// The end of a statement matters as much as its start.
 		runes, tail := []rune(text), characters/3
 		cut = true
-		return fmt.Sprintf("%s⟦… %s characters left out …⟧%s", string(runes[:characters-tail]), humanize.Comma(int64(length-characters)), string(runes[length-tail:]))
+		return fmt.Sprintf("%[1]s%[4]s⟦… %[2]s characters left out …⟧%[4]s%[3]s", string(runes[:characters-tail]), humanize.Comma(int64(length-characters)), string(runes[length-tail:]), gap)
 	}
-	r.Block, r.Text = shorten(r.Block), slices.Clone(r.Text)
+	r.Block, r.Text = shorten(r.Block, "\n\n"), slices.Clone(r.Text)
 	for i, span := range r.Text {
-		r.Text[i].Text = shorten(span.Text)
+		r.Text[i].Text = shorten(span.Text, "")
 	}
 	return r, cut
 }

@@ -51,6 +51,9 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 func (b Builder) deciders(p store.Proposal, intent policy.Intent) Text {
 	panel := b.Panel(p, intent.OnBehalfOf)
 	text := prose(plain(capital(panel.Describe())))
+	if groups := p.Verdict.Groups(); len(groups) == 1 && groups[0] == p.Verdict.Owner {
+		text = append(text, plain(", which owns the resource"))
+	}
 	if p.State != store.Pending {
 		return text
 	}
@@ -136,14 +139,20 @@ func (b Builder) Trace(p store.Proposal) []string {
 	if p.Verdict.Outcome != policy.Review {
 		return nil
 	}
-	steps := []string{
-		fmt.Sprintf("Review is asked by: %s.", strings.Join(p.Verdict.Codes(), ", ")),
-		fmt.Sprintf("The owner of its resource is %s.", p.Verdict.Owner),
+	causes := map[policy.Cause]string{policy.TierApplies: "its tier", policy.Predecessor: "its predecessor", policy.UnknownOutcome: "an earlier attempt"}
+	var asked []string
+	for _, reason := range p.Verdict.Reasons {
+		if reason.Rule != "" {
+			asked = append(asked, "the rule "+reason.Rule)
+		} else {
+			asked = append(asked, causes[reason.Cause])
+		}
 	}
+	steps := []string{fmt.Sprintf("It needs review because of %s, and the owner of its resource is %s.", strings.Join(asked, " and "), p.Verdict.Owner)}
 	for _, group := range b.Panel(p, "").Eligible(p.Verdict.Seats...) {
 		channels := b.Policy.Channels(group)
 		if len(channels) == 0 {
-			steps = append(steps, fmt.Sprintf("%s has no channel, so its card is in the console alone.", group))
+			steps = append(steps, fmt.Sprintf("The group %s has no channel, so its card is in the console alone.", group))
 		} else {
 			steps = append(steps, fmt.Sprintf("The channel of %s is %s: %s.", group, channels[0], lastAnswer(p, channels[0])))
 		}

@@ -89,7 +89,7 @@ func TestWhereACardWentCanBeTraced(t *testing.T) {
 			return strings.Contains(trace, "failed") && strings.Contains(trace, "is posted")
 		})
 		for _, text := range []string{strings.Join(w.get(p.ID).DeliveryTrace, " "), w.command(ann, "show "+p.ID).Text, w.browse("ann", "/proposals/"+p.ID).body} {
-			w.wantText("the trace", text, "rule:large-refund", "owner of its resource is support", "slack:CSUPPORT: the card is posted",
+			w.wantText("the trace", text, "the rule large-refund", "owner of its resource is support", "slack:CSUPPORT: the card is posted",
 				"slack:CFINANCE: the last try failed", "not_in_channel", "invite the bot")
 		}
 	})

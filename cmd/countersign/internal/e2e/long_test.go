@@ -175,6 +175,6 @@ func TestEvidenceShowsWhereEachLinkReallyLeads(t *testing.T) {
 	onEachSurface(t, func(w *world) {
 		_, card := w.shows(with(email, `"evidence": [
 			{"title": "at bank.example", "url": "https://bank.example@evil.example/x"}, {"title": "b", "url": "https://pаypal.example"}, {"title": "c", "url": "javascript:x"}]`))
-		w.wantText("the card", card.text, "Evidence: at evil.example · ", "Evidence: at xn--pypal-4ve.example", "Evidence: not a web link")
+		w.wantText("the card", card.text, "Evidence at evil.example: ", "Evidence at xn--pypal-4ve.example: ", "Evidence that is no web link")
 	})
 }

@@ -106,7 +106,9 @@ func (c *core) supersede(e *edit, intent policy.Intent, why string) {
 func (c *core) successor(e *edit, draft *policy.Draft, amendments ...store.Amendment) *edit {
 	next := &edit{view: e.view, now: e.now}
 	next.Proposal, next.err = c.freeze(draft, e.Claims, e.ExpiresAt)
-	next.Supersedes, next.Twin, next.Precedent = e.ID, e.Twin, e.Precedent
+	if next.Supersedes, next.Twin = e.ID, e.Twin; len(amendments) == 0 {
+		next.Precedent = e.Precedent
+	}
 	next.Amendments = slices.Concat(c.cards.Redact(e.Proposal).Amendments, amendments)
 	draft.Editors = next.Editors()
 	next.Verdict = next.judge(draft, e.Verdict.Outcome == policy.Review)

@@ -59,7 +59,7 @@ func (b ballot) amended(e *edit, intent policy.Intent, entries []policy.Entry) (
 	} else if string(draft.Intent.Args) == string(intent.Args) {
 		return nil, errNothingChanged
 	}
-	next := b.successor(e, draft, store.Amendment{By: b.voter.Reviewer, Edits: edits})
+	next := b.successor(e, draft, store.Amendment{By: b.voter.Reviewer, Edits: draft.AsDrafted(edits)})
 	if next.Verdict.Outcome == policy.Deny {
 		return nil, fmt.Errorf("this edit would be denied: %s", next.Verdict.Explain())
 	}

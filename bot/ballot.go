@@ -1,6 +1,8 @@
 package bot
 
 import (
+	"slices"
+
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
@@ -85,7 +87,10 @@ func (e *edit) freeLapsedSeats(panel policy.Panel, approvers map[int]authority) 
 		if _, refusal := panel.Join(seated, reviewer); refusal != nil {
 			e.apply(lifecycle.Lapsed{Decision: i})
 		} else {
-			seated = append(seated, panel.Consider(reviewer))
+			// A later escalation opens no seat to an approval that was given before it.
+			reviewer = panel.Consider(reviewer)
+			reviewer.StandsIn = slices.DeleteFunc(reviewer.StandsIn, func(seat policy.GroupName) bool { return !slices.Contains(decision.Reviewer.StandsIn, seat) })
+			seated = append(seated, reviewer)
 		}
 	}
 	return seated

@@ -106,15 +106,18 @@ func (c *core) onProposal(ctx context.Context, cmd Command, plan func(person) st
 	})
 }
 
-// private fits a proposal's card into a reply. A reply cannot carry files, so it points to a card that does.
-func (c *core) private(whole card.Card, p store.Proposal, platform policy.Platform) card.Card {
+// private fits a proposal's card into a reply. A reply cannot carry files, so it points to a card that does
+// and that the person can see.
+func (c *core) private(whole card.Card, p store.Proposal, who person) card.Card {
+	platform := who.account.Platform
 	chat := c.Chats[platform]
 	if chat == nil {
 		return whole
 	}
 	where := card.InConsole
 	if slices.ContainsFunc(p.Cards, func(shared store.Card) bool {
-		return shared.Channel.Platform() == platform && shared.MessageID != "" && !shared.FilesOwed
+		return slices.Contains(c.Policy.Channels(who.Groups...), shared.Channel) && shared.Channel.Platform() == platform &&
+			shared.MessageID != "" && !shared.FilesOwed
 	}) {
 		where = card.InChannel
 	}

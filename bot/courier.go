@@ -51,13 +51,17 @@ func (c courier) deliverCard(ctx context.Context, task *outbox.Task) error {
 			return c.failed(ctx, task, p.Cards[i], err)
 		}
 	}
-	_, err = c.edit(context.WithoutCancel(ctx), p.ID, func(e *edit) {
+	var needs store.Needs
+	if task.Kind == store.PostCard {
+		needs.Tallies = []store.TallyKey{failingKey(task.Channel)}
+	}
+	_, err = c.editNeeding(context.WithoutCancel(ctx), p.ID, needs, func(e *edit) {
 		e.finish(task.ID)
-		switch event.(type) {
+		switch event := event.(type) {
 		case nil:
 			return
 		case lifecycle.CardShown:
-			if i := e.CardIn(task.Channel); i >= 0 && e.Cards[i].Reported {
+			if i := e.CardIn(task.Channel); i >= 0 && !event.FilesOwed && (e.Cards[i].MessageID == "" || e.Cards[i].Reported) {
 				e.add(failingKey(task.Channel), -e.tally(failingKey(task.Channel)))
 			}
 		case lifecycle.CardDropped:

@@ -53,11 +53,11 @@ func (d dispatcher) dispatch(ctx context.Context, task *outbox.Task) error {
 	// From here a shutdown waits: walking away from a reservation would leave its outcome unknown.
 	steady := context.WithoutCancel(ctx)
 	var order *Order
-	p, err = d.edit(steady, p.ID, func(e *edit) {
+	p, err = d.editNeeding(steady, p.ID, store.Needs{Unsettled: []string{p.Resource}}, func(e *edit) {
 		if order = d.reserve(e, checks); e.State != store.Approved {
 			e.finish(task.ID)
 		}
-	}, p.Resource)
+	})
 	switch {
 	case err == nil && p.State == store.Approved:
 		return outbox.ErrHeld

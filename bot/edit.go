@@ -33,9 +33,15 @@ func (e *edit) finish(job store.JobID) { e.change.Finished = append(e.change.Fin
 
 // edit commits what decide does to a proposal, and returns the result. Whatever the clock has already
 // decided is applied first, so that no step can act on a proposal whose time is up.
-func (c *core) edit(ctx context.Context, id policy.ID, decide func(*edit), resources ...string) (store.Proposal, error) {
+func (c *core) edit(ctx context.Context, id policy.ID, decide func(*edit)) (store.Proposal, error) {
+	return c.editNeeding(ctx, id, store.Needs{}, decide)
+}
+
+// editNeeding is edit for a step that looks at more than the proposal, and is frequent enough to announce it.
+func (c *core) editNeeding(ctx context.Context, id policy.ID, needs store.Needs, decide func(*edit)) (store.Proposal, error) {
 	var result store.Proposal
-	err := c.Store.Write(ctx, store.Needs{Proposals: []policy.ID{id}, Unsettled: resources}, func(view *store.View) (store.Change, error) {
+	needs.Proposals = []policy.ID{id}
+	err := c.Store.Write(ctx, needs, func(view *store.View) (store.Change, error) {
 		e := c.begin(view, id)
 		if e.err == nil {
 			decide(e)

@@ -2,7 +2,6 @@ package bot
 
 import (
 	"context"
-	"slices"
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/policy"
@@ -10,7 +9,7 @@ import (
 )
 
 const (
-	homeScan  = 200
+	homePages = 25
 	homeCards = 10
 )
 
@@ -21,24 +20,37 @@ func (r *Reviews) Home(ctx context.Context, viewer policy.Account) Home {
 	if len(who.Groups) == 0 {
 		return Home{Heading: card.HomeRefusal(who.explain(errInNoGroup).Text)}
 	}
-	waiting, err := c.Store.Unfinished(ctx, store.Filter{State: store.Pending, Groups: who.Groups}, store.Position{}, homeScan)
+	waiting, more, err := c.approvableBy(ctx, who)
 	if err != nil {
 		c.Log.Error("a home page could not be made", "error", err)
 		return Home{Heading: card.HomeRefusal("Countersign cannot read its records just now. Open this again in a moment.")}
 	}
-
-	more := len(waiting) == homeScan
-	waiting = slices.DeleteFunc(waiting, func(p store.Proposal) bool {
-		intent, err := p.Thaw()
-		if err != nil || p.ExpiredBy(c.now()) {
-			return true
-		}
-		_, _, refusal := c.cards.Panel(p, intent.OnBehalfOf).Approve(p.Seated(), who.Reviewer)
-		return refusal != nil
-	})
 	home := Home{Heading: card.HomeHeading(len(waiting), more)}
 	for _, p := range waiting[:min(len(waiting), homeCards)] {
-		home.Cards = append(home.Cards, c.private(c.cards.Proposal(p, c.now()), p, viewer.Platform))
+		home.Cards = append(home.Cards, c.private(c.cards.Proposal(p, c.now()), p, who))
 	}
 	return home
+}
+
+// approvableBy reads on until it has a page's worth, and reports whether it left any unread.
+func (c *core) approvableBy(ctx context.Context, who person) (found []store.Proposal, more bool, err error) {
+	var after store.Position
+	for range homePages {
+		page, err := c.Store.Unfinished(ctx, store.Filter{State: store.Pending, Groups: who.Groups}, after, sweepBatch)
+		if err != nil {
+			return nil, false, err
+		}
+		for _, p := range page {
+			if intent, err := p.Thaw(); err == nil && !p.ExpiredBy(c.now()) {
+				if _, _, refusal := c.cards.Panel(p, intent.OnBehalfOf).Approve(p.Seated(), who.Reviewer); refusal == nil {
+					found = append(found, p)
+				}
+			}
+			after = p.Position()
+		}
+		if more = len(page) == sweepBatch; !more || len(found) >= homeCards {
+			break
+		}
+	}
+	return found, more, nil
 }

@@ -66,7 +66,7 @@ func (q inquiries) show(ctx context.Context, cmd Command) (Answer, error) {
 		return refusedAnswer(who.explain(errNoSuchProposal)), err
 	}
 	cards := q.cardsFor(cmd.By)
-	return replyWith(q.private(cards.Traced(cards.Proposal(p, q.now()), p), p, cmd.By.Platform)), nil
+	return replyWith(q.private(cards.Traced(cards.Proposal(p, q.now()), p), p, who)), nil
 }
 
 func (c *core) cardsFor(viewer policy.Account) card.Builder {

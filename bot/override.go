@@ -64,7 +64,7 @@ func (o overrides) prepare(ctx context.Context, cmd Command) (Answer, error) {
 		if refusal := o.check(e, who, &prepared.Decision, open); refusal != nil {
 			return Answer{}, refusal
 		}
-		offer := o.private(o.cardsFor(cmd.By).OverrideOffer(e.Proposal, prepared, e.now), e.Proposal, cmd.By.Platform)
+		offer := o.private(o.cardsFor(cmd.By).OverrideOffer(e.Proposal, prepared, e.now), e.Proposal, who)
 		if len(offer.Buttons) == 0 {
 			return Answer{}, policy.Refuse(notApplicable, "It is too large to be shown here. Type %s, and give this command there.", command.Line(command.Console))
 		}

@@ -154,7 +154,7 @@ func (in *intake) decide(view *store.View) *edit {
 	if twin != nil {
 		e.Twin = twin.ID
 	}
-	if latest, _ := in.earlier(view, in.identical.Key); latest != nil && latest.err == nil {
+	if latest, _ := in.earlier(view, in.identical.Key); latest != nil && latest.err == nil && len(latest.Amendments) == 0 {
 		e.Precedent = store.Precedent{ID: latest.ID, State: latest.State}
 	}
 	e.Verdict = e.judge(in.draft, false)

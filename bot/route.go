@@ -70,13 +70,12 @@ func (b ballot) escalate(e *edit) (Answer, *policy.Refusal) {
 	if refusal != nil {
 		return Answer{}, refusal
 	}
-	// Someone who could fill one of the seats that can go up speaks for those alone.
-	seats := b.cards.Escalatable(e.Proposal)
-	if own := slices.DeleteFunc(slices.Clone(seats), func(seat policy.GroupName) bool { return !b.voter.in(panel.Eligible(seat)...) }); len(own) > 0 {
-		seats = own
-	}
-	if len(seats) == 0 {
-		return Answer{}, policy.Refuse(notApplicable, "There is nobody further to escalate this to.")
+	seats := slices.DeleteFunc(b.cards.Escalatable(e.Proposal), func(seat policy.GroupName) bool { return !b.voter.in(panel.Eligible(seat)...) })
+	switch {
+	case b.request.Which != len(e.Escalations): // a second press of the same button must not go a step further
+		return Answer{}, policy.Refuse(tooLate, "It has just been escalated. Look at its card again.")
+	case len(seats) == 0: // or a later level could take over an earlier one's seat
+		return Answer{}, policy.Refuse(notApplicable, "You can only escalate a seat that you could fill, and whose turn it is. This has none.")
 	}
 	var groups []policy.GroupName
 	for _, seat := range seats {

@@ -221,6 +221,28 @@ func ApplyEntries(args jsontext.Value, entries []Entry) (jsontext.Value, []Edit,
 	return mustCanonical(tree), edits, nil
 }
 
+// AsDrafted returns the edits with the values that they came to, since a default fills an emptied argument.
+func (d *Draft) AsDrafted(edits []Edit) []Edit {
+	args, _ := decodeTree(d.Intent.Args)
+	for i, edit := range edits {
+		if value, present := lookUp(args, edit.Path); present {
+			edits[i].After = mustCanonical(value)
+		}
+	}
+	return slices.DeleteFunc(edits, func(edit Edit) bool { return bytes.Equal(edit.Before, edit.After) })
+}
+
+// MaskEdits returns the edits without the values that are now secret.
+func (s Secrets) MaskEdits(edits []Edit) []Edit {
+	edits = slices.Clone(edits)
+	for i, edit := range edits {
+		if _, secret := s.overlap(edit.Path); secret {
+			edits[i].Before, edits[i].After = mustCanonical(Mask), mustCanonical(Mask)
+		}
+	}
+	return edits
+}
+
 func lookUp(value any, path Path) (any, bool) {
 	for _, name := range path {
 		object, _ := value.(map[string]any)

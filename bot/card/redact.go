@@ -16,8 +16,8 @@ func (b Builder) Redact(p store.Proposal) store.Proposal {
 	intent, _ := p.Thaw() // an altered intent is not shown at all
 	scrubber := added.Scrubber(intent.Args)
 	p.Amendments = slices.Clone(p.Amendments)
-	for i := range p.Amendments { // what was editable is now secret, perhaps
-		p.Amendments[i].Edits = nil
+	for i := range p.Amendments {
+		p.Amendments[i].Edits = added.MaskEdits(p.Amendments[i].Edits)
 	}
 	p.Wording.Readings = nil
 	p.Wording.Secrets = slices.Concat(p.Wording.Secrets, added)

@@ -100,7 +100,7 @@ func (b Builder) buttons(p store.Proposal) []Button {
 			{"Reject", Danger, token(Reject, p)},
 		}, b.editButtons(p)...)
 		if len(b.Escalatable(p)) > 0 {
-			buttons = append(buttons, Button{"Escalate", Secondary, token(Escalate, p)})
+			buttons = append(buttons, Button{"Escalate", Secondary, Request{Escalate, p.ID, p.Digest, len(p.Escalations)}.Token()})
 		}
 		return buttons
 	case store.Approved, store.Executing:

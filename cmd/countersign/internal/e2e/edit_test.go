@@ -100,3 +100,20 @@ func TestACommanderWhoEditedCannotOverride(t *testing.T) {
 		w.types(commander, "override "+w.get(p.ID).SupersededBy+" INC-7 outage", "had a hand in this")
 	}, withPolicy("members: [ann, bob, cat]", "members: [ann, max]"), withPolicy("db.drop]\n  resources: [", "orders.refund]\n  resources: [order/*, "), onSlack)
 }
+
+func TestACardTellsTheTruthAboutEditsAndEarlierTries(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		inEuros := strings.Replace(refund(100), `"amount"`, `"currency": "EUR", "amount"`, 1)
+		first, card := w.shows(inEuros)
+		w.decides(ann, card, "Reject", "not_needed", "")
+		second, card := w.shows(inEuros)
+		w.wantText("the card", card.text, "The same request, "+first.ID+", was rejected")
+
+		w.edits(ann, card, map[string]string{"arg_1": ""})
+		edited := w.reads(w.get(second.ID).SupersededBy, "EUR → USD")
+		w.decides(bob, edited, "Reject", "not_needed", "")
+		if _, third := w.shows(inEuros); edited.has("Tried before") || third.has("Tried before") {
+			w.Error("another request is called the same")
+		}
+	}, onSlack)
+}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
+	"github.com/countersign-bot/countersign/store/storetest"
 )
 
 func supportWith(keys string) option { return withPolicy("support: {", "support: {"+keys+", ") }
@@ -137,4 +139,37 @@ func TestTheHomeTabShowsWhatWaitsForMeMostUrgentFirst(t *testing.T) {
 		w.slack.WaitHome(ann, "1 proposal,")
 		w.ends(urgent.ID, client.Executed)
 	}, withPolicy("    button: Approve and refund\n", "    button: Approve and refund\n    expires: 1h\n"))
+}
+
+func TestEscalationTakesOneStepAndOnlyForOnesOwnSeat(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		p, card := w.ask(support, refund(500_000))
+		w.answered(fay, card, "Escalate", "only escalate a seat that you could fill")
+		w.answered(ann, card, "Escalate", "finance can now decide")
+		w.answered(ann, card, "Escalate", "just been escalated")
+		w.wantAudit(p.ID, "proposed", "refused", "escalated", "refused")
+	}, supportWith("escalate_to: finance"), withPolicy("finance: {", "finance: {escalate_to: security, "), withPolicy("[owner, finance]", "[owner, finance], in_order: true"))
+}
+
+func TestAnEscalationOpensNoSeatToAnEarlierApproval(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		p, card := w.ask(support, refund(500_000))
+		w.decide(kim, card, "Approve and refund", "checked", "")
+		w.answered(fay, card, "Escalate", "security can now decide")
+		w.answered(bob, card, "Approve and refund", "still needs one person from finance")
+		w.wantState(p.ID, client.Pending)
+	}, withPolicy("[ann, bob, cat]", "[kim, bob]"), withPolicy("finance: {", "finance: {escalate_to: security, "))
+}
+
+func TestAFullQueueOfMyOwnHidesNothingOnTheHomeTab(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, storetest.SQLite(t), withSettings(helperToken, helperToken+", rate: 1000"))
+	w.start()
+	for i := range 200 {
+		w.propose(with(refund(1+i), `"on_behalf_of": "ann"`))
+	}
+	w.clock.Advance(time.Second)
+	p := w.proposal(w.call(otherToken, http.MethodPost, "/v1/proposals", email), http.StatusCreated)
+	w.slack.OpenHome(ann)
+	w.slack.WaitHome(ann, "1 proposal,", p.ID)
 }

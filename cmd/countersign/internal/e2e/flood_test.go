@@ -154,3 +154,16 @@ func TestAFloodLosesNothingAndBuriesNobodyElse(t *testing.T) {
 		t.Errorf("the other agent's card is number %d", place+1)
 	}
 }
+
+func TestAChannelThatFailsAgainIsReportedAgain(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		for round := 1; round <= 2; round++ {
+			w.slack.RemoveBot(support)
+			p := w.propose(refund(round))
+			w.eventually("oversight is told", func() bool { return w.count(security, "cannot be delivered") == round })
+			w.proposal(w.call(helperToken, http.MethodPost, "/v1/proposals/"+p.ID+"/withdraw", ""), http.StatusOK)
+			w.slack.InviteBot(support)
+			w.ask(support, refund(100+round))
+		}
+	})
+}

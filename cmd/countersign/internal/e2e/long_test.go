@@ -103,6 +103,7 @@ func TestACardCannotBeApprovedUntilItsFilesAreThere(t *testing.T) {
 
 		lift()
 		w.reads(p.ID, "is attached to this message")
+		w.types(sam, "show "+p.ID, "in the console") // Sam's own channel has no card
 		w.presses(ann, w.types(ann, "show "+p.ID, "in the reviewers' channel"), "Approve and run")
 		w.ends(p.ID, client.Executed)
 		w.wantEffects(1)

@@ -15,6 +15,9 @@ type Executor interface {
 	Terms() ExecutorTerms
 	// Execute sends the order at most once, whatever happens, and says what is known of the result.
 	Execute(ctx context.Context, order Order) Response
+	// Read makes a GET at a path like that of [policy.HTTP]. Any status is an answer; the error, which may be
+	// shown to agents and reviewers, says in a few words why there was none.
+	Read(ctx context.Context, path string) (policy.Reply, error)
 }
 
 // ExecutorTerms are an executor's fixed properties.
@@ -30,6 +33,8 @@ type Order struct {
 	Digest     policy.Digest
 	Intent     policy.Frozen
 	ApprovedBy []policy.Principal
+	// HTTP is the intent's rendered request, or nil for a signed webhook.
+	HTTP *policy.HTTP
 }
 
 // Response is what came of an order.

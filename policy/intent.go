@@ -28,6 +28,24 @@ type Intent struct {
 type Call struct {
 	Destination string `json:"destination"`
 	Credential  string `json:"credential"`
+	// HTTP is the request, without its credential. It is nil for a signed webhook, whose body is the intent.
+	*HTTP `json:",inline"`
+}
+
+// HTTP is a request to an executor's API, rendered and escaped.
+type HTTP struct {
+	Method string `json:"method"`
+	// Path starts with a slash, goes after the executor's own path, and may end in a query.
+	Path string `json:"path"`
+	// Headers hold Content-Type, if there is a body.
+	Headers map[string]string `json:"headers,omitempty"`
+	Body    string            `json:"body,omitzero"`
+}
+
+// Reply is what a target answered to a GET.
+type Reply struct {
+	Status int
+	Body   jsontext.Value // valid JSON, or empty
 }
 
 // Frozen is an intent in its canonical form: the bytes that are stored, hashed and sent.

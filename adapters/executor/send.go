@@ -1,86 +1,49 @@
 package executor
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
-	"net/http/httptrace"
-	"net/url"
 	"strconv"
-	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/countersign-bot/countersign/bot"
-	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
 
-const (
-	maxReply = 1 << 20
-	// maxRetryAfter keeps one wild header from parking a job for years.
-	maxRetryAfter = time.Hour
-)
+// maxRetryAfter keeps one wild header from parking a job for years.
+const maxRetryAfter = time.Hour
 
-// newClient returns a client that never sends a request twice. By default Go resends one that carries an
+// newSender returns a client that never sends a request twice. By default Go resends one that carries an
 // Idempotency-Key when a reused connection breaks, and any at all after certain HTTP/2 errors.
-func newClient(timeout time.Duration) *http.Client {
-	var http1 http.Protocols
-	http1.SetHTTP1(true)
-	return &http.Client{
-		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, Protocols: &http1,
-			// Go goes on connecting after a request's context has ended.
-			DialContext: (&net.Dialer{Timeout: timeout}).DialContext, TLSHandshakeTimeout: timeout,
-		},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+func newSender(config Config) *http.Client {
+	transport := newTransport(config.Timeout)
+	transport.DisableKeepAlives = true
+	return &http.Client{Transport: transport, CheckRedirect: keepRedirect}
 }
 
 // send makes the call. The reply is always meaningful; the error is for the log.
 func (e *Executor) send(request *http.Request) (bot.Response, error) {
-	// Nothing is written before GotConn, so without it the call provably never left.
-	var connected atomic.Bool
-	request = request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
-		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
-	}))
 	request.GetBody = nil
-
-	response, err := e.client.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err // without the URL, which may hold a token
-	}
+	response, failure := e.do(e.sender, request)
 	switch {
-	case err == nil:
-	case !connected.Load():
-		return bot.Response{Outcome: store.NotSent, Detail: "no connection"}, err
-	case errors.Is(err, context.DeadlineExceeded):
-		return bot.Response{Outcome: store.Unknown, Detail: "no answer within " + e.config.Timeout.String()}, err
+	case failure == nil:
+	case failure.connected:
+		return bot.Response{Outcome: store.Unknown, Detail: failure.detail}, failure.cause
 	default:
-		return bot.Response{Outcome: store.Unknown, Detail: "the connection was lost"}, err
+		return bot.Response{Outcome: store.NotSent, Detail: failure.detail}, failure.cause
 	}
 	defer response.Body.Close()
 
 	reply := bot.Response{Outcome: outcomeOf(response.StatusCode), Detail: fmt.Sprintf("HTTP %d", response.StatusCode)}
-	switch response.StatusCode {
-	case http.StatusTooManyRequests:
+	if response.StatusCode == http.StatusTooManyRequests {
 		reply.RetryAfter = min(max(e.retryAfter(response.Header.Get("Retry-After")), 0), maxRetryAfter)
 		return reply, nil
-	case http.StatusSwitchingProtocols: // its body is the bare connection, which no time-out ends
-		return reply, nil
 	}
-	switch body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1)); {
-	case err != nil:
-		reply.Detail += ", with a reply that broke off"
-	case len(body) > maxReply:
-		reply.Detail += ", with a reply over 1 MiB that was not kept"
-	default:
-		reply.Body = asJSON(body)
+	body, err := readBody(response)
+	if err != nil {
+		reply.Detail += ", with " + err.Error()
 	}
+	reply.Body = body
 	return reply, nil
 }
 
@@ -105,17 +68,4 @@ func (e *Executor) retryAfter(header string) time.Duration {
 	}
 	seconds, _ := strconv.ParseUint(header, 10, 31) // absent or garbled, it is zero
 	return time.Duration(seconds) * time.Second
-}
-
-// asJSON keeps a JSON body as it is, and any other as a string.
-func asJSON(body []byte) jsontext.Value {
-	switch {
-	case len(body) == 0:
-		return nil
-	case policy.CheckJSON(body) == nil:
-		return body
-	default:
-		text, _ := jsontext.AppendQuote(nil, body) // it replaces what is not UTF-8, and only reports that
-		return text
-	}
 }

@@ -1,0 +1,91 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+const maxReply = 1 << 20
+
+var (
+	errBrokenReply = errors.New("a reply that broke off")
+	errLongReply   = errors.New("a reply over 1 MiB that was not kept")
+)
+
+// newTransport speaks HTTP/1 only, so that a connection carries one call at a time.
+func newTransport(timeout time.Duration) *http.Transport {
+	var http1 http.Protocols
+	http1.SetHTTP1(true)
+	return &http.Transport{
+		Proxy: http.ProxyFromEnvironment, Protocols: &http1,
+		// Go goes on connecting after a request's context has ended.
+		DialContext: (&net.Dialer{Timeout: timeout}).DialContext, TLSHandshakeTimeout: timeout,
+	}
+}
+
+func keepRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+
+// silence is why a request got no answer.
+type silence struct {
+	connected bool   // if not, the request provably never left
+	detail    string // for agents and reviewers
+	cause     error  // for the log, once scrubbed: it quotes a reply that is not HTTP
+}
+
+func (e *Executor) do(client *http.Client, request *http.Request) (*http.Response, *silence) {
+	var connected atomic.Bool // nothing is written before GotConn
+	response, err := client.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})))
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		err = failure.Err // without the URL, which may hold a token
+	}
+	switch {
+	case err == nil:
+		return response, nil
+	case !connected.Load():
+		return nil, &silence{detail: "no connection", cause: err}
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, &silence{connected: true, detail: "no answer within " + e.config.Timeout.String(), cause: err}
+	default:
+		return nil, &silence{connected: true, detail: "the connection was lost", cause: err}
+	}
+}
+
+func readBody(response *http.Response) (jsontext.Value, error) {
+	if response.StatusCode == http.StatusSwitchingProtocols { // its body is the bare connection, which no time-out ends
+		return nil, nil
+	}
+	switch body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1)); {
+	case err != nil:
+		return nil, errBrokenReply
+	case len(body) > maxReply:
+		return nil, errLongReply
+	default:
+		return asJSON(body), nil
+	}
+}
+
+// asJSON keeps a JSON body as it is, and any other as a string.
+func asJSON(body []byte) jsontext.Value {
+	switch {
+	case len(body) == 0:
+		return nil
+	case policy.CheckJSON(body) == nil:
+		return body
+	default:
+		text, _ := jsontext.AppendQuote(nil, body) // it replaces what is not UTF-8, and only reports that
+		return text
+	}
+}

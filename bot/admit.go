@@ -3,6 +3,7 @@ package bot
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -14,28 +15,42 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
+// maxUnreviewedGenerations ends the chase after a fact that never stands still.
+const maxUnreviewedGenerations = 10
+
 // ErrTooLarge means that a proposal needs review, and that a reviewer could not read all of it.
 var ErrTooLarge = errors.New("the proposal is too large for a reviewer to be given whole; send less, or split it")
 
 // freeze completes a draft's intent, and makes of it a proposal that has yet to be judged.
 func (c *core) freeze(draft *policy.Draft, claims store.Claims, expiresAt time.Time) (store.Proposal, error) {
 	intent := draft.Intent
-	intent.Salt, intent.Call, intent.ExpiresAt = rand.Text(), c.callOf(draft.Executor), expiresAt
+	intent.Salt, intent.Call, intent.ExpiresAt = rand.Text(), c.destination(draft.Executor, draft.Plan), expiresAt
+	intent.Call.HTTP = draft.Intent.Call.HTTP
 	frozen, err := intent.Freeze()
 	return store.Proposal{
 		ID: intent.ID, Agent: intent.Agent, Action: intent.Action, Resource: intent.Resource, Intent: frozen,
 		Terms: store.Terms{
 			Digest: frozen.Digest(), CreatedAt: c.now(), ExpiresAt: expiresAt,
-			Executor: draft.Executor, Wording: draft.Wording, Claims: card.ScrubClaims(claims, draft.Wording.Secrets.Scrubber(intent.Args)),
+			Executor: draft.Executor, Plan: draft.Plan, Wording: draft.Wording, Claims: card.ScrubClaims(claims, draft.Wording.Secrets.Scrubber(intent.Args)),
 		},
 	}, err
 }
 
-func (c *core) callOf(name policy.ExecutorName) policy.Call {
-	if executor := c.Executors[name]; executor != nil {
-		return executor.Terms().Call
+// callerCall stands in the intent of an action that the agent runs itself.
+var callerCall = policy.Call{Destination: "caller", Credential: "the agent's own"}
+
+// destination returns where a proposal's call would go now, and with which class of credential.
+func (c *core) destination(name policy.ExecutorName, plan policy.Plan) policy.Call {
+	if plan.Caller {
+		return callerCall
 	}
-	return policy.Call{}
+	return c.terms(name).Call
+}
+
+// moved reports whether the executor's address or credential is no longer the intent's.
+func (c *core) moved(p store.Proposal, intent policy.Intent) bool {
+	intent.Call.HTTP = nil
+	return c.destination(p.Executor, p.Plan) != intent.Call
 }
 
 // redraft drafts a stored proposal again, as itself, under the policy of the moment.
@@ -52,6 +67,15 @@ func (e *edit) judge(draft *policy.Draft, followsReview bool) policy.Verdict {
 		situation.Unsettled, e.err = e.view.Unsettled(draft.Intent.Action, draft.Intent.Resource)
 	}
 	return draft.Judge(situation)
+}
+
+// judgeNew is judge for a proposal that is being made, which a pause denies.
+func (e *edit) judgeNew(draft *policy.Draft) policy.Verdict {
+	verdict := e.judge(draft, false)
+	if pause := e.pause(); pause != nil && verdict.Outcome != policy.Deny {
+		return verdict.Denied(policy.Reason{Cause: policy.Paused, Text: fmt.Sprintf("An operator has paused %s.", pause.Scope)})
+	}
+	return verdict
 }
 
 // readable reports whether a reviewer in chat could be given all of the proposal, on its card and in its files.
@@ -75,7 +99,7 @@ func (c *core) outdated(p store.Proposal, intent policy.Intent) string {
 	switch {
 	case !c.Policy.Governs(intent):
 		return "The policy for it changed."
-	case c.callOf(p.Executor) != intent.Call:
+	case c.moved(p, intent):
 		return "Its executor's address or credential changed."
 	default:
 		return ""
@@ -110,10 +134,14 @@ func (c *core) successor(e *edit, draft *policy.Draft, amendments ...store.Amend
 		next.Precedent = e.Precedent
 	}
 	next.Amendments = slices.Concat(c.cards.Redact(e.Proposal).Amendments, amendments)
+	next.Undoes, next.Generation, next.Plan.Exclusive = e.Undoes, e.Generation+1, next.Plan.Exclusive || e.Undoes != ""
 	draft.Editors = next.Editors()
 	next.Verdict = next.judge(draft, e.Verdict.Outcome == policy.Review)
 	if next.Verdict.Outcome == policy.Review && !c.readable(next.Proposal) {
 		next.Verdict = next.Verdict.Denied(policy.Reason{Cause: policy.TooLarge, Text: "It is too large for a reviewer to be given whole."})
+	}
+	if next.Verdict.Outcome == policy.Allow && next.Generation >= maxUnreviewedGenerations {
+		next.Verdict = next.Verdict.Denied(policy.Reason{Cause: policy.FactsKeepChanging, Text: "What the target holds changes every time that it is read."})
 	}
 	if next.Verdict.Outcome == policy.Deny { // the action may be gone, and with it the list of its secrets
 		next.Wording.Secrets = append(next.Wording.Secrets, e.Wording.Secrets...)

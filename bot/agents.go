@@ -66,14 +66,15 @@ func (a *Agents) List(ctx context.Context, agent policy.AgentName, before int64,
 	return reports, next, nil
 }
 
-// Wait returns the proposal, or its newest successor, once that is done or the patience has run out.
+// Wait returns the proposal, or its newest successor, once that is done or the agent's to claim, or
+// the patience has run out.
 func (a *Agents) Wait(ctx context.Context, agent policy.AgentName, id policy.ID, patience time.Duration) (Report, error) {
 	c := a.core
 	deadline := c.Clock.Now().Add(patience)
 	for {
 		done, stop := a.waiters.watch(id) // before reading, so that no change falls in between
 		p, err := a.own(ctx, agent, id)
-		if err == nil && !p.Done() {
+		if err == nil && !p.Done() && !p.Claimable() {
 			err = a.waiters.sleep(ctx, done, min(c.Clock.Until(deadline), c.Clock.Until(p.DueAt)))
 		}
 		stop()
@@ -82,7 +83,7 @@ func (a *Agents) Wait(ctx context.Context, agent policy.AgentName, id policy.ID,
 			return Report{}, err
 		case p.SupersededBy != "":
 			id = p.SupersededBy
-		case p.Done():
+		case p.Done() || p.Claimable():
 			return c.report(p), nil
 		case !c.Clock.Now().Before(deadline) || a.waiters.closing():
 			return a.Get(ctx, agent, id)
@@ -90,10 +91,10 @@ func (a *Agents) Wait(ctx context.Context, agent policy.AgentName, id policy.ID,
 	}
 }
 
-// ConflictError means that the proposal's state does not allow what was asked.
-type ConflictError struct{ State store.State }
+// ConflictError means that the proposal, as it stands, does not allow what was asked.
+type ConflictError struct{ Why string }
 
-func (e *ConflictError) Error() string { return fmt.Sprintf("the proposal is already %s", e.State) }
+func (e *ConflictError) Error() string { return e.Why }
 
 // Withdraw takes back a proposal that is not yet reserved, along with whatever has superseded it.
 // Withdrawing twice is no error.
@@ -111,7 +112,7 @@ func (a *Agents) Withdraw(ctx context.Context, agent policy.AgentName, id policy
 	case p.SupersededBy != "":
 		return a.Withdraw(ctx, agent, p.SupersededBy)
 	case p.State != store.Withdrawn:
-		return Report{}, &ConflictError{p.State}
+		return Report{}, &ConflictError{fmt.Sprintf("it is too late, since the proposal is already %s", p.State)}
 	}
 	return a.core.report(p), nil
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/command"
 	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -29,15 +31,30 @@ func (c *core) announce(entry store.Entry, notice store.Notice, channels []polic
 	return change
 }
 
-func (c *core) warnIfUnknown(e *edit) {
-	if e.State == store.Indeterminate {
-		c.alert(e, "An action may have happened", fmt.Sprintf(
-			"“%.300s” was sent, and no clear answer came back. It will not be sent again. Check the target before anyone repeats it.", c.cards.Redact(e.Proposal).Wording.Summary))
+// warnOfTrouble tells the owners once the gate can do no more about an outcome. It also gives them the
+// card, which an action that needed no review has not had, since that holds the evidence and the buttons.
+func (c *core) warnOfTrouble(e *edit, before store.Proposal) {
+	if e.err != nil || !e.Troubled() || (before.Troubled() && before.State == e.State) {
+		return
 	}
+	e.apply(lifecycle.Routed{Channels: c.Policy.Channels(c.answerable(e.Proposal)...), Routing: e.Routing})
+	summary := c.cards.Redact(e.Proposal).Wording.Summary
+	if e.State == store.Contradictory {
+		c.alert(e, "The target does not show what was sent", fmt.Sprintf("“%.200s”: %s Check the target.", summary, card.Evidence(e.Proposal)))
+		return
+	}
+	c.alert(e, "An action may have happened", fmt.Sprintf("“%.200s”: %s It will not be sent again. Look at the target, and then say what you found on its card, or type: %s",
+		summary, card.Evidence(e.Proposal), command.Line(command.Settle, string(e.ID), "executed|failed")))
 }
 
+const digestMismatch = "digest_mismatch"
+
 func (c *core) revokeAltered(e *edit) {
-	e.apply(lifecycle.Revoked{Codes: []string{"digest_mismatch"}, Note: "The stored action no longer matched the digest that was shown."})
+	e.apply(lifecycle.Revoked{Codes: []string{digestMismatch}, Note: "The stored action no longer matched the digest that was shown."})
+	c.alertAltered(e)
+}
+
+func (c *core) alertAltered(e *edit) {
 	c.alert(e, "A stored proposal was altered", fmt.Sprintf(
-		"A proposal of %s by %s no longer matches its digest, so it was revoked and nothing ran. Someone or something has changed the database: find out who.", e.Action, e.Agent))
+		"A proposal of %s by %s no longer matches its digest, so it was not sent. Someone or something has changed the database: find out who.", e.Action, e.Agent))
 }

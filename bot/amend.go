@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -16,52 +17,68 @@ var errNothingChanged = errors.New("nothing was changed")
 
 // amend lets a reviewer edit a proposal. The result is a successor of which they are a maker. An edit that
 // would only be denied is sent back to the form, so that a slip does not end the proposal.
-func (b ballot) amend(e *edit) (Answer, *policy.Refusal) {
-	intent, panel, refusal := b.steering(e)
-	if refusal != nil {
-		return Answer{}, refusal
+func (b ballot) amend(ctx context.Context, p store.Proposal) step {
+	var editor card.Editor
+	var edited revised
+	// An edit can change which facts are read, so it is drafted ahead of the transaction.
+	if intent, err := p.Thaw(); err == nil && p.State == store.Pending && b.outdated(p, intent) == "" {
+		editor = b.cards.Editor(b.request, p, intent, b.voter.account.Platform)
+		if b.values != nil && len(editor.Form.Fields) > 0 && b.cards.Panel(p, intent.OnBehalfOf).AdmitToSteer(b.voter.Reviewer) == nil {
+			edited = b.revise(ctx, editor, p, intent)
+		}
 	}
-	editor := b.cards.Editor(b.request, e.Proposal, intent, b.voter.account.Platform)
-	switch {
-	case len(editor.Form.Fields) == 0 && len(editor.Withheld) == 0:
-		return Answer{}, policy.Refuse(notApplicable, "The policy lets nothing in this be edited. Reject it with a comment instead.")
-	case len(editor.Form.Fields) == 0:
-		return Answer{}, policy.Refuse(notApplicable, "A form here would cut or change %s. Try the console (%s), or reject it with a comment.",
-			strings.Join(editor.Withheld, ", "), command.Line(command.Console))
-	case b.values == nil:
-		return Answer{Kind: OpenForm, Form: editor.Form}, nil
+	return func(e *edit) (Answer, *policy.Refusal) {
+		_, panel, refusal := b.steering(e)
+		switch {
+		case refusal != nil:
+			return Answer{}, refusal
+		case editor.Form == nil || len(editor.Form.Fields)+len(editor.Withheld) == 0:
+			return Answer{}, policy.Refuse(notApplicable, "The policy lets nothing in this be edited. Reject it with a comment instead.")
+		case len(editor.Form.Fields) == 0:
+			return Answer{}, policy.Refuse(notApplicable, "A form here would cut or change %s. Try the console (%s), or reject it with a comment.",
+				strings.Join(editor.Withheld, ", "), command.Line(command.Console))
+		case len(edited.faults) > 0:
+			return Answer{Kind: FixForm, Form: editor.Form, Errors: edited.faults}, nil
+		case edited.draft == nil:
+			return Answer{Kind: OpenForm, Form: editor.Form}, nil
+		}
+		amendment := store.Amendment{By: b.voter.Reviewer, Edits: edited.edits}
+		next := b.successor(e, edited.draft, amendment)
+		if next.Verdict.Outcome == policy.Deny {
+			return Answer{Kind: FixForm, Form: editor.Form, Errors: editor.Faults(fmt.Errorf("this edit would be denied: %s", next.Verdict.Explain()))}, nil
+		}
+		e.apply(lifecycle.Amended{Decision: b.voter.decision(store.Editing, panel.Role(b.voter.Reviewer), e)})
+		b.replace(e, next, fmt.Sprintf("%s edited %s.", card.Brief(b.voter.Name), card.EditedNames(amendment)))
+		return Answer{Kind: Reply, Text: fmt.Sprintf("Your edit is proposal %s, with a card of its own. It needs %s.", next.ID, policy.DescribeSeats(next.Verdict.Seats))}, nil
 	}
-
-	entries, faults := editor.Entries(b.values)
-	if len(faults) > 0 {
-		return Answer{Kind: FixForm, Form: editor.Form, Errors: faults}, nil
-	}
-	next, err := b.amended(e, intent, entries)
-	if err != nil {
-		return Answer{Kind: FixForm, Form: editor.Form, Errors: editor.Faults(err)}, nil
-	}
-	e.apply(lifecycle.Amended{Decision: b.voter.decision(store.Editing, panel.Role(b.voter.Reviewer), e)})
-	b.replace(e, next, fmt.Sprintf("%s edited %s.", card.Brief(b.voter.Name), card.EditedNames(next.Amendments[len(next.Amendments)-1])))
-	return Answer{Kind: Reply, Text: fmt.Sprintf("Your edit is proposal %s, with a card of its own. It needs %s.", next.ID, policy.DescribeSeats(next.Verdict.Seats))}, nil
 }
 
-// amended returns the judged successor, or an error for the form.
-func (b ballot) amended(e *edit, intent policy.Intent, entries []policy.Entry) (*edit, error) {
+// revised is a submitted form: the draft that it makes, or what is wrong at each field.
+type revised struct {
+	draft  *policy.Draft
+	edits  []policy.Edit
+	faults map[card.FieldName]string
+}
+
+func (b ballot) revise(ctx context.Context, editor card.Editor, p store.Proposal, intent policy.Intent) revised {
+	entries, faults := editor.Entries(b.values)
+	if len(faults) > 0 {
+		return revised{faults: faults}
+	}
 	args, edits, err := policy.ApplyEntries(intent.Args, entries)
 	if err != nil {
-		return nil, err
+		return revised{faults: editor.Faults(err)}
 	}
-	draft, err := b.Policy.Draft(policy.Request{
-		ID: policy.NewID(), Agent: intent.Agent, Action: intent.Action, Args: args, OnBehalfOf: b.Policy.Resolve(intent.OnBehalfOf), Session: e.Claims.Session,
+	ctx, cancel := context.WithTimeout(ctx, clickReadTimeout)
+	defer cancel()
+	draft, err := b.draft(ctx, policy.Request{
+		ID: policy.NewID(), Agent: intent.Agent, Action: intent.Action, Args: args, OnBehalfOf: b.Policy.Resolve(intent.OnBehalfOf), Session: p.Claims.Session,
 	})
+	if err == nil && string(draft.Intent.Args) == string(intent.Args) {
+		err = errNothingChanged
+	}
 	if err != nil {
-		return nil, err
-	} else if string(draft.Intent.Args) == string(intent.Args) {
-		return nil, errNothingChanged
+		return revised{faults: editor.Faults(err)}
 	}
-	next := b.successor(e, draft, store.Amendment{By: b.voter.Reviewer, Edits: draft.AsDrafted(edits)})
-	if next.Verdict.Outcome == policy.Deny {
-		return nil, fmt.Errorf("this edit would be denied: %s", next.Verdict.Explain())
-	}
-	return next, nil
+	return revised{draft: draft, edits: draft.AsDrafted(edits)}
 }

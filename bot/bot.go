@@ -68,10 +68,14 @@ func New(config Config) *Gate {
 	}
 	g := &Gate{Agents: newAgents(c), Reviews: &Reviews{c}, sweeper: sweeper{c}}
 	g.outbox = outbox.New(c.Store, c.Clock, c.Log, func(job store.Job) outbox.Route {
-		if job.Kind == store.Dispatch {
+		switch job.Kind {
+		case store.Dispatch:
 			return dispatcher{c}.route(job)
+		case store.Verify:
+			return verifier{c}.route(job)
+		default:
+			return courier{c}.route(job)
 		}
-		return courier{c}.route(job)
 	})
 	c.Store.OnCommit(func(commit store.Commit) {
 		g.outbox.Committed(commit)

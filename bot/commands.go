@@ -34,6 +34,10 @@ func (c *core) command(ctx context.Context, cmd Command) (Answer, error) {
 		return killSwitch{c}.throw(ctx, cmd)
 	case command.Revoke:
 		return c.onProposal(ctx, cmd, c.revoke)
+	case command.Settle:
+		return c.settleByCommand(ctx, cmd)
+	case command.Mark:
+		return c.mark(ctx, cmd)
 	case command.RejectAll:
 		return c.rejectAll(ctx, cmd)
 	case command.Pending:

@@ -121,6 +121,9 @@ func (c courier) postCard(ctx context.Context, chat Chat, task *outbox.Task, p s
 // wanted reports whether a card that is not yet posted still should be. One that is over, and that nobody
 // approved, would only be noise.
 func (c courier) wanted(p store.Proposal, task *outbox.Task) bool {
+	if len(p.Attempts) > 0 {
+		return slices.Contains(c.Policy.Channels(c.answerable(p)...), task.Channel)
+	}
 	routed := c.Policy.Channels(append(p.Verdict.Groups(), p.Deputies...)...)
 	return slices.Contains(routed, task.Channel) && (len(p.Approvals()) > 0 || (!p.Done() && !p.ExpiredBy(c.now())))
 }

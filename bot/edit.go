@@ -43,8 +43,9 @@ func (c *core) editNeeding(ctx context.Context, id policy.ID, needs store.Needs,
 	needs.Proposals = []policy.ID{id}
 	err := c.Store.Write(ctx, needs, func(view *store.View) (store.Change, error) {
 		e := c.begin(view, id)
-		if e.err == nil {
+		if before := e.Proposal; e.err == nil {
 			decide(e)
+			c.warnOfTrouble(e, before)
 		}
 		result = e.Proposal
 		return e.change, e.err
@@ -57,14 +58,18 @@ func (c *core) editNeeding(ctx context.Context, id policy.ID, needs store.Needs,
 
 func (c *core) begin(view *store.View, id policy.ID) *edit {
 	e := &edit{view: view, now: c.now()}
-	switch e.Proposal, e.err = view.Proposal(id); {
+	e.Proposal, e.err = view.Proposal(id)
+	before := e.Proposal
+	switch {
 	case e.err != nil || !overdue(e.Proposal, e.now):
 	case e.State == store.Executing:
 		e.apply(lifecycle.TimedOut{})
-		c.warnIfUnknown(e)
+	case e.State == store.Executed || e.State == store.Indeterminate:
+		e.apply(lifecycle.GaveUp{Code: string(tooLate)})
 	default:
 		e.apply(lifecycle.Expired{})
 	}
+	c.warnOfTrouble(e, before)
 	return e
 }
 

@@ -2,6 +2,7 @@ package bot_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
@@ -74,6 +75,10 @@ type call struct {
 
 func (*incident) Terms() bot.ExecutorTerms {
 	return bot.ExecutorTerms{Timeout: time.Second, Concurrency: 2}
+}
+
+func (*incident) Read(context.Context, string) (policy.Reply, error) {
+	return policy.Reply{}, errors.ErrUnsupported
 }
 
 func (in *incident) Execute(_ context.Context, order bot.Order) bot.Response {

@@ -112,7 +112,11 @@ func (e *edit) pause() *store.Pause {
 	if err != nil {
 		e.err = err
 	}
-	i := slices.IndexFunc(pauses, func(pause store.Pause) bool { return pause.Scope.Covers(e.Agent, e.Action) })
+	return covering(pauses, e.Proposal)
+}
+
+func covering(pauses []store.Pause, p store.Proposal) *store.Pause {
+	i := slices.IndexFunc(pauses, func(pause store.Pause) bool { return pause.Scope.Covers(p.Agent, p.Action) })
 	if i < 0 {
 		return nil
 	}

@@ -41,6 +41,9 @@ var errKeyReused = policy.Invalid("Idempotency-Key", "was already used for a dif
 // the agent's to mend are [*policy.InvalidError], [*RateError], [*QueueFullError] and [ErrTooLarge].
 func (a *Agents) Propose(ctx context.Context, s Submission) (Report, error) {
 	c := a.core
+	if s.Agent == policy.UndoAgent {
+		return Report{}, policy.Invalid("agent", "has a reserved name")
+	}
 	if err := a.pace(s.Agent); err != nil {
 		return Report{}, err
 	}
@@ -105,7 +108,7 @@ func (c *core) intake(ctx context.Context, s Submission) *intake {
 	if request.OnBehalfOf, in.fault = c.directory.requester(ctx, s.Agent, s.OnBehalfOf); in.fault != nil {
 		return in
 	}
-	if in.draft, in.fault = c.Policy.Draft(request); in.fault != nil {
+	if in.draft, in.fault = c.draft(ctx, request); in.fault != nil {
 		return in
 	}
 	intent := in.draft.Intent
@@ -157,10 +160,7 @@ func (in *intake) decide(view *store.View) *edit {
 	if latest, _ := in.earlier(view, in.identical.Key); latest != nil && latest.err == nil && len(latest.Amendments) == 0 {
 		e.Precedent = store.Precedent{ID: latest.ID, State: latest.State}
 	}
-	e.Verdict = e.judge(in.draft, false)
-	if pause := e.pause(); pause != nil && e.Verdict.Outcome != policy.Deny {
-		e.Verdict = e.Verdict.Denied(policy.Reason{Cause: policy.Paused, Text: fmt.Sprintf("An operator has paused %s.", pause.Scope)})
-	}
+	e.Verdict = e.judgeNew(in.draft)
 	if e.Verdict.Outcome == policy.Review && !in.readable {
 		return &edit{err: ErrTooLarge}
 	}
@@ -212,6 +212,6 @@ func (c *core) newest(view *store.View, id policy.ID) *edit {
 
 // standsForRepeat reports whether the same request, made again without a key, is most likely a retry.
 func standsForRepeat(p store.Proposal, now time.Time) bool {
-	ran := p.State == store.Executed || p.State == store.Indeterminate
+	ran := p.Ran() || p.Troubled()
 	return !p.Done() || (ran && p.Verdict.Tier.Above(policy.Prepare) && now.Sub(p.ChangedAt) < rejoinWithin)
 }

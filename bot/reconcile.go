@@ -48,8 +48,18 @@ func (s sweeper) bringInLine(ctx context.Context, p store.Proposal) error {
 		return nil
 	}
 	approvers := s.directory.approvers(ctx, p)
+	// A new policy may ask for other facts. If they cannot be read, the successor makes do with the old ones or is denied.
+	fresh, _ := p.Thaw()
+	why := s.outdated(p, fresh)
+	if why != "" && fresh.ID != "" {
+		fresh, _, _ = s.refreshed(ctx, p, fresh)
+	}
 	_, err := s.edit(ctx, p.ID, func(e *edit) {
 		if e.State != store.Pending {
+			return
+		}
+		if why != "" && fresh.ID != "" {
+			s.supersede(e, fresh, why)
 			return
 		}
 		if intent, stands := s.stillStands(e); stands {

@@ -93,13 +93,21 @@ func (r Report) advice() string {
 		}
 		return advice
 	case store.Approved, store.Executing:
+		if r.Claimable() {
+			return "Claim it with exactly these args, and only then run it."
+		} else if r.Plan.Caller {
+			return "Run it once if you are the one who claimed it, and report the outcome."
+		}
 		return "Wait for the outcome; do not propose it again."
-	case store.Executed:
+	case store.Executed, store.Verified:
 		if r.Verdict.Tier == policy.Observe {
 			return "The answer is in result."
 		}
 		return "Do not repeat it."
-	case store.Indeterminate:
+	case store.Indeterminate, store.Contradictory:
+		if !r.Done() {
+			return "Wait for the outcome; do not propose it again."
+		}
 		return "Do not retry; tell the user that a person must check."
 	case store.Failed:
 		return "See result for the executor's answer before you propose it again."

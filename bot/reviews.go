@@ -33,9 +33,9 @@ func (r *Reviews) click(ctx context.Context, click Click) (Answer, error) {
 		return Answer{}, err
 	}
 
-	// What is over stays over, so a click on it is refused without asking anyone.
+	// What is over stays over, so a late decision is refused without asking anyone.
 	var approvers map[int]authority
-	if !p.Done() {
+	if !p.Done() || request.Verb == card.Settle || request.Verb == card.Undo {
 		var lookups sync.WaitGroup
 		lookups.Go(func() { approvers = c.directory.approvers(ctx, p) })
 		who = c.vouch(ctx, click.By, click.Outsider, c.concerned(p))
@@ -45,7 +45,12 @@ func (r *Reviews) click(ctx context.Context, click Click) (Answer, error) {
 	var do step
 	switch b := (ballot{c, who, request, click.Values, approvers}); request.Verb {
 	case card.Edit:
-		do = b.amend
+		do = b.amend(ctx, p)
+	case card.Undo:
+		do = c.undo(ctx, who, p)
+	case card.Settle:
+		as, form := card.SettleForm(request)
+		do = c.settle(who, as, form, click.Values)
 	case card.Escalate:
 		do = b.escalate
 	case card.Revoke:
@@ -82,7 +87,7 @@ func (click Click) cameFromCardOf(p store.Proposal) bool {
 
 // concerned returns the groups that can act on a proposal.
 func (c *core) concerned(p store.Proposal) []policy.GroupName {
-	groups := p.Audience()
+	groups := c.answerable(p)
 	if o := c.Policy.Overrides; o.Covers(p.Action, p.Resource) {
 		groups = append(groups, o.Commanders)
 	}

@@ -18,7 +18,7 @@ func (c *core) revoke(who person) step {
 			return Answer{}, who.explain(policy.Refuse(policy.NoAuthority, "Only its owners and reviewers can revoke this. To hold it, a commander or oversight can pause its action."))
 		case e.State == store.Pending:
 			return Answer{}, policy.Refuse(notApplicable, "It is not approved yet. Press Reject on its card instead.")
-		case e.State == store.Executing:
+		case e.State != store.Approved:
 			return Answer{}, policy.Refuse(tooLate, "It is too late: the call has already left for the executor.")
 		}
 		e.apply(lifecycle.Revoked{By: who.Reviewer, Account: who.account, Note: card.Brief(who.Name) + " stopped it."})

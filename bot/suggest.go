@@ -38,6 +38,10 @@ func (c *core) choices(ctx context.Context, who person, name command.Name, focus
 	case focused == command.ID:
 		proposals, err := c.suggestedProposals(ctx, who, name)
 		return c.cards.ProposalChoices(proposals), err
+	case focused == command.Outcome:
+		return card.ReasonChoices(policy.ReasonCodes{card.Settlement(store.Executed), card.Settlement(store.Failed)}), nil
+	case focused == command.As:
+		return card.ReasonChoices(marks), nil
 	case name == command.RejectAll && len(who.Groups) == 0:
 		return nil, nil
 	case name == command.RejectAll && focused == command.Code:
@@ -64,6 +68,10 @@ func (c *core) suggestedProposals(ctx context.Context, who person, name command.
 	case command.Close:
 		_, open, err := c.notices(ctx, who)
 		return open, err
+	case command.Settle, command.Mark:
+		filter.Done = true
+		over, err := c.Store.Newest(ctx, filter, 0, suggestionScan)
+		return slices.DeleteFunc(over, func(p store.Proposal) bool { return !p.Troubled() && (name == command.Settle || !p.Ran()) }), err
 	case command.Revoke:
 		filter.State = store.Approved
 	default:

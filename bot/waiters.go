@@ -83,7 +83,7 @@ func (w *waiters) wake(id policy.ID) {
 
 func (w *waiters) committed(commit store.Commit) {
 	for id, p := range commit.Proposals {
-		if p.Done() {
+		if p.Done() || p.Claimable() {
 			w.wake(id)
 		}
 	}
@@ -102,7 +102,7 @@ func (w *waiters) run(ctx context.Context) {
 		w.mu.Lock()
 		ids := slices.Collect(maps.Keys(w.watched))
 		w.mu.Unlock()
-		done, _ := w.core.Store.DoneAmong(ctx, ids) // after a failure, the next tick asks again
+		done, _ := w.core.Store.RipeAmong(ctx, ids) // after a failure, the next tick asks again
 		for _, id := range done {
 			w.wake(id)
 		}

@@ -13,22 +13,23 @@ const defaultExpiry = 8 * time.Hour
 
 // action is an entry of `actions`: what the file says, and what compile makes of it.
 type action struct {
-	Tier          Tier           `yaml:"tier"`
-	Schema        yamlfile.Place `yaml:"schema"`
-	Resource      string         `yaml:"resource"`
-	Summary       string         `yaml:"summary"`
-	Button        string         `yaml:"button"`
-	Reversibility Reversibility  `yaml:"reversibility"`
-	Data          dataClass      `yaml:"data"`
-	Expires       time.Duration  `yaml:"expires"`
-	Secret        Secrets        `yaml:"secret"`
-	Editable      []string       `yaml:"editable"`
-	SelfReview    []makerRole    `yaml:"self_review"`
-	Execute       struct {
-		Executor ExecutorName `yaml:"executor"`
-		At       yamlfile.Place
-	} `yaml:"execute"`
-	At yamlfile.Place
+	Tier          Tier             `yaml:"tier"`
+	Schema        yamlfile.Place   `yaml:"schema"`
+	Resource      string           `yaml:"resource"`
+	Summary       string           `yaml:"summary"`
+	Button        string           `yaml:"button"`
+	Reversibility Reversibility    `yaml:"reversibility"`
+	Data          dataClass        `yaml:"data"`
+	Expires       time.Duration    `yaml:"expires"`
+	Secret        Secrets          `yaml:"secret"`
+	Editable      []string         `yaml:"editable"`
+	SelfReview    []makerRole      `yaml:"self_review"`
+	Execute       execution        `yaml:"execute"`
+	Facts         map[string]*fact `yaml:"facts"`
+	Diff          *comparison      `yaml:"diff"`
+	Verify        *verification    `yaml:"verify"`
+	Undo          *undoing         `yaml:"undo"`
+	At            yamlfile.Place
 
 	schema                    *schema // nil if prohibited
 	language                  *language
@@ -51,7 +52,7 @@ func (r *makerRole) DecodeYAML(at yamlfile.Place) {
 	yamlfile.OneOf(at, r, "maker", requesterRole, editorRole)
 }
 
-func (a *action) compile(name ActionName, deployment *Deployment) {
+func (a *action) compile(name ActionName, actions map[ActionName]*action, deployment *Deployment) {
 	checkName(a.At, name)
 	a.At.Require("tier")
 	a.Reversibility = cmp.Or(a.Reversibility, UnknownReversibility)
@@ -64,12 +65,6 @@ func (a *action) compile(name ActionName, deployment *Deployment) {
 	}
 
 	a.At.Require("schema", "resource", "execute")
-	if execute := a.Execute; execute.At.Exists() {
-		execute.At.Require("executor")
-		if deployment != nil && execute.Executor != "" && !slices.Contains(deployment.Executors, execute.Executor) {
-			execute.At.Key("executor").Faultf("%s", yamlfile.Unknown("executor", execute.Executor, deployment.Executors))
-		}
-	}
 	if a.schema = compileSchema(a.Schema); a.schema == nil {
 		return
 	}
@@ -81,22 +76,42 @@ func (a *action) compile(name ActionName, deployment *Deployment) {
 
 	a.compileEditable()
 
-	a.language = newLanguage(a.schema.shape, a.Secret)
-	a.resource = a.compileTemplate("resource", a.Resource)
-	a.summary = a.compileTemplate("summary", a.Summary)
-	a.button = a.compileTemplate("button", a.Button)
+	a.language = newLanguage(a.schema.shape, a.factsShape(), a.Secret)
+	a.resource = compileTemplate(a.At.Key("resource"), a.Resource, a.language.text)
+	a.summary = compileTemplate(a.At.Key("summary"), a.Summary, a.language.text)
+	a.button = compileTemplate(a.At.Key("button"), a.Button, a.language.text)
 	if a.resource.reads("resource") {
 		a.At.Key("resource").Faultf("cannot refer to itself")
 	}
 	checkLabel(a.At.Key("button"), a.button.fixedText())
+
+	a.Execute.compile(a.language, deployment)
+	a.compileFacts(deployment)
+	if a.Diff != nil {
+		a.Diff.compile(a.language)
+	}
+	if a.Verify != nil {
+		if a.Verify.compile(a.language, defaultVerifyWithin); a.Execute.caller {
+			a.Verify.At.Faultf("needs an executor to ask, and a caller's action has none")
+		}
+	}
+	if a.Undo != nil {
+		a.compileUndo(actions)
+	}
 }
 
-func (a *action) compileTemplate(key, text string) template {
-	compiled, err := parseTemplate(text, a.language.text)
-	if err != nil {
-		a.At.Key(key).Faultf("%v", err)
+func (a *action) plan() Plan {
+	plan := Plan{Caller: a.Execute.caller, Idempotent: a.Execute.Idempotent, Exclusive: len(a.Facts) > 0}
+	if a.Verify != nil {
+		plan.VerifyWithin = a.Verify.Within
+		if a.Verify.Search != nil {
+			plan.SearchWithin = a.Verify.Search.Within
+		}
 	}
-	return compiled
+	if a.Undo != nil {
+		plan.UndoWithin = a.Undo.Within
+	}
+	return plan
 }
 
 // seal computes the governance hash, once the rules are bound. It hashes what the file means, so that
@@ -105,7 +120,10 @@ func (a *action) seal() {
 	slices.SortFunc(a.rules, func(x, y boundRule) int { return cmp.Compare(x.Name, y.Name) })
 	governing := []any{
 		a.Tier, a.Resource, a.Summary, a.Button, a.Reversibility, a.Data, int64(a.Expires),
-		sorted(a.Secret), sorted(a.SelfReview), a.Editable, a.Execute.Executor,
+		sorted(a.Secret), sorted(a.SelfReview), a.Editable,
+	}
+	for _, key := range []string{"execute", "facts", "diff", "verify", "undo"} {
+		governing = append(governing, a.At.Key(key).JSON())
 	}
 	if a.schema != nil {
 		governing = append(governing, a.schema.document)

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type Request struct {
 	Args       jsontext.Value
 	OnBehalfOf Principal
 	Session    string
+	// Facts are those that [Draft.KeepFacts] gave for the same request, or nil before they are read.
+	Facts jsontext.Value
 }
 
 // Wording is how the policy has a proposal shown.
@@ -33,15 +36,19 @@ type Wording struct {
 	// Binary lists the arguments that are files in base64.
 	Binary   []Path    `json:"binary,omitempty"`
 	Readings []Reading `json:"readings,omitempty"`
+	Diff     *Edit     `json:"diff,omitzero"`
 }
 
 // Draft is a request with sound arguments, ready to be judged. The caller completes its intent with a
-// salt, the call and the expiry.
+// salt, where the call goes, and the expiry.
 type Draft struct {
 	Intent   Intent
 	Wording  Wording
 	Executor ExecutorName // empty if the request is denied outright
 	Lifetime time.Duration
+	Plan     Plan
+	// Reads lists the facts of its action. Unless the request came with them, the draft can only be denied.
+	Reads []Read
 	// Editors are the reviewers whose edits led to it. The caller sets them before it is judged.
 	Editors []Principal
 
@@ -68,25 +75,68 @@ func (p *Policy) Draft(request Request) (*Draft, error) {
 	if d.Intent.Args, tree, err = a.schema.normalize(args); err != nil {
 		return nil, err
 	}
-	d.scope = scope{intent: &d.Intent, session: request.Session, args: a.schema.shape.celValue(tree)}
-	d.scope.maskedArgs = a.Secret.maskTree(d.scope.args, func(any) {})
-	d.Executor, d.Wording.Order = a.Execute.Executor, a.schema.order
-
-	d.Intent.Resource = d.render("resource", a.resource, "")
-	if len(d.Intent.Resource) > maxResource || strings.ContainsRune(d.Intent.Resource, 0) {
-		return nil, Invalid("args", fmt.Sprintf("give a resource name that is longer than %d bytes or holds a NUL", maxResource))
+	d.scope = scope{
+		intent: &d.Intent, session: request.Session, args: a.schema.shape.celValue(tree),
+		values: map[string]any{}, trees: map[string]any{"args": tree},
 	}
-	d.Intent.Version = a.version(p.ownerOf(d.Intent.Resource))
+	d.scope.maskedArgs = a.Secret.maskTree(d.scope.args, func(any) {})
+	d.Executor, d.Plan = a.Execute.Executor, a.plan()
+	d.Wording.Order, d.Wording.Binary = a.schema.order, a.schema.binaryPaths(tree)
+	if err := d.derive(request.Facts); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// derive fills in all that follows from the arguments and the facts.
+func (d *Draft) derive(facts jsontext.Value) (err error) {
+	a := d.action
+	known := len(a.Facts) > 0 && a.covers(facts)
+	if known {
+		d.Intent.Facts, d.scope = facts, *d.scope.with("facts", facts)
+	}
+	if known || !a.resource.reads("facts") {
+		d.Intent.Resource = d.render("resource", a.resource, "")
+	}
+	if len(d.Intent.Resource) > maxResource || strings.ContainsRune(d.Intent.Resource, 0) {
+		return Invalid("args", fmt.Sprintf("give a resource name that is longer than %d bytes or holds a NUL", maxResource))
+	}
+	d.Intent.Version = a.version(d.policy.ownerOf(d.Intent.Resource))
+	if d.Reads, err = a.reads(&d.scope); err != nil {
+		return d.fail("facts", err)
+	}
+	if len(a.Facts) > 0 && !known {
+		d.Unread(errors.New("it has not been asked"))
+		return nil
+	}
+
 	d.Wording.Summary = d.render("summary", a.summary, d.Wording.Summary)
 	d.Wording.Button = d.render("button", a.button, "")
-	d.Wording.Binary, d.Wording.Readings = a.schema.binaryPaths(tree), d.readings(a.summary, a.button)
-	return d, nil
+	d.Wording.Readings = d.readings(a.summary, a.button)
+	if a.Diff != nil {
+		if d.Wording.Diff, err = a.Diff.render(&d.scope); err != nil {
+			return d.fail("diff", err)
+		}
+	}
+	d.Intent.Call.HTTP, err = a.Execute.request(&d.scope)
+	return d.fail("call", err)
+}
+
+// fail returns an error that is the request's fault, and turns any other into a denial.
+func (d *Draft) fail(key string, err error) error {
+	if _, invalid := errors.AsType[*InvalidError](err); invalid || err == nil {
+		return err
+	}
+	if d.denial == nil {
+		d.denial = new(failure("The action's "+key, "", err))
+	}
+	return nil
 }
 
 // Redraft drafts a stored intent again under this policy. Nobody is there to mend the request, so
 // whatever is now wrong with it becomes a denial.
 func (p *Policy) Redraft(id ID, earlier Intent, session string) *Draft {
-	request := Request{id, earlier.Agent, earlier.Action, earlier.Args, p.Resolve(earlier.OnBehalfOf), session}
+	request := Request{id, earlier.Agent, earlier.Action, earlier.Args, p.Resolve(earlier.OnBehalfOf), session, earlier.Facts}
 	d, err := p.Draft(request)
 	if err == nil {
 		err = p.recheckRequester(request.Agent, request.OnBehalfOf)
@@ -100,7 +150,7 @@ func (p *Policy) Redraft(id ID, earlier Intent, session string) *Draft {
 
 func (p *Policy) bareDraft(request Request, args jsontext.Value) *Draft {
 	d := &Draft{
-		Intent:   Intent{ID: request.ID, Action: request.Action, Args: args, Agent: request.Agent, OnBehalfOf: request.OnBehalfOf},
+		Intent:   Intent{ID: request.ID, Action: request.Action, Args: args, Facts: jsontext.Value("{}"), Agent: request.Agent, OnBehalfOf: request.OnBehalfOf},
 		Wording:  Wording{Summary: "Run " + string(request.Action)},
 		Lifetime: defaultExpiry,
 		policy:   p,
@@ -129,9 +179,7 @@ func canonicalArgs(args jsontext.Value) (jsontext.Value, error) {
 func (d *Draft) render(key string, t template, fallback string) string {
 	text, err := t.render(d.scope.masked())
 	if err != nil {
-		if d.denial == nil {
-			d.denial = new(failure("The action's "+key, "", err))
-		}
+		_ = d.fail(key, err) // plain text has no place to leave, so this is a denial
 		return fallback
 	}
 	return text
@@ -150,6 +198,7 @@ func (p *Policy) barred(agentName AgentName, actionName ActionName) *Reason {
 		return new(reason(UnknownAction, "The policy has no action named %s.", actionName))
 	case a.Tier == Prohibited:
 		return new(reason(ActionProhibited, "The action %s is prohibited.", actionName))
+	case agentName == UndoAgent: // a person asks, and the policy itself names the action
 	case !anyMatches(agent.Actions, string(actionName)):
 		return new(reason(NotOnList, "The action %s is not on the list of %s.", actionName, agentName))
 	case a.Data.above(agent.Clearance):

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"maps"
 	"time"
 
 	"cel.dev/cel-go/cel"
@@ -9,6 +10,7 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/interpreter"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 var (
@@ -71,6 +73,18 @@ type scope struct {
 	now        time.Time
 	args       any
 	maskedArgs any
+	// values holds facts, result, response and current, where there are any. trees holds those and args as JSON.
+	values, trees map[string]any
+}
+
+// with returns the scope with one more JSON variable. If that is empty, whatever reads it fails.
+func (s *scope) with(name string, text jsontext.Value) *scope {
+	wider := *s
+	if tree, err := decodeTree(text); err == nil {
+		wider.values, wider.trees = maps.Clone(s.values), maps.Clone(s.trees)
+		wider.values[name], wider.trees[name] = (*shape)(nil).celValue(tree), tree
+	}
+	return &wider
 }
 
 // masked is the scope for text that people will read. Loading refuses a template that reads a secret;
@@ -100,7 +114,8 @@ func (s *scope) ResolveName(name string) (any, bool) {
 	case "now":
 		return s.now, true
 	default:
-		return nil, false
+		value, known := s.values[name]
+		return value, known
 	}
 }
 

@@ -16,7 +16,7 @@ type Intent struct {
 	Action     ActionName     `json:"action"`
 	Resource   string         `json:"resource"`
 	Args       jsontext.Value `json:"args"`
-	Facts      struct{}       `json:"facts"`
+	Facts      jsontext.Value `json:"facts"`
 	Agent      AgentName      `json:"agent"`
 	OnBehalfOf Principal      `json:"on_behalf_of"`
 	Call       Call           `json:"call"`
@@ -56,6 +56,9 @@ var ErrAltered = errors.New("the stored intent does not match its digest")
 
 // Freeze returns the intent's canonical form.
 func (i Intent) Freeze() (Frozen, error) {
+	if i.Facts == nil {
+		i.Facts = jsontext.Value("{}")
+	}
 	text, err := canonical(i)
 	return Frozen(text), err
 }

@@ -54,25 +54,60 @@ func money(minorUnits, code ref.Val) ref.Val {
 // language compiles expressions against one action's schema.
 type language struct {
 	forText, forRules *cel.Env
-	secrets           Secrets
+	// afterwards is the language of what follows a call.
+	afterwards func() *cel.Env
+	secrets    Secrets
 }
 
-func newLanguage(args *shape, secrets Secrets) *language {
+// newLanguage takes nil facts for an action that has none.
+func newLanguage(args, facts *shape, secrets Secrets) *language {
 	objects := &objectTypes{Provider: baseLanguage().CELTypeProvider(), shapes: map[string]*shape{}, names: map[*shape]string{}}
-	forText := mustEnv(baseLanguage().Extend(cel.CustomTypeProvider(objects), cel.Variable("args", objects.typeOf(args, maxNesting))))
+	options := []cel.EnvOption{cel.CustomTypeProvider(objects), cel.Variable("args", objects.typeOf(args, maxNesting))}
+	later := []cel.EnvOption{cel.Variable("result", cel.DynType), cel.Variable("response", cel.MapType(cel.StringType, cel.DynType))}
+	if facts != nil {
+		options = append(options, cel.Variable("facts", objects.typeOf(facts, maxNesting)))
+		later = append(later, cel.Variable("current", objects.typeOf(facts, maxNesting)))
+	}
+	forText := mustEnv(baseLanguage().Extend(options...))
 	forRules := mustEnv(forText.Extend(cel.Variable("now", cel.TimestampType)))
-	return &language{forText, forRules, secrets}
+	return &language{forText, forRules, sync.OnceValue(func() *cel.Env { return mustEnv(forText.Extend(later...)) }), secrets}
+}
+
+// sent compiles an expression of the call, which may carry secrets.
+func (l *language) sent(source string) (*expression, error) { return l.private(l.forText, source) }
+
+func (l *language) private(env *cel.Env, source string) (*expression, error) {
+	compiled, err := compileExpression(env, source)
+	if err == nil {
+		_, compiled.readsSecret = l.secretIn(compiled)
+	}
+	return compiled, err
+}
+
+// followUp compiles a condition of `verify` or `undo`. It is nil if there is none.
+func (l *language) followUp(at yamlfile.Place, source string) *expression {
+	if source == "" {
+		return nil
+	}
+	compiled, err := l.conditionIn(l.afterwards(), source)
+	if err != nil {
+		at.Faultf("%v", err)
+	}
+	return compiled
 }
 
 func (l *language) condition(source string) (*expression, error) {
-	compiled, err := compileExpression(l.forRules, source)
+	return l.conditionIn(l.forRules, source)
+}
+
+func (l *language) conditionIn(env *cel.Env, source string) (*expression, error) {
+	compiled, err := l.private(env, source)
 	if err != nil {
 		return nil, err
 	}
 	if result := compiled.tree.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("must be true or false, and gives a %s", result)
 	}
-	_, compiled.readsSecret = l.secretIn(compiled)
 	return compiled, nil
 }
 

@@ -70,6 +70,11 @@ func (p Panel) AdmitToSteer(candidate Reviewer) *Refusal {
 	return nil
 }
 
+// IsRequester reports whether the proposal was made for that person, who may therefore not vouch for it.
+func (p Panel) IsRequester(who Principal) bool {
+	return p.requester != "" && !p.policy.Distinct(p.requester, who)
+}
+
 func (p Panel) checkMaker(maker Principal, candidate Reviewer, you, them string) *Refusal {
 	switch {
 	case maker == "":

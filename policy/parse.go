@@ -76,7 +76,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		p.checkGroupName(doc.Oversight.At.Key("group"), p.Oversight)
 	}
 	for name, a := range p.actions {
-		a.compile(name, deployment)
+		a.compile(name, p.actions, deployment)
 	}
 	p.compileRules(doc.Rules)
 	if doc.Overrides != nil {

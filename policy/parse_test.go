@@ -184,7 +184,6 @@ func TestSecretInATemplateFailsToLoad(t *testing.T) {
 func TestKeysThatAreNotBuiltAreRefused(t *testing.T) {
 	slips := []slip{
 		{"then: review", "then: allow", 31, `unknown decision "allow"`},
-		{"{executor: shop}", "caller", 26, "execute: must be keys and values"},
 		{"args.amount > 100", "history.new_counterparty", 30, "undeclared reference to 'history'"},
 		{"args.amount > 100", "facts.order.paid", 30, "undeclared reference to 'facts'"},
 		{"{group: support}", "{group: support, sample: 0.1}", 33, `unknown key "sample"`},
@@ -194,8 +193,8 @@ func TestKeysThatAreNotBuiltAreRefused(t *testing.T) {
 		line                 int
 	}{
 		{"oversight:", "%s: x\n", "defaults limits revision", 33},
-		{"secret:", "%s: x\n    ", "cooldown counterparty facts diff verify undo", 23},
-		{"executor:", "%s: x, ", "method path headers json form tool idempotent returns", 26},
+		{"secret:", "%s: x\n    ", "cooldown counterparty", 23},
+		{"executor:", "%s: x, ", "tool", 26},
 		{"reviewers:", "%s: x\n    ", "shadow", 32},
 	} {
 		for key := range strings.FieldsSeq(section.keys) {

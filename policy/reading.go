@@ -32,7 +32,7 @@ func (d *Draft) readings(templates ...template) []Reading {
 	return readings
 }
 
-func (part templatePart) moneyArgument() (path Path) {
+func (part templatePart) moneyArgument() Path {
 	if part.value == nil {
 		return nil
 	}
@@ -40,13 +40,10 @@ func (part templatePart) moneyArgument() (path Path) {
 	if node.Kind() != ast.CallKind || node.AsCall().FunctionName() != "money" {
 		return nil
 	}
-	for node = node.AsCall().Args()[0]; node.Kind() == ast.SelectKind; node = node.AsSelect().Operand() {
-		path = slices.Insert(path, 0, node.AsSelect().FieldName())
+	if amount := referenceOf(node.AsCall().Args()[0]); len(amount) > 1 && amount[0] == "args" {
+		return amount[1:]
 	}
-	if node.Kind() != ast.IdentKind || node.AsIdent() != "args" {
-		return nil
-	}
-	return path
+	return nil
 }
 
 func (s *shape) binary() bool {

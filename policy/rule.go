@@ -74,7 +74,7 @@ func (p *Policy) bindRule(r *rule, actions []ActionName) {
 			if bound, sound = r.bind(name, a.language); !sound {
 				return
 			}
-			reusable = !bound.message.reads("args") && (bound.when == nil || len(bound.when.uses("args")) == 0)
+			reusable = !bound.reads("args") && !bound.reads("facts")
 		}
 		a.rules = append(a.rules, bound)
 	}
@@ -131,6 +131,10 @@ func (r *rule) bind(action ActionName, language *language) (bound boundRule, sou
 		r.At.Key("message").Faultf("for %s: %v", action, messageErr)
 	}
 	return bound, whenErr == nil && messageErr == nil
+}
+
+func (r boundRule) reads(variable string) bool {
+	return r.message.reads(variable) || (r.when != nil && len(r.when.uses(variable)) > 0)
 }
 
 // apply reports whether the rule fires, and with which explanation.

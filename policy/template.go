@@ -73,6 +73,11 @@ func (t template) fixedText() string {
 }
 
 func (t template) render(in *scope) (string, error) {
+	return t.renderEscaped(in, func(_, text string, _ templatePart) (string, error) { return text, nil })
+}
+
+// renderEscaped passes each value through escape, along with all that stands before it.
+func (t template) renderEscaped(in *scope, escape func(before, text string, part templatePart) (string, error)) (string, error) {
 	var out strings.Builder
 	for _, part := range t {
 		out.WriteString(part.text)
@@ -84,6 +89,9 @@ func (t template) render(in *scope) (string, error) {
 			return "", err
 		}
 		text, err := prose(value)
+		if err == nil {
+			text, err = escape(out.String(), text, part)
+		}
 		if err != nil {
 			return "", err
 		}

@@ -44,20 +44,23 @@ type Cause string
 
 // The causes.
 const (
-	UnknownAction    Cause = "unknown_action"
-	ActionProhibited Cause = "prohibited"
-	NotOnList        Cause = "not_on_list"
-	AboveClearance   Cause = "above_clearance"
-	NoLongerValid    Cause = "no_longer_valid"
-	ExpressionFailed Cause = "expression_failed"
-	RuleFired        Cause = "rule"
-	TierApplies      Cause = "tier"
-	UnknownOutcome   Cause = "unknown_outcome"
-	Predecessor      Cause = "predecessor"
-	NoOwner          Cause = "no_owner"
-	CannotBeFilled   Cause = "cannot_be_filled"
-	Paused           Cause = "paused"
-	TooLarge         Cause = "too_large"
+	UnknownAction     Cause = "unknown_action"
+	ActionProhibited  Cause = "prohibited"
+	NotOnList         Cause = "not_on_list"
+	AboveClearance    Cause = "above_clearance"
+	NoLongerValid     Cause = "no_longer_valid"
+	ExpressionFailed  Cause = "expression_failed"
+	RuleFired         Cause = "rule"
+	TierApplies       Cause = "tier"
+	UnknownOutcome    Cause = "unknown_outcome"
+	Predecessor       Cause = "predecessor"
+	NoOwner           Cause = "no_owner"
+	CannotBeFilled    Cause = "cannot_be_filled"
+	Paused            Cause = "paused"
+	FactUnreadable    Cause = "fact_unreadable"
+	FactsKeepChanging Cause = "facts_keep_changing"
+	IsUndo            Cause = "undo"
+	TooLarge          Cause = "too_large"
 )
 
 func reason(cause Cause, format string, args ...any) Reason {
@@ -148,6 +151,9 @@ func (d *Draft) Judge(situation Situation) Verdict {
 	}
 
 	verdict.Reasons = append(verdict.Reasons, groundsForReview(verdict, situation)...)
+	if d.Intent.Agent == UndoAgent {
+		verdict.Reasons = append(verdict.Reasons, reason(IsUndo, "An undo always needs approval."))
+	}
 	if len(verdict.Reasons) == 0 {
 		verdict.Outcome = Allow
 		verdict.Reasons = []Reason{reason(TierApplies, "Its tier, %s, needs no review.", verdict.Tier)}

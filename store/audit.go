@@ -54,6 +54,11 @@ const (
 	EventRevoked       Event = "revoked"
 	EventReserved      Event = "reserved"
 	EventAnswered      Event = "answered"
+	EventChecked       Event = "checked"
+	EventGaveUp        Event = "gave_up"
+	EventSettled       Event = "settled"
+	EventMarked        Event = "marked"
+	EventUndoProposed  Event = "undo_proposed"
 	EventTimedOut      Event = "timed_out"
 
 	EventOverridePrepared Event = "override_prepared"

@@ -37,6 +37,7 @@ const (
 	PostNotice   JobKind = "post_notice"
 	PostReminder JobKind = "post_reminder"
 	PostSummary  JobKind = "post_summary" // of the cards that expired before they could be posted
+	Verify       JobKind = "verify"
 	Dispatch     JobKind = "dispatch"
 )
 

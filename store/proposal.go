@@ -21,6 +21,8 @@ const (
 	Executed      State = "executed"
 	Failed        State = "failed"
 	Indeterminate State = "indeterminate"
+	Verified      State = "verified"
+	Contradictory State = "contradictory"
 	Rejected      State = "rejected"
 	Expired       State = "expired"
 	Withdrawn     State = "withdrawn"
@@ -53,6 +55,10 @@ type Terms struct {
 	Wording    policy.Wording      `json:"wording"`
 	Claims     Claims              `json:"claims,omitzero"`
 	Supersedes policy.ID           `json:"supersedes,omitzero"`
+	Plan       policy.Plan         `json:"plan,omitzero"`
+	Undoes     policy.ID           `json:"undoes,omitzero"`
+	// Generation counts its predecessors.
+	Generation int `json:"generation,omitzero"`
 	// Twin is an identical proposal that was open, or had just run, when this one was made under a key of its own.
 	Twin       policy.ID   `json:"twin,omitzero"`
 	Precedent  Precedent   `json:"precedent,omitzero"`
@@ -86,6 +92,7 @@ type Progress struct {
 	// Held is set while a pause keeps an approved proposal from being sent.
 	Held        bool `json:"held,omitzero"`
 	Routing     `json:"routing,omitzero"`
+	FollowUp    `json:"follow_up,omitzero"`
 	Escalations []Escalation `json:"escalations,omitempty"`
 	// Note says why the proposal was revoked or superseded.
 	Note         string         `json:"note,omitzero"`
@@ -113,6 +120,8 @@ type DecisionKind string
 const (
 	Approval   DecisionKind = "approve"
 	Rejection  DecisionKind = "reject"
+	Settling   DecisionKind = "settle"
+	Marking    DecisionKind = "mark"
 	Editing    DecisionKind = "edit"
 	Overriding DecisionKind = "override"
 	Closing    DecisionKind = "close" // of an override's after-action review

@@ -132,12 +132,12 @@ func (s *Store) unfinished(ctx context.Context, after Position, limit int) *gorm
 		Order("due_at, id").Limit(limit)
 }
 
-// DoneAmong returns those of the proposals that are over.
-func (s *Store) DoneAmong(ctx context.Context, ids []policy.ID) ([]policy.ID, error) {
+// RipeAmong returns those of the proposals that are over, or approved and so perhaps their agent's to claim.
+func (s *Store) RipeAmong(ctx context.Context, ids []policy.ID) ([]policy.ID, error) {
 	var done []policy.ID
 	for some := range slices.Chunk(ids, pageSize) {
 		var found []policy.ID
-		if err := s.read(ctx).Model(&proposalRow{}).Where("id IN ? AND due_at IS NULL", some).Pluck("id", &found).Error; err != nil {
+		if err := s.read(ctx).Model(&proposalRow{}).Where("id IN ? AND (due_at IS NULL OR state = 'approved')", some).Pluck("id", &found).Error; err != nil {
 			return nil, unavailable(err)
 		}
 		done = append(done, found...)

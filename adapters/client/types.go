@@ -35,6 +35,8 @@ const (
 	Executed      State = "executed"
 	Failed        State = "failed"
 	Indeterminate State = "indeterminate"
+	Verified      State = "verified"
+	Contradictory State = "contradictory"
 	Rejected      State = "rejected"
 	Expired       State = "expired"
 	Withdrawn     State = "withdrawn"
@@ -49,8 +51,8 @@ type Proposal struct {
 	Args          json.RawMessage `json:"args" doc:"As they will run, with defaults filled in and secrets masked."`
 	Resource      string          `json:"resource"`
 	Tier          string          `json:"tier" enum:"observe,prepare,communicate,change,commit,prohibited"`
-	State         State           `json:"state" enum:"denied,pending,approved,executing,executed,failed,indeterminate,rejected,expired,withdrawn,superseded,revoked"`
-	Done          bool            `json:"done" doc:"False while a decision or a call is still to come."`
+	State         State           `json:"state" enum:"denied,pending,approved,executing,executed,failed,indeterminate,verified,contradictory,rejected,expired,withdrawn,superseded,revoked"`
+	Done          bool            `json:"done" doc:"False while a decision, a claim, a call, a resend or a verification is still to come."`
 	Digest        string          `json:"digest"`
 	PolicyVersion string          `json:"policy_version"`
 	ExpiresAt     time.Time       `json:"expires_at"`
@@ -61,9 +63,38 @@ type Proposal struct {
 	DeliveryTrace []string        `json:"delivery_trace,omitempty" doc:"From the rule to the owner, to the channel, to the platform's last answer."`
 	Supersedes    string          `json:"supersedes,omitempty"`
 	SupersededBy  string          `json:"superseded_by,omitempty"`
-	Result        json.RawMessage `json:"result,omitzero" required:"false" doc:"The executor's reply."`
+	Result        json.RawMessage `json:"result,omitzero" required:"false" doc:"The executor's reply, or what returns keeps of it."`
+	Verification  string          `json:"verification,omitempty" enum:"verified,absent,contradictory,indeterminate" doc:"How the check of the target ended."`
+	Attempts      []Attempt       `json:"attempts,omitempty"`
 	URL           string          `json:"url,omitempty" doc:"Its page in the console."`
 	Message       string          `json:"message" doc:"What happened and what to do next, written for a model."`
+}
+
+// Attempt is one call, and the looks at the target that followed it.
+type Attempt struct {
+	At           time.Time     `json:"at"`
+	Outcome      string        `json:"outcome,omitempty" enum:"accepted,declined,not_sent,unknown" doc:"Absent while it is in flight."`
+	Detail       string        `json:"detail,omitempty"`
+	Observations []Observation `json:"observations,omitempty"`
+}
+
+// Observation is a look at the target, or several in a row that showed the same.
+type Observation struct {
+	At      time.Time `json:"at"`
+	Finding string    `json:"finding" enum:"verified,absent,contradictory,pending,indeterminate"`
+	Detail  string    `json:"detail"`
+	Times   int       `json:"times"`
+}
+
+// Claim is the body of POST /v1/proposals/{id}/claim.
+type Claim struct {
+	Args json.RawMessage `json:"args" doc:"What is about to be run: exactly the proposal's args, defaults included."`
+}
+
+// Outcome is the body of POST /v1/proposals/{id}/outcome.
+type Outcome struct {
+	State  State           `json:"state" enum:"executed,failed,indeterminate"`
+	Result json.RawMessage `json:"result,omitzero" required:"false"`
 }
 
 // Approvals counts a review's seats.
@@ -74,7 +105,7 @@ type Approvals struct {
 
 // Decision is one person's answer.
 type Decision struct {
-	Decision   string    `json:"decision" enum:"approve,reject,edit,override,lapsed" doc:"A lapsed approval no longer counts: its giver lost the authority."`
+	Decision   string    `json:"decision" enum:"approve,reject,edit,override,settle,mark,lapsed" doc:"A lapsed approval no longer counts: its giver lost the authority."`
 	By         string    `json:"by" doc:"A key of the policy's people, or slack:ID or discord:ID."`
 	Role       string    `json:"role" doc:"The group for which they decided."`
 	ReasonCode string    `json:"reason_code,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -13,6 +14,9 @@ import (
 
 // problem gives each of the gate's errors its status, as an RFC 9457 document.
 func (a *api) problem(err error) error {
+	if _, ready := errors.AsType[huma.StatusError](err); ready {
+		return err
+	}
 	if invalid, ok := errors.AsType[*policy.InvalidError](err); ok {
 		details := make([]error, len(invalid.Faults))
 		for i, fault := range invalid.Faults {
@@ -21,7 +25,7 @@ func (a *api) problem(err error) error {
 		return huma.Error422UnprocessableEntity(invalid.Error()+".", details...)
 	}
 	if conflict, ok := errors.AsType[*bot.ConflictError](err); ok {
-		return huma.Error409Conflict("It is too late: " + conflict.Error() + ".")
+		return huma.Error409Conflict("Refused: " + strings.TrimSuffix(conflict.Error(), ".") + ".")
 	}
 	if rate, ok := errors.AsType[*bot.RateError](err); ok {
 		return retryLater(huma.Error429TooManyRequests("Slow down: " + rate.Error() + "."))
@@ -37,6 +41,9 @@ func (a *api) problem(err error) error {
 			&huma.ErrorDetail{Location: "args", Message: "are, with why, evidence and doubts, more than chat can carry"})
 	case !errors.Is(err, context.Canceled):
 		a.Log.Error("a call of the agents' API failed", "error", err)
+	}
+	if errors.Is(err, bot.ErrNotNow) {
+		return retryLater(huma.Error503ServiceUnavailable("A check before the claim could not be made just now. Do not run it; claim again."))
 	}
 	if errors.Is(err, bot.ErrPlatformAway) {
 		return retryLater(huma.Error503ServiceUnavailable("on_behalf_of could not be checked, because the chat platform did not answer. Nothing was proposed; try again."))

@@ -1,7 +1,9 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"strconv"
 
@@ -26,14 +28,12 @@ type proposeOutput struct {
 
 func (a *api) propose(ctx context.Context, in *proposeInput) (*proposeOutput, error) {
 	agent := agentOf(ctx)
-	if err := policy.CheckJSON(in.RawBody); err != nil {
-		return nil, huma.Error400BadRequest("The body cannot be read: " + err.Error() + ".")
+	submission, err := readSubmission(agent, in.RawBody, in.Key)
+	patience, waitErr := in.patience()
+	if _, malformed := errors.AsType[huma.StatusError](err); malformed {
+		return nil, err
 	}
-	patience, err := in.patience()
-	var submission bot.Submission
-	if err == nil {
-		submission, err = readSubmission(agent, in.RawBody, in.Key)
-	}
+	err = cmp.Or(err, waitErr)
 	if err != nil {
 		return nil, a.problem(a.Agents.Refuse(ctx, agent, err))
 	}
@@ -136,12 +136,19 @@ func wire(r bot.Report) client.Proposal {
 		Approvals: client.Approvals{Have: have, Need: need},
 		Delivery:  string(delivery), DeliveryError: deliveryError, DeliveryTrace: r.Trace,
 		Supersedes: string(r.Supersedes), SupersededBy: string(r.SupersededBy),
-		Result: []byte(r.Result), URL: r.URL, Message: r.Message(),
+		Result: []byte(r.Result), Verification: string(r.Verification), URL: r.URL, Message: r.Message(),
 	}
 	for _, d := range r.Decisions {
 		p.Decisions = append(p.Decisions, client.Decision{
 			Decision: string(d.Kind), By: string(d.Reviewer.Who), Role: string(d.Role), ReasonCode: d.Reason.Code, Incident: d.Incident, Comment: d.Comment, At: d.At,
 		})
+	}
+	for _, a := range r.Attempts {
+		p.Attempts = append(p.Attempts, client.Attempt{At: a.StartedAt, Outcome: string(a.Outcome), Detail: a.Detail})
+	}
+	for _, o := range r.Observations {
+		after := &p.Attempts[o.Attempts-1]
+		after.Observations = append(after.Observations, client.Observation{At: o.At, Finding: string(o.Finding), Detail: o.Detail, Times: o.Times})
 	}
 	return p
 }

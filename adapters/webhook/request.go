@@ -33,13 +33,22 @@ func (a *api) refuseOversized(ctx huma.Context, next func(huma.Context)) {
 	next(ctx)
 }
 
-// readSubmission turns a well-formed body into a submission. The error is a [*policy.InvalidError].
-func readSubmission(agent policy.AgentName, body []byte, idempotencyKey string) (bot.Submission, error) {
-	var request client.Request
-	if err := json.Unmarshal(body, &request, json.RejectUnknownMembers(true)); err != nil {
-		return bot.Submission{}, describeMisfit(err)
+// readBody decodes strictly. The error is a 400 for what is not JSON, and otherwise a [*policy.InvalidError].
+func readBody[T any](body []byte) (value T, err error) {
+	if err := policy.CheckJSON(body); err != nil {
+		return value, huma.Error400BadRequest("The body cannot be read: " + err.Error() + ".")
 	}
+	if err := json.Unmarshal(body, &value, json.RejectUnknownMembers(true)); err != nil {
+		return value, describeMisfit(err)
+	}
+	return value, nil
+}
+
+func readSubmission(agent policy.AgentName, body []byte, idempotencyKey string) (bot.Submission, error) {
+	request, err := readBody[client.Request](body)
 	switch {
+	case err != nil:
+		return bot.Submission{}, err
 	case request.Action == "":
 		return bot.Submission{}, policy.Invalid("action", "is required")
 	case len(request.Action) > maxName || strings.ContainsRune(request.Action, 0):
@@ -67,12 +76,12 @@ var jsonKinds = map[reflect.Kind]string{reflect.String: "a string", reflect.Slic
 func describeMisfit(err error) error {
 	misfit, ok := errors.AsType[*json.SemanticError](err)
 	if !ok {
-		return policy.Invalid("body", "is not a proposal")
+		return policy.Invalid("body", "does not fit this call")
 	}
 	field := strings.ReplaceAll(strings.TrimPrefix(string(misfit.JSONPointer), "/"), "/", ".")
 	switch {
 	case errors.Is(err, json.ErrUnknownName):
-		return policy.Invalid(field, "is not a field of a proposal; only the policy sets tier, reviewers and destination")
+		return policy.Invalid(field, "is not a field of this call; only the policy sets tier, reviewers and destination")
 	case field == "":
 		return policy.Invalid("body", "must be an object")
 	default:

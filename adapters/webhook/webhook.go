@@ -69,18 +69,25 @@ func (a *api) register() {
 	}
 	errors := func(codes ...int) []int { return append(codes, http.StatusUnauthorized, http.StatusServiceUnavailable) }
 
-	huma.Register(a.huma, huma.Operation{
-		OperationID: "propose", Method: http.MethodPost, Path: "/v1/proposals", Summary: "Propose an action",
-		DefaultStatus: http.StatusCreated,
-		Responses:     map[string]*huma.Response{"200": {Description: "A repeat of an earlier proposal", Content: jsonOf(reflect.TypeFor[client.Proposal]())}},
-		Errors:        errors(http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusTooManyRequests),
-		// Huma's own decoding would round numbers and let repeated keys through.
-		SkipValidateBody: true,
-		MaxBodyBytes:     a.MaxBody + 1,
-		BodyReadTimeout:  30 * time.Second,
-		Middlewares:      huma.Middlewares{a.refuseOversized},
-	}, a.propose)
-	a.huma.OpenAPI().Paths["/v1/proposals"].Post.RequestBody.Content = jsonOf(reflect.TypeFor[client.Request]())
+	// Huma's own decoding would round numbers and let repeated keys through, so these read their own bodies.
+	post := func(id, path, summary string, body reflect.Type, register func(huma.Operation), codes ...int) {
+		register(huma.Operation{
+			OperationID: id, Method: http.MethodPost, Path: path, Summary: summary,
+			Errors:           errors(append(codes, http.StatusBadRequest, http.StatusRequestEntityTooLarge)...),
+			SkipValidateBody: true, MaxBodyBytes: a.MaxBody + 1, BodyReadTimeout: 30 * time.Second,
+			Middlewares: huma.Middlewares{a.refuseOversized},
+		})
+		a.huma.OpenAPI().Paths[path].Post.RequestBody.Content = jsonOf(body)
+	}
+	post("propose", "/v1/proposals", "Propose an action", reflect.TypeFor[client.Request](), func(op huma.Operation) {
+		op.DefaultStatus = http.StatusCreated
+		op.Responses = map[string]*huma.Response{"200": {Description: "A repeat of an earlier proposal", Content: jsonOf(reflect.TypeFor[client.Proposal]())}}
+		huma.Register(a.huma, op, a.propose)
+	}, http.StatusTooManyRequests)
+	post("claim", "/v1/proposals/{id}/claim", "Use up an approval, to run the action yourself", reflect.TypeFor[client.Claim](),
+		func(op huma.Operation) { huma.Register(a.huma, op, a.claim) }, http.StatusNotFound, http.StatusConflict)
+	post("report-outcome", "/v1/proposals/{id}/outcome", "Report what came of a claim", reflect.TypeFor[client.Outcome](),
+		func(op huma.Operation) { huma.Register(a.huma, op, a.outcome) }, http.StatusNotFound, http.StatusConflict)
 
 	huma.Register(a.huma, huma.Operation{
 		OperationID: "list-proposals", Method: http.MethodGet, Path: "/v1/proposals", Summary: "List this agent's proposals",

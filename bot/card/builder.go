@@ -64,13 +64,16 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 	} else {
 		var arguments []Row
 		arguments, c.Files = argumentRows(intent, p.Wording)
-		c.add(Section{Heading: "Exactly what is asked", Bulk: true, Rows: append(actionRows(intent), arguments...)})
+		c.add(Section{Heading: "Exactly what is asked", Bulk: true, Rows: slices.Concat(actionRows(intent), arguments, callRows(intent, p.Wording))})
+		c.add(Section{Heading: "What changes", Bulk: true, Rows: changeRows(p)})
+		c.add(Section{Heading: "What the target held", Bulk: true, Rows: factRows(intent)})
 		c.add(Section{Heading: "What reviewers changed", Bulk: true, Rows: amendmentRows(p)})
 		c.add(Section{Heading: "Review", Rows: b.reviewRows(p, intent)})
 		c.add(Section{Heading: "The agent's own words (unverified)", Unverified: true, Bulk: true, Rows: claimRows(p.Claims)})
-		c.Buttons = b.buttons(p)
+		c.Buttons = b.buttons(p, now)
 	}
 	c.add(Section{Heading: historyHeading, Rows: slices.Concat(escalationRows(p), historyRows(p), overrideRows(p))})
+	c.add(Section{Heading: ledgerHeading, Rows: ledgerRows(p)})
 	return c
 }
 
@@ -119,6 +122,14 @@ func (b Builder) footer(id policy.ID, digest policy.Digest) Text {
 		footer = append(footer, plain(" · "), Span{Style: Link, Text: "Open in the console", URL: link})
 	}
 	return footer
+}
+
+// callRows show where a direct call goes. Its body is made of the arguments and facts above.
+func callRows(intent policy.Intent, wording policy.Wording) []Row {
+	if intent.Call.HTTP == nil {
+		return nil
+	}
+	return []Row{{Label: "Sent as", Text: prose(literal(intent.Call.Method + " " + wording.Secrets.Scrubber(intent.Args).Text(intent.Call.Path)))}}
 }
 
 func actionRows(intent policy.Intent) []Row {

@@ -144,21 +144,28 @@ func EditedNames(amendment store.Amendment) string {
 func amendmentRows(p store.Proposal) (rows []Row) {
 	for _, amendment := range p.Amendments {
 		for _, edit := range amendment.Edits {
-			row := Row{Label: Visible(strings.Join(edit.Path, "."))}
-			before, after := editedText(edit.Before), editedText(edit.After)
-			by := muted(" changed by " + Brief(amendment.By.Name))
-			if len(before) > maxInline || len(after) > maxInline || strings.Contains(before+after, "\n") {
-				row.Text, row.Block = prose(muted(by.Text[1:])), difference(before, after)
-			} else {
-				row.Text = prose(editedSpan(edit.Before, before), plain(" → "), editedSpan(edit.After, after), by)
-			}
-			rows = append(rows, row)
+			rows = append(rows, editRow(edit, "changed by "+Brief(amendment.By.Name)))
 		}
 	}
 	return rows
 }
 
+func editRow(edit policy.Edit, note string) Row {
+	row := Row{Label: Visible(strings.Join(edit.Path, "."))}
+	before, after := editedText(edit.Before), editedText(edit.After)
+	if before != after && (len(before) > maxInline || len(after) > maxInline || strings.Contains(before+after, "\n")) {
+		row.Text, row.Block = prose(muted(note)), difference(before, after)
+	} else {
+		row.Text = prose(editedSpan(edit.Before, before), plain(" → "), editedSpan(edit.After, after), muted(strings.TrimRight(" "+note, " ")))
+	}
+	return row
+}
+
 func editedText(value jsontext.Value) string {
+	if value.Kind() == '{' { // a field on each line, so that the difference is by field
+		value = value.Clone()
+		_ = value.Indent(jsontext.WithIndent("  ")) // it is canonical JSON
+	}
 	var text string
 	if value.Kind() != '"' || json.Unmarshal(value, &text) != nil {
 		return string(value)
@@ -181,14 +188,12 @@ func editedSpan(value jsontext.Value, text string) Span {
 func difference(before, after string) string {
 	var lines []string
 	for line := range strings.Lines(udiff.Unified("", "", visibleBlock(before)+"\n", visibleBlock(after)+"\n")) {
-		if strings.HasPrefix(line, "@@") {
-			line = "…\n"
-		} else if len(lines) > 0 {
-			line = strings.Replace(line[:1], " ", "·", 1) + " " + line[1:]
-		} else {
-			continue // the names of the two files
+		switch {
+		case strings.HasPrefix(line, "@@"):
+			lines = append(lines, "…\n")
+		case len(lines) > 0: // before the first hunk stand the names of the two files
+			lines = append(lines, strings.Replace(line[:1], " ", "·", 1)+" "+line[1:])
 		}
-		lines = append(lines, line)
 	}
 	if len(lines) == 0 {
 		return ""

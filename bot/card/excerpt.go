@@ -56,9 +56,10 @@ func (c Card) FileBytes() int {
 }
 
 func (c Card) abridged() Card {
-	if i := slices.IndexFunc(c.Sections, func(s Section) bool { return s.Heading == historyHeading }); i >= 0 {
-		c.Sections = slices.Clone(c.Sections)
-		c.Sections[i] = Section{Rows: []Row{{Text: prose(muted("The list of decisions and their comments does not fit here. The console has it."))}}}
+	before := len(c.Sections)
+	c.Sections = slices.DeleteFunc(slices.Clone(c.Sections), func(s Section) bool { return s.Heading == historyHeading || s.Heading == ledgerHeading })
+	if len(c.Sections) < before {
+		c.add(Section{Rows: []Row{{Text: prose(muted("Its history does not fit here. The console has it."))}}})
 	}
 	return c
 }

@@ -61,9 +61,18 @@ func (b Builder) ReadForm(verb Verb, values map[FieldName]string) (reason policy
 	if !found {
 		faults[ReasonField] = "Choose one of the reasons."
 	}
-	comment = strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(values[CommentField], "\r\n", "\n"), "\ufffd"))
-	if utf8.RuneCountInString(comment) > MaxComment {
-		faults[CommentField] = fmt.Sprintf("Keep the comment to %d characters.", MaxComment)
+	comment, fault := ReadComment(values)
+	if fault != "" {
+		faults[CommentField] = fault
 	}
 	return reason, comment, faults
+}
+
+// ReadComment returns a form's comment, or what is wrong with it.
+func ReadComment(values map[FieldName]string) (comment, fault string) {
+	comment = strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(values[CommentField], "\r\n", "\n"), "\ufffd"))
+	if utf8.RuneCountInString(comment) > MaxComment {
+		return "", fmt.Sprintf("Keep the comment to %d characters.", MaxComment)
+	}
+	return comment, ""
 }

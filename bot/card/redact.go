@@ -19,7 +19,7 @@ func (b Builder) Redact(p store.Proposal) store.Proposal {
 	for i := range p.Amendments {
 		p.Amendments[i].Edits = added.MaskEdits(p.Amendments[i].Edits)
 	}
-	p.Wording.Readings = nil
+	p.Wording.Readings, p.Wording.Diff = nil, nil
 	p.Wording.Secrets = slices.Concat(p.Wording.Secrets, added)
 	p.Wording.Summary, p.Claims, p.Result = scrubber.Text(p.Wording.Summary), ScrubClaims(p.Claims, scrubber), scrubber.JSON(p.Result)
 	return p

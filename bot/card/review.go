@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -32,12 +33,17 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 	}
 
 	proposer := prose(literal(p.Agent))
-	if intent.OnBehalfOf != "" {
+	if p.Undoes != "" {
+		proposer = prose(plain(Brief(b.Policy.Name(intent.OnBehalfOf))+", to undo "), literal(p.Undoes))
+	} else if intent.OnBehalfOf != "" {
 		proposer = append(proposer, plain(" for "+Brief(b.Policy.Name(intent.OnBehalfOf))), muted(" (the agent's claim)"))
 	}
 	add("Proposed by", proposer...)
 	if p.Supersedes != "" {
 		add("Replaces", literal(p.Supersedes), plain(", whose approvals do not carry over"))
+	}
+	if p.UndoneBy != "" {
+		add("Its undo", plain("proposal "), literal(p.UndoneBy))
 	}
 	if p.State != store.Denied {
 		add("Credential", literal(intent.Call.Credential))
@@ -92,9 +98,9 @@ func (b Builder) Escalatable(p store.Proposal) []policy.GroupName {
 	return slices.DeleteFunc(slices.Compact(panel.Due(p.Seated())), func(seat policy.GroupName) bool { return panel.Pace(seat).EscalateTo == "" })
 }
 
-func (b Builder) buttons(p store.Proposal) []Button {
-	switch p.State {
-	case store.Pending:
+func (b Builder) buttons(p store.Proposal, now time.Time) []Button {
+	switch {
+	case p.State == store.Pending:
 		buttons := append([]Button{
 			{clip(Visible(p.Wording.Button), MaxButtonLabel), Primary, token(Approve, p)},
 			{"Reject", Danger, token(Reject, p)},
@@ -103,8 +109,12 @@ func (b Builder) buttons(p store.Proposal) []Button {
 			buttons = append(buttons, Button{"Escalate", Secondary, Request{Escalate, p.ID, p.Digest, len(p.Escalations)}.Token()})
 		}
 		return buttons
-	case store.Approved, store.Executing:
+	case p.State == store.Approved:
 		return []Button{{"Revoke", Danger, token(Revoke, p)}}
+	case p.State == store.Indeterminate && p.Done():
+		return settleButtons(p)
+	case p.UndoableAt(now):
+		return []Button{{"Undo", Secondary, token(Undo, p)}}
 	default:
 		return nil
 	}
@@ -139,7 +149,7 @@ func (b Builder) Trace(p store.Proposal) []string {
 	if p.Verdict.Outcome != policy.Review {
 		return nil
 	}
-	causes := map[policy.Cause]string{policy.TierApplies: "its tier", policy.Predecessor: "its predecessor", policy.UnknownOutcome: "an earlier attempt"}
+	causes := map[policy.Cause]string{policy.TierApplies: "its tier", policy.Predecessor: "its predecessor", policy.UnknownOutcome: "an earlier attempt", policy.IsUndo: "being an undo"}
 	var asked []string
 	for _, reason := range p.Verdict.Reasons {
 		if reason.Rule != "" {

@@ -20,10 +20,23 @@ func status(p store.Proposal) (Tone, string) {
 		if p.Held {
 			return Warning, "Held by a pause"
 		}
+		if p.FirstInDoubt() >= 0 {
+			return Running, "Finding out what happened"
+		}
 		return Running, "Approved"
 	case store.Executed:
+		if !p.Done() {
+			return Running, "Executed, being verified"
+		}
 		return Success, "Executed"
+	case store.Verified:
+		return Success, "Executed and verified"
+	case store.Contradictory:
+		return Warning, "The target disagrees"
 	case store.Indeterminate:
+		if !p.Done() {
+			return Running, "Finding out what happened"
+		}
 		return Warning, "Outcome unknown"
 	case store.Denied, store.Rejected, store.Revoked, store.Failed:
 		return Failure, capital(string(p.State))
@@ -34,10 +47,6 @@ func status(p store.Proposal) (Tone, string) {
 
 // Outcome says in a sentence or two what has come of a proposal. It is empty until something has.
 func Outcome(p store.Proposal) string {
-	var last store.Attempt
-	if len(p.Attempts) > 0 {
-		last = p.Attempts[len(p.Attempts)-1]
-	}
 	switch p.State {
 	case store.Pending:
 		if len(p.Approvals()) == 0 {
@@ -47,6 +56,12 @@ func Outcome(p store.Proposal) string {
 	case store.Denied:
 		return "The policy denied it, and nothing ran. " + p.Verdict.Explain()
 	case store.Approved, store.Executing:
+		if p.FirstInDoubt() >= 0 {
+			return effectOutcome(p)
+		}
+		if p.Plan.Caller && !p.Held {
+			return approvers(p) + map[bool]string{true: ", and waiting for the agent to claim it.", false: ", and claimed by the agent, which runs it itself."}[p.Claimable()]
+		}
 		if p.Held {
 			return approvers(p) + ". A pause holds it back: it runs if the pause ends before it expires."
 		}
@@ -54,15 +69,8 @@ func Outcome(p store.Proposal) string {
 			return approvers(p) + ". The executor has not taken it yet; it is tried again until it expires."
 		}
 		return approvers(p) + ", and on its way to the executor."
-	case store.Executed:
-		if p.Verdict.Tier == policy.Observe {
-			return fmt.Sprintf("%s, and answered (%s).", approvers(p), last.Detail)
-		}
-		return fmt.Sprintf("%s. The executor accepted it (%s); the target was not checked.", approvers(p), last.Detail)
-	case store.Failed:
-		return fmt.Sprintf("%s, but it failed (%s) and changed nothing.", approvers(p), last.Detail)
-	case store.Indeterminate:
-		return fmt.Sprintf("%s and sent, but the outcome is unknown (%s). It may have happened: check the target before anyone tries again.", approvers(p), last.Detail)
+	case store.Executed, store.Verified, store.Contradictory, store.Failed, store.Indeterminate:
+		return effectOutcome(p)
 	case store.Rejected:
 		rejection := p.Decisions[len(p.Decisions)-1]
 		return fmt.Sprintf("Rejected by %s (%s). Nothing ran.", Brief(rejection.Reviewer.Name), rejection.Reason.Label)
@@ -117,6 +125,8 @@ const historyHeading = "Decisions"
 var decisionVerbs = map[store.DecisionKind]string{
 	store.Approval:   "approved",
 	store.Rejection:  "rejected",
+	store.Settling:   "settled it",
+	store.Marking:    "marked it",
 	store.Editing:    "edited it",
 	store.Overriding: "overrode the review",
 	store.Closing:    "closed the after-action review",

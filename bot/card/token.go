@@ -22,10 +22,12 @@ const (
 	Override Verb = "override"
 	Edit     Verb = "edit"
 	Escalate Verb = "escalate"
+	Settle   Verb = "settle"
+	Undo     Verb = "undo"
 	Revoke   Verb = "revoke"
 )
 
-var verbs = []Verb{Approve, Reject, Override, Edit, Escalate, Revoke}
+var verbs = []Verb{Approve, Reject, Override, Edit, Escalate, Revoke, Settle, Undo}
 
 // Request is the meaning of a token. The digest binds the click to what the card showed.
 type Request struct {

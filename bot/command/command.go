@@ -20,6 +20,8 @@ const (
 	Pause     Name = "pause"
 	Resume    Name = "resume"
 	Revoke    Name = "revoke"
+	Settle    Name = "settle"
+	Mark      Name = "mark"
 	RejectAll Name = "reject-all"
 	Pending   Name = "pending"
 	Show      Name = "show"
@@ -38,6 +40,8 @@ const (
 	Code     Param = "code"
 	Comment  Param = "comment"
 	Scope    Param = "scope"
+	Outcome  Param = "outcome"
+	As       Param = "as"
 	Agent    Param = "agent"
 )
 
@@ -76,6 +80,10 @@ var specs = []Spec{
 	{Pause, "Deny new proposals and hold approved ones", []Option{scopeOption}, true},
 	{Resume, "End a pause", []Option{scopeOption}, true},
 	{Revoke, "Stop an approved proposal that has not run yet", []Option{proposalOption}, true},
+	{Settle, "Say what became of an action whose outcome is unknown", []Option{
+		proposalOption, {Outcome, "executed or failed, as you found it at the target", true, true},
+	}, true},
+	{Mark, "Note what became of an action that ran", []Option{proposalOption, {As, "reversed or incident", true, true}}, true},
 	{RejectAll, "Reject every waiting proposal of one agent that you could decide", []Option{
 		{Agent, "The agent's name", true, true}, {Code, "The reason code", true, true},
 	}, true},

@@ -16,9 +16,13 @@ type Reserved struct {
 }
 
 func (e Reserved) apply(m *move) {
+	if m.p.State == store.Indeterminate && !m.p.Resending {
+		m.require(store.Approved)
+	}
 	revision, changedAt := m.p.Revision, m.p.ChangedAt
-	m.enter(store.Executing, store.Entry{Event: store.EventReserved})
-	m.p.Revision, m.p.ChangedAt = revision, changedAt // cards show approved and executing alike
+	if m.enter(store.Executing, store.Entry{Event: store.EventReserved}); !m.p.Plan.Caller {
+		m.p.Revision, m.p.ChangedAt = revision, changedAt // cards show a call about to leave and one in flight alike
+	}
 	m.p.Attempts = append(m.p.Attempts, store.Attempt{StartedAt: m.now})
 	m.p.DueAt = e.Deadline
 	Held{false}.apply(m)
@@ -71,12 +75,15 @@ func (m *move) endAttempt(state store.State, event store.Event, outcome store.Ou
 	if n := len(m.p.Attempts); n > 0 {
 		m.p.Attempts[n-1].Outcome, m.p.Attempts[n-1].Detail = outcome, detail
 	}
+	m.followUp()
 }
 
 func outcomeState(p store.Proposal, outcome store.Outcome) store.State {
 	switch {
 	case outcome == store.Accepted:
 		return store.Executed
+	case p.FirstInDoubt() >= 0 && p.FirstInDoubt() < len(p.Attempts)-1: // a refused resend says nothing of the first call
+		return store.Indeterminate
 	case outcome == store.NotSent && p.State == store.Executing:
 		return store.Approved
 	case outcome == store.NotSent, outcome == store.Declined, p.Verdict.Tier == policy.Observe: // a read has no effect to be unsure of

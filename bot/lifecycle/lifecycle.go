@@ -18,7 +18,8 @@ var moves = map[store.State][]store.State{
 	store.Pending:       {store.Approved, store.Rejected, store.Expired, store.Withdrawn, store.Superseded, store.Revoked},
 	store.Approved:      {store.Executing, store.Expired, store.Withdrawn, store.Superseded, store.Revoked},
 	store.Executing:     {store.Executed, store.Failed, store.Indeterminate, store.Approved},
-	store.Indeterminate: {store.Executed, store.Failed},
+	store.Executed:      {store.Verified, store.Contradictory},
+	store.Indeterminate: {store.Executed, store.Failed, store.Verified, store.Contradictory, store.Executing},
 }
 
 // Allows reports whether a proposal can go from one state to the other.
@@ -27,6 +28,12 @@ func Allows(from, to store.State) bool { return slices.Contains(moves[from], to)
 // WaitingKey names the count of an agent's pending proposals in which the group has a seat.
 func WaitingKey(agent policy.AgentName, group policy.GroupName) store.TallyKey {
 	return store.NewTallyKey("waiting", string(agent), string(group))
+}
+
+// TurnKey names the count of exclusive calls on a resource that have begun, plus those that have ended. It
+// is odd while one is in flight, and if it is the same after facts were read as before, none came between.
+func TurnKey(resource string) store.TallyKey {
+	return store.NewTallyKey("turn", policy.DigestOf([]byte(resource)).Hex())
 }
 
 // linger is how long the card of a running action waits for the outcome, so that a quick one costs the
@@ -80,6 +87,10 @@ func (m *move) enter(state store.State, entry store.Entry) {
 			m.change.Tallies = append(m.change.Tallies, store.Tally{Key: WaitingKey(m.p.Agent, group), Count: waiting[state] - waiting[m.p.State]})
 		}
 	}
+	if m.p.Plan.Exclusive && (state == store.Executing || m.p.State == store.Executing) {
+		m.change.Tallies = append(m.change.Tallies, store.Tally{Key: TurnKey(m.p.Resource), Count: 1})
+	}
+	m.p.VerifyUntil, m.p.Resending = time.Time{}, false
 	m.p.State, m.p.DueAt, entry.State = state, time.Time{}, state
 	if state == store.Pending || state == store.Approved {
 		m.p.DueAt = m.p.Deadline()
@@ -113,7 +124,9 @@ func (m *move) queue(job store.Job) {
 }
 
 func (m *move) queueDispatch(notBefore time.Time) {
-	m.queue(store.Job{Kind: store.Dispatch, Executor: m.p.Executor, NotBefore: notBefore})
+	if !m.p.Plan.Caller {
+		m.queue(store.Job{Kind: store.Dispatch, Executor: m.p.Executor, NotBefore: notBefore})
+	}
 }
 
 func (m *move) queueCard(i int) {
@@ -122,7 +135,7 @@ func (m *move) queueCard(i int) {
 	switch {
 	case card.MessageID == "":
 		job.Kind = store.PostCard
-	case m.p.State == store.Approved || m.p.State == store.Executing:
+	case !m.p.Done() && m.p.State != store.Pending:
 		job.NotBefore = m.p.ChangedAt.Add(linger)
 	}
 	card.Queued, m.dirty = true, true

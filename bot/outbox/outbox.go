@@ -236,10 +236,13 @@ func (r *Runner) ended(ctx context.Context, t *Task, err error) {
 	l := t.lane
 	t.running, t.Snapshot, l.running = false, nil, l.running-1
 	t.held = errors.Is(err, ErrHeld)
+	wait, waits := errors.AsType[*WaitError](err)
 	switch pause, paused := errors.AsType[*PauseError](err); {
 	case err == nil:
 		r.forget(t)
 		l.widen()
+	case waits:
+		r.schedule(t, wait.For)
 	case t.held:
 		r.schedule(t, heldRetry)
 	case paused:

@@ -41,6 +41,11 @@ type Route struct {
 // ErrHeld means that the kill switch is holding the job. That is no failure, and it is looked at again soon.
 var ErrHeld = errors.New("held by a pause")
 
+// WaitError has the job run again after a while. It is no failure.
+type WaitError struct{ For time.Duration }
+
+func (e *WaitError) Error() string { return "waiting for " + e.For.String() }
+
 // PauseError makes the job's whole lane wait.
 type PauseError struct{ For time.Duration }
 

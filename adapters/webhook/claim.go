@@ -1,0 +1,33 @@
+package webhook
+
+import (
+	"context"
+
+	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+type bodyInput struct {
+	IDParam
+	RawBody []byte `contentType:"application/json"`
+}
+
+func (a *api) claim(ctx context.Context, in *bodyInput) (*output[client.Proposal], error) {
+	claim, err := readBody[client.Claim](in.RawBody)
+	if err == nil && claim.Args == nil {
+		err = policy.Invalid("args", "is required: what is about to be run")
+	}
+	if err != nil {
+		return nil, a.problem(err)
+	}
+	return a.reply(a.Agents.Claim(ctx, agentOf(ctx), in.id(), []byte(claim.Args)))
+}
+
+func (a *api) outcome(ctx context.Context, in *bodyInput) (*output[client.Proposal], error) {
+	outcome, err := readBody[client.Outcome](in.RawBody)
+	if err != nil {
+		return nil, a.problem(err)
+	}
+	return a.reply(a.Agents.ReportOutcome(ctx, agentOf(ctx), in.id(), store.State(outcome.State), []byte(outcome.Result)))
+}

@@ -1,0 +1,136 @@
+package card
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const (
+	ledgerHeading = "What happened"
+	maxLedgerRows = 6
+)
+
+var (
+	attemptWords = map[store.Outcome]string{
+		"": "is on its way", store.Accepted: "was accepted", store.Declined: "was turned down", store.NotSent: "was not taken", store.Unknown: "got no clear answer",
+	}
+	findingWords = map[policy.Finding]string{
+		policy.Verified: "shows it", policy.Absent: "shows no sign of it", policy.Contradictory: "shows something else",
+		policy.StillPending: "shows it as still in progress", policy.Unreadable: "could not be read",
+	}
+)
+
+// ledgerRows give the calls and the looks at the target, where there is more to tell than one plain answer.
+func ledgerRows(p store.Proposal) []Row {
+	if len(p.Observations) == 0 && len(p.Attempts) < 2 && p.State != store.Indeterminate {
+		return nil
+	}
+	var rows []Row
+	for i, attempt := range p.Attempts {
+		if attempt.Outcome != "" {
+			rows = append(rows, Row{Text: prose(moment(attempt.StartedAt), plainf(": call %d %s (%s)", i+1, attemptWords[attempt.Outcome], Brief(attempt.Detail)))})
+		}
+		for _, seen := range p.Observations {
+			if seen.Attempts == i+1 {
+				rows = append(rows, Row{Text: prose(moment(seen.At), plain(": "+observed(seen)))})
+			}
+		}
+	}
+	if earlier := len(rows) - maxLedgerRows; earlier > 0 {
+		rows = slices.Insert(rows[earlier:], 0, Row{Text: prose(muted(fmt.Sprintf("%d earlier lines are in the API's record.", earlier)))})
+	}
+	return rows
+}
+
+func observed(seen store.Observation) string {
+	text := fmt.Sprintf("the target %s (%s)", findingWords[seen.Finding], Brief(seen.Detail))
+	if seen.Times > 1 {
+		text += fmt.Sprintf(", in %d looks", seen.Times)
+	}
+	return text
+}
+
+// Evidence says what is known of a call's effect.
+func Evidence(p store.Proposal) string {
+	last := p.Attempts[len(p.Attempts)-1]
+	text := fmt.Sprintf("Call %d %s (%s)", len(p.Attempts), attemptWords[last.Outcome], Brief(last.Detail))
+	if len(p.Observations) == 0 {
+		return text + "."
+	}
+	return text + ", and " + observed(p.Observations[len(p.Observations)-1]) + "."
+}
+
+// effectOutcome is [Outcome] for a proposal whose call has left.
+func effectOutcome(p store.Proposal) string {
+	if i := slices.IndexFunc(p.Decisions, func(d store.Decision) bool { return d.Kind == store.Settling }); i >= 0 {
+		return fmt.Sprintf("%s. Its outcome was unknown, and %s has settled it as %s.", approvers(p), Brief(p.Decisions[i].Reviewer.Name), p.Decisions[i].Reason.Code)
+	}
+	detail := p.Attempts[len(p.Attempts)-1].Detail
+	switch {
+	case p.State == store.Verified:
+		return approvers(p) + ", and verified: the target shows it."
+	case p.State == store.Contradictory:
+		return fmt.Sprintf("%s and sent, but the target does not agree. %s Check the target.", approvers(p), Evidence(p))
+	case p.State == store.Failed && p.Plan.Caller:
+		return approvers(p) + ". The agent reports that it failed; nothing else vouches for that."
+	case p.State == store.Failed:
+		return fmt.Sprintf("%s, but it failed (%s) and changed nothing.", approvers(p), detail)
+	case p.State == store.Executed && p.Plan.Caller:
+		return approvers(p) + ". The agent reports that it ran; nothing else vouches for that."
+	case p.State == store.Executed && p.Verdict.Tier == policy.Observe:
+		return fmt.Sprintf("%s, and answered (%s).", approvers(p), detail)
+	case p.State == store.Executed:
+		checked := map[bool]string{false: "the target is being checked", true: "the target was not checked"}[p.Done()]
+		if p.Verification != "" {
+			checked = "the target could not confirm it"
+		}
+		return fmt.Sprintf("%s. The executor accepted it (%s); %s.", approvers(p), detail, checked)
+	case !p.Done():
+		return approvers(p) + " and sent, but no clear answer came back. It may have happened, and Countersign is finding out."
+	default:
+		return fmt.Sprintf("%s and sent, but the outcome is unknown. %s It may have happened: check the target before anyone tries again.", approvers(p), Evidence(p))
+	}
+}
+
+// settlements are what a person can find, in the order of their buttons.
+var settlements = []store.State{store.Executed, store.Failed}
+
+// Settlement words a finding on an unknown outcome.
+func Settlement(as store.State) policy.ReasonCode {
+	return policy.ReasonCode{Code: string(as), Label: map[store.State]string{store.Executed: "It happened", store.Failed: "It did not happen"}[as]}
+}
+
+func settleButtons(p store.Proposal) (buttons []Button) {
+	for i, as := range settlements {
+		buttons = append(buttons, Button{Settlement(as).Label, Secondary, Request{Settle, p.ID, p.Digest, i}.Token()})
+	}
+	return buttons
+}
+
+// SettleForm returns what a settling button stands for, and the form that confirms it.
+func SettleForm(request Request) (store.State, *Form) {
+	as := settlements[request.Which%len(settlements)]
+	return as, &Form{
+		Token: request.Token(), Title: "Settle the outcome", Submit: Settlement(as).Label,
+		Intro:  prose(plain("Only say so if you have looked at the target itself. This sends nothing, and cannot be changed.")),
+		Fields: []Field{{Name: CommentField, Label: "What you saw", Optional: true, MaxLength: MaxComment}},
+	}
+}
+
+func changeRows(p store.Proposal) []Row {
+	if p.Wording.Diff == nil {
+		return nil
+	}
+	return []Row{editRow(*p.Wording.Diff, "")}
+}
+
+func factRows(intent policy.Intent) []Row {
+	if len(intent.Facts) <= len("{}") {
+		return nil
+	}
+	rows, _ := argumentRows(policy.Intent{Args: intent.Facts}, policy.Wording{})
+	return rows
+}

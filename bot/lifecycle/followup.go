@@ -1,0 +1,132 @@
+package lifecycle
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const (
+	maxResends   = 5
+	resendWithin = time.Hour
+	// verifyGrace is how long past its time a verification may wait for a worker, before it is given up.
+	verifyGrace = time.Hour
+)
+
+// followUp arranges what comes after an attempt: first a look at the target, and only then a resend.
+func (m *move) followUp() {
+	within := m.p.Plan.VerifyWithin
+	if m.p.State == store.Indeterminate {
+		within = cmp.Or(m.p.Plan.SearchWithin, within)
+	}
+	if within > 0 && (m.p.State == store.Executed || m.p.State == store.Indeterminate) {
+		m.p.Verification, m.p.VerifyUntil = "", m.now.Add(within)
+		m.p.DueAt = m.p.VerifyUntil.Add(verifyGrace)
+		m.queue(store.Job{Kind: store.Verify, Executor: m.p.Executor})
+	} else {
+		m.resendIfSafe()
+	}
+}
+
+func (m *move) resendIfSafe() {
+	first := m.p.FirstInDoubt()
+	if m.p.State != store.Indeterminate || !m.p.Plan.Idempotent || first < 0 {
+		return
+	}
+	resends, last := len(m.p.Attempts)-1-first, m.p.Attempts[len(m.p.Attempts)-1]
+	until := slices.MinFunc([]time.Time{m.p.Attempts[first].StartedAt.Add(resendWithin), m.p.Deadline()}, time.Time.Compare)
+	if at := m.now.Add(time.Second << resends); resends < maxResends && last.Outcome != store.Declined && at.Before(until) {
+		m.p.Resending, m.p.DueAt = true, until
+		m.queueDispatch(at)
+	}
+}
+
+// Observed is a look at the target.
+type Observed struct {
+	Finding policy.Finding
+	Detail  string
+	// Last is set if it began once the time for verifying was up. Only then does absence count.
+	Last bool
+}
+
+func (e Observed) apply(m *move) {
+	seen := store.Observation{At: m.now, Finding: e.Finding, Detail: e.Detail, Times: 1, Attempts: len(m.p.Attempts)}
+	m.p.Observations, m.dirty = slices.Clone(m.p.Observations), true
+	if n := len(m.p.Observations) - 1; n >= 0 && m.p.Observations[n].Finding == e.Finding && m.p.Observations[n].Detail == e.Detail && m.p.Observations[n].Attempts == seen.Attempts {
+		seen.Times, m.p.Observations = m.p.Observations[n].Times+1, m.p.Observations[:n]
+	}
+	m.p.Observations = append(m.p.Observations, seen)
+
+	entry := store.Entry{Event: store.EventChecked, Codes: []string{string(e.Finding)}}
+	switch {
+	case e.Finding == policy.Verified:
+		m.enter(store.Verified, entry)
+	case e.Finding == policy.Contradictory, e.Last && e.Finding == policy.Absent && m.p.State == store.Executed:
+		m.enter(store.Contradictory, entry)
+	case e.Last: // absence after a lost reply is no proof: the call may yet land
+		m.stopFollowing(entry)
+		m.resendIfSafe()
+	default:
+		return
+	}
+	if m.p.Verification = e.Finding; e.Finding == policy.StillPending {
+		m.p.Verification = policy.Unreadable
+	}
+}
+
+// GaveUp ends a verification or a resend that cannot or must not be made. The state stays as it is.
+type GaveUp struct{ Code string }
+
+func (e GaveUp) apply(m *move) {
+	if !m.p.VerifyUntil.IsZero() {
+		m.p.Verification = policy.Unreadable
+	}
+	m.stopFollowing(store.Entry{Event: store.EventGaveUp, Codes: []string{e.Code}})
+}
+
+func (m *move) stopFollowing(entry store.Entry) {
+	if m.p.State != store.Executed {
+		m.require(store.Indeterminate)
+	}
+	m.p.DueAt, m.p.VerifyUntil, m.p.Resending = time.Time{}, time.Time{}, false
+	m.audit(entry)
+	m.revise()
+}
+
+// Settled is a person's finding on an unknown outcome.
+type Settled struct {
+	Decision store.Decision
+	As       store.State
+}
+
+func (e Settled) apply(m *move) {
+	m.require(store.Indeterminate)
+	m.p.Decisions = append(m.p.Decisions, e.Decision)
+	m.enter(e.As, decisionEntry(store.EventSettled, e.Decision))
+}
+
+// Marked notes what became of a finished action.
+type Marked struct{ Decision store.Decision }
+
+func (e Marked) apply(m *move) {
+	m.p.Decisions = append(m.p.Decisions, e.Decision)
+	m.audit(decisionEntry(store.EventMarked, e.Decision))
+	m.redraw()
+}
+
+// UndoProposed ties a finished action to the proposal that would reverse it.
+type UndoProposed struct {
+	Decision store.Decision
+	Undo     policy.ID
+}
+
+func (e UndoProposed) apply(m *move) {
+	m.p.UndoneBy = e.Undo
+	entry := decisionEntry(store.EventUndoProposed, e.Decision)
+	entry.Codes = []string{string(e.Undo)}
+	m.audit(entry)
+	m.redraw()
+}

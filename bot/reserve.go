@@ -1,0 +1,141 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// errTurnTaken means that another action on the resource is in flight, or ran while the facts were being read.
+var errTurnTaken = errors.New("another action on this resource has the turn")
+
+// preflight is the slow part of the checks, made just before the reserving transaction.
+type preflight struct {
+	digest    policy.Digest // of the intent; empty if that was altered
+	intent    policy.Intent
+	fresh     policy.Intent // the same, with the facts as they are now
+	draft     *policy.Draft // of fresh
+	approvers map[int]authority
+	// turn is the resource's count of calls begun and ended, taken before the facts were read.
+	turn int
+	// unread is why the facts, or the turn, could not be had. overwrites is why an undo must not run.
+	unread, overwrites error
+}
+
+func (c *core) preflight(ctx context.Context, p store.Proposal) preflight {
+	intent, err := p.Thaw()
+	if err != nil {
+		return preflight{}
+	}
+	checks := preflight{digest: p.Digest, intent: intent, fresh: intent}
+	if p.Plan.Exclusive {
+		if checks.turn, checks.unread = c.Store.Tally(ctx, lifecycle.TurnKey(p.Resource)); checks.turn%2 == 1 {
+			checks.unread = errTurnTaken
+		}
+	}
+	// A resend reads no facts: its own first call may have changed them.
+	if p.State == store.Approved && checks.unread == nil {
+		checks.fresh, checks.draft, checks.unread = c.refreshed(ctx, p, intent)
+		if p.Undoes != "" && checks.unread == nil {
+			checks.overwrites, checks.unread = c.checkUndo(ctx, p.Undoes)
+		}
+	} else {
+		checks.draft = c.redraft(p, intent)
+	}
+	if !p.Done() {
+		checks.approvers = c.directory.approvers(ctx, p)
+	}
+	return checks
+}
+
+func reserveNeeds(p store.Proposal) store.Needs { return store.Needs{Unsettled: []string{p.Resource}} }
+
+// intact reports whether what is stored is what each approver saw, and what the preflight was about.
+func (checks preflight) intact(e *edit) bool {
+	_, err := e.Thaw()
+	sawAnother := func(approval store.Decision) bool { return approval.Digest != checks.digest }
+	return err == nil && e.Digest == checks.digest && !slices.ContainsFunc(e.Approvals(), sawAnother)
+}
+
+// inTurn says why the preflight's facts cannot be relied on, or returns nil.
+func (checks preflight) inTurn(e *edit) error {
+	if checks.unread == nil && e.Plan.Exclusive && e.tally(lifecycle.TurnKey(e.Resource)) != checks.turn {
+		return errTurnTaken
+	}
+	return checks.unread
+}
+
+// reserve makes the last checks and, if they pass, uses up the approval for an attempt that may take that
+// long. If something cannot be known, the edit fails, and the proposal stays approved until it can or it expires.
+func (c *core) reserve(e *edit, checks preflight, lasting time.Duration) {
+	if !checks.intact(e) {
+		c.revokeAltered(e)
+		return
+	}
+	if err := checks.inTurn(e); err != nil {
+		e.err = err
+		return
+	}
+	verdict := e.judge(checks.draft, false)
+	switch why := c.outdated(e.Proposal, checks.intent); {
+	case checks.overwrites != nil:
+		e.apply(lifecycle.Revoked{Codes: []string{"target_changed"}, Note: "This undo would not be safe: " + checks.overwrites.Error() + "."})
+	case verdict.Outcome == policy.Deny:
+		e.apply(lifecycle.Revoked{Codes: verdict.Codes(), Note: "The policy now denies it. " + verdict.Explain()})
+	case why != "":
+		c.supersede(e, checks.fresh, why)
+	case string(checks.fresh.Facts) != string(checks.intent.Facts):
+		c.supersede(e, checks.fresh, "What the target holds changed.")
+	case verdict.AsksMoreThan(e.Verdict):
+		c.supersede(e, checks.fresh, "It now needs more review than it had.")
+	case e.pause() != nil:
+		e.apply(lifecycle.Held{Held: true})
+	case c.authorised(e, checks):
+		e.apply(lifecycle.Reserved{Deadline: e.now.Add(lasting)})
+	case e.err == nil:
+		e.apply(lifecycle.Revoked{Codes: []string{string(policy.NoAuthority)}, Note: "An approver no longer held the authority when it was about to run."})
+	}
+}
+
+// reserveResend is reserve for a call that may already have landed. Whatever stops it leaves the outcome unknown.
+func (c *core) reserveResend(e *edit, checks preflight, lasting time.Duration) {
+	switch {
+	case !checks.intact(e):
+		e.apply(lifecycle.GaveUp{Code: digestMismatch})
+		c.alertAltered(e)
+	case c.outdated(e.Proposal, checks.intent) != "":
+		e.apply(lifecycle.GaveUp{Code: "outdated"})
+	case e.pause() != nil:
+		e.apply(lifecycle.GaveUp{Code: string(policy.Paused)})
+	case checks.inTurn(e) != nil:
+		e.err = checks.inTurn(e)
+	case c.authorised(e, checks):
+		e.apply(lifecycle.Reserved{Deadline: e.now.Add(lasting)})
+	case e.err == nil:
+		e.apply(lifecycle.GaveUp{Code: string(policy.NoAuthority)})
+	}
+}
+
+// authorised reports whether the approvers still fill every seat, or the commander could still override it.
+// If that cannot be known, it fails the edit.
+func (c *core) authorised(e *edit, checks preflight) bool {
+	var reviewers []policy.Reviewer
+	var doubt error
+	for _, i := range slices.Sorted(maps.Keys(checks.approvers)) {
+		reviewers, doubt = append(reviewers, checks.approvers[i].Reviewer), errors.Join(doubt, checks.approvers[i].doubt)
+	}
+	holds := c.cards.Panel(e.Proposal, checks.intent.OnBehalfOf).Satisfied(reviewers)
+	if e.Overridden() {
+		holds = len(reviewers) == 1 && checks.draft.CheckOverride(reviewers[0], e.now) == nil
+	}
+	if !holds {
+		e.err = errors.Join(e.err, doubt)
+	}
+	return holds
+}

@@ -1,0 +1,103 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// clickReadTimeout bounds the reading of facts for a click, whose answer cannot wait.
+const clickReadTimeout = 1500 * time.Millisecond
+
+const unsafeUndo policy.Ground = "unsafe_undo"
+
+// reversal is what would undo a proposal, as its target stands now.
+type reversal struct {
+	action policy.ActionName
+	args   jsontext.Value
+	// unsafe is why it must not be undone.
+	unsafe error
+}
+
+// reversalOf reads the target afresh. The error means that it could not be.
+func (c *core) reversalOf(ctx context.Context, p store.Proposal) (r reversal, err error) {
+	intent, err := p.Thaw()
+	if err != nil {
+		return reversal{unsafe: err}, nil
+	}
+	draft := c.redraft(p, intent)
+	current, err := c.readFacts(ctx, draft)
+	if err == nil {
+		r.action, r.args, r.unsafe = draft.Undo(p.Result, current)
+	}
+	return r, err
+}
+
+// checkUndo is the check at an undo's dispatch: whether it would overwrite a later change.
+func (c *core) checkUndo(ctx context.Context, original policy.ID) (unsafe, unread error) {
+	p, err := c.Store.Proposal(ctx, original)
+	if err != nil {
+		return nil, err
+	}
+	r, err := c.reversalOf(ctx, p)
+	return r.unsafe, err
+}
+
+// undo proposes the reversal of a finished action. Whoever asks is its maker, and it is always reviewed.
+func (c *core) undo(ctx context.Context, who person, p store.Proposal) step {
+	refusal := c.checkAnswerable(p, who)
+	if refusal == nil && !p.UndoableAt(c.now()) {
+		refusal = policy.Refuse(tooLate, "This cannot be undone, or no longer. Have the change proposed anew instead.")
+	}
+	var draft *policy.Draft
+	if refusal == nil {
+		draft, refusal = c.draftUndo(ctx, who, p)
+	}
+	return func(e *edit) (Answer, *policy.Refusal) {
+		if refusal != nil {
+			return Answer{}, refusal
+		}
+		if e.UndoneBy != "" {
+			earlier := c.newest(e.view, e.UndoneBy)
+			if e.err = earlier.err; !earlier.Done() || earlier.Ran() || earlier.Troubled() {
+				return Answer{}, policy.Refuse(tooLate, "It already has an undo: proposal %s, which is %s.", earlier.ID, earlier.State)
+			}
+		}
+		next := &edit{view: e.view, now: e.now}
+		next.Proposal, next.err = c.freeze(draft, store.Claims{}, e.now.Add(draft.Lifetime))
+		next.Undoes, next.Plan.Exclusive = e.ID, true
+		if next.Verdict = next.judgeNew(draft); next.Verdict.Outcome == policy.Deny {
+			return Answer{}, policy.Refuse(notApplicable, "The undo would be denied. %s", next.Verdict.Explain())
+		} else if !c.readable(next.Proposal) {
+			return Answer{}, policy.Refuse(notApplicable, "The undo is too large for a reviewer to be given whole.")
+		}
+		c.admit(next)
+		e.apply(lifecycle.UndoProposed{Decision: who.decision("", "", e), Undo: next.ID})
+		e.change, e.err = e.change.And(next.change), errors.Join(e.err, next.err)
+		return Answer{Kind: Reply, Text: fmt.Sprintf("The undo is proposal %s. Nothing changes until %s approves it.", next.ID, policy.DescribeSeats(next.Verdict.Seats))}, nil
+	}
+}
+
+func (c *core) draftUndo(ctx context.Context, who person, p store.Proposal) (*policy.Draft, *policy.Refusal) {
+	ctx, cancel := context.WithTimeout(ctx, clickReadTimeout)
+	defer cancel()
+	r, err := c.reversalOf(ctx, p)
+	if err != nil {
+		return nil, policy.Refuse(lookupFailed, "The target could not be read (%v), so nothing was proposed. Try again in a moment.", err)
+	}
+	var draft *policy.Draft
+	if err = r.unsafe; err == nil {
+		draft, err = c.draft(ctx, policy.Request{ID: policy.NewID(), Agent: policy.UndoAgent, Action: r.action, Args: r.args, OnBehalfOf: who.Who})
+	}
+	if err != nil {
+		return nil, policy.Refuse(unsafeUndo, "It is not undone: %v. Nothing was overwritten.", err)
+	}
+	return draft, nil
+}

@@ -1,0 +1,69 @@
+package policy
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+func compileTemplate(at yamlfile.Place, text string, compile func(string) (*expression, error)) template {
+	compiled, err := parseTemplate(text, compile)
+	if err != nil {
+		at.Faultf("%v", err)
+	}
+	return compiled
+}
+
+// fixedPath is what a path may hold outside its expressions.
+var fixedPath = regexp.MustCompile(`^(?:[A-Za-z0-9\-._~!$&'()*+,;=:@/?\[\]]|%[0-9A-Fa-f]{2})*$`)
+
+func compilePath(at yamlfile.Place, text string, compile func(string) (*expression, error)) template {
+	path := compileTemplate(at, text, compile)
+	if len(path) > 0 && (!strings.HasPrefix(path[0].text, "/") || strings.HasPrefix(path[0].text, "//")) {
+		at.Faultf("must start with one /; the host comes from the executor's url")
+	}
+	for _, part := range path {
+		if !fixedPath.MatchString(part.text) {
+			at.Faultf("must be percent-encoded outside {{ }}, and hold no #")
+		}
+	}
+	return path
+}
+
+// renderPath escapes each value for its place: a segment before the ?, and a query's value after it.
+func (t template) renderPath(in *scope) (string, error) {
+	path, err := t.renderEscaped(in, func(before, text string, part templatePart) (string, error) {
+		switch {
+		case strings.Contains(before, "?"):
+			return url.QueryEscape(text), nil
+		case text == "" || text == "." || text == "..":
+			return "", Invalid(part.field(), "cannot be empty, . or .. where it goes into a path")
+		default:
+			return url.PathEscape(text), nil
+		}
+	})
+	return cmp.Or(path, "/"), err
+}
+
+// renderHeader keeps each value inside the header, and inside the quotes that it stands in.
+func (t template) renderHeader(in *scope) (string, error) {
+	return t.renderEscaped(in, func(before, text string, part templatePart) (string, error) {
+		if !httpguts.ValidHeaderFieldValue(text) {
+			return "", Invalid(part.field(), "cannot hold a line break or a control character where it goes into a header")
+		}
+		if quotes := strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(before), `"`); quotes%2 == 1 {
+			return strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text), nil
+		}
+		return text, nil
+	})
+}
+
+// field names what an expression reads, for an error.
+func (part templatePart) field() string {
+	return cmp.Or(strings.Join(referenceOf(part.value.tree.NativeRep().Expr()), "."), "args")
+}

@@ -1,0 +1,188 @@
+package policy
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+// Plan is how a proposal is carried out and followed up.
+type Plan struct {
+	// Caller means that the agent claims the approval, and acts itself.
+	Caller bool `json:"caller,omitzero"`
+	// Idempotent means that sending the same call again cannot repeat its effect.
+	Idempotent bool `json:"idempotent,omitzero"`
+	// Exclusive proposals rest on facts, and so run one at a time for each resource.
+	Exclusive    bool          `json:"exclusive,omitzero"`
+	VerifyWithin time.Duration `json:"verify_within,omitzero,format:nano"`
+	SearchWithin time.Duration `json:"search_within,omitzero,format:nano"`
+	UndoWithin   time.Duration `json:"undo_within,omitzero,format:nano"`
+}
+
+// execution is an action's `execute`.
+type execution struct {
+	Executor   ExecutorName      `yaml:"executor"`
+	Method     string            `yaml:"method"`
+	Path       string            `yaml:"path"`
+	Headers    map[string]string `yaml:"headers"`
+	JSON       yamlfile.Place    `yaml:"json"`
+	Form       yamlfile.Place    `yaml:"form"`
+	Idempotent bool              `yaml:"idempotent"`
+	Returns    yamlfile.Place    `yaml:"returns"`
+	At         yamlfile.Place
+
+	caller              bool
+	path                template
+	headers             map[string]template
+	json, form, returns *value
+}
+
+func (x *execution) DecodeYAML(at yamlfile.Place) {
+	type keys execution
+	if x.At, x.caller = at, !at.IsMap(); x.caller {
+		yamlfile.OneOf(at, new(string), "way to execute", "caller")
+	} else {
+		at.Decode((*keys)(x))
+	}
+}
+
+var (
+	methods = []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+	// reservedHeaders say where a request goes, where it ends, or which it is.
+	reservedHeaders = []string{"Host", "Connection", "Content-Length", "Transfer-Encoding", "Upgrade", "Idempotency-Key"}
+)
+
+func (x *execution) compile(l *language, deployment *Deployment) {
+	if x.caller || !x.At.Exists() {
+		return
+	}
+	x.At.Require("executor")
+	checkExecutor(x.At, x.Executor, deployment)
+	hasBody := x.JSON.Exists() || x.Form.Exists()
+	if x.Method = strings.ToUpper(x.Method); hasBody {
+		x.Method = cmp.Or(x.Method, http.MethodPost)
+	}
+	switch {
+	case x.Method == "" && (x.Path != "" || x.Headers != nil):
+		x.At.Faultf("`path` and `headers` need a `method`; without one, the executor's url gets the signed webhook")
+	case x.Method != "" && !slices.Contains(methods, x.Method):
+		x.At.Key("method").Faultf("%s", yamlfile.Unknown("method", x.Method, methods))
+	case x.JSON.Exists() && x.Form.Exists():
+		x.At.Faultf("a request has one body: `json` or `form`")
+	case hasBody && x.Method == http.MethodGet:
+		x.At.Faultf("a GET has no body; put the values in the query of `path`")
+	}
+
+	x.path = compilePath(x.At.Key("path"), x.Path, l.sent)
+	x.headers = map[string]template{}
+	for name, text := range x.Headers {
+		at, header := x.At.Key("headers").Key(name), http.CanonicalHeaderKey(name)
+		if _, repeated := x.headers[header]; repeated || !httpguts.ValidHeaderFieldName(name) || slices.Contains(reservedHeaders, header) {
+			at.Faultf("is not a header that a policy can set, or is set twice")
+		}
+		x.headers[header] = compileTemplate(at, text, l.sent)
+	}
+	x.json, x.form = compileValue(x.JSON, l.sent), compileValue(x.Form, l.sent)
+	x.returns = compileValue(x.Returns, func(source string) (*expression, error) { return l.shown(l.afterwards(), source) })
+}
+
+func checkExecutor(parent yamlfile.Place, name ExecutorName, deployment *Deployment) {
+	if deployment != nil && name != "" && !slices.Contains(deployment.Executors, name) {
+		parent.Key("executor").Faultf("%s", yamlfile.Unknown("executor", name, deployment.Executors))
+	}
+}
+
+// request renders the call. It is nil for a signed webhook, and for a caller.
+func (x *execution) request(in *scope) (*HTTP, error) {
+	if x.Method == "" {
+		return nil, nil
+	}
+	path, err := x.path.renderPath(in)
+	if err != nil {
+		return nil, err
+	}
+	request := &HTTP{Method: x.Method, Path: path, Headers: map[string]string{}}
+	if request.Body, request.Headers["Content-Type"], err = x.body(in); err != nil {
+		return nil, err
+	} else if request.Headers["Content-Type"] == "" {
+		delete(request.Headers, "Content-Type")
+	}
+	for name, t := range x.headers {
+		if request.Headers[name], err = t.renderHeader(in); err != nil {
+			return nil, err
+		}
+	}
+	return request, nil
+}
+
+func (x *execution) body(in *scope) (body, contentType string, err error) {
+	switch {
+	case x.json != nil:
+		text, err := x.json.json(in)
+		return string(text), "application/json", err
+	case x.form != nil:
+		tree, _, err := x.form.build(in)
+		form := url.Values{}
+		if err == nil {
+			err = encodeForm(form, "", tree)
+		}
+		return form.Encode(), "application/x-www-form-urlencoded", err
+	default:
+		return "", "", nil
+	}
+}
+
+// encodeForm writes what nests as a[b] and a[0].
+func encodeForm(form url.Values, name string, tree any) (err error) {
+	_, isList := tree.([]any)
+	position := 0
+	mapChildren(tree, func(key string, child any) any {
+		if isList {
+			key, position = strconv.Itoa(position), position+1
+		}
+		switch {
+		case key == "" || (name != "" && strings.ContainsAny(key, "[]")):
+			err = Invalid("args", "have a name that is empty or holds a square bracket, which would change its place in the form")
+		case name == "":
+			err = cmp.Or(err, encodeForm(form, key, child))
+		default:
+			err = cmp.Or(err, encodeForm(form, name+"["+key+"]", child))
+		}
+		return nil
+	})
+	if text, isScalar := scalarText(tree); isScalar {
+		form.Set(name, text)
+	} else if truth, isBool := tree.(bool); isBool {
+		form.Set(name, strconv.FormatBool(truth))
+	}
+	return err
+}
+
+// Returned keeps of the executor's reply what `returns` selects. Of a refusal it then keeps nothing, since
+// the expression was not written for one.
+func (d *Draft) Returned(body jsontext.Value, accepted bool) (jsontext.Value, error) {
+	returns := d.action.Execute.returns
+	switch {
+	case returns == nil:
+		return body, nil
+	case !accepted:
+		return nil, nil
+	default:
+		return returns.json(d.scope.masked().with("result", body))
+	}
+}
+
+// SameArgs reports whether what a caller is about to run is exactly what was approved.
+func SameArgs(approved, claimed jsontext.Value) bool {
+	claimed, err := canonicalArgs(claimed)
+	return err == nil && string(claimed) == string(approved)
+}

@@ -1,0 +1,151 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+// fact is an entry of an action's `facts`.
+type fact struct {
+	Executor ExecutorName `yaml:"executor"`
+	Path     string       `yaml:"path"`
+	Keep     []string     `yaml:"keep"`
+	At       yamlfile.Place
+
+	path template
+}
+
+// factsShape types `facts` by the kept fields, so that reading one that is not kept fails to load.
+func (a *action) factsShape() *shape {
+	if len(a.Facts) == 0 {
+		return nil
+	}
+	object := func() *shape { return &shape{kind: "object", fields: map[string]*shape{}} }
+	all := object()
+	for name, f := range a.Facts {
+		for i, keep := range f.Keep {
+			path := strings.Split(keep, ".")
+			if _, overlaps := Secrets(f.Keep[:i]).overlap(path); overlaps || strings.Contains("."+keep+".", "..") {
+				f.At.Key("keep").Faultf("%q is not a dotted path, or overlaps another", keep)
+			}
+			parent, path := all, append([]string{name}, path...)
+			for _, step := range path[:len(path)-1] {
+				if parent.fields[step] == nil {
+					parent.fields[step] = object()
+				}
+				parent = parent.fields[step]
+			}
+			parent.fields[path[len(path)-1]] = nil
+		}
+	}
+	return all
+}
+
+func (a *action) compileFacts(deployment *Deployment) {
+	for name, f := range a.Facts {
+		checkName(f.At, name)
+		f.At.Require("executor", "path")
+		checkExecutor(f.At, f.Executor, deployment)
+		if len(f.Keep) == 0 {
+			f.At.Faultf("needs `keep`: the fields that are shown, digested and read again")
+		}
+		f.path = compilePath(f.At.Key("path"), f.Path, a.language.sent)
+		if f.path.reads("facts") || (f.path.reads("resource") && a.resource.reads("facts")) {
+			f.At.Key("path").Faultf("cannot depend on facts, which are all read at once")
+		}
+	}
+}
+
+// Read is a GET that a draft needs before it can be judged.
+type Read struct {
+	Name     string
+	Executor ExecutorName
+	Path     string
+	keep     []string
+}
+
+func (a *action) reads(in *scope) ([]Read, error) {
+	var reads []Read
+	for _, name := range sortedKeys(a.Facts) {
+		f := a.Facts[name]
+		path, err := f.path.renderPath(in)
+		if err != nil {
+			return nil, err
+		}
+		reads = append(reads, Read{name, f.Executor, path, f.Keep})
+	}
+	return reads, nil
+}
+
+// KeepFacts returns the kept fields of the replies to the draft's reads, in their canonical form. A kept
+// field that the target lacks is absent, and so fails whatever reads it.
+func (d *Draft) KeepFacts(replies []Reply) (jsontext.Value, error) {
+	facts, scrubber := map[string]any{}, d.Wording.Secrets.Scrubber(d.Intent.Args)
+	for i, read := range d.Reads {
+		if status := replies[i].Status; status/100 != 2 {
+			return nil, fmt.Errorf("%s: HTTP %d", read.Name, status)
+		}
+		body, _ := decodeTree(scrubber.JSON(replies[i].Body))
+		if _, isObject := body.(map[string]any); !isObject {
+			return nil, fmt.Errorf("%s: the reply is not a JSON object", read.Name)
+		}
+		kept := map[string]any{}
+		for _, keep := range read.keep {
+			path := strings.Split(keep, ".")
+			if field, present := lookUp(body, path); present {
+				containerOf(kept, path)[path[len(path)-1]] = field
+			}
+		}
+		facts[read.Name] = kept
+	}
+	// Rounding would let a fact change without changing the digest.
+	text, err := json.Marshal(facts, exactNumbers)
+	if path, inexact := findInexactNumber(text); err == nil && inexact {
+		return nil, fmt.Errorf("%s: a number cannot be kept exactly", strings.Join(path, "."))
+	}
+	return Canonicalize(text)
+}
+
+// Unread denies a draft whose facts could not be read.
+func (d *Draft) Unread(cause error) {
+	d.denial = new(reason(FactUnreadable, "What the target holds could not be read (%.200v).", cause))
+}
+
+// covers reports whether the facts have an entry for each of the action's.
+func (a *action) covers(facts jsontext.Value) bool {
+	tree, _ := decodeTree(facts)
+	for name := range a.Facts {
+		if _, present := lookUp(tree, Path{name}); !present {
+			return false
+		}
+	}
+	return true
+}
+
+// comparison is an action's `diff`.
+type comparison struct {
+	Before yamlfile.Place `yaml:"before"`
+	After  yamlfile.Place `yaml:"after"`
+	At     yamlfile.Place
+
+	before, after *value
+}
+
+func (c *comparison) compile(l *language) {
+	c.At.Require("before", "after")
+	c.before, c.after = compileValue(c.Before, l.text), compileValue(c.After, l.text)
+}
+
+func (c *comparison) render(in *scope) (*Edit, error) {
+	before, err := c.before.json(in.masked())
+	if err != nil {
+		return nil, err
+	}
+	after, err := c.after.json(in.masked())
+	return &Edit{Before: before, After: after}, err
+}

@@ -1,0 +1,67 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+// UndoAgent stands in for the agent of an undo, which a person asks for. No policy can give an agent that name.
+const UndoAgent AgentName = "(undo)"
+
+const defaultUndoWithin = 24 * time.Hour
+
+// undoing is an action's `undo`.
+type undoing struct {
+	Action    ActionName     `yaml:"action"`
+	Args      yamlfile.Place `yaml:"args"`
+	Unchanged string         `yaml:"unchanged"`
+	Within    time.Duration  `yaml:"within"`
+	At        yamlfile.Place
+
+	args      *value
+	unchanged *expression
+}
+
+func (a *action) compileUndo(actions map[ActionName]*action) {
+	u := a.Undo
+	u.At.Require("action", "args", "unchanged")
+	u.Within = cmp.Or(u.Within, defaultUndoWithin)
+	switch target := actions[u.Action]; {
+	case a.Reversibility == Irreversible:
+		u.At.Faultf("an irreversible action has no undo")
+	case target == nil:
+		u.At.Key("action").Faultf("%s", yamlfile.Unknown("action", u.Action, sortedKeys(actions)))
+	case target.Tier == Prohibited || target.Execute.caller:
+		u.At.Key("action").Faultf("%s could never run as an undo: it is prohibited, or needs an agent to claim it", u.Action)
+	case len(a.Facts) == 0:
+		u.At.Faultf("needs `facts`, to tell whether the target has changed since")
+	}
+	u.args = compileValue(u.Args, func(source string) (*expression, error) { return a.language.shown(a.language.afterwards(), source) })
+	if u.unchanged = a.language.followUp(u.At.Key("unchanged"), u.Unchanged); u.unchanged != nil && len(u.unchanged.uses("current")) == 0 {
+		u.At.Key("unchanged").Faultf("must read `current`, the facts as they are now")
+	}
+}
+
+// ErrTargetChanged means that an undo would overwrite what someone has done since.
+var ErrTargetChanged = errors.New("the target has changed since")
+
+// Undo returns the action and arguments that reverse the draft, given its result and its facts read afresh.
+// Any error means that it must not be undone.
+func (d *Draft) Undo(result, current jsontext.Value) (ActionName, jsontext.Value, error) {
+	if d.denial != nil || d.action.Undo == nil {
+		return "", nil, errors.New("the policy no longer has an undo for it")
+	}
+	u, in := d.action.Undo, d.scope.with("result", result).with("current", current)
+	if holds, err := u.unchanged.holds(in); err != nil {
+		return "", nil, errors.New("it cannot be told whether the target has changed since")
+	} else if !holds {
+		return "", nil, ErrTargetChanged
+	}
+	args, err := u.args.json(in.masked())
+	return u.Action, args, err
+}

@@ -103,13 +103,13 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 func (a *action) plan() Plan {
 	plan := Plan{Caller: a.Execute.caller, Idempotent: a.Execute.Idempotent, Exclusive: len(a.Facts) > 0}
 	if a.Verify != nil {
-		plan.VerifyWithin = a.Verify.Within
+		plan.VerifyWithin = Period(a.Verify.Within)
 		if a.Verify.Search != nil {
-			plan.SearchWithin = a.Verify.Search.Within
+			plan.SearchWithin = Period(a.Verify.Search.Within)
 		}
 	}
 	if a.Undo != nil {
-		plan.UndoWithin = a.Undo.Within
+		plan.UndoWithin = Period(a.Undo.Within)
 	}
 	return plan
 }

@@ -22,11 +22,17 @@ type Plan struct {
 	// Idempotent means that sending the same call again cannot repeat its effect.
 	Idempotent bool `json:"idempotent,omitzero"`
 	// Exclusive proposals rest on facts, and so run one at a time for each resource.
-	Exclusive    bool          `json:"exclusive,omitzero"`
-	VerifyWithin time.Duration `json:"verify_within,omitzero,format:nano"`
-	SearchWithin time.Duration `json:"search_within,omitzero,format:nano"`
-	UndoWithin   time.Duration `json:"undo_within,omitzero,format:nano"`
+	Exclusive    bool   `json:"exclusive,omitzero"`
+	VerifyWithin Period `json:"verify_within,omitzero"`
+	SearchWithin Period `json:"search_within,omitzero"`
+	UndoWithin   Period `json:"undo_within,omitzero"`
 }
+
+// Period is a duration that can be stored: JSON has no form for a [time.Duration].
+type Period time.Duration
+
+// From returns when a period that starts then ends.
+func (p Period) From(start time.Time) time.Time { return start.Add(time.Duration(p)) }
 
 // execution is an action's `execute`.
 type execution struct {

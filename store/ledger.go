@@ -47,5 +47,5 @@ func (p Proposal) Troubled() bool {
 
 // UndoableAt reports whether an undo may be asked for.
 func (p Proposal) UndoableAt(now time.Time) bool {
-	return p.Ran() && p.Done() && now.Before(p.ChangedAt.Add(p.Plan.UndoWithin))
+	return p.Ran() && p.Done() && now.Before(p.Plan.UndoWithin.From(p.Attempts[len(p.Attempts)-1].StartedAt))
 }

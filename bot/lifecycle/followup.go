@@ -23,7 +23,7 @@ func (m *move) followUp() {
 		within = cmp.Or(m.p.Plan.SearchWithin, within)
 	}
 	if within > 0 && (m.p.State == store.Executed || m.p.State == store.Indeterminate) {
-		m.p.Verification, m.p.VerifyUntil = "", m.now.Add(within)
+		m.p.Verification, m.p.VerifyUntil = "", within.From(m.now)
 		m.p.DueAt = m.p.VerifyUntil.Add(verifyGrace)
 		m.queue(store.Job{Kind: store.Verify, Executor: m.p.Executor})
 	} else {

@@ -57,13 +57,14 @@ type world struct {
 	*testing.T
 	*replica // the one that was started last
 
-	clock   *clockwork.FakeClock
-	db      storetest.Database
-	slack   *slacktest.Server
-	discord *discordtest.Server // nil unless an option adds it
-	surface surface
-	target  *target
-	log     syncBuffer
+	clock    *clockwork.FakeClock
+	db       storetest.Database
+	slack    *slacktest.Server
+	discord  *discordtest.Server // nil unless an option adds it
+	surface  surface
+	target   *target
+	register *register // nil unless an option adds it
+	log      syncBuffer
 
 	settings, policy        string
 	overSocket, overGateway bool

@@ -59,7 +59,8 @@ func TestStoryInABrowser(t *testing.T) {
 
 	// The others decide outside this tab, so it can only learn of that by refreshing itself.
 	elsewhere.become("finance-controller").open("Refund $1,250.00").press("Approve and refund").submit("checked", "")
-	b.sees("Executed", "Approved by Support lead and Finance controller")
+	b.sees("Executed and verified", "Approved by Support lead and Finance controller", "Standing desk")
+	b.screenshot("refund-verified")
 	b.follow("Target")
 	b.sees("Refund of $1,250.00")
 	elsewhere.become("support-specialist").open("Refund $40.00").press("Approve and refund")
@@ -82,10 +83,42 @@ func TestStoryInABrowser(t *testing.T) {
 	b.sees("Rollback of checkout to release 4.1.9")
 
 	b.follow("Pick a person", "Auditor")
-	b.sees("Override to review", "Nothing is waiting")
+	b.sees("Override to review")
 	b.screenshot("review-open")
 	b.command("close " + id + " The rollback was right")
 	b.sees("The review is closed")
+}
+
+func TestALostReplyAndAnUndoInABrowser(t *testing.T) {
+	b := openBrowser(t)
+	b.do(chromedp.Navigate(start(t).link))
+
+	b.follow("Support lead", "Refund $75.00")
+	b.sees("Two wall shelves")
+	b.screenshot("refund-facts")
+	b.follow("Approve and refund")
+	b.sees("Executed and verified", "the connection was lost")
+	b.screenshot("refund-reconciled")
+
+	b.follow("Queue", "to the premium plan")
+	b.screenshot("plan-diff")
+	b.follow("Approve and change")
+	b.sees("Executed and verified")
+	b.screenshot("plan-changed")
+	b.follow("Undo")
+	b.screenshot("undo-asked")
+	b.follow("Queue", "to the basic plan", "Approve and change")
+	b.sees("someone else must")
+	b.screenshot("undo-refusal")
+
+	b.follow("Pick a person", "Support specialist", "to the basic plan", "Approve and change")
+	b.sees("Executed and verified")
+	b.screenshotAs("undo-done", phone, light)
+	b.follow("Queue", "to the premium plan")
+	b.screenshot("plan-undone")
+	b.follow("Target")
+	b.sees("Refund of $75.00", "from basic to premium", "from premium to basic")
+	b.screenshot("target-undone")
 }
 
 func (b *browser) command(line string) {

@@ -25,6 +25,7 @@ import (
 const (
 	pickerPath = "/demo/people"
 	targetPath = "/demo/target"
+	shopPath   = "/demo/shop"
 )
 
 // Run serves the demo on 127.0.0.1 until ctx ends, and leaves nothing behind. Port 0 is any free one.
@@ -76,7 +77,8 @@ func newServer(ctx context.Context, site site, folder string, stderr io.Writer) 
 	if err != nil {
 		return nil, err
 	}
-	target, err := newTarget(site.TargetSecret)
+	journal := &journal{}
+	target, err := newTarget(site.TargetSecret, journal)
 	if err != nil {
 		return nil, err
 	}
@@ -91,10 +93,11 @@ func newServer(ctx context.Context, site site, folder string, stderr io.Writer) 
 		return nil, err
 	}
 
-	pages := pages{console: gate.Console, policy: rules, target: target}
+	pages := pages{console: gate.Console, policy: rules, journal: journal}
 	gate.Mux.Handle("GET "+pickerPath, loopbackOnly(http.HandlerFunc(pages.showPicker)))
 	gate.Mux.Handle("POST "+pickerPath, loopbackOnly(http.NewCrossOriginProtection().Handler(http.HandlerFunc(pages.pick))))
 	gate.Mux.Handle("GET "+targetPath, loopbackOnly(http.HandlerFunc(pages.showTarget)))
 	gate.Mux.Handle("POST "+targetPath, loopbackOnly(target))
+	gate.Mux.Handle(shopPath+"/", loopbackOnly(http.StripPrefix(shopPath, newShop(site.ShopToken, journal))))
 	return gate, nil
 }

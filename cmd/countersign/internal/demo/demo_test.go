@@ -28,11 +28,41 @@ func TestStoryOverHTTP(t *testing.T) {
 	v.get(targetPath).lacks("Refund of")
 
 	v.become("finance-controller").open("Refund $1,250.00").press("Approve and refund").submit("checked", "")
-	demo.narrates("$1,250 refund: executed")
+	demo.narrates("$1,250 refund: verified")
 
 	v.become("support-specialist").open("Refund $40.00").press("Reject").submit("not_needed", "Shipping was free")
 	demo.narrates("$40 refund: rejected", "Shipping was free")
 	v.get(targetPath).shows("Refund of $1,250.00 on order B-2210").lacks("$40.00", "$310.00")
+}
+
+func TestALostReplyIsReconciledAndPaidOnce(t *testing.T) {
+	demo := start(t)
+	v := newVisitor(t, demo)
+	card := v.become("support-specialist").open("Refund $75.00").shows("Two wall shelves", "15000")
+	card.press("Approve and refund")
+	demo.narrates("$75 refund: verified")
+	v.get(card.path).shows("Executed and verified", "the connection was lost")
+	if paid := strings.Count(v.get(targetPath).html, "Refund of $75.00"); paid != 1 {
+		t.Errorf("the shop paid %d times", paid)
+	}
+}
+
+func TestAnUndoNeedsSomeoneElse(t *testing.T) {
+	demo := start(t)
+	v := newVisitor(t, demo)
+	change := v.become("support-lead").open("Move corner-cafe to the premium plan").shows("basic")
+	change.press("Approve and change")
+	demo.narrates("a change of plan: verified")
+
+	v.get(change.path).press("Undo")
+	undo := v.get("/").open("Move corner-cafe to the basic plan")
+	undo.press("Approve and change").shows("someone else must")
+	v.get(targetPath).shows("from basic to premium").lacks("from premium to basic")
+
+	v.become("support-specialist")
+	v.get(undo.path).press("Approve and change")
+	v.awaits(undo.path, "Executed and verified")
+	v.get(targetPath).shows("from premium to basic")
 }
 
 func TestOnlyALocalVisitorPicksAPerson(t *testing.T) {

@@ -21,7 +21,7 @@ var (
 type pages struct {
 	console *console.Console
 	policy  *policy.Policy
-	target  *target
+	journal *journal
 }
 
 func (p pages) showPicker(w http.ResponseWriter, r *http.Request) {
@@ -46,7 +46,7 @@ func (p pages) showTarget(w http.ResponseWriter, r *http.Request) {
 	p.render(w, r, "What has reached the target", "target.html", struct {
 		Path     string
 		Arrivals []arrival
-	}{targetPath, p.target.received()})
+	}{targetPath, p.journal.read()})
 }
 
 func (p pages) render(w http.ResponseWriter, r *http.Request, title, name string, view any) {

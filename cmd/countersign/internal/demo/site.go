@@ -27,11 +27,17 @@ type site struct {
 	AgentToken   string
 	TargetURL    string
 	TargetSecret string
+	ShopURL      string
+	ShopToken    string
 }
 
 func newSite(address net.Addr) site {
 	base := "http://" + address.String()
-	return site{URL: base, AgentToken: rand.Text(), TargetURL: base + targetPath, TargetSecret: newWebhookSecret()}
+	return site{
+		URL: base, AgentToken: rand.Text(),
+		TargetURL: base + targetPath, TargetSecret: newWebhookSecret(),
+		ShopURL: base + shopPath, ShopToken: rand.Text(),
+	}
 }
 
 func newWebhookSecret() string {

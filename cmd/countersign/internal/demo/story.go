@@ -14,9 +14,9 @@ type role struct {
 }
 
 var cast = []role{
-	{"support-lead", "Start here. Edit or approve the e-mail, and see it arrive under Target. Try the $40 refund, which was proposed on your behalf. Then approve the $1,250 one."},
-	{"finance-controller", "Give the $1,250 refund its second approval. It does not run until both support and finance have given a reason."},
-	{"support-specialist", "Decide the $40 refund, which the support lead may not. Reject it with a comment, and the agent reads that in your terminal."},
+	{"support-lead", "Start here. Edit or approve the e-mail, and see it under Target. Try the $40 refund, proposed on your behalf. Approve the $1,250 one. Approve the change of plan, then undo it."},
+	{"finance-controller", "Give the $1,250 refund its second approval. Only then does it run, and it is verified against the shop's records."},
+	{"support-specialist", "Approve the $75 refund: the shop's reply gets lost, yet it is paid once. Approve the lead's undo. Reject the $40 refund with a comment, which the agent reads in your terminal."},
 	{"commander", "Checkout is down, and both SREs are asleep. Under Commands, type override, then the line that it offers with INC-482 and outage, and press the button. Try pause, too."},
 	{"auditor", "Read everything, and approve nothing. After the commander's override, close its review under Commands."},
 }
@@ -56,6 +56,17 @@ var script = []step{
 		Args:   json.RawMessage(`{"order": "B-2210", "cents": 125000}`),
 		Why:    "The standing desk arrived broken, and the customer does not want another.",
 		Doubts: []string{"The warehouse has not confirmed the return yet."},
+	}},
+	{"a $75 refund", client.Request{
+		Action: "orders.refund",
+		Args:   json.RawMessage(`{"order": "C-3301", "cents": 7500}`),
+		Why:    "The customer has returned one of the two shelves.",
+	}},
+	{"a change of plan", client.Request{
+		Action: "customers.set_plan",
+		Args:   json.RawMessage(`{"customer": "corner-cafe", "plan": "premium"}`),
+		Why:    "The customer wrote that premium sounds good.",
+		Doubts: []string{"They may only have been asking for the price."},
 	}},
 	{"a rollback", client.Request{
 		Action: "deploy.rollback",

@@ -5,11 +5,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
-	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
@@ -19,34 +16,18 @@ import (
 
 const maxCall = 2 << 20
 
-// target stands in for a shop's own service. It checks what every executor should, and then only takes note.
+// target stands in for a shop's own executor. It checks what every executor should, and then only takes note.
 type target struct {
 	signatures *webhooks.Webhook
-
-	mu       sync.Mutex
-	arrivals []arrival // the newest first
+	journal    *journal
 }
 
-// arrival is a call that the target has acted on.
-type arrival struct {
-	effect
-	ID         policy.ID
-	Digest     policy.Digest
-	ApprovedBy []policy.Principal
-}
-
-// effect says what a real shop would have done.
-type effect struct {
-	Summary string `json:"summary"`
-	Content string `json:"-"`
-}
-
-func newTarget(secret string) (*target, error) {
+func newTarget(secret string, journal *journal) (*target, error) {
 	signatures, err := webhooks.NewWebhook(secret)
 	if err != nil {
 		return nil, err
 	}
-	return &target{signatures: signatures}, nil
+	return &target{signatures: signatures, journal: journal}, nil
 }
 
 // ServeHTTP takes the executor's call. Every refusal is a 4xx, which tells the gate that nothing happened.
@@ -65,9 +46,8 @@ func (t *target) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		return
 	}
-	t.recordOnce(arrived)
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.MarshalWrite(w, arrived.effect) // fails only if the gate has hung up
+	t.journal.recordOnce(arrived)
+	reply(w, arrived.effect)
 }
 
 // readCall accepts only the very intent that people approved, and only while their approval lasts.
@@ -99,7 +79,6 @@ func effectOf(intent policy.Intent) (effect, error) {
 		Order   string `json:"order"`
 		Service string `json:"service"`
 		Release string `json:"release"`
-		Cents   int64  `json:"cents"`
 	}
 	if err := json.Unmarshal(intent.Args, &args); err != nil {
 		return effect{}, err
@@ -109,25 +88,9 @@ func effectOf(intent policy.Intent) (effect, error) {
 		return effect{Summary: "E-mail to " + args.To, Content: "Subject: " + args.Subject + "\n\n" + args.Body}, nil
 	case "orders.lookup":
 		return effect{Summary: "Look-up of order " + args.Order}, nil
-	case "orders.refund":
-		return effect{Summary: fmt.Sprintf("Refund of $%s.%02d on order %s", humanize.Comma(args.Cents/100), args.Cents%100, args.Order)}, nil
 	case "deploy.rollback":
 		return effect{Summary: "Rollback of " + args.Service + " to release " + args.Release}, nil
 	default:
 		return effect{}, fmt.Errorf("the shop has no action %q", intent.Action)
 	}
-}
-
-func (t *target) recordOnce(arrived arrival) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !slices.ContainsFunc(t.arrivals, func(earlier arrival) bool { return earlier.ID == arrived.ID }) {
-		t.arrivals = slices.Insert(t.arrivals, 0, arrived)
-	}
-}
-
-func (t *target) received() []arrival {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.Clone(t.arrivals)
 }

@@ -16,22 +16,22 @@ import (
 
 func TestTargetActsOnceAndOnlyOnWhatWasApproved(t *testing.T) {
 	secret, later := newWebhookSecret(), time.Now().Add(time.Hour)
-	refund := executorCall(t, "orders.refund", later)
+	rollback := executorCall(t, "deploy.rollback", later)
 
 	for name, test := range map[string]struct {
 		secret           string
 		body             []byte
 		status, arrivals int
 	}{
-		"a genuine call":       {secret, refund, http.StatusOK, 1},
-		"another signer":       {newWebhookSecret(), refund, http.StatusUnauthorized, 0},
-		"an altered amount":    {secret, bytes.Replace(refund, []byte(`"cents":4000`), []byte(`"cents":9000`), 1), http.StatusUnprocessableEntity, 0},
-		"an expired intent":    {secret, executorCall(t, "orders.refund", time.Now().Add(-time.Hour)), http.StatusUnprocessableEntity, 0},
+		"a genuine call":       {secret, rollback, http.StatusOK, 1},
+		"another signer":       {newWebhookSecret(), rollback, http.StatusUnauthorized, 0},
+		"an altered release":   {secret, bytes.Replace(rollback, []byte(`"4.1.9"`), []byte(`"1.0.0"`), 1), http.StatusUnprocessableEntity, 0},
+		"an expired intent":    {secret, executorCall(t, "deploy.rollback", time.Now().Add(-time.Hour)), http.StatusUnprocessableEntity, 0},
 		"an unknown action":    {secret, executorCall(t, "orders.delete", later), http.StatusUnprocessableEntity, 0},
-		"a body that's broken": {secret, refund[1:], http.StatusUnprocessableEntity, 0},
+		"a body that's broken": {secret, rollback[1:], http.StatusUnprocessableEntity, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			target, err := newTarget(secret)
+			target, err := newTarget(secret, &journal{})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -42,7 +42,7 @@ func TestTargetActsOnceAndOnlyOnWhatWasApproved(t *testing.T) {
 					t.Errorf("got %d (%s), want %d", response.Code, response.Body, test.status)
 				}
 			}
-			if got := target.received(); len(got) != test.arrivals {
+			if got := target.journal.read(); len(got) != test.arrivals {
 				t.Errorf("got the arrivals %v, want %d", got, test.arrivals)
 			}
 		})
@@ -51,7 +51,7 @@ func TestTargetActsOnceAndOnlyOnWhatWasApproved(t *testing.T) {
 
 func executorCall(t *testing.T, action policy.ActionName, expires time.Time) []byte {
 	t.Helper()
-	intent, err := policy.Intent{ID: policy.NewID(), Action: action, Args: []byte(`{"order":"A-1","cents":4000}`), ExpiresAt: expires}.Freeze()
+	intent, err := policy.Intent{ID: policy.NewID(), Action: action, Args: []byte(`{"service":"checkout","release":"4.1.9"}`), ExpiresAt: expires}.Freeze()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
 
 // visitor uses the pages as a browser without JavaScript would.
@@ -33,6 +34,19 @@ func newVisitor(t *testing.T, demo *running) *visitor {
 func (v *visitor) get(path string) page {
 	v.t.Helper()
 	return v.send(http.MethodGet, path, nil)
+}
+
+// awaits reloads a page, as its script would, until it shows the text.
+func (v *visitor) awaits(path, text string) {
+	v.t.Helper()
+	refresh, deadline := time.Tick(50*time.Millisecond), time.After(patience)
+	for !strings.Contains(v.get(path).html, text) {
+		select {
+		case <-refresh:
+		case <-deadline:
+			v.t.Fatalf("%s never showed %q", path, text)
+		}
+	}
 }
 
 func (v *visitor) become(person string) page {

@@ -17,7 +17,7 @@ groups:
   commanders: {members: [commander]}
 
 agents:
-  support-bot: {actions: [email.send, orders.*, deploy.rollback]}
+  support-bot: {actions: [email.send, orders.*, customers.set_plan, deploy.rollback]}
 
 owners:
   - {resource: [customer/*, order/*], group: support}
@@ -34,7 +34,7 @@ actions:
         order: {type: string, pattern: '^[A-Z]-[0-9]+$'}
     resource: order/{{ args.order }}
     summary: Read order {{ args.order }}
-    execute: {executor: shop}
+    execute: {executor: back-office}
 
   email.send:
     tier: communicate
@@ -52,7 +52,7 @@ actions:
     editable: [subject, body]
     self_review: [editor]
     expires: 2h
-    execute: {executor: shop}
+    execute: {executor: back-office}
 
   orders.refund:
     tier: change
@@ -67,7 +67,48 @@ actions:
     resource: order/{{ args.order }}
     summary: Refund {{ money(args.cents, "USD") }} on order {{ args.order }}
     button: Approve and refund
-    execute: {executor: shop}
+    facts:
+      order: {executor: shop, path: "/orders/{{ args.order }}", keep: [item, paid, refunded]}
+    execute:
+      executor: shop
+      method: POST
+      path: /refunds
+      json: {order: args.order, cents: args.cents, reference: id}
+    verify:
+      path: /refunds/{{ id }}
+      absent: response.status == 404
+      matches: response.body.order == args.order && response.body.cents == args.cents
+
+  customers.set_plan:
+    tier: change
+    reversibility: reversible
+    schema:
+      type: object
+      required: [customer, plan]
+      properties:
+        customer: {type: string, pattern: '^[a-z-]+$'}
+        plan: {enum: [basic, premium]}
+    resource: customer/{{ args.customer }}
+    summary: Move {{ args.customer }} to the {{ args.plan }} plan
+    button: Approve and change
+    facts:
+      record: {executor: shop, path: "/customers/{{ args.customer }}", keep: [plan, version]}
+    diff: {before: facts.record.plan, after: args.plan}
+    execute:
+      executor: shop
+      method: PATCH
+      path: /customers/{{ args.customer }}
+      headers: {If-Match: '"{{ facts.record.version }}"'}
+      json: {plan: args.plan}
+    verify:
+      path: /customers/{{ args.customer }}
+      absent: response.body.version == facts.record.version
+      matches: response.body.plan == args.plan
+    undo:
+      action: customers.set_plan
+      args: {customer: args.customer, plan: facts.record.plan}
+      unchanged: current.record.version == result.version
+      within: 7d
 
   deploy.rollback:
     tier: commit
@@ -82,7 +123,7 @@ actions:
     summary: Roll {{ args.service }} back to release {{ args.release }}
     button: Approve and roll back
     expires: 1h
-    execute: {executor: shop}
+    execute: {executor: back-office}
 
 rules:
   - name: large-refund

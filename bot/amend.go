@@ -28,7 +28,7 @@ func (b ballot) amend(ctx context.Context, p store.Proposal) step {
 		}
 	}
 	return func(e *edit) (Answer, *policy.Refusal) {
-		_, panel, refusal := b.steering(e)
+		panel, refusal := b.steering(e)
 		switch {
 		case refusal != nil:
 			return Answer{}, refusal

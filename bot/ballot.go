@@ -47,13 +47,13 @@ func (b ballot) cast(e *edit) (Answer, *policy.Refusal) {
 }
 
 // steering admits someone who would edit or escalate.
-func (b ballot) steering(e *edit) (policy.Intent, policy.Panel, *policy.Refusal) {
+func (b ballot) steering(e *edit) (policy.Panel, *policy.Refusal) {
 	intent, refusal := b.stillPending(e)
 	panel := b.cards.Panel(e.Proposal, intent.OnBehalfOf)
 	if refusal == nil {
 		refusal = b.voter.explain(panel.AdmitToSteer(b.voter.Reviewer))
 	}
-	return intent, panel, refusal
+	return panel, refusal
 }
 
 // weigh returns the decision that the ballot makes, or why it makes none.

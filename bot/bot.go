@@ -67,10 +67,11 @@ func New(config Config) *Gate {
 		directory: directory{config.Policy, config.Chats},
 	}
 	g := &Gate{Agents: newAgents(c), Reviews: &Reviews{c}, sweeper: sweeper{c}}
+	dispatcher := newDispatcher(c)
 	g.outbox = outbox.New(c.Store, c.Clock, c.Log, func(job store.Job) outbox.Route {
 		switch job.Kind {
 		case store.Dispatch:
-			return dispatcher{c}.route(job)
+			return dispatcher.route(job)
 		case store.Verify:
 			return verifier{c}.route(job)
 		default:

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/bot/outbox"
@@ -22,10 +24,24 @@ const (
 )
 
 // dispatcher takes approved proposals to their executors.
-type dispatcher struct{ *core }
+type dispatcher struct {
+	*core
+	// slots bound each executor's calls, across its lanes.
+	slots map[policy.ExecutorName]*semaphore.Weighted
+}
 
+func newDispatcher(c *core) dispatcher {
+	d := dispatcher{c, map[policy.ExecutorName]*semaphore.Weighted{}}
+	for name := range c.Executors {
+		d.slots[name] = semaphore.NewWeighted(int64(c.concurrency(name)))
+	}
+	return d
+}
+
+// route gives each action with facts a lane of its own, since they may come from another executor that hangs.
 func (d dispatcher) route(job store.Job) outbox.Route {
-	return outbox.Route{Lane: "executor " + string(job.Executor), Width: d.concurrency(job.Executor), Handle: d.dispatch}
+	lane := strings.TrimSpace("executor " + string(job.Executor) + " " + string(job.FactsOf))
+	return outbox.Route{Lane: lane, Width: d.concurrency(job.Executor), Handle: d.dispatch}
 }
 
 // terms returns those of an executor. One that has left the settings has none, and gets no call.
@@ -55,6 +71,15 @@ func (d dispatcher) dispatch(ctx context.Context, task *outbox.Task) error {
 		return cmp.Or(err, outbox.ErrHeld)
 	}
 	checks := d.preflight(ctx, p)
+	if slots := d.slots[p.Executor]; slots != nil {
+		if !slots.TryAcquire(1) {
+			if err := slots.Acquire(ctx, 1); err != nil {
+				return err
+			}
+			checks = d.preflight(ctx, p) // the first has gone stale in the wait
+		}
+		defer slots.Release(1)
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

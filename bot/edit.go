@@ -24,8 +24,12 @@ func (e *edit) apply(events ...lifecycle.Event) {
 		return
 	}
 	var change store.Change
-	e.Proposal, change, e.err = lifecycle.Apply(e.Proposal, e.now, events...)
+	before := e.Proposal
+	e.Proposal, change, e.err = lifecycle.Apply(before, e.now, events...)
 	e.change = e.change.And(change)
+	if e.Undoes != "" && e.Done() && e.State != store.Superseded && (e.State != before.State || !before.Done()) {
+		e.tellUndone()
+	}
 }
 
 // finish takes a job out of the outbox along with the edit.

@@ -110,6 +110,9 @@ func (r Report) advice() string {
 		}
 		return "Do not retry; tell the user that a person must check."
 	case store.Failed:
+		if len(r.Result) == 0 {
+			return "Find out why before you propose it again."
+		}
 		return "See result for the executor's answer before you propose it again."
 	case store.Rejected:
 		if comment := r.Decisions[len(r.Decisions)-1].Comment; comment != "" {

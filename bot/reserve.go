@@ -15,6 +15,8 @@ import (
 // errTurnTaken means that another action on the resource is in flight, or ran while the facts were being read.
 var errTurnTaken = errors.New("another action on this resource has the turn")
 
+const targetChanged = "target_changed"
+
 // preflight is the slow part of the checks, made just before the reserving transaction.
 type preflight struct {
 	digest    policy.Digest // of the intent; empty if that was altered
@@ -34,13 +36,12 @@ func (c *core) preflight(ctx context.Context, p store.Proposal) preflight {
 		return preflight{}
 	}
 	checks := preflight{digest: p.Digest, intent: intent, fresh: intent}
-	if p.Plan.Exclusive {
+	if p.Plan.Exclusive && !p.HasTurn {
 		if checks.turn, checks.unread = c.Store.Tally(ctx, lifecycle.TurnKey(p.Resource)); checks.turn%2 == 1 {
 			checks.unread = errTurnTaken
 		}
 	}
-	// A resend reads no facts: its own first call may have changed them.
-	if p.State == store.Approved && checks.unread == nil {
+	if !p.Done() && checks.unread == nil {
 		checks.fresh, checks.draft, checks.unread = c.refreshed(ctx, p, intent)
 		if p.Undoes != "" && checks.unread == nil {
 			checks.overwrites, checks.unread = c.checkUndo(ctx, p.Undoes)
@@ -63,9 +64,13 @@ func (checks preflight) intact(e *edit) bool {
 	return err == nil && e.Digest == checks.digest && !slices.ContainsFunc(e.Approvals(), sawAnother)
 }
 
+func (checks preflight) factsChanged() bool {
+	return string(checks.fresh.Facts) != string(checks.intent.Facts)
+}
+
 // inTurn says why the preflight's facts cannot be relied on, or returns nil.
 func (checks preflight) inTurn(e *edit) error {
-	if checks.unread == nil && e.Plan.Exclusive && e.tally(lifecycle.TurnKey(e.Resource)) != checks.turn {
+	if checks.unread == nil && e.Plan.Exclusive && !e.HasTurn && e.tally(lifecycle.TurnKey(e.Resource)) != checks.turn {
 		return errTurnTaken
 	}
 	return checks.unread
@@ -85,13 +90,15 @@ func (c *core) reserve(e *edit, checks preflight, lasting time.Duration) {
 	verdict := e.judge(checks.draft, false)
 	switch why := c.outdated(e.Proposal, checks.intent); {
 	case checks.overwrites != nil:
-		e.apply(lifecycle.Revoked{Codes: []string{"target_changed"}, Note: "This undo would not be safe: " + checks.overwrites.Error() + "."})
+		e.apply(lifecycle.Revoked{Codes: []string{targetChanged}, Note: "This undo would not be safe: " + checks.overwrites.Error() + "."})
 	case verdict.Outcome == policy.Deny:
 		e.apply(lifecycle.Revoked{Codes: verdict.Codes(), Note: "The policy now denies it. " + verdict.Explain()})
 	case why != "":
 		c.supersede(e, checks.fresh, why)
-	case string(checks.fresh.Facts) != string(checks.intent.Facts):
+	case checks.factsChanged():
 		c.supersede(e, checks.fresh, "What the target holds changed.")
+	case verdict.Cites(policy.UnknownOutcome) && !e.Verdict.Cites(policy.UnknownOutcome):
+		c.supersede(e, checks.fresh, "The outcome of an earlier attempt has since become unknown.")
 	case verdict.AsksMoreThan(e.Verdict):
 		c.supersede(e, checks.fresh, "It now needs more review than it had.")
 	case e.pause() != nil:
@@ -115,6 +122,10 @@ func (c *core) reserveResend(e *edit, checks preflight, lasting time.Duration) {
 		e.apply(lifecycle.GaveUp{Code: string(policy.Paused)})
 	case checks.inTurn(e) != nil:
 		e.err = checks.inTurn(e)
+	case checks.factsChanged() || checks.overwrites != nil: // either the first call landed, or this one would overwrite someone's change
+		e.apply(lifecycle.GaveUp{Code: targetChanged})
+	case e.judge(checks.draft, false).Outcome == policy.Deny:
+		e.apply(lifecycle.GaveUp{Code: string(store.Denied)})
 	case c.authorised(e, checks):
 		e.apply(lifecycle.Reserved{Deadline: e.now.Add(lasting)})
 	case e.err == nil:

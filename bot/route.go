@@ -66,7 +66,7 @@ func reminderAt(turn store.Turn, pace policy.Pace) time.Time {
 
 // escalate opens the seats to the next group up. It removes no seat, and extends nothing.
 func (b ballot) escalate(e *edit) (Answer, *policy.Refusal) {
-	_, panel, refusal := b.steering(e)
+	panel, refusal := b.steering(e)
 	if refusal != nil {
 		return Answer{}, refusal
 	}

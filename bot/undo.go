@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ func (c *core) reversalOf(ctx context.Context, p store.Proposal) (r reversal, er
 	draft := c.redraft(p, intent)
 	current, err := c.readFacts(ctx, draft)
 	if err == nil {
-		r.action, r.args, r.unsafe = draft.Undo(p.Result, current)
+		r.action, r.args, r.unsafe = draft.Undo(p.AcceptedResult(), current)
 	}
 	return r, err
 }
@@ -53,22 +54,16 @@ func (c *core) checkUndo(ctx context.Context, original policy.ID) (unsafe, unrea
 // undo proposes the reversal of a finished action. Whoever asks is its maker, and it is always reviewed.
 func (c *core) undo(ctx context.Context, who person, p store.Proposal) step {
 	refusal := c.checkAnswerable(p, who)
-	if refusal == nil && !p.UndoableAt(c.now()) {
-		refusal = policy.Refuse(tooLate, "This cannot be undone, or no longer. Have the change proposed anew instead.")
+	if refusal == nil {
+		refusal = checkUndoable(p, c.now())
 	}
 	var draft *policy.Draft
 	if refusal == nil {
 		draft, refusal = c.draftUndo(ctx, who, p)
 	}
 	return func(e *edit) (Answer, *policy.Refusal) {
-		if refusal != nil {
+		if refusal := cmp.Or(refusal, checkUndoable(e.Proposal, e.now)); refusal != nil {
 			return Answer{}, refusal
-		}
-		if e.UndoneBy != "" {
-			earlier := c.newest(e.view, e.UndoneBy)
-			if e.err = earlier.err; !earlier.Done() || earlier.Ran() || earlier.Troubled() {
-				return Answer{}, policy.Refuse(tooLate, "It already has an undo: proposal %s, which is %s.", earlier.ID, earlier.State)
-			}
 		}
 		next := &edit{view: e.view, now: e.now}
 		next.Proposal, next.err = c.freeze(draft, store.Claims{}, e.now.Add(draft.Lifetime))
@@ -81,8 +76,31 @@ func (c *core) undo(ctx context.Context, who person, p store.Proposal) step {
 		c.admit(next)
 		e.apply(lifecycle.UndoProposed{Decision: who.decision("", "", e), Undo: next.ID})
 		e.change, e.err = e.change.And(next.change), errors.Join(e.err, next.err)
-		return Answer{Kind: Reply, Text: fmt.Sprintf("The undo is proposal %s. Nothing changes until %s approves it.", next.ID, policy.DescribeSeats(next.Verdict.Seats))}, nil
+		checkers := policy.DescribeSeats(next.Verdict.Seats)
+		if !next.Verdict.SelfReview {
+			checkers += ", other than you"
+		}
+		return Answer{Kind: Reply, Text: fmt.Sprintf("The undo is proposal %s. Nothing changes until it is approved by %s.", next.ID, checkers)}, nil
 	}
+}
+
+func checkUndoable(p store.Proposal, now time.Time) *policy.Refusal {
+	switch {
+	case p.HasUndo():
+		return policy.Refuse(tooLate, "It already has an undo: proposal %s.", p.UndoneBy)
+	case !p.UndoableAt(now):
+		return policy.Refuse(tooLate, "This cannot be undone, or no longer. Have the change proposed anew instead.")
+	default:
+		return nil
+	}
+}
+
+// tellUndone passes the end of an undo on to the proposal that it was for, whose card must show it.
+func (e *edit) tellUndone() {
+	original := &edit{view: e.view, now: e.now}
+	original.Proposal, original.err = e.view.Proposal(e.Undoes)
+	original.apply(lifecycle.UndoEnded{Undo: e.ID, State: e.State})
+	e.change, e.err = e.change.And(original.change), errors.Join(e.err, original.err)
 }
 
 func (c *core) draftUndo(ctx context.Context, who person, p store.Proposal) (*policy.Draft, *policy.Refusal) {

@@ -51,10 +51,10 @@ func (v verifier) verify(ctx context.Context, task *outbox.Task) error {
 func (v verifier) look(ctx context.Context, p store.Proposal) lifecycle.Observed {
 	impossible := lifecycle.Observed{Finding: policy.Unreadable, Detail: "there is no way to check it", Last: true}
 	intent, err := p.Thaw()
-	if err != nil || v.moved(p, intent) {
+	if err != nil || v.outdated(p, intent) != "" {
 		return impossible
 	}
-	probe, possible := v.redraft(p, intent).Probe(p.Result, p.State == store.Indeterminate)
+	probe, possible := v.redraft(p, intent).Probe(p.AcceptedResult(), p.State == store.Indeterminate)
 	if !possible {
 		return impossible
 	}

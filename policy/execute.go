@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -134,12 +135,18 @@ func (x *execution) body(in *scope) (body, contentType string, err error) {
 	switch {
 	case x.json != nil:
 		text, err := x.json.json(in)
+		if len(text) == 0 {
+			return "", "", err
+		}
 		return string(text), "application/json", err
 	case x.form != nil:
 		tree, _, err := x.form.build(in)
 		form := url.Values{}
 		if err == nil {
 			err = encodeForm(form, "", tree)
+		}
+		if form.Has("") {
+			err = errors.New("`form` must be a map")
 		}
 		return form.Encode(), "application/x-www-form-urlencoded", err
 	default:
@@ -180,7 +187,7 @@ func (d *Draft) Returned(body jsontext.Value, accepted bool) (jsontext.Value, er
 	switch {
 	case returns == nil:
 		return body, nil
-	case !accepted:
+	case !accepted || d.denial != nil:
 		return nil, nil
 	default:
 		return returns.json(d.scope.masked().with("result", body))

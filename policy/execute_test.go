@@ -84,6 +84,7 @@ func TestHeaderKeepsAnArgumentInItsPlace(t *testing.T) {
 		{"inside quotes", `name="{{ args.text }}"`, `a"; admin="1`, `name="a\"; admin=\"1"`},
 		{"backslash before the closing quote", `"{{ args.text }}"`, `a\`, `"a\\"`},
 		{"after closed quotes", `"v1" {{ args.text }}`, `a"b`, `"v1" a"b`},
+		{"after a bare value that holds a quote", `{{ args.text }}; name="{{ args.text }}"`, `"`, `"; name="\""`},
 		{"after a value that holds a quote", `"{{ args.text }} {{ args.text }}"`, `"`, `"\" \""`},
 	} {
 		t.Run(c.name, func(t *testing.T) {

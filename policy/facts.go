@@ -54,7 +54,7 @@ func (a *action) compileFacts(deployment *Deployment) {
 		if len(f.Keep) == 0 {
 			f.At.Faultf("needs `keep`: the fields that are shown, digested and read again")
 		}
-		f.path = compilePath(f.At.Key("path"), f.Path, a.language.sent)
+		f.path = compilePath(f.At.Key("path"), f.Path, a.language.text)
 		if f.path.reads("facts") || (f.path.reads("resource") && a.resource.reads("facts")) {
 			f.At.Key("path").Faultf("cannot depend on facts, which are all read at once")
 		}
@@ -83,14 +83,15 @@ func (a *action) reads(in *scope) ([]Read, error) {
 }
 
 // KeepFacts returns the kept fields of the replies to the draft's reads, in their canonical form. A kept
-// field that the target lacks is absent, and so fails whatever reads it.
+// field that the target lacks is absent, and so fails whatever reads it. Secret arguments are not masked
+// here: no read carries one, and masking would let the agent blot out a fact by choosing it as a secret.
 func (d *Draft) KeepFacts(replies []Reply) (jsontext.Value, error) {
-	facts, scrubber := map[string]any{}, d.Wording.Secrets.Scrubber(d.Intent.Args)
+	facts := map[string]any{}
 	for i, read := range d.Reads {
 		if status := replies[i].Status; status/100 != 2 {
 			return nil, fmt.Errorf("%s: HTTP %d", read.Name, status)
 		}
-		body, _ := decodeTree(scrubber.JSON(replies[i].Body))
+		body, _ := decodeTree(replies[i].Body)
 		if _, isObject := body.(map[string]any); !isObject {
 			return nil, fmt.Errorf("%s: the reply is not a JSON object", read.Name)
 		}

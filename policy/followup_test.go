@@ -90,10 +90,10 @@ func TestKeepFactsRefusesWhatItCannotRelyOn(t *testing.T) {
 	}
 }
 
-func TestKeepFactsScrubsAnEchoedSecret(t *testing.T) {
+func TestASecretArgumentMasksNoFact(t *testing.T) {
 	got, err := planChange(t, "", customerFacts).KeepFacts([]policy.Reply{replyOf(200, `{"plan": "basic, with open-sesame"}`)})
-	if err != nil || strings.Contains(string(got), "open-sesame") || !strings.Contains(string(got), "basic") {
-		t.Errorf("got %s and error %v, want the plan without the secret", got, err)
+	if err != nil || !strings.Contains(string(got), "basic, with open-sesame") {
+		t.Errorf("got %s and error %v, want the plan as the target gave it", got, err)
 	}
 }
 

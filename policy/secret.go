@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -99,3 +100,5 @@ func mapChildren(value any, replace func(name string, child any) any) any {
 		return value
 	}
 }
+
+func isMasked(value jsontext.Value) bool { return bytes.Contains(value, []byte(Mask)) }

@@ -76,21 +76,23 @@ func (t template) render(in *scope) (string, error) {
 	return t.renderEscaped(in, func(_, text string, _ templatePart) (string, error) { return text, nil })
 }
 
-// renderEscaped passes each value through escape, along with all that stands before it.
+// renderEscaped passes each value through escape, along with the fixed text before it: no value has a say in
+// how another is escaped.
 func (t template) renderEscaped(in *scope, escape func(before, text string, part templatePart) (string, error)) (string, error) {
-	var out strings.Builder
+	var out, fixed strings.Builder
 	for _, part := range t {
 		out.WriteString(part.text)
 		if part.value == nil {
 			continue
 		}
+		fixed.WriteString(part.text)
 		value, err := part.value.eval(in)
 		if err != nil {
 			return "", err
 		}
 		text, err := prose(value)
 		if err == nil {
-			text, err = escape(out.String(), text, part)
+			text, err = escape(fixed.String(), text, part)
 		}
 		if err != nil {
 			return "", err

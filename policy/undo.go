@@ -63,5 +63,8 @@ func (d *Draft) Undo(result, current jsontext.Value) (ActionName, jsontext.Value
 		return "", nil, ErrTargetChanged
 	}
 	args, err := u.args.json(in.masked())
+	if isMasked(args) {
+		return "", nil, errors.New("a value that it would restore was masked as a secret")
+	}
 	return u.Action, args, err
 }

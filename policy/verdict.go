@@ -97,6 +97,11 @@ func (v Verdict) AsksMoreThan(earlier Verdict) bool {
 	return v.Tier.Above(earlier.Tier)
 }
 
+// Cites reports whether the cause is among the reasons.
+func (v Verdict) Cites(cause Cause) bool {
+	return slices.ContainsFunc(v.Reasons, func(r Reason) bool { return r.Cause == cause })
+}
+
 // Codes names the reasons without quoting anything: each rule, and each other cause.
 func (v Verdict) Codes() []string {
 	codes := make([]string, len(v.Reasons))

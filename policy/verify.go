@@ -77,6 +77,9 @@ func (d *Draft) Probe(result jsontext.Value, lost bool) (Probe, bool) {
 	if d.denial != nil || d.action.Verify == nil {
 		return Probe{}, false
 	}
+	if isMasked(result) {
+		result = nil // what was masked may be what names the effect
+	}
 	spec := d.action.Verify
 	if (lost || (len(result) == 0 && spec.needsResult())) && spec.Search != nil {
 		spec = spec.Search

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/countersign-bot/countersign/policy"
 )
 
@@ -25,8 +27,14 @@ type FollowUp struct {
 	// VerifyUntil is set while the target is being checked.
 	VerifyUntil time.Time `json:"verify_until,omitzero"`
 	// Resending is set while an idempotent call waits to be sent again.
-	Resending bool      `json:"resending,omitzero"`
-	UndoneBy  policy.ID `json:"undone_by,omitzero"`
+	Resending bool `json:"resending,omitzero"`
+	// ResendAfter is the earliest that the executor would take another call.
+	ResendAfter time.Time `json:"resend_after,omitzero"`
+	// HasTurn is set while no other action with facts may run on the resource.
+	HasTurn  bool      `json:"has_turn,omitzero"`
+	UndoneBy policy.ID `json:"undone_by,omitzero"`
+	// UndoState is how the undo ended, and pending until it has.
+	UndoState State `json:"undo_state,omitzero"`
 }
 
 // Claimable reports whether the proposal waits for its agent to claim it.
@@ -45,7 +53,23 @@ func (p Proposal) Troubled() bool {
 	return p.Done() && (p.State == Indeterminate || p.State == Contradictory)
 }
 
+// AcceptedResult returns the result only if it came with a success. An error's body says nothing of the effect.
+func (p Proposal) AcceptedResult() jsontext.Value {
+	if n := len(p.Attempts); n == 0 || p.Attempts[n-1].Outcome != Accepted {
+		return nil
+	}
+	return p.Result
+}
+
+// Undone reports whether an undo has reversed it.
+func (p Proposal) Undone() bool { return p.UndoState == Executed || p.UndoState == Verified }
+
+// HasUndo reports whether an undo is open, or may have had an effect.
+func (p Proposal) HasUndo() bool {
+	return p.Undone() || slices.Contains([]State{Pending, Indeterminate, Contradictory}, p.UndoState)
+}
+
 // UndoableAt reports whether an undo may be asked for.
 func (p Proposal) UndoableAt(now time.Time) bool {
-	return p.Ran() && p.Done() && now.Before(p.Plan.UndoWithin.From(p.Attempts[len(p.Attempts)-1].StartedAt))
+	return p.Ran() && p.Done() && !p.HasUndo() && now.Before(p.Plan.UndoWithin.From(p.Attempts[len(p.Attempts)-1].StartedAt))
 }

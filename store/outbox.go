@@ -19,6 +19,7 @@ type Job struct {
 	Agent     policy.AgentName    `json:"agent,omitzero"`
 	Channel   policy.Channel      `json:"channel,omitzero"`
 	Executor  policy.ExecutorName `json:"executor,omitzero"`
+	FactsOf   policy.ActionName   `json:"facts_of,omitzero"` // set on a dispatch that reads facts first
 	Notice    Notice              `json:"notice,omitzero"`
 	CreatedAt time.Time           `json:"created_at"`
 	NotBefore time.Time           `json:"not_before,omitzero"`

@@ -91,8 +91,10 @@ func title(p store.Proposal) string {
 func tags(p store.Proposal) []string {
 	tier := "tier: " + string(p.Verdict.Tier)
 	switch {
-	case p.State == store.Denied:
+	case p.State == store.Denied, p.Undone():
 		return []string{tier}
+	case p.Undoes != "":
+		return []string{"an undo", reversibilityTags[p.Wording.Reversibility], tier}
 	case p.Verdict.Tier == policy.Observe:
 		return []string{"only reads", tier}
 	default:

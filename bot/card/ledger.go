@@ -65,11 +65,16 @@ func Evidence(p store.Proposal) string {
 
 // effectOutcome is [Outcome] for a proposal whose call has left.
 func effectOutcome(p store.Proposal) string {
+	if p.Undone() {
+		return fmt.Sprintf("%s and executed. Proposal %s has since undone it.", approvers(p), p.UndoneBy)
+	}
 	if i := slices.IndexFunc(p.Decisions, func(d store.Decision) bool { return d.Kind == store.Settling }); i >= 0 {
 		return fmt.Sprintf("%s. Its outcome was unknown, and %s has settled it as %s.", approvers(p), Brief(p.Decisions[i].Reviewer.Name), p.Decisions[i].Reason.Code)
 	}
 	detail := p.Attempts[len(p.Attempts)-1].Detail
 	switch {
+	case p.State == store.Verified && p.FirstInDoubt() >= 0:
+		return approvers(p) + ". A call got no clear answer, but it is verified: the target shows it."
 	case p.State == store.Verified:
 		return approvers(p) + ", and verified: the target shows it."
 	case p.State == store.Contradictory:

@@ -43,7 +43,7 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 		add("Replaces", literal(p.Supersedes), plain(", whose approvals do not carry over"))
 	}
 	if p.UndoneBy != "" {
-		add("Its undo", plain("proposal "), literal(p.UndoneBy))
+		add("Its undo", plain("proposal "), literal(p.UndoneBy), plain(", which is "+string(p.UndoState)))
 	}
 	if p.State != store.Denied {
 		add("Credential", literal(intent.Call.Credential))
@@ -149,7 +149,7 @@ func (b Builder) Trace(p store.Proposal) []string {
 	if p.Verdict.Outcome != policy.Review {
 		return nil
 	}
-	causes := map[policy.Cause]string{policy.TierApplies: "its tier", policy.Predecessor: "its predecessor", policy.UnknownOutcome: "an earlier attempt", policy.IsUndo: "being an undo"}
+	causes := map[policy.Cause]string{policy.TierApplies: "its tier", policy.Predecessor: "its predecessor", policy.UnknownOutcome: "an earlier attempt", policy.IsUndo: "the rule for undos"}
 	var asked []string
 	for _, reason := range p.Verdict.Reasons {
 		if reason.Rule != "" {

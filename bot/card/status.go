@@ -10,6 +10,9 @@ import (
 )
 
 func status(p store.Proposal) (Tone, string) {
+	if p.Undone() {
+		return Neutral, "Executed, then undone"
+	}
 	switch p.State {
 	case store.Pending:
 		if need := len(p.Verdict.Seats); need > 1 {

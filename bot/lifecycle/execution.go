@@ -43,7 +43,7 @@ type Answered struct {
 	Outcome store.Outcome
 	Detail  string
 	Result  jsontext.Value
-	// RetryAt is when an attempt that was not sent is made again.
+	// RetryAt is the earliest time for another attempt.
 	RetryAt time.Time
 }
 
@@ -55,7 +55,9 @@ func (e Answered) apply(m *move) {
 	if state == m.p.State {
 		return // the sweep has already said so
 	}
-	m.p.Result = e.Result
+	if m.p.Result = e.Result; state == store.Indeterminate {
+		m.p.ResendAfter = e.RetryAt
+	}
 	m.endAttempt(state, store.EventAnswered, e.Outcome, e.Detail)
 	if state == store.Approved {
 		m.queueDispatch(e.RetryAt)
@@ -86,7 +88,7 @@ func outcomeState(p store.Proposal, outcome store.Outcome) store.State {
 		return store.Indeterminate
 	case outcome == store.NotSent && p.State == store.Executing:
 		return store.Approved
-	case outcome == store.NotSent, outcome == store.Declined, p.Verdict.Tier == policy.Observe: // a read has no effect to be unsure of
+	case outcome == store.NotSent, outcome == store.Declined, p.Verdict.Tier == policy.Observe && !p.Plan.Caller: // a read has no effect to be unsure of
 		return store.Failed
 	default:
 		return store.Indeterminate

@@ -38,7 +38,8 @@ func (m *move) resendIfSafe() {
 	}
 	resends, last := len(m.p.Attempts)-1-first, m.p.Attempts[len(m.p.Attempts)-1]
 	until := slices.MinFunc([]time.Time{m.p.Attempts[first].StartedAt.Add(resendWithin), m.p.Deadline()}, time.Time.Compare)
-	if at := m.now.Add(time.Second << resends); resends < maxResends && last.Outcome != store.Declined && at.Before(until) {
+	at := slices.MaxFunc([]time.Time{m.now.Add(time.Second << resends), m.p.ResendAfter}, time.Time.Compare)
+	if resends < maxResends && last.Outcome != store.Declined && at.Before(until) {
 		m.p.Resending, m.p.DueAt = true, until
 		m.queueDispatch(at)
 	}
@@ -124,9 +125,21 @@ type UndoProposed struct {
 }
 
 func (e UndoProposed) apply(m *move) {
-	m.p.UndoneBy = e.Undo
+	m.p.UndoneBy, m.p.UndoState = e.Undo, store.Pending
 	entry := decisionEntry(store.EventUndoProposed, e.Decision)
 	entry.Codes = []string{string(e.Undo)}
 	m.audit(entry)
+	m.redraw()
+}
+
+
+// UndoEnded notes how the undo, or its last successor, came out.
+type UndoEnded struct {
+	Undo  policy.ID
+	State store.State
+}
+
+func (e UndoEnded) apply(m *move) {
+	m.p.UndoneBy, m.p.UndoState = e.Undo, e.State
 	m.redraw()
 }

@@ -30,8 +30,8 @@ func WaitingKey(agent policy.AgentName, group policy.GroupName) store.TallyKey {
 	return store.NewTallyKey("waiting", string(agent), string(group))
 }
 
-// TurnKey names the count of exclusive calls on a resource that have begun, plus those that have ended. It
-// is odd while one is in flight, and if it is the same after facts were read as before, none came between.
+// TurnKey names the count of turns on a resource that have begun, plus those that have ended. It is odd
+// while a proposal has the turn, and if it is the same after facts were read as before, none came between.
 func TurnKey(resource string) store.TallyKey {
 	return store.NewTallyKey("turn", policy.DigestOf([]byte(resource)).Hex())
 }
@@ -51,6 +51,7 @@ func Apply(p store.Proposal, now time.Time, events ...Event) (store.Proposal, st
 		if event.apply(&m); m.err != nil {
 			return p, store.Change{}, m.err
 		}
+		m.passTurn()
 	}
 	if m.p.Revision != p.Revision {
 		for i, card := range m.p.Cards {
@@ -87,9 +88,6 @@ func (m *move) enter(state store.State, entry store.Entry) {
 			m.change.Tallies = append(m.change.Tallies, store.Tally{Key: WaitingKey(m.p.Agent, group), Count: waiting[state] - waiting[m.p.State]})
 		}
 	}
-	if m.p.Plan.Exclusive && (state == store.Executing || m.p.State == store.Executing) {
-		m.change.Tallies = append(m.change.Tallies, store.Tally{Key: TurnKey(m.p.Resource), Count: 1})
-	}
 	m.p.VerifyUntil, m.p.Resending = time.Time{}, false
 	m.p.State, m.p.DueAt, entry.State = state, time.Time{}, state
 	if state == store.Pending || state == store.Approved {
@@ -97,6 +95,17 @@ func (m *move) enter(state store.State, entry store.Entry) {
 	}
 	m.audit(entry)
 	m.revise()
+}
+
+// passTurn gives an exclusive proposal its resource's turn from its reservation until all is known that
+// will be: before then, the facts may not show its effect yet.
+func (m *move) passTurn() {
+	takes := m.p.Plan.Exclusive && m.p.State == store.Executing
+	keeps := m.p.HasTurn && !m.p.Done() && m.p.State != store.Approved
+	if has := takes || keeps; has != m.p.HasTurn {
+		m.p.HasTurn = has
+		m.change.Tallies = append(m.change.Tallies, store.Tally{Key: TurnKey(m.p.Resource), Count: 1})
+	}
 }
 
 func (m *move) require(state store.State) {
@@ -124,8 +133,12 @@ func (m *move) queue(job store.Job) {
 }
 
 func (m *move) queueDispatch(notBefore time.Time) {
+	job := store.Job{Kind: store.Dispatch, Executor: m.p.Executor, NotBefore: notBefore}
+	if m.p.Plan.Exclusive {
+		job.FactsOf = m.p.Action
+	}
 	if !m.p.Plan.Caller {
-		m.queue(store.Job{Kind: store.Dispatch, Executor: m.p.Executor, NotBefore: notBefore})
+		m.queue(job)
 	}
 }
 

@@ -97,3 +97,13 @@ func TestAClaimWithNoReportIsUnknownUntilOneComes(t *testing.T) {
 		w.wantState(p.ID, client.Failed)
 	}, byTheCaller)
 }
+
+func TestALateReportSettlesEvenARead(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		p := w.propose(`{"action": "orders.lookup", "args": {"order": "A-1"}}`)
+		w.proposal(w.claim(p.ID, string(p.Args)), http.StatusOK)
+		w.clock.Advance(15 * time.Minute)
+		w.ends(p.ID, client.Indeterminate)
+		w.proposal(w.report(p.ID, `{"state": "executed"}`), http.StatusOK)
+	}, withPolicy("execute: {executor: target}", "execute: caller"))
+}

@@ -9,12 +9,13 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 )
 
 // successor waits until the proposal is superseded, and returns the id of what replaces it.
-func (w *world) successor(channel, id string) string {
+func (w *world) successor(id string) string {
 	w.Helper()
-	w.card(channel, id, "Superseded")
+	w.card(support, id, "Superseded")
 	return w.wantState(id, client.Superseded).SupersededBy
 }
 
@@ -41,7 +42,7 @@ func TestAChangedFactVoidsTheApproval(t *testing.T) {
 		p, card := w.ask(support, setRecord("Oak Lane"))
 		w.register.change(func(s *registerState) { s.record.set("Birch Road") })
 		w.approve(ann, card)
-		next := w.wantState(w.successor(support, p.ID), client.Pending)
+		next := w.wantState(w.successor(p.ID), client.Pending)
 		if w.card(support, next.ID, "Birch Road"); next.Digest == p.Digest || next.Approvals.Have != 0 {
 			w.Errorf("the successor is %+v", next)
 		}
@@ -99,6 +100,31 @@ func TestOfTwoApprovalsOnTheSameFactsOnlyOneRuns(t *testing.T) {
 	})
 }
 
+func TestTheTurnLastsUntilTheEffectShows(t *testing.T) {
+	onTheRegister(t, func(w *world) {
+		w.register.writeWith(func(*record, string) int { return http.StatusAccepted })
+		second, card := w.ask(support, setRecord("Ash Court"))
+		first := w.approved(setRecord("Oak Lane"))
+		w.inTime("the first is accepted", func() bool { return w.get(first.ID).State == client.Executed })
+		w.approve(ann, card)
+		before := w.register.now().reads
+		w.inTime("some time has passed", func() bool { return w.register.now().reads > before+3 })
+		w.wantState(second.ID, client.Approved)
+
+		w.register.change(func(s *registerState) { s.record.set("Oak Lane") })
+		w.successor(second.ID)
+		w.wantWrites("Oak Lane")
+	}, withPolicy("within: 5s", "within: 1h"))
+}
+
+func TestAnAgentCannotBlotOutAFactByMakingItASecret(t *testing.T) {
+	onTheRegister(t, func(w *world) {
+		w.wantState(w.propose(`{"action": "record.set", "args": {"name": "dana", "value": "x", "pin": "Elm"}}`).ID, client.Denied)
+	},
+		withPolicy("value: {type: string}}\n", "value: {type: string}, pin: {type: string}}\n    secret: [pin]\n"),
+		withPolicy("!facts.record.consent", "facts.record.value == 'Elm Street'"))
+}
+
 func TestNothingGoesToAnExecutorThatChangedAfterApproval(t *testing.T) {
 	t.Parallel()
 	for name, change := range map[string]func(*world) option{
@@ -111,7 +137,7 @@ func TestNothingGoesToAnExecutorThatChangedAfterApproval(t *testing.T) {
 				w.stopAll()
 				w.target.setBusy(false)
 				w.restart(change(w))
-				w.wantState(w.successor(support, p.ID), client.Pending)
+				w.wantState(w.successor(p.ID), client.Pending)
 				w.wantEffects(0)
 			})
 		})
@@ -160,4 +186,22 @@ func TestAHungExecutorDelaysNoOther(t *testing.T) {
 			w.Errorf("%d calls are in flight, want %d", calls, concurrency)
 		}
 	})
+}
+
+func TestFactsThatHangDelayNoOtherAction(t *testing.T) {
+	onTheRegister(t, func(w *world) {
+		const concurrency = 8
+		cards := make([]slacktest.Message, concurrency)
+		for i := range cards {
+			_, cards[i] = w.ask(support, refund(i+1))
+		}
+		w.register.mu.Lock()
+		defer w.register.mu.Unlock()
+		for _, card := range cards {
+			w.approve(ann, card)
+		}
+		w.ends(w.approved(email).ID, client.Executed)
+	},
+		withPolicy("editable: [amount, currency]", "facts: {record: {executor: register, path: /records/dana, keep: [value]}}"),
+		withSettings("headers: {X-Key", "timeout: 10m, headers: {X-Key"))
 }

@@ -53,10 +53,12 @@ func TestStripeRecipeRefundsOnceWhateverIsLost(t *testing.T) {
 		fault    recipeFault
 		listLags bool
 		posts    int
+		want     client.State
 	}{
-		"the reply, so the search finds it":   {fault: recipeLostReply, posts: 1},
-		"the request, so it is sent again":    {fault: recipeLostRequest, posts: 2},
-		"the reply, and the search misses it": {fault: recipeLostReply, listLags: true, posts: 2},
+		"the reply, so the search finds it": {fault: recipeLostReply, posts: 1, want: client.Verified},
+		"the request, so it is sent again":  {fault: recipeLostRequest, posts: 2, want: client.Verified},
+		// The charge has changed, by this refund or another, so a person must look.
+		"the reply, and the search misses it": {fault: recipeLostReply, listLags: true, posts: 1, want: client.Indeterminate},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onRecipe(t, "stripe-refund", newStripeAPI, func(w *world, stripe *stripeAPI) {
@@ -64,7 +66,7 @@ func TestStripeRecipeRefundsOnceWhateverIsLost(t *testing.T) {
 				stripe.failNextWrite(c.fault)
 				p := w.recipeApproved(stripeRequest(4_000))
 
-				w.ends(p.ID, client.Verified)
+				w.ends(p.ID, c.want)
 				stripe.wantOneRefund(w, p.ID, 4_000)
 				w.recipeWant("the number of POSTs", stripe.writes(), c.posts)
 			})
@@ -192,6 +194,7 @@ func (s *stripeAPI) read(i int) stripeRefund {
 func (s *stripeAPI) wantOneRefund(w *world, proposal string, cents int) {
 	w.Helper()
 	w.stopAll()
-	want := []stripeRefund{{ID: "re_1", Amount: cents, Status: "succeeded", Metadata: map[string]string{"proposal": proposal}}}
+	status := map[bool]string{true: "pending", false: "succeeded"}[s.listLags] // nobody has read it
+	want := []stripeRefund{{ID: "re_1", Amount: cents, Status: status, Metadata: map[string]string{"proposal": proposal}}}
 	s.locked(func() { w.recipeWant("the refunds", s.refunds, want) })
 }

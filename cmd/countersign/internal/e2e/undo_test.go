@@ -34,6 +34,9 @@ func TestAnUndoIsANewProposalThatItsAskerCannotApprove(t *testing.T) {
 		w.pressesAndIsTold(bob, undoCard, "Approve and set", "someone else")
 		w.presses(cat, undoCard, "Approve and set")
 		w.reads(undo, "Executed and verified")
+		if card = w.reads(p.ID, "Executed, then undone", undo); len(card.buttons) > 0 {
+			w.Errorf("the undone card offers %q", card.buttons)
+		}
 		w.wantWrites("Oak Lane", "Elm Street")
 	}, withRegister)
 }
@@ -42,8 +45,13 @@ func TestAnUndoIsAskedForOnceAndOnlyByAnOwner(t *testing.T) {
 	onTheRegister(t, func(w *world) {
 		p, card := w.undoable()
 		w.pressesAndIsTold(fay, card, "Undo", "Only members of support")
-		undo, _ := w.asksToUndo(bob, p, card)
+		undo, undoCard := w.asksToUndo(bob, p, card)
 		w.pressesAndIsTold(cat, card, "Undo", undo)
+
+		w.decides(cat, undoCard, "Reject", "wrong_target", "")
+		if again, _ := w.asksToUndo(bob, p, w.reads(p.ID, "which is rejected")); again == undo {
+			w.Error("a rejected undo bars another")
+		}
 		w.wantWrites("Oak Lane")
 	}, onSlack)
 }

@@ -20,7 +20,7 @@ func TestAFalseSuccessIsContradictory(t *testing.T) {
 			onTheRegister(t, func(w *world) {
 				w.register.writeWith(func(r *record, _ string) int { lie(r); return http.StatusOK })
 				p := w.ends(w.approved(setRecord("Oak Lane")).ID, client.Contradictory)
-				if string(p.Verification) != verification {
+				if p.Verification != verification {
 					w.Errorf("the verification is %q", p.Verification)
 				}
 				w.card(support, p.ID, "The target disagrees")
@@ -107,6 +107,47 @@ func TestAPauseStopsAResend(t *testing.T) {
 		w.command(commander, "pause")
 		w.ends(p.ID, client.Indeterminate)
 		w.wantWrites("note")
+	})
+}
+
+func TestAResendNeverOverwritesALaterChange(t *testing.T) {
+	onTheRegister(t, func(w *world) {
+		w.register.writeWith(func(*record, string) int { return dropped })
+		p := w.approved(setRecord("Oak Lane"))
+		w.eventually("the reply is lost", func() bool { return w.get(p.ID).State == client.Indeterminate })
+		w.register.change(func(s *registerState) { s.record.Consent = false })
+		w.ends(p.ID, client.Indeterminate)
+		w.wantWrites("Oak Lane")
+		w.wantAudit(p.ID, "proposed", "approved", "reserved", "answered:unknown", "checked:absent", "gave_up:target_changed")
+	}, withPolicy("json: {value: args.value}\n", "json: {value: args.value}\n      idempotent: true\n"))
+}
+
+func TestAnErrorsBodyIsNotTakenForTheResult(t *testing.T) {
+	onTheRegister(t, func(w *world) {
+		w.register.writeWith(func(*record, string) int { return http.StatusConflict })
+		w.ends(w.approved(appendRecord).ID, client.Indeterminate)
+	}, withPolicy(", idempotent: true}", "}\n    verify: {path: /records/dana, matches: response.body.version == result.version}"))
+}
+
+func TestInAOnePersonSetUpTheRequesterCanSettle(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		w.target.answerWith(hangUp)
+		p := w.ends(w.approved(`{"action": "files.delete", "on_behalf_of": "ann", "args": {"path": "a"}}`).ID, client.Indeterminate)
+		w.command(ann, "settle "+p.ID+" failed")
+		w.wantState(p.ID, client.Failed)
+	})
+}
+
+func TestAnApprovalLapsesWhenAnEarlierAttemptBecomesUnknown(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		w.target.answerWith(hangUp)
+		second, card := w.ask(support, refund(200))
+		first := w.ends(w.approved(refund(100)).ID, client.Indeterminate)
+		w.approve(ann, card)
+		next := w.successor(second.ID)
+		w.approve(ann, w.card(support, next, first.ID, "may already have happened"))
+		w.ends(next, client.Indeterminate)
+		w.wantEffects(2)
 	})
 }
 

@@ -44,9 +44,6 @@ func newestMigration() (int64, error) {
 }
 
 func examineSQLite(ctx context.Context, path string) (version int64, err error) {
-	if path, err = filepath.Abs(path); err != nil {
-		return 0, err
-	}
 	file, err := os.OpenFile(path, os.O_RDWR, 0) // as the server must be able to
 	if errors.Is(err, fs.ErrNotExist) {
 		_, err = os.Stat(filepath.Dir(path))
@@ -58,12 +55,7 @@ func examineSQLite(ctx context.Context, path string) (version int64, err error) 
 		return 0, err
 	}
 
-	options := url.Values{"mode": {"ro"}, "_pragma": {"busy_timeout(5000)"}}
-	if _, err := os.Stat(path + "-wal"); errors.Is(err, fs.ErrNotExist) {
-		options.Set("immutable", "1") // nobody is writing, and even a reader would leave a log and its index behind
-	}
-	dsn := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
-	pool, err := sql.Open(sqlite.DriverName, dsn.String())
+	pool, err := openReadOnly(path)
 	if err != nil {
 		return 0, err
 	}
@@ -75,6 +67,19 @@ func examineSQLite(ctx context.Context, path string) (version int64, err error) 
 		return 0, err
 	}
 	return schemaVersion(ctx, pool)
+}
+
+func openReadOnly(path string) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	options := url.Values{"mode": {"ro"}, "_pragma": {"busy_timeout(5000)"}}
+	if _, err := os.Stat(path + "-wal"); errors.Is(err, fs.ErrNotExist) {
+		options.Set("immutable", "1") // nobody is writing, and even a reader would leave a log and its index behind
+	}
+	dsn := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
+	return sql.Open(sqlite.DriverName, dsn.String())
 }
 
 func examinePostgres(ctx context.Context, address string) (version int64, err error) {

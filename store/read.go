@@ -18,7 +18,11 @@ const pageSize = 500
 
 // Proposal returns one proposal, or ErrNotFound.
 func (s *Store) Proposal(ctx context.Context, id policy.ID) (Proposal, error) {
-	found, err := proposals(s.read(ctx).Where("id = ?", id))
+	return oneProposal(s.read(ctx), id)
+}
+
+func oneProposal(db *gorm.DB, id policy.ID) (Proposal, error) {
+	found, err := proposals(db.Where("id = ?", id))
 	switch {
 	case err != nil:
 		return Proposal{}, err

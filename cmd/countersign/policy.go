@@ -19,7 +19,7 @@ func policyCommand() *cobra.Command {
 		Use: "policy", Short: "Work on a policy", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() }, // without it, cobra lets a misspelt subcommand succeed
 	}
-	command.AddCommand(policyCheckCommand())
+	command.AddCommand(policyCheckCommand(), policyTestCommand(), policyExplainCommand(), policyReplayCommand(), policyShadowCommand())
 	return command
 }
 

@@ -36,6 +36,9 @@ func (p Place) Faultf(format string, args ...any) {
 // FileName returns the name of the file.
 func (p Place) FileName() string { return p.file.name }
 
+// Line returns the number of the line, counted from one.
+func (p Place) Line() int { return p.line }
+
 // Exists reports whether the file has a value here.
 func (p Place) Exists() bool { return p.node != nil }
 

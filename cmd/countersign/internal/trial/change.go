@@ -1,0 +1,40 @@
+package trial
+
+import (
+	"iter"
+	"time"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Proposals yields stored proposals from the oldest on, and ends after an error.
+type Proposals = iter.Seq2[store.Proposal, error]
+
+// Change is a stored proposal that would have been judged otherwise.
+type Change struct {
+	ID      policy.ID         `json:"id"`
+	Time    time.Time         `json:"time"`
+	Agent   policy.AgentName  `json:"agent"`
+	Action  policy.ActionName `json:"action"`
+	Summary string            `json:"summary"`
+	// State is what really came of it.
+	State store.State `json:"state"`
+	Was   Ruling      `json:"was"`
+	Would Ruling      `json:"would"`
+	Why   string      `json:"why,omitzero"`
+}
+
+func changeOf(p store.Proposal, would Ruling, why string) Change {
+	return Change{p.ID, p.CreatedAt, p.Agent, p.Action, p.Wording.Summary, p.State, rulingOf(p.Verdict), would, why}
+}
+
+func (c Change) tree() *tree {
+	t := treef("%s %s %s: %s", c.ID, timestamp(c.Time), c.Agent, c.Summary)
+	t.addf("was: %s (%s)", c.Was, c.State)
+	t.addf("would be: %s", c.Would)
+	if c.Why != "" {
+		t.addf("why: %s", c.Why)
+	}
+	return t
+}

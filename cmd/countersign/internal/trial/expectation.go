@@ -1,0 +1,67 @@
+package trial
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+// expectation is a case's `expect`. What it leaves out is not compared.
+type expectation struct {
+	Verdict outcome                    `yaml:"verdict"`
+	Tier    policy.Tier                `yaml:"tier"`
+	Seats   []policy.GroupName         `yaml:"seats"`
+	Rule    yamlfile.OneOrMany[string] `yaml:"rule"`
+	Shadow  yamlfile.OneOrMany[string] `yaml:"shadow"`
+	Says    string                     `yaml:"says"`
+}
+
+// DecodeYAML implements [yamlfile.Decoder].
+func (e *expectation) DecodeYAML(at yamlfile.Place) {
+	type keys expectation
+	at.Decode((*keys)(e))
+	at.Require("verdict")
+}
+
+// outcome is a [policy.Outcome] that may also be [Invalid].
+type outcome policy.Outcome
+
+// DecodeYAML implements [yamlfile.Decoder].
+func (o *outcome) DecodeYAML(at yamlfile.Place) {
+	yamlfile.OneOf(at, (*policy.Outcome)(o), "verdict", policy.Allow, policy.Review, policy.Deny, Invalid)
+}
+
+// unmet words each way in which the verdict is not the one expected.
+func (e *expectation) unmet(v policy.Verdict) []string {
+	if e == nil {
+		return []string{"it has no `expect`, and so tests nothing"}
+	}
+	var rules, shadows, unmet []string
+	for _, reason := range v.Reasons {
+		if reason.Rule != "" && !slices.Contains(rules, reason.Rule) {
+			rules = append(rules, reason.Rule)
+		}
+	}
+	for _, shadow := range changingShadows(v) {
+		shadows = append(shadows, shadow.Rule)
+	}
+	compare := func(key string, asked bool, want, got string) {
+		if asked && want != got {
+			unmet = append(unmet, fmt.Sprintf("%s: expected %s, got %s", key, want, got))
+		}
+	}
+	compare("verdict", true, string(e.Verdict), string(v.Outcome))
+	compare("tier", e.Tier != "", string(e.Tier), string(v.Tier))
+	compare("seats", e.Seats != nil, sortedList(e.Seats), sortedList(v.Seats))
+	compare("rule", e.Rule != nil, sortedList(e.Rule), sortedList(rules))
+	compare("shadow", e.Shadow != nil, sortedList(e.Shadow), sortedList(shadows))
+	if !strings.Contains(v.Explain(), e.Says) {
+		unmet = append(unmet, fmt.Sprintf("says: expected %q among the reasons", e.Says))
+	}
+	return unmet
+}
+
+func sortedList[S ~string](items []S) string { return list(slices.Sorted(slices.Values(items))) }

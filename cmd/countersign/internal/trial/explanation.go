@@ -1,0 +1,72 @@
+package trial
+
+import (
+	"cmp"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/xhit/go-str2duration/v2"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Explanation is a verdict, and what it is about. It leaves out the arguments, since some are secret.
+type Explanation struct {
+	Agent    policy.AgentName  `json:"agent"`
+	Action   policy.ActionName `json:"action"`
+	Resource string            `json:"resource"`
+	Summary  string            `json:"summary"`
+	Time     time.Time         `json:"time"`
+	Verdict  policy.Verdict    `json:"verdict"`
+}
+
+// Explain returns the verdict that a stored proposal was given.
+func Explain(p store.Proposal) Explanation {
+	return Explanation{p.Agent, p.Action, p.Resource, p.Wording.Summary, p.CreatedAt, p.Verdict}
+}
+
+// WriteText draws the explanation as a tree.
+func (e Explanation) WriteText(w io.Writer) error {
+	v := e.Verdict
+	root := treef("%s: %s", v.Outcome, e.Summary)
+	root.addf("proposal: %s by %s at %s", e.Action, e.Agent, timestamp(e.Time))
+	if e.Resource != "" {
+		root.addf("resource: %s, owned by %s", e.Resource, cmp.Or(v.Owner, "nobody"))
+	}
+	root.addf("tier: %s", v.Tier)
+	if len(v.Seats) > 0 {
+		root.addf("seats: %s", policy.DescribeSeats(v.Seats))
+	}
+	why := root.addf("why")
+	for _, reason := range v.Reasons {
+		why.addf("%s: %s", cmp.Or(reason.Rule, strings.ReplaceAll(string(reason.Cause), "_", " ")), reason.Text)
+	}
+	if len(v.Charges) > 0 {
+		limits := root.addf("limits")
+		for _, c := range v.Charges {
+			limits.addf("%s: %d of %d used in %s, and this asks for %d%s", c.Limit, c.Used, c.Max, str2duration.String(time.Duration(c.Window)), c.Amount, chargeNote(c))
+		}
+	}
+	if shadows := changingShadows(v); len(shadows) > 0 {
+		shadow := root.addf("in shadow")
+		for _, s := range shadows {
+			shadow.addf("%s would give: %s", s.Rule, shadowRuling(s))
+		}
+	}
+	return writeTrees(w, root)
+}
+
+func chargeNote(c policy.Charge) string {
+	switch {
+	case c.Shadow:
+		return " (shadow)"
+	case !c.Counted:
+		return " (not charged)"
+	default:
+		return ""
+	}
+}
+
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

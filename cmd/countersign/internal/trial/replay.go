@@ -1,0 +1,92 @@
+package trial
+
+import (
+	"io"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// ReplayReport says how a candidate policy would have judged the stored proposals.
+type ReplayReport struct {
+	Replayed int       `json:"replayed"`
+	Changes  []Change  `json:"changes"`
+	Skipped  []Skipped `json:"skipped"`
+}
+
+// Skipped is a proposal of which the records hold too little to judge it again.
+type Skipped struct {
+	ID  policy.ID `json:"id"`
+	Why string    `json:"why"`
+}
+
+// Replay judges each proposal at its own time and with its own facts. The candidate's limits start empty,
+// and fill with what the candidate would have admitted.
+func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error) {
+	var report ReplayReport
+	counters := budgets{}
+	for p, err := range proposals {
+		if err != nil {
+			return ReplayReport{}, err
+		}
+		intent, err := p.Thaw()
+		if err != nil {
+			report.Skipped = append(report.Skipped, Skipped{p.ID, err.Error()})
+			continue
+		}
+		verdict := rejudge(p, candidate.Redraft(p.ID, intent, p.Claims.Session), counters)
+		if verdict.Cites(policy.FactUnreadable) {
+			report.Skipped = append(report.Skipped, Skipped{p.ID, "the candidate needs facts that were not stored with it"})
+			continue
+		}
+		report.Replayed++
+		if deniedByCircumstance(p.Verdict) {
+			continue
+		}
+		counters.charge(p, verdict)
+		if would := rulingOf(verdict); !would.same(rulingOf(p.Verdict)) {
+			report.Changes = append(report.Changes, changeOf(p, would, verdict.Explain()))
+		}
+	}
+	return report, nil
+}
+
+// deniedByCircumstance reports a denial that follows from what people or the target did, whatever the rules.
+func deniedByCircumstance(v policy.Verdict) bool {
+	return v.Outcome == policy.Deny && (v.Cites(policy.Paused) || v.Cites(policy.CoolingDown) || v.Cites(policy.FactsKeepChanging) || v.Cites(policy.TooLarge))
+}
+
+// rejudge keeps the circumstances that the stored verdict records, except for the use of limits.
+func rejudge(p store.Proposal, draft *policy.Draft, counters budgets) policy.Verdict {
+	const earlier policy.ID = "an earlier proposal"
+	draft.Editors = p.Editors()
+	situation := policy.Situation{Now: p.CreatedAt, History: p.Verdict.Past()}
+	situation.FollowsReview = p.Supersedes != "" && p.Verdict.Outcome == policy.Review
+	if p.Verdict.Cites(policy.UnknownOutcome) {
+		situation.Unsettled = earlier
+	}
+	if p.Verdict.Cites(policy.CoolingDown) {
+		situation.History.Rejections = []policy.Rejection{{ID: earlier}}
+	}
+	used := map[string]int64{}
+	for _, c := range draft.Charges(situation.Now, situation.History) {
+		used[c.Limit] = counters.used(c.Budget, situation.Now, p.Supersedes)
+	}
+	situation.History.Used = used
+	return draft.Judge(situation)
+}
+
+// WriteText lists the changes and what was skipped, and then counts them.
+func (r ReplayReport) WriteText(w io.Writer) error {
+	var trees []*tree
+	for _, change := range r.Changes {
+		trees = append(trees, change.tree())
+	}
+	for _, skipped := range r.Skipped {
+		trees = append(trees, treef("%s skipped: %s", skipped.ID, skipped.Why))
+	}
+	total := treef("%d of %s would change; %d skipped.", len(r.Changes), english.Plural(r.Replayed, "proposal", ""), len(r.Skipped))
+	return writeTrees(w, append(trees, total)...)
+}

@@ -1,0 +1,149 @@
+package trial
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+// defaultTime is a Wednesday at noon. It is fixed, so that a case gives the same result whenever it is run.
+var defaultTime = time.Date(2030, time.January, 2, 12, 0, 0, 0, time.UTC)
+
+// proposal is what an agent would send.
+type proposal struct {
+	Agent      policy.AgentName  `yaml:"agent"`
+	Action     policy.ActionName `yaml:"action"`
+	Args       document          `yaml:"args"`
+	RawArgs    string            `yaml:"raw_args"` // for what YAML cannot hold, such as cut-off JSON
+	OnBehalfOf string            `yaml:"on_behalf_of"`
+	Session    string            `yaml:"session"`
+}
+
+// DecodeYAML implements [yamlfile.Decoder].
+func (p *proposal) DecodeYAML(at yamlfile.Place) {
+	type keys proposal
+	p.Args = document("{}")
+	at.Decode((*keys)(p))
+	at.Require("agent", "action")
+	if p.RawArgs != "" {
+		if p.Args = document(p.RawArgs); at.Key("args").Exists() {
+			at.Faultf("has both `args` and `raw_args`; keep one")
+		}
+	}
+}
+
+// document is JSON that was written as YAML.
+type document jsontext.Value
+
+// DecodeYAML implements [yamlfile.Decoder].
+func (d *document) DecodeYAML(at yamlfile.Place) {
+	var err error
+	if *d, err = json.Marshal(at.JSON()); err != nil {
+		at.Faultf("%v", err)
+	}
+}
+
+// history is what the server's records would say.
+type history struct {
+	Used            map[string]amount `yaml:"used"`
+	NewCounterparty bool              `yaml:"new_counterparty"`
+	Idle            time.Duration     `yaml:"idle"`
+	Rejected        []document        `yaml:"rejected"`
+}
+
+// amount is how much of a limit is used.
+type amount int64
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (a *amount) UnmarshalText(text []byte) error {
+	n, err := strconv.ParseInt(string(text), 10, 64)
+	if *a = amount(n); err != nil || n < 0 {
+		return fmt.Errorf("%q is not a whole number of zero or more", text)
+	}
+	return nil
+}
+
+// moment is a time with its zone.
+type moment struct{ time.Time }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (m *moment) UnmarshalText(text []byte) error {
+	if m.Time.UnmarshalText(text) != nil {
+		return fmt.Errorf("%q is not a time with its zone, such as 2030-01-02T22:30:00+01:00", text)
+	}
+	return nil
+}
+
+// Explain takes the case along the path of a real proposal. The error is a [*policy.InvalidError].
+func (c Case) Explain(rules *policy.Policy) (Explanation, error) {
+	draft, err := c.draft(rules)
+	if err != nil {
+		return Explanation{}, err
+	}
+	past := policy.History{Used: map[string]int64{}, NewCounterparty: c.History.NewCounterparty, Idle: cmp.Or(c.History.Idle, policy.Never)}
+	for limit, used := range c.History.Used {
+		past.Used[limit] = int64(used)
+	}
+	for _, args := range c.History.Rejected {
+		// A rejected proposal had its defaults filled in too.
+		earlier := rules.Redraft(policy.NewID(), policy.Intent{Agent: c.Proposal.Agent, Action: c.Proposal.Action, Args: jsontext.Value(args), OnBehalfOf: draft.Intent.OnBehalfOf}, c.Proposal.Session)
+		past.Rejections = append(past.Rejections, policy.Rejection{ID: "an earlier proposal", Args: earlier.Intent.Args})
+	}
+	now := cmp.Or(c.Time.Time, defaultTime).UTC()
+	return Explanation{
+		Agent: draft.Intent.Agent, Action: draft.Intent.Action, Resource: draft.Intent.Resource, Summary: draft.Wording.Summary,
+		Time: now, Verdict: draft.Judge(policy.Situation{Now: now, History: past}),
+	}, nil
+}
+
+func (c Case) draft(rules *policy.Policy) (*policy.Draft, error) {
+	p := c.Proposal
+	who, err := requester(rules, p.Agent, p.OnBehalfOf)
+	if err != nil {
+		return nil, err
+	}
+	request := policy.Request{ID: policy.NewID(), Agent: p.Agent, Action: p.Action, Args: jsontext.Value(p.Args), OnBehalfOf: who, Session: p.Session}
+	draft, err := rules.Draft(request)
+	if err != nil || len(draft.Reads) == 0 {
+		return draft, err
+	}
+	if request.Facts, err = c.readFacts(draft); err != nil {
+		draft.Unread(err)
+		return draft, nil
+	}
+	return rules.Draft(request)
+}
+
+// readFacts stands in for the target, so that the policy sees only the fields that it keeps.
+func (c Case) readFacts(draft *policy.Draft) (jsontext.Value, error) {
+	replies := make([]policy.Reply, len(draft.Reads))
+	for i, read := range draft.Reads {
+		body, given := c.Facts[read.Name]
+		if !given {
+			return nil, fmt.Errorf("the case has no facts.%s", read.Name)
+		}
+		replies[i] = policy.Reply{Status: http.StatusOK, Body: jsontext.Value(body)}
+	}
+	return draft.KeepFacts(replies)
+}
+
+// requester knows the members that the policy lists, since no platform can be asked for more.
+func requester(rules *policy.Policy, agent policy.AgentName, claim string) (policy.Principal, error) {
+	who, err := rules.Requester(agent, claim)
+	if err != nil {
+		return "", err
+	}
+	groups := slices.DeleteFunc(rules.ActsForGroups(agent), func(name policy.GroupName) bool {
+		return !slices.Contains(rules.Group(name).Members, who)
+	})
+	return who, rules.CheckRequester(agent, policy.Reviewer{Who: who, Groups: groups})
+}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"errors"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+// report is a result that has a form for people, beside its JSON.
+type report interface{ WriteText(io.Writer) error }
+
+// output writes a command's result in the form that was asked for.
+type output struct {
+	command *cobra.Command
+	asJSON  *bool
+}
+
+func outputFlag(command *cobra.Command) output {
+	return output{command, command.Flags().Bool("json", false, "print the result as JSON")}
+}
+
+func (o output) result(r report, err error) error {
+	if err != nil {
+		return o.fail(err)
+	}
+	return o.write(r)
+}
+
+func (o output) write(r report) error {
+	if *o.asJSON {
+		return o.writeJSON(r)
+	}
+	return r.WriteText(o.command.OutOrStdout())
+}
+
+// fail returns the error. A program also gets a file's faults as data.
+func (o output) fail(err error) error {
+	if inFile, ok := errors.AsType[*yamlfile.Error](err); ok && *o.asJSON {
+		return errors.Join(err, o.writeJSON(map[string][]yamlfile.Fault{"faults": inFile.Faults}))
+	}
+	return err
+}
+
+func (o output) writeJSON(value any) error {
+	return json.MarshalEncode(jsontext.NewEncoder(o.command.OutOrStdout(), jsontext.Multiline(true)), value, json.Deterministic(true))
+}

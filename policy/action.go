@@ -29,12 +29,16 @@ type action struct {
 	Diff          *comparison      `yaml:"diff"`
 	Verify        *verification    `yaml:"verify"`
 	Undo          *undoing         `yaml:"undo"`
+	Cooldown      time.Duration    `yaml:"cooldown"`
+	Counterparty  yamlfile.Place   `yaml:"counterparty"`
 	At            yamlfile.Place
 
 	schema                    *schema // nil if prohibited
 	language                  *language
 	resource, summary, button template
 	rules                     []boundRule
+	limits                    []boundLimit
+	counterparty              *value
 	editable                  []editable
 	// governance hashes everything in the file that governs this action's proposals, but for their owner.
 	governance Digest
@@ -58,6 +62,7 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 	a.Reversibility = cmp.Or(a.Reversibility, UnknownReversibility)
 	a.Data = cmp.Or(a.Data, internalData)
 	a.Expires = cmp.Or(a.Expires, defaultExpiry)
+	a.Cooldown = cmp.Or(a.Cooldown, defaultCooldown)
 	a.Summary = cmp.Or(a.Summary, "Run {{ action }} on {{ resource }}")
 	a.Button = cmp.Or(a.Button, "Approve and run")
 	if a.Tier == Prohibited {
@@ -85,6 +90,7 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 	}
 	checkLabel(a.At.Key("button"), a.button.fixedText())
 
+	a.counterparty = compileValue(a.Counterparty, a.language.text)
 	a.Execute.compile(a.language, deployment)
 	a.compileFacts(deployment)
 	if a.Diff != nil {
@@ -101,7 +107,7 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 }
 
 func (a *action) plan() Plan {
-	plan := Plan{Caller: a.Execute.caller, Idempotent: a.Execute.Idempotent, Exclusive: len(a.Facts) > 0}
+	plan := Plan{Caller: a.Execute.caller, Idempotent: a.Execute.Idempotent, Exclusive: len(a.Facts) > 0, Cooldown: Period(a.Cooldown)}
 	if a.Verify != nil {
 		plan.VerifyWithin = Period(a.Verify.Within)
 		if a.Verify.Search != nil {
@@ -122,14 +128,21 @@ func (a *action) seal() {
 		a.Tier, a.Resource, a.Summary, a.Button, a.Reversibility, a.Data, int64(a.Expires),
 		sorted(a.Secret), sorted(a.SelfReview), a.Editable,
 	}
-	for _, key := range []string{"execute", "facts", "diff", "verify", "undo"} {
+	for _, key := range []string{"execute", "facts", "diff", "verify", "undo", "counterparty"} {
 		governing = append(governing, a.At.Key(key).JSON())
 	}
 	if a.schema != nil {
 		governing = append(governing, a.schema.document)
 	}
-	for _, r := range a.rules {
-		governing = append(governing, r.terms)
+	slices.SortFunc(a.limits, func(x, y boundLimit) int { return cmp.Compare(x.Name, y.Name) })
+	rules := slices.Clone(a.rules)
+	for _, l := range a.limits {
+		rules = append(rules, l.over)
+	}
+	for _, r := range rules {
+		if !r.Shadow { // it changes nothing, so adding one supersedes nothing
+			governing = append(governing, r.terms)
+		}
 	}
 	a.governance = DigestOf(mustCanonical(governing))
 }

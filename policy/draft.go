@@ -49,6 +49,8 @@ type Draft struct {
 	Plan     Plan
 	// Reads lists the facts of its action. Unless the request came with them, the draft can only be denied.
 	Reads []Read
+	// Counterparties are those to whom the action goes.
+	Counterparties []Digest
 	// Editors are the reviewers whose edits led to it. The caller sets them before it is judged.
 	Editors []Principal
 
@@ -117,6 +119,9 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 		if d.Wording.Diff, err = a.Diff.render(&d.scope); err != nil {
 			return d.fail("diff", err)
 		}
+	}
+	if d.Counterparties, err = a.counterparties(&d.scope); err != nil {
+		return d.fail("counterparty", err)
 	}
 	d.Intent.Call.HTTP, err = a.Execute.request(&d.scope)
 	return d.fail("call", err)

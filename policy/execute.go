@@ -27,10 +27,20 @@ type Plan struct {
 	VerifyWithin Period `json:"verify_within,omitzero"`
 	SearchWithin Period `json:"search_within,omitzero"`
 	UndoWithin   Period `json:"undo_within,omitzero"`
+	Cooldown     Period `json:"cooldown,omitzero"`
 }
 
 // Period is a duration that can be stored: JSON has no form for a [time.Duration].
 type Period time.Duration
+
+// String writes the period as a policy would.
+func (p Period) String() string {
+	const day = Period(24 * time.Hour)
+	if p > day && p%day == 0 {
+		return strconv.FormatInt(int64(p/day), 10) + "d"
+	}
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(time.Duration(p).String())
+}
 
 // From returns when a period that starts then ends.
 func (p Period) From(start time.Time) time.Time { return start.Add(time.Duration(p)) }

@@ -71,6 +71,7 @@ type scope struct {
 	intent     *Intent
 	session    string
 	now        time.Time
+	history    History
 	args       any
 	maskedArgs any
 	// values holds facts, result, response and current, where there are any. trees holds those and args as JSON.
@@ -113,6 +114,10 @@ func (s *scope) ResolveName(name string) (any, bool) {
 		return string(s.intent.ID), true
 	case "now":
 		return s.now, true
+	case idleVariable:
+		return s.history.Idle, true
+	case newCounterpartyVariable:
+		return s.history.NewCounterparty, true
 	default:
 		value, known := s.values[name]
 		return value, known

@@ -69,7 +69,9 @@ func newLanguage(args, facts *shape, secrets Secrets) *language {
 		later = append(later, cel.Variable("current", objects.typeOf(facts, maxNesting)))
 	}
 	forText := mustEnv(baseLanguage().Extend(options...))
-	forRules := mustEnv(forText.Extend(cel.Variable("now", cel.TimestampType)))
+	forRules := mustEnv(forText.Extend(
+		cel.Variable("now", cel.TimestampType), cel.Variable(idleVariable, cel.DurationType), cel.Variable(newCounterpartyVariable, cel.BoolType),
+	))
 	return &language{forText, forRules, sync.OnceValue(func() *cel.Env { return mustEnv(forText.Extend(later...)) }), secrets}
 }
 

@@ -18,6 +18,7 @@ type document struct {
 	Owners      []ownership            `yaml:"owners"`
 	Actions     map[ActionName]*action `yaml:"actions"`
 	Rules       []*rule                `yaml:"rules"`
+	Limits      []*limit               `yaml:"limits"`
 	Overrides   *Overrides             `yaml:"overrides"`
 	ReasonCodes Reasons                `yaml:"reason_codes"`
 	Oversight   *struct {
@@ -79,6 +80,11 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		a.compile(name, p.actions, deployment)
 	}
 	p.compileRules(doc.Rules)
+	p.compileLimits(doc.Limits)
+	for _, name := range sortedKeys(p.actions) {
+		p.actions[name].checkAllowRules(name)
+		p.checkHistory(name, p.actions[name])
+	}
 	if doc.Overrides != nil {
 		p.compileOverrides(doc.Overrides)
 		p.Overrides = *doc.Overrides

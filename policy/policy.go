@@ -33,14 +33,15 @@ type Policy struct {
 	// Overrides covers nothing, and has no commanders, if the file has no such section.
 	Overrides Overrides
 
-	people   map[Principal]Person
-	accounts map[Account]Principal
-	emails   map[string]Principal
-	groups   map[GroupName]Group
-	agents   map[AgentName]agent
-	owners   []ownership
-	actions  map[ActionName]*action
-	rules    int
+	people    map[Principal]Person
+	accounts  map[Account]Principal
+	emails    map[string]Principal
+	groups    map[GroupName]Group
+	agents    map[AgentName]agent
+	owners    []ownership
+	actions   map[ActionName]*action
+	rules     int
+	readsIdle bool
 }
 
 // Size counts what a policy holds.
@@ -83,6 +84,9 @@ func (p *Policy) Secrets(action ActionName) Secrets {
 	}
 	return nil
 }
+
+// OwnerOf returns the group that owns the resource, or "".
+func (p *Policy) OwnerOf(resource string) GroupName { return p.ownerOf(resource) }
 
 func (p *Policy) ownerOf(resource string) GroupName {
 	for _, owner := range p.owners {

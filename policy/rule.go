@@ -19,6 +19,7 @@ type rule struct {
 	Reviewers []GroupName `yaml:"reviewers"`
 	InOrder   bool        `yaml:"in_order"`
 	Message   string      `yaml:"message"`
+	Shadow    bool        `yaml:"shadow"`
 	At        yamlfile.Place
 
 	// terms hashes what the rule means for an action that it covers.
@@ -33,30 +34,37 @@ type boundRule struct {
 }
 
 // DecodeYAML implements [yamlfile.Decoder].
-func (o *Outcome) DecodeYAML(at yamlfile.Place) { yamlfile.OneOf(at, o, "decision", Review, Deny) }
+func (o *Outcome) DecodeYAML(at yamlfile.Place) {
+	yamlfile.OneOf(at, o, "decision", Allow, Review, Deny)
+}
 
 func (p *Policy) compileRules(rules []*rule) {
 	names, actions := map[string]bool{}, sortedKeys(p.actions)
 	for _, r := range rules {
 		r.At.Require("name", "then")
-		if r.Name != "" {
-			checkName(r.At.Key("name"), r.Name)
-			if names[r.Name] {
-				r.At.Key("name").Faultf("another rule is already named %q", r.Name)
-			}
-			names[r.Name] = true
-		}
-		p.checkReview(r)
-		if r.Then == Review && r.Reviewers == nil {
-			r.Reviewers = []GroupName{ownerSeat}
-		}
-		reviewers := r.Reviewers
-		if !r.InOrder {
-			reviewers = sorted(reviewers)
-		}
-		r.terms = DigestOf(mustCanonical([]any{r.Name, r.When, r.Then, r.Tier, reviewers, r.InOrder, r.Message}))
+		p.compileRule(r, names)
 		p.bindRule(r, selectActions(r.At.Key("actions"), r.Actions, actions))
 	}
+}
+
+// compileRule checks what a rule has in common with a limit.
+func (p *Policy) compileRule(r *rule, names map[string]bool) {
+	if r.Name != "" {
+		checkName(r.At.Key("name"), r.Name)
+		if names[r.Name] {
+			r.At.Key("name").Faultf("another rule is already named %q", r.Name)
+		}
+		names[r.Name] = true
+	}
+	p.checkReview(r)
+	if r.Then == Review && r.Reviewers == nil {
+		r.Reviewers = []GroupName{ownerSeat}
+	}
+	reviewers := r.Reviewers
+	if !r.InOrder {
+		reviewers = sorted(reviewers)
+	}
+	r.terms = DigestOf(mustCanonical([]any{r.Name, r.When, r.Then, r.Tier, reviewers, r.InOrder, r.Message}))
 }
 
 // bindRule compiles the rule against each action's schema, or just once if it reads no argument. It stops
@@ -83,7 +91,7 @@ func (p *Policy) bindRule(r *rule, actions []ActionName) {
 func (p *Policy) checkReview(r *rule) {
 	reviewers := r.At.Key("reviewers")
 	switch {
-	case r.Then == Deny && (reviewers.Exists() || r.Tier != ""):
+	case r.Then != Review && r.Then != "" && (reviewers.Exists() || r.Tier != ""):
 		r.At.Faultf("`tier` and `reviewers` only go with `then: review`")
 	case reviewers.Exists() && len(r.Reviewers) == 0:
 		reviewers.Faultf("is empty; name a group for each seat, or remove it to ask the owner")

@@ -1,0 +1,148 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Never is how idle a session is that has yet to propose, so that a fresh session id earns no standing.
+const Never = 100 * 365 * 24 * time.Hour
+
+// History is what has gone before a proposal.
+type History struct {
+	// Used gives, by the limit's name, what the proposal's budget holds without it.
+	Used            map[string]int64
+	NewCounterparty bool
+	Idle            time.Duration
+	// Rejections are those in a row, newest first, while their cool-down lasts.
+	Rejections []Rejection
+}
+
+// Past returns the history that the verdict was given in, but for rejections.
+func (v Verdict) Past() History {
+	past := History{Used: map[string]int64{}, NewCounterparty: v.NewCounterparty, Idle: time.Duration(v.Idle)}
+	for _, charge := range v.Charges {
+		past.Used[charge.Limit] = charge.Used
+	}
+	return past
+}
+
+// ReadsIdle reports whether any rule or limit needs to know when a session last proposed.
+func (p *Policy) ReadsIdle() bool { return p.readsIdle }
+
+// checkHistory refuses a condition on counterparties where there are none, and notes what must be tracked.
+func (p *Policy) checkHistory(name ActionName, a *action) {
+	check := func(r boundRule, more ...*expression) {
+		reads := func(variable string) bool {
+			return r.reads(variable) || slices.ContainsFunc(more, func(e *expression) bool { return e != nil && len(e.uses(variable)) > 0 })
+		}
+		if p.readsIdle = p.readsIdle || reads(idleVariable); a.counterparty == nil && reads(newCounterpartyVariable) {
+			r.At.Faultf("reads %s, and %s has no `counterparty`", newCounterpartyVariable, name)
+		}
+	}
+	for _, r := range a.rules {
+		check(r)
+	}
+	for _, l := range a.limits {
+		more := []*expression{l.sum}
+		for _, per := range l.per {
+			more = append(more, per.leaf)
+		}
+		check(l.over, more...)
+	}
+}
+
+const (
+	idleVariable            = "history.idle"
+	newCounterpartyVariable = "history.new_counterparty"
+)
+
+// counterparties names each party to the action by a digest, which can be kept for ever.
+func (a *action) counterparties(in *scope) (parties []Digest, err error) {
+	if a.counterparty == nil {
+		return nil, nil
+	}
+	tree, present, err := a.counterparty.build(in.masked())
+	if !present {
+		return nil, err
+	}
+	list, isList := tree.([]any)
+	if !isList {
+		list = []any{tree}
+	}
+	for _, party := range list {
+		text, err := canonical([]any{string(in.intent.Action), party})
+		if err != nil {
+			return nil, err
+		}
+		parties = append(parties, DigestOf(text))
+	}
+	return slices.Compact(sorted(parties)), nil
+}
+
+// RejectionsThatDeny is how many rejections in a row close an action and resource to the agent.
+const RejectionsThatDeny = 3
+
+const defaultCooldown = time.Hour
+
+// Rejection is an earlier proposal, by the same agent, of the same action on the same resource.
+type Rejection struct {
+	ID   ID
+	Args jsontext.Value
+	// Why is the reviewer's reason.
+	Why string
+}
+
+// coolDown says what earlier rejections mean for the draft.
+func (d *Draft) coolDown(rejections []Rejection) (finding, bool) {
+	if len(rejections) == 0 {
+		return finding{}, false
+	}
+	deny, wait := &rule{Then: Deny}, d.Plan.Cooldown
+	for _, earlier := range rejections {
+		if SameArgs(d.Intent.Args, earlier.Args) {
+			return finding{rule: deny, why: reason(CoolingDown, "The same request, %s, was rejected within the last %s: %s", earlier.ID, wait, earlier.Why)}, true
+		}
+	}
+	last := rejections[0]
+	if len(rejections) >= RejectionsThatDeny {
+		return finding{rule: deny, why: reason(CoolingDown, "It was rejected %d times in a row, so it is closed for %s. The last reason: %s", len(rejections), wait, last.Why)}, true
+	}
+	why := reason(CoolingDown, "An earlier request, %s, was rejected (%s). Changed since: %s.", last.ID, last.Why, d.changesSince(last.Args))
+	return finding{rule: &rule{Then: Review, Reviewers: []GroupName{ownerSeat}}, why: why}, true
+}
+
+func (d *Draft) changesSince(earlier jsontext.Value) string {
+	const most = 5
+	var before, after map[string]jsontext.Value
+	_ = json.Unmarshal(d.Wording.Secrets.Mask(earlier), &before) // what cannot be read shows as new
+	_ = json.Unmarshal(d.Wording.Secrets.Mask(d.Intent.Args), &after)
+	all := map[string]jsontext.Value{}
+	maps.Copy(all, before)
+	maps.Copy(all, after)
+
+	var changes []string
+	for _, name := range sortedKeys(all) {
+		if was, is := cmp.Or(string(before[name]), "nothing"), cmp.Or(string(after[name]), "nothing"); was != is {
+			changes = append(changes, fmt.Sprintf("%.40s from %s to %s", name, abridged(was), abridged(is)))
+		}
+	}
+	if len(changes) > most {
+		changes = append(changes[:most], fmt.Sprintf("%d more", len(changes)-most))
+	}
+	return cmp.Or(strings.Join(changes, "; "), "a secret argument")
+}
+
+func abridged(text string) string {
+	if short := fmt.Sprintf("%.60s", text); short != text {
+		return short + "…"
+	}
+	return text
+}

@@ -1,0 +1,201 @@
+package policy
+
+import (
+	"slices"
+	"time"
+)
+
+// Situation is what the policy needs to know beyond the request.
+type Situation struct {
+	Now time.Time
+	// Unsettled is an earlier attempt at the same action and resource whose outcome is unknown, if any.
+	Unsettled ID
+	// FollowsReview is set for the successor of a proposal that needed review.
+	FollowsReview bool
+	History       History
+}
+
+// Shadow is what the verdict would have been, had one shadow rule or limit that fired been enforced.
+type Shadow struct {
+	Rule    string      `json:"rule"`
+	Outcome Outcome     `json:"outcome"`
+	Tier    Tier        `json:"tier"`
+	Seats   []GroupName `json:"seats,omitempty"`
+}
+
+// finding is a rule that fired, a limit that is passed, or a cool-down.
+type finding struct {
+	*rule
+	why Reason
+	// unlessReviewed is set for a limit that counts only what needs no review.
+	unlessReviewed bool
+}
+
+// hearing is everything that bears on one verdict.
+type hearing struct {
+	*Draft
+	Situation
+	findings []finding
+	limits   []boundLimit // those that apply
+	charges  []Charge     // one for each of them
+}
+
+// Judge gives the verdict. It cannot fail: whatever goes wrong denies.
+func (d *Draft) Judge(situation Situation) Verdict {
+	if d.denial != nil {
+		verdict := Verdict{Tier: Prohibited}
+		if d.action != nil {
+			verdict.Tier = d.action.Tier
+		}
+		return verdict.Denied(*d.denial)
+	}
+	h := d.hear(situation)
+	verdict := h.conclude(nil)
+	unreviewedInShadow := false
+	for _, f := range h.findings {
+		if f.Shadow {
+			tried := h.conclude(f.rule)
+			verdict.Shadows = append(verdict.Shadows, Shadow{f.Name, tried.Outcome, tried.Tier, tried.Seats})
+			unreviewedInShadow = unreviewedInShadow || tried.Outcome == Allow
+		}
+	}
+	for i, l := range h.limits {
+		unreviewed := verdict.Outcome == Allow || (l.Shadow && unreviewedInShadow)
+		h.charges[i].Counted = verdict.Outcome != Deny && (l.Counts == countsAll || unreviewed)
+	}
+	verdict.Charges, verdict.NewCounterparty, verdict.Idle = h.charges, situation.History.NewCounterparty, Period(situation.History.Idle)
+	return verdict
+}
+
+func (d *Draft) hear(situation Situation) hearing {
+	h, in := hearing{Draft: d, Situation: situation}, d.scope
+	in.now, in.history = situation.Now, situation.History
+	failed := func(kind string, r *rule, err error) {
+		h.findings = append(h.findings, finding{rule: &rule{Name: r.Name, Then: Deny, Shadow: r.Shadow}, why: failure(kind+r.Name, r.Name, err)})
+	}
+	for _, r := range d.action.rules {
+		if why, fired, err := r.apply(&in); err != nil {
+			failed("Rule ", r.rule, err)
+		} else if fired {
+			h.findings = append(h.findings, finding{rule: r.rule, why: why})
+		}
+	}
+	for _, l := range d.action.limits {
+		c, applies, err := l.charge(&in)
+		if err != nil {
+			failed("Limit ", l.over.rule, err)
+		} else if applies {
+			h.limits, h.charges = append(h.limits, l), append(h.charges, c)
+		}
+		if applies && c.exceeds() {
+			why := reason(OverLimit, "It passes the limit %s: %d of %d is used over %s, and this adds %d.", l.Name, c.Used, c.Max, c.Window, c.Amount)
+			why.Rule = l.Name
+			h.findings = append(h.findings, finding{l.over.rule, why, l.Counts == countsUnreviewed})
+		}
+	}
+	if f, cooling := d.coolDown(situation.History.Rejections); cooling {
+		h.findings = append(h.findings, f)
+	}
+	return h
+}
+
+// permission returns the `allow` rule that lifts the tier's own review, if a limit that the agent cannot
+// dodge covers the proposal.
+func (h hearing) permission(trial *rule) (Reason, bool) {
+	for _, f := range h.findings {
+		covers := func(l boundLimit) bool { return l.firm && (!l.Shadow || f.Shadow) }
+		if f.Then == Allow && (!f.Shadow || f.rule == trial) && h.action.Tier != Commit && slices.ContainsFunc(h.limits, covers) {
+			return f.why, true
+		}
+	}
+	return Reason{}, false
+}
+
+// inForce reports whether a finding counts, with the shadow rule or limit on trial, if any, enforced. An
+// `allow` on trial brings the shadow limits that would bound it.
+func (f finding) inForce(trial *rule) bool {
+	return !f.Shadow || f.rule == trial || (trial != nil && trial.Then == Allow && f.why.Cause == OverLimit)
+}
+
+func (h hearing) conclude(trial *rule) Verdict {
+	verdict := Verdict{Tier: h.action.Tier, Owner: h.policy.ownerOf(h.Intent.Resource)}
+	permission, lifted := h.permission(trial)
+	// Review rules have no say here, so that adding one cannot get a proposal past a limit that denies.
+	unreviewed := lifted || tierReasons[h.action.Tier] == ""
+
+	var denials []Reason
+	var asked, inOrder [][]GroupName
+	for _, f := range h.findings {
+		switch {
+		case f.Then == Allow, !f.inForce(trial), f.unlessReviewed && !unreviewed:
+		case f.Then == Deny:
+			denials = append(denials, f.why)
+		default:
+			verdict.Reasons = append(verdict.Reasons, f.why)
+			if asked = append(asked, f.Reviewers); f.InOrder {
+				inOrder = append(inOrder, f.Reviewers)
+			}
+			if f.Tier.Above(verdict.Tier) {
+				verdict.Tier = f.Tier
+			}
+		}
+	}
+	if len(denials) > 0 {
+		return verdict.Denied(denials...)
+	}
+
+	if why := tierReasons[verdict.Tier]; why != "" && (!lifted || verdict.Tier != h.action.Tier) {
+		verdict.Reasons = append(verdict.Reasons, Reason{Cause: TierApplies, Text: why})
+	}
+	if verdict.Reasons = h.withCircumstances(verdict.Reasons); len(verdict.Reasons) == 0 {
+		if !lifted {
+			permission = reason(TierApplies, "Its tier, %s, needs no review.", verdict.Tier)
+		}
+		verdict.Outcome, verdict.Reasons = Allow, []Reason{permission}
+		return verdict
+	}
+	if len(inOrder) > 0 {
+		var possible bool
+		if verdict.Order, possible = orderOf(inOrder, verdict.Owner); !possible {
+			return verdict.Denied(reason(CannotBeFilled, "The rules that apply to it put its reviewers in orders that contradict each other."))
+		}
+	}
+	return h.seat(verdict, asked, h.Now)
+}
+
+// withCircumstances adds the grounds for review that come from neither a rule nor the tier.
+func (h hearing) withCircumstances(reasons []Reason) []Reason {
+	if h.Unsettled != "" {
+		reasons = append(reasons, reason(UnknownOutcome, "An earlier attempt at this (%s) may already have happened.", h.Unsettled))
+	}
+	if h.Intent.Agent == UndoAgent {
+		reasons = append(reasons, reason(IsUndo, "An undo always needs approval."))
+	}
+	if h.FollowsReview && len(reasons) == 0 {
+		reasons = append(reasons, reason(Predecessor, "It replaces a proposal that needed review."))
+	}
+	return reasons
+}
+
+var tierReasons = map[Tier]string{
+	Communicate: "A message that reaches people needs approval.",
+	Change:      "A change to a system needs approval.",
+	Commit:      "A commitment of this weight needs two people, each with a reason.",
+}
+
+// seat completes the verdict for a review, or denies it if the review could never finish.
+func (d *Draft) seat(v Verdict, asked [][]GroupName, now time.Time) Verdict {
+	v.Outcome = Review
+	v.Seats = seatsFor(asked, v.Owner, max(1, v.Tier.people()))
+	v.SelfReview = v.Tier != Commit && slices.Contains(d.action.SelfReview, requesterRole)
+	if v.Tier == Commit || !slices.Contains(d.action.SelfReview, editorRole) {
+		v.Editors = d.Editors
+	}
+	if v.Owner == "" {
+		return v.Denied(reason(NoOwner, "It needs review, and no group owns %s.", d.Intent.Resource))
+	}
+	if panel := d.policy.Panel(v, d.Intent.OnBehalfOf); !panel.canBeFilled(nil) && !d.overridable(now) {
+		return v.Denied(reason(CannotBeFilled, "It needs %s, and there are not enough people other than its makers.", DescribeSeats(v.Seats)))
+	}
+	return v
+}

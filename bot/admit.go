@@ -31,7 +31,7 @@ func (c *core) freeze(draft *policy.Draft, claims store.Claims, expiresAt time.T
 		ID: intent.ID, Agent: intent.Agent, Action: intent.Action, Resource: intent.Resource, Intent: frozen,
 		Terms: store.Terms{
 			Digest: frozen.Digest(), CreatedAt: c.now(), ExpiresAt: expiresAt,
-			Executor: draft.Executor, Plan: draft.Plan, Wording: draft.Wording, Claims: card.ScrubClaims(claims, draft.Wording.Secrets.Scrubber(intent.Args)),
+			Executor: draft.Executor, Plan: draft.Plan, Counterparties: draft.Counterparties, Wording: draft.Wording, Claims: card.ScrubClaims(claims, draft.Wording.Secrets.Scrubber(intent.Args)),
 		},
 	}, err
 }
@@ -60,18 +60,9 @@ func (c *core) redraft(p store.Proposal, intent policy.Intent) *policy.Draft {
 	return draft
 }
 
-// judge gives the draft's verdict in the light of the records.
-func (e *edit) judge(draft *policy.Draft, followsReview bool) policy.Verdict {
-	situation := policy.Situation{Now: e.now, FollowsReview: followsReview}
-	if e.err == nil {
-		situation.Unsettled, e.err = e.view.Unsettled(draft.Intent.Action, draft.Intent.Resource)
-	}
-	return draft.Judge(situation)
-}
-
 // judgeNew is judge for a proposal that is being made, which a pause denies.
 func (e *edit) judgeNew(draft *policy.Draft) policy.Verdict {
-	verdict := e.judge(draft, false)
+	verdict := e.judge(draft)
 	if pause := e.pause(); pause != nil && verdict.Outcome != policy.Deny {
 		return verdict.Denied(policy.Reason{Cause: policy.Paused, Text: fmt.Sprintf("An operator has paused %s.", pause.Scope)})
 	}
@@ -136,7 +127,7 @@ func (c *core) successor(e *edit, draft *policy.Draft, amendments ...store.Amend
 	next.Amendments = slices.Concat(c.cards.Redact(e.Proposal).Amendments, amendments)
 	next.Undoes, next.Generation, next.Plan.Exclusive = e.Undoes, e.Generation+1, next.Plan.Exclusive || e.Undoes != ""
 	draft.Editors = next.Editors()
-	next.Verdict = next.judge(draft, e.Verdict.Outcome == policy.Review)
+	next.Verdict = next.judgeSuccessor(draft, e.Proposal)
 	if next.Verdict.Outcome == policy.Review && !c.readable(next.Proposal) {
 		next.Verdict = next.Verdict.Denied(policy.Reason{Cause: policy.TooLarge, Text: "It is too large for a reviewer to be given whole."})
 	}

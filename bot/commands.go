@@ -38,6 +38,8 @@ func (c *core) command(ctx context.Context, cmd Command) (Answer, error) {
 		return c.settleByCommand(ctx, cmd)
 	case command.Mark:
 		return c.mark(ctx, cmd)
+	case command.Clear:
+		return c.clear(ctx, cmd)
 	case command.RejectAll:
 		return c.rejectAll(ctx, cmd)
 	case command.Pending:

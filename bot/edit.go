@@ -27,6 +27,9 @@ func (e *edit) apply(events ...lifecycle.Event) {
 	before := e.Proposal
 	e.Proposal, change, e.err = lifecycle.Apply(before, e.now, events...)
 	e.change = e.change.And(change)
+	if before.State == store.Pending && (e.State == store.Approved || e.State == store.Rejected) {
+		e.noteDecision()
+	}
 	if e.Undoes != "" && e.Done() && e.State != store.Superseded && (e.State != before.State || !before.Done()) {
 		e.tellUndone()
 	}

@@ -127,8 +127,9 @@ func repeatKey(parts ...any) store.RepeatKey { return store.RepeatKey(fingerprin
 
 func (in *intake) needs() (needs store.Needs) {
 	if in.fault == nil {
-		needs = store.Needs{Proposals: []policy.ID{in.proposal.ID}, Repeats: []store.RepeatKey{in.identical.Key}, Unsettled: []string{in.proposal.Resource}}
-		needs.Tallies = queueKeys(in.proposal.Agent, in.draft.Judge(policy.Situation{Now: in.proposal.CreatedAt})) // most likely
+		needs = store.Needs{Proposals: []policy.ID{in.proposal.ID}, Repeats: []store.RepeatKey{in.identical.Key, cooldownOf(in.proposal)}, Unsettled: []string{in.proposal.Resource}}
+		likely := in.draft.Judge(policy.Situation{Now: in.proposal.CreatedAt})
+		needs.Tallies = append(queueKeys(in.proposal.Agent, likely), historyKeys(in.proposal, in.draft, likely)...)
 	}
 	if in.keyed.Key != "" {
 		needs.Repeats = append(needs.Repeats, in.keyed.Key)
@@ -168,6 +169,7 @@ func (in *intake) decide(view *store.View) *edit {
 		return e
 	}
 	c.admit(e)
+	e.noteSession(in.draft)
 	if in.keyed.Key != "" {
 		e.change.Repeats = append(e.change.Repeats, store.Repeat{Key: in.keyed.Key, Proposal: e.ID, Content: in.keyed.Content})
 	}

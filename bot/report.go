@@ -74,6 +74,9 @@ func (r Report) Delivery() (Delivery, string) {
 // Message tells a model what happened and what to do next.
 func (r Report) Message() string {
 	message := strings.TrimSpace(card.Outcome(r.Proposal) + " " + r.advice())
+	if r.State != store.Denied {
+		message = strings.TrimSpace(message + " " + r.Verdict.Usage())
+	}
 	for _, amendment := range slices.Backward(r.Amendments) {
 		message = fmt.Sprintf("%s edited %s, so args differs from what you sent. %s", card.Brief(amendment.By.Name), card.EditedNames(amendment), message)
 	}

@@ -55,7 +55,9 @@ func (c *core) preflight(ctx context.Context, p store.Proposal) preflight {
 	return checks
 }
 
-func reserveNeeds(p store.Proposal) store.Needs { return store.Needs{Unsettled: []string{p.Resource}} }
+func reserveNeeds(p store.Proposal) store.Needs {
+	return store.Needs{Unsettled: []string{p.Resource}, Repeats: []store.RepeatKey{cooldownOf(p)}}
+}
 
 // intact reports whether what is stored is what each approver saw, and what the preflight was about.
 func (checks preflight) intact(e *edit) bool {
@@ -87,7 +89,7 @@ func (c *core) reserve(e *edit, checks preflight, lasting time.Duration) {
 		e.err = err
 		return
 	}
-	verdict := e.judge(checks.draft, false)
+	verdict := e.judgeAgain(checks.draft)
 	switch why := c.outdated(e.Proposal, checks.intent); {
 	case checks.overwrites != nil:
 		e.apply(lifecycle.Revoked{Codes: []string{targetChanged}, Note: "This undo would not be safe: " + checks.overwrites.Error() + "."})
@@ -124,7 +126,7 @@ func (c *core) reserveResend(e *edit, checks preflight, lasting time.Duration) {
 		e.err = checks.inTurn(e)
 	case checks.factsChanged() || checks.overwrites != nil: // either the first call landed, or this one would overwrite someone's change
 		e.apply(lifecycle.GaveUp{Code: targetChanged})
-	case e.judge(checks.draft, false).Outcome == policy.Deny:
+	case e.judgeAgain(checks.draft).Outcome == policy.Deny:
 		e.apply(lifecycle.GaveUp{Code: string(store.Denied)})
 	case c.authorised(e, checks):
 		e.apply(lifecycle.Reserved{Deadline: e.now.Add(lasting)})

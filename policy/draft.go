@@ -51,6 +51,8 @@ type Draft struct {
 	Reads []Read
 	// Counterparties are those to whom the action goes.
 	Counterparties []Digest
+	// ReadsIdle is set if any rule or limit of the policy needs to know when a session last proposed.
+	ReadsIdle bool
 	// Editors are the reviewers whose edits led to it. The caller sets them before it is judged.
 	Editors []Principal
 
@@ -155,11 +157,12 @@ func (p *Policy) Redraft(id ID, earlier Intent, session string) *Draft {
 
 func (p *Policy) bareDraft(request Request, args jsontext.Value) *Draft {
 	d := &Draft{
-		Intent:   Intent{ID: request.ID, Action: request.Action, Args: args, Facts: jsontext.Value("{}"), Agent: request.Agent, OnBehalfOf: request.OnBehalfOf},
-		Wording:  Wording{Summary: "Run " + string(request.Action)},
-		Lifetime: defaultExpiry,
-		policy:   p,
-		action:   p.actions[request.Action],
+		Intent:    Intent{ID: request.ID, Action: request.Action, Args: args, Facts: jsontext.Value("{}"), Agent: request.Agent, OnBehalfOf: request.OnBehalfOf},
+		Wording:   Wording{Summary: "Run " + string(request.Action)},
+		Lifetime:  defaultExpiry,
+		ReadsIdle: p.readsIdle,
+		policy:    p,
+		action:    p.actions[request.Action],
 	}
 	if a := d.action; a != nil {
 		d.Lifetime, d.Intent.Version = a.Expires, a.version("")

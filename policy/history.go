@@ -34,9 +34,6 @@ func (v Verdict) Past() History {
 	return past
 }
 
-// ReadsIdle reports whether any rule or limit needs to know when a session last proposed.
-func (p *Policy) ReadsIdle() bool { return p.readsIdle }
-
 // checkHistory refuses a condition on counterparties where there are none, and notes what must be tracked.
 func (p *Policy) checkHistory(name ActionName, a *action) {
 	check := func(r boundRule, more ...*expression) {

@@ -45,6 +45,7 @@ const (
 	EventRefused       Event = "refused" // someone tried what they may not
 	EventEdited        Event = "edited"
 	EventEscalated     Event = "escalated"
+	EventCleared       Event = "cleared"
 	EventQueueFull     Event = "queue_full"
 	EventUndeliverable Event = "undeliverable"
 	EventLapsed        Event = "lapsed"

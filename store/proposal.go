@@ -57,6 +57,8 @@ type Terms struct {
 	Supersedes policy.ID           `json:"supersedes,omitzero"`
 	Plan       policy.Plan         `json:"plan,omitzero"`
 	Undoes     policy.ID           `json:"undoes,omitzero"`
+	// Counterparties are those for whom the action is no longer new once this has run.
+	Counterparties []policy.Digest `json:"counterparties,omitempty"`
 	// Generation counts its predecessors.
 	Generation int `json:"generation,omitzero"`
 	// Twin is an identical proposal that was open, or had just run, when this one was made under a key of its own.
@@ -94,6 +96,8 @@ type Progress struct {
 	Routing     `json:"routing,omitzero"`
 	FollowUp    `json:"follow_up,omitzero"`
 	Escalations []Escalation `json:"escalations,omitempty"`
+	// EarlierRejection is the one before this proposal's own, in the same cool-down.
+	EarlierRejection policy.ID `json:"earlier_rejection,omitzero"`
 	// Note says why the proposal was revoked or superseded.
 	Note         string         `json:"note,omitzero"`
 	SupersededBy policy.ID      `json:"superseded_by,omitzero"`

@@ -26,6 +26,15 @@ func (v *View) Tally(key TallyKey) (int, error) {
 	return v.tallies[key] + v.added[key], err
 }
 
+// Sum adds up counters.
+func (v *View) Sum(keys []TallyKey) (sum int, err error) {
+	err = v.load(Needs{Tallies: keys})
+	for _, key := range keys {
+		sum += v.tallies[key] + v.added[key]
+	}
+	return sum, err
+}
+
 // Tally returns a counter's value.
 func (s *Store) Tally(ctx context.Context, key TallyKey) (int, error) {
 	var tally Tally

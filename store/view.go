@@ -8,6 +8,9 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
+// maxKeysInQuery is well within what both databases take as parameters.
+const maxKeysInQuery = 5000
+
 // RepeatKey is what makes a request the repeat of an earlier one.
 type RepeatKey string
 
@@ -90,7 +93,9 @@ func (v *View) load(needs Needs) error {
 	if keys := claim(v.repeats, needs.Repeats); len(keys) > 0 {
 		for _, repeat := range find[Repeat](v, v.tx.Where("id IN ?", keys)) {
 			v.repeats[repeat.Key] = &repeat
-			ids = append(ids, repeat.Proposal)
+			if repeat.Proposal != "" {
+				ids = append(ids, repeat.Proposal)
+			}
 		}
 	}
 	if resources := claim(v.unsettled, needs.Unsettled); len(resources) > 0 {
@@ -99,7 +104,7 @@ func (v *View) load(needs Needs) error {
 			v.unsettled[row.Resource] = append(v.unsettled[row.Resource], policy.ID(row.ID))
 		}
 	}
-	if keys := claim(v.tallies, needs.Tallies); len(keys) > 0 {
+	for keys := range slices.Chunk(claim(v.tallies, needs.Tallies), maxKeysInQuery) {
 		for _, tally := range find[Tally](v, v.tx.Where("id IN ?", keys)) {
 			v.tallies[tally.Key] = tally.Count
 		}

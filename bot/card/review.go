@@ -25,6 +25,9 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 	if p.State != store.Denied {
 		add("Why it asks", plain(sentence(p.Verdict.Explain())))
 	}
+	if usage := p.Verdict.Usage(); usage != "" {
+		add("Limits", plain(sentence(usage)))
+	}
 	if before := p.Precedent; before.ID != "" {
 		add("Tried before", plain("The same request, "), literal(before.ID), plain(", was "), strong(string(before.State)), plain(" when this one came"))
 	}
@@ -149,11 +152,11 @@ func (b Builder) Trace(p store.Proposal) []string {
 	if p.Verdict.Outcome != policy.Review {
 		return nil
 	}
-	causes := map[policy.Cause]string{policy.TierApplies: "its tier", policy.Predecessor: "its predecessor", policy.UnknownOutcome: "an earlier attempt", policy.IsUndo: "the rule for undos"}
+	causes := map[policy.Cause]string{policy.TierApplies: "its tier", policy.Predecessor: "its predecessor", policy.UnknownOutcome: "an earlier attempt", policy.IsUndo: "the rule for undos", policy.CoolingDown: "an earlier rejection"}
 	var asked []string
 	for _, reason := range p.Verdict.Reasons {
 		if reason.Rule != "" {
-			asked = append(asked, "the rule "+reason.Rule)
+			asked = append(asked, fmt.Sprintf("the %s %s", reason.Cause, reason.Rule))
 		} else {
 			asked = append(asked, causes[reason.Cause])
 		}

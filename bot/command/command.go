@@ -22,6 +22,7 @@ const (
 	Revoke    Name = "revoke"
 	Settle    Name = "settle"
 	Mark      Name = "mark"
+	Clear     Name = "clear"
 	RejectAll Name = "reject-all"
 	Pending   Name = "pending"
 	Show      Name = "show"
@@ -43,6 +44,8 @@ const (
 	Outcome  Param = "outcome"
 	As       Param = "as"
 	Agent    Param = "agent"
+	Action   Param = "action"
+	Resource Param = "resource"
 )
 
 // Spec describes a command. Its summaries have at most 100 characters, and its required options come first.
@@ -84,6 +87,9 @@ var specs = []Spec{
 		proposalOption, {Outcome, "executed or failed, as you found it at the target", true, true},
 	}, true},
 	{Mark, "Note what became of an action that ran", []Option{proposalOption, {As, "reversed or incident", true, true}}, true},
+	{Clear, "End the cool-down that follows a rejection", []Option{
+		{Action, "The action's name", true, false}, {Resource, "The resource, as the card has it", true, false},
+	}, true},
 	{RejectAll, "Reject every waiting proposal of one agent that you could decide", []Option{
 		{Agent, "The agent's name", true, true}, {Code, "The reason code", true, true},
 	}, true},
@@ -135,8 +141,8 @@ type Invocation struct {
 	Surplus bool
 }
 
-// Parse reads what was typed after /countersign, where the platform has no typed options. A comment takes
-// the rest of the line.
+// Parse reads what was typed after /countersign, where the platform has no typed options. A comment or a
+// resource takes the rest of the line.
 func Parse(line string) Invocation {
 	if copied, wrapped := strings.CutPrefix(strings.TrimSpace(line), "`"); wrapped { // as a line from a reply can be
 		line = strings.TrimSuffix(copied, "`")
@@ -151,7 +157,7 @@ func Parse(line string) Invocation {
 	}
 	spec, _ := Find(invocation.Name)
 	for _, option := range spec.Options {
-		if option.Name == Comment {
+		if option.Name == Comment || option.Name == Resource {
 			invocation.Args[option.Name], rest = rest, ""
 		} else {
 			invocation.Args[option.Name], rest = cutWord(rest)

@@ -88,11 +88,13 @@ func (m *move) enter(state store.State, entry store.Entry) {
 			m.change.Tallies = append(m.change.Tallies, store.Tally{Key: WaitingKey(m.p.Agent, group), Count: waiting[state] - waiting[m.p.State]})
 		}
 	}
+	before := m.p
 	m.p.VerifyUntil, m.p.Resending = time.Time{}, false
 	m.p.State, m.p.DueAt, entry.State = state, time.Time{}, state
 	if state == store.Pending || state == store.Approved {
 		m.p.DueAt = m.p.Deadline()
 	}
+	m.account(before, entry.Event)
 	m.audit(entry)
 	m.revise()
 }

@@ -17,10 +17,10 @@ func (w *world) undoable() (client.Proposal, shown) {
 	return p, w.reads(p.ID, "Executed and verified")
 }
 
-// asksToUndo returns the undo's id and card.
-func (w *world) asksToUndo(who string, p client.Proposal, card shown) (string, shown) {
+// asksToUndo has Bob press Undo, and returns the undo's id and card.
+func (w *world) asksToUndo(p client.Proposal, card shown) (string, shown) {
 	w.Helper()
-	w.pressesAndIsTold(who, card, "Undo", "Nothing changes until")
+	w.pressesAndIsTold(bob, card, "Undo", "Nothing changes until")
 	undone, err := w.records().Proposal(w.Context(), policy.ID(p.ID))
 	w.must(err)
 	return string(undone.UndoneBy), w.reads(string(undone.UndoneBy))
@@ -29,7 +29,7 @@ func (w *world) asksToUndo(who string, p client.Proposal, card shown) (string, s
 func TestAnUndoIsANewProposalThatItsAskerCannotApprove(t *testing.T) {
 	onEachSurface(t, func(w *world) {
 		p, card := w.undoable()
-		undo, undoCard := w.asksToUndo(bob, p, card)
+		undo, undoCard := w.asksToUndo(p, card)
 		w.wantText("the undo's card", undoCard.text, p.ID, "Elm Street")
 		w.pressesAndIsTold(bob, undoCard, "Approve and set", "someone else")
 		w.presses(cat, undoCard, "Approve and set")
@@ -45,11 +45,11 @@ func TestAnUndoIsAskedForOnceAndOnlyByAnOwner(t *testing.T) {
 	onTheRegister(t, func(w *world) {
 		p, card := w.undoable()
 		w.pressesAndIsTold(fay, card, "Undo", "Only members of support")
-		undo, undoCard := w.asksToUndo(bob, p, card)
+		undo, undoCard := w.asksToUndo(p, card)
 		w.pressesAndIsTold(cat, card, "Undo", undo)
 
 		w.decides(cat, undoCard, "Reject", "wrong_target", "")
-		if again, _ := w.asksToUndo(bob, p, w.reads(p.ID, "which is rejected")); again == undo {
+		if again, _ := w.asksToUndo(p, w.reads(p.ID, "which is rejected")); again == undo {
 			w.Error("a rejected undo bars another")
 		}
 		w.wantWrites("Oak Lane")
@@ -70,7 +70,7 @@ func TestAnUndoNeverOverwritesALaterChange(t *testing.T) {
 	t.Run("before it is approved", func(t *testing.T) {
 		onTheRegister(t, func(w *world) {
 			p, card := w.undoable()
-			undo, undoCard := w.asksToUndo(bob, p, card)
+			undo, undoCard := w.asksToUndo(p, card)
 			w.register.change(changeSince)
 			w.presses(cat, undoCard, "Approve and set")
 			w.reads(undo, "Revoked", "has changed since")

@@ -146,7 +146,7 @@ func (p *Policy) Redraft(id ID, earlier Intent, session string) *Draft {
 	request := Request{id, earlier.Agent, earlier.Action, earlier.Args, p.Resolve(earlier.OnBehalfOf), session, earlier.Facts}
 	d, err := p.Draft(request)
 	if err == nil {
-		err = p.recheckRequester(request.Agent, request.OnBehalfOf)
+		err = p.RecheckRequester(request.Agent, request.OnBehalfOf)
 	}
 	if err != nil {
 		d = p.bareDraft(request, earlier.Args)

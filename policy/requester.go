@@ -69,8 +69,8 @@ func (p *Policy) CheckRequester(agent AgentName, requester Reviewer) error {
 	return Invalid("on_behalf_of", "must be someone for whom this agent acts: "+strings.Join(actsFor, ", "))
 }
 
-// recheckRequester is CheckRequester as far as it goes without asking a platform.
-func (p *Policy) recheckRequester(agent AgentName, who Principal) error {
+// RecheckRequester is [Policy.CheckRequester] as far as it goes without asking a platform.
+func (p *Policy) RecheckRequester(agent AgentName, who Principal) error {
 	if who != "" && !p.known(who) {
 		return ErrNamesNobody
 	}

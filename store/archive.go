@@ -16,7 +16,7 @@ import (
 )
 
 // Archive reads the proposals of a database that a server may be using. It creates nothing, migrates
-// nothing, and holds up no writer. As with [Examine], the process must not have the same SQLite file open.
+// nothing, and holds up no writer.
 type Archive struct {
 	pool *sql.DB
 	db   *gorm.DB

@@ -2,6 +2,7 @@ package trial
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -62,6 +63,16 @@ func (e *expectation) unmet(v policy.Verdict) []string {
 		unmet = append(unmet, fmt.Sprintf("says: expected %q among the reasons", e.Says))
 	}
 	return unmet
+}
+
+// strayLimits names usage that played no part. A misspelt limit would otherwise let its case pass untested.
+func (h history) strayLimits(v policy.Verdict) (failures []string) {
+	for _, name := range slices.Sorted(maps.Keys(h.Used)) {
+		if !slices.ContainsFunc(v.Charges, func(c policy.Charge) bool { return c.Limit == name }) {
+			failures = append(failures, fmt.Sprintf("history.used: no limit named %q applies to this proposal", name))
+		}
+	}
+	return failures
 }
 
 func sortedList[S ~string](items []S) string { return list(slices.Sorted(slices.Values(items))) }

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/xhit/go-str2duration/v2"
-
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -46,7 +44,7 @@ func (e Explanation) WriteText(w io.Writer) error {
 	if len(v.Charges) > 0 {
 		limits := root.addf("limits")
 		for _, c := range v.Charges {
-			limits.addf("%s: %d of %d used in %s, and this asks for %d%s", c.Limit, c.Used, c.Max, str2duration.String(time.Duration(c.Window)), c.Amount, chargeNote(c))
+			limits.addf("%s: %d of %d used in %s, and this asks for %d%s", c.Limit, c.Used, c.Max, c.Window, c.Amount, chargeNote(c))
 		}
 	}
 	if shadows := changingShadows(v); len(shadows) > 0 {

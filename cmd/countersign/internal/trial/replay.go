@@ -26,7 +26,7 @@ type Skipped struct {
 // and fill with what the candidate would have admitted.
 func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error) {
 	var report ReplayReport
-	counters := budgets{}
+	past := newPast()
 	for p, err := range proposals {
 		if err != nil {
 			return ReplayReport{}, err
@@ -36,7 +36,8 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 			report.Skipped = append(report.Skipped, Skipped{p.ID, err.Error()})
 			continue
 		}
-		verdict := rejudge(p, candidate.Redraft(p.ID, intent, p.Claims.Session), counters)
+		draft := candidate.Redraft(p.ID, intent, p.Claims.Session)
+		verdict := rejudge(p, draft, past.arrive(p, draft))
 		if verdict.Cites(policy.FactUnreadable) {
 			report.Skipped = append(report.Skipped, Skipped{p.ID, "the candidate needs facts that were not stored with it"})
 			continue
@@ -45,7 +46,7 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 		if deniedByCircumstance(p.Verdict) {
 			continue
 		}
-		counters.charge(p, verdict)
+		past.admit(p, draft, verdict)
 		if would := rulingOf(verdict); !would.same(rulingOf(p.Verdict)) {
 			report.Changes = append(report.Changes, changeOf(p, would, verdict.Explain()))
 		}
@@ -58,23 +59,17 @@ func deniedByCircumstance(v policy.Verdict) bool {
 	return v.Outcome == policy.Deny && (v.Cites(policy.Paused) || v.Cites(policy.CoolingDown) || v.Cites(policy.FactsKeepChanging) || v.Cites(policy.TooLarge))
 }
 
-// rejudge keeps the circumstances that the stored verdict records, except for the use of limits.
-func rejudge(p store.Proposal, draft *policy.Draft, counters budgets) policy.Verdict {
-	const earlier policy.ID = "an earlier proposal"
+// rejudge keeps the circumstances that the stored verdict cites, which no policy would have changed.
+func rejudge(p store.Proposal, draft *policy.Draft, history policy.History) policy.Verdict {
 	draft.Editors = p.Editors()
-	situation := policy.Situation{Now: p.CreatedAt, History: p.Verdict.Past()}
+	situation := policy.Situation{Now: p.CreatedAt, History: history}
 	situation.FollowsReview = p.Supersedes != "" && p.Verdict.Outcome == policy.Review
 	if p.Verdict.Cites(policy.UnknownOutcome) {
-		situation.Unsettled = earlier
+		situation.Unsettled = earlierProposal
 	}
 	if p.Verdict.Cites(policy.CoolingDown) {
-		situation.History.Rejections = []policy.Rejection{{ID: earlier}}
+		situation.History.Rejections = []policy.Rejection{{ID: earlierProposal}}
 	}
-	used := map[string]int64{}
-	for _, c := range draft.Charges(situation.Now, situation.History) {
-		used[c.Limit] = counters.used(c.Budget, situation.Now, p.Supersedes)
-	}
-	situation.History.Used = used
 	return draft.Judge(situation)
 }
 

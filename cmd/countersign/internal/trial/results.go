@@ -34,7 +34,7 @@ func (r *Results) Run(suite Suite, rules *policy.Policy) {
 		if err != nil {
 			verdict = policy.Verdict{Outcome: Invalid, Reasons: []policy.Reason{{Text: err.Error()}}}
 		}
-		failures := c.Expect.unmet(verdict)
+		failures := append(c.Expect.unmet(verdict), c.History.strayLimits(verdict)...)
 		if r.Cases = append(r.Cases, Result{c.Name, c.At.FileName(), c.At.Line(), rulingOf(verdict), verdict.Explain(), failures}); len(failures) == 0 {
 			r.Passed++
 		} else {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -17,6 +16,9 @@ import (
 
 // defaultTime is a Wednesday at noon. It is fixed, so that a case gives the same result whenever it is run.
 var defaultTime = time.Date(2030, time.January, 2, 12, 0, 0, 0, time.UTC)
+
+// earlierProposal stands where a reason would name a proposal whose id is not known.
+const earlierProposal policy.ID = "(unnamed)"
 
 // proposal is what an agent would send.
 type proposal struct {
@@ -96,7 +98,7 @@ func (c Case) Explain(rules *policy.Policy) (Explanation, error) {
 	for _, args := range c.History.Rejected {
 		// A rejected proposal had its defaults filled in too.
 		earlier := rules.Redraft(policy.NewID(), policy.Intent{Agent: c.Proposal.Agent, Action: c.Proposal.Action, Args: jsontext.Value(args), OnBehalfOf: draft.Intent.OnBehalfOf}, c.Proposal.Session)
-		past.Rejections = append(past.Rejections, policy.Rejection{ID: "an earlier proposal", Args: earlier.Intent.Args})
+		past.Rejections = append(past.Rejections, policy.Rejection{ID: earlierProposal, Args: earlier.Intent.Args, Why: "as the case says"})
 	}
 	now := cmp.Or(c.Time.Time, defaultTime).UTC()
 	return Explanation{
@@ -136,14 +138,11 @@ func (c Case) readFacts(draft *policy.Draft) (jsontext.Value, error) {
 	return draft.KeepFacts(replies)
 }
 
-// requester knows the members that the policy lists, since no platform can be asked for more.
+// requester checks as much as can be checked without asking a platform.
 func requester(rules *policy.Policy, agent policy.AgentName, claim string) (policy.Principal, error) {
 	who, err := rules.Requester(agent, claim)
 	if err != nil {
 		return "", err
 	}
-	groups := slices.DeleteFunc(rules.ActsForGroups(agent), func(name policy.GroupName) bool {
-		return !slices.Contains(rules.Group(name).Members, who)
-	})
-	return who, rules.CheckRequester(agent, policy.Reviewer{Who: who, Groups: groups})
+	return who, rules.RecheckRequester(agent, who)
 }

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"encoding/json"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestStoredProposalsAreReadBesideARunningServer(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Files:               []string{filepath.Join("testdata", "policy_stored.txtar")},
+		RequireExplicitExec: true,
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"propose": postProposal, "append": appendFile},
+		Setup: func(env *testscript.Env) error {
+			free, err := net.Listen("tcp", "127.0.0.1:0")
+			if err != nil {
+				return err
+			}
+			env.Setenv("ADDRESS", free.Addr().String())
+			env.Setenv("TOKEN", strings.Repeat("t0", 16))
+			return free.Close()
+		},
+	})
+}
+
+// postProposal waits for the server, posts its argument, and puts the proposal's id in $PROPOSAL.
+func postProposal(ts *testscript.TestScript, _ bool, args []string) {
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		if conn, err := net.Dial("tcp", ts.Getenv("ADDRESS")); err == nil {
+			ts.Check(conn.Close())
+			break
+		} else if time.Now().After(deadline) {
+			ts.Fatalf("the server did not start: %v", err)
+		}
+	}
+	request, err := http.NewRequest(http.MethodPost, "http://"+ts.Getenv("ADDRESS")+"/v1/proposals", strings.NewReader(args[0]))
+	ts.Check(err)
+	request.Header.Set("Authorization", "Bearer "+ts.Getenv("TOKEN"))
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	ts.Check(err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusCreated {
+		ts.Fatalf("the server answered %s", response.Status)
+	}
+	var proposal struct{ ID string }
+	ts.Check(json.NewDecoder(response.Body).Decode(&proposal))
+	ts.Setenv("PROPOSAL", proposal.ID)
+}
+
+func appendFile(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(ts.ReadFile(args[0])+ts.ReadFile(args[1])), 0o600))
+}

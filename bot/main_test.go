@@ -4,6 +4,8 @@ import (
 	"flag"
 	"log"
 	"testing"
+
+	"github.com/countersign-bot/countersign/store/storetest"
 )
 
 // TestMain seeds the properties, so that a run can be repeated. -rapid.seed chooses another seed.
@@ -11,5 +13,5 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		log.Fatal(err)
 	}
-	m.Run()
+	storetest.Main(m)
 }

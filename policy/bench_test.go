@@ -64,3 +64,17 @@ func BenchmarkParse(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkJudgeBySizeOfPolicy(b *testing.B) {
+	for _, actions := range []int{10, 1000} {
+		b.Run(fmt.Sprintf("%d_actions_%d_rules", actions, 5*actions), func(b *testing.B) {
+			p, r := parse(b, largePolicy(actions)), request(`{"n":3}`)
+			r.Action = "app7.run"
+			for b.Loop() {
+				if verdict := draft(b, p, r).Judge(policy.Situation{Now: noon}); verdict.Outcome != policy.Review {
+					b.Fatal(verdict.Explain())
+				}
+			}
+		})
+	}
+}

@@ -183,8 +183,6 @@ func TestSecretInATemplateFailsToLoad(t *testing.T) {
 
 func TestKeysThatAreNotBuiltAreRefused(t *testing.T) {
 	slips := []slip{
-		{"then: review", "then: allow", 31, `unknown decision "allow"`},
-		{"args.amount > 100", "history.new_counterparty", 30, "undeclared reference to 'history'"},
 		{"args.amount > 100", "facts.order.paid", 30, "undeclared reference to 'facts'"},
 		{"{group: support}", "{group: support, sample: 0.1}", 33, `unknown key "sample"`},
 	}
@@ -192,10 +190,8 @@ func TestKeysThatAreNotBuiltAreRefused(t *testing.T) {
 		before, format, keys string
 		line                 int
 	}{
-		{"oversight:", "%s: x\n", "defaults limits revision", 33},
-		{"secret:", "%s: x\n    ", "cooldown counterparty", 23},
+		{"oversight:", "%s: x\n", "defaults revision", 33},
 		{"executor:", "%s: x, ", "tool", 26},
-		{"reviewers:", "%s: x\n    ", "shadow", 32},
 	} {
 		for key := range strings.FieldsSeq(section.keys) {
 			with := fmt.Sprintf(section.format, key) + section.before

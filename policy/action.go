@@ -86,6 +86,7 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 	checkLabel(a.At.Key("button"), a.button.fixedText())
 
 	a.Execute.compile(a.language, deployment)
+	a.Execute.checkTier(a.Tier)
 	a.compileFacts(deployment)
 	if a.Diff != nil {
 		a.Diff.compile(a.language)

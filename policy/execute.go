@@ -102,6 +102,13 @@ func (x *execution) compile(l *language, deployment *Deployment) {
 	x.returns = compileValue(x.Returns, func(source string) (*expression, error) { return l.shown(l.afterwards(), source) })
 }
 
+// checkTier refuses a write at `observe`: it would run unreviewed, and a lost reply would be taken for a failure.
+func (x *execution) checkTier(tier Tier) {
+	if tier == Observe && x.Method != http.MethodGet && slices.Contains(methods, x.Method) {
+		x.At.Key("method").Faultf("a %s writes, and the tier observe only reads; use GET, or a higher tier", x.Method)
+	}
+}
+
 func checkExecutor(parent yamlfile.Place, name ExecutorName, deployment *Deployment) {
 	if deployment != nil && name != "" && !slices.Contains(deployment.Executors, name) {
 		parent.Key("executor").Faultf("%s", yamlfile.Unknown("executor", name, deployment.Executors))

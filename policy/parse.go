@@ -16,6 +16,7 @@ type document struct {
 	Groups      map[GroupName]Group    `yaml:"groups"`
 	Agents      map[AgentName]agent    `yaml:"agents"`
 	Owners      []ownership            `yaml:"owners"`
+	Defaults    *action                `yaml:"defaults"`
 	Actions     map[ActionName]*action `yaml:"actions"`
 	Rules       []*rule                `yaml:"rules"`
 	Overrides   *Overrides             `yaml:"overrides"`
@@ -57,6 +58,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		return nil, file.Err() // checking a half-read file would bury these faults under their consequences
 	}
 	file.Root().Require("agents", "actions")
+	doc.inheritDefaults()
 
 	p := &Policy{
 		Reasons: doc.ReasonCodes,

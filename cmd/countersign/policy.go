@@ -34,12 +34,15 @@ func policyCheckCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check [FILE]",
 		Short: "Compile a policy, and name each fault with its line",
-		Long:  "Compile a policy, and name each fault with its line.\nWith --config, or without FILE, it is also checked against the settings.",
+		Long:  "Compile a policy, and name each fault with its line.\nIt also finds what loads but cannot work: seats that nobody can fill, and owners that nothing reaches.\nWith --config, or without FILE, it is also checked against the settings.",
 		Args:  cobra.MaximumNArgs(1),
 	}
 	settingsPath, asJSON := configFlag(command), command.Flags().Bool("json", false, "print the result as JSON")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		rules, err := readPolicy(args, *settingsPath, command.Flags().Changed("config"))
+		if err == nil {
+			err = rules.CheckWorkable()
+		}
 		report := checkReport{OK: err == nil}
 		if faults, inFile := errors.AsType[*yamlfile.Error](err); inFile && *asJSON {
 			report.Faults = faults.Faults

@@ -129,6 +129,10 @@ func OneOf[S ~string](at Place, target *S, kind string, valid ...S) {
 	text, ok := at.Text()
 	if *target = S(text); ok && !slices.Contains(valid, *target) {
 		at.Faultf("%s", Unknown(kind, *target, valid))
+		at.file.offered = make([]string, len(valid))
+		for i, word := range valid {
+			at.file.offered[i] = string(word)
+		}
 	}
 }
 

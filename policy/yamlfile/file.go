@@ -53,6 +53,7 @@ type File struct {
 	faults    []Fault
 	work      int
 	abandoned bool
+	offered   []string // the words that OneOf last refused a value for, which is how a schema learns them
 }
 
 // Parse reads the one YAML document in data. The name is only used in faults.
@@ -102,15 +103,17 @@ func (f *File) abandon(line int) {
 func (f *File) Root() Place { return Place{file: f, node: f.root, line: f.root.Line} }
 
 // Err returns an [*Error] with every fault found so far, or nil.
-func (f *File) Err() error {
-	if len(f.faults) == 0 {
+func (f *File) Err() error { return Join(f.faults) }
+
+// Join returns an [*Error] with each of the faults once, or nil if there are none.
+func Join(faults []Fault) error {
+	if len(faults) == 0 {
 		return nil
 	}
-	slices.SortFunc(f.faults, func(a, b Fault) int {
+	faults = slices.SortedFunc(slices.Values(faults), func(a, b Fault) int {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Key, b.Key), cmp.Compare(a.Message, b.Message))
 	})
-	f.faults = slices.Compact(f.faults)
-	return &Error{f.faults}
+	return &Error{slices.Compact(faults)}
 }
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }

@@ -29,8 +29,13 @@ type Place struct {
 // Faultf records a fault here.
 func (p Place) Faultf(format string, args ...any) {
 	if !p.file.abandoned {
-		p.file.faults = append(p.file.faults, Fault{p.file.name, p.line, p.path, fmt.Sprintf(format, args...)})
+		p.file.faults = append(p.file.faults, p.Describef(format, args...))
 	}
+}
+
+// Describef words a fault here without recording it, so it is safe once the file has been read.
+func (p Place) Describef(format string, args ...any) Fault {
+	return Fault{p.file.name, p.line, p.path, fmt.Sprintf(format, args...)}
 }
 
 // FileName returns the name of the file.

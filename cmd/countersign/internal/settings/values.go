@@ -33,9 +33,7 @@ func (c *Credential) DecodeYAML(at yamlfile.Place) {
 		c.value = strings.TrimSpace(c.value)
 		return
 	}
-	var reference struct {
-		File string `yaml:"file"`
-	}
+	var reference fileReference
 	at.Decode(&reference)
 	if at.Require("file"); reference.File != "" {
 		c.file = beside(at.FileName(), reference.File)

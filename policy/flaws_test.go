@@ -31,6 +31,9 @@ defaults: {tier: change, schema: {type: object}, resource: "order/{{ id }}/x", e
 		"one person in two seats":    {pair, "act: {}", "rules: [{name: r, then: review, reviewers: [solo, pair, other]}]", ":7: rules[0]: act needs one person from other"},
 		"a rule raises the tier":     {solo, "act: {}", "rules: [{name: r, when: id == 'a', then: review, tier: commit}]", ":7: rules[0]: act needs 2 people"},
 		"a rule may not apply":       {solo + ", {resource: b, group: pair}", "act: {}, b: {resource: b}", "rules: [{name: r, when: action == 'b', then: review, tier: commit}]", ""},
+		"a shadow rule":              {solo, "act: {}", "rules: [{name: r, then: review, tier: commit, shadow: true}]", ""},
+		"a limit raises the tier":    {solo, "act: {}", "limits: [{name: l, window: 1h, max: 1, tier: commit}]", ":7: limits[0]: act needs 2 people"},
+		"never reviewed":             {solo, "act: {}, b: {resource: b}", "rules: [{name: r, then: allow}]\nlimits: [{name: l, window: 1h, max: 1, over: deny}]", ""},
 		"only the requester":         {solo, "help: {}", "", ":6: actions.help: help needs one person from solo, and there are not enough people other than the one for whom aide acts"},
 		"self-review":                {solo, "help: {self_review: [requester]}", "", ""},
 	} {

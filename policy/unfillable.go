@@ -18,13 +18,20 @@ type demand struct {
 
 func (a *action) demands() []demand {
 	var demands []demand
-	if a.Tier.people() > 0 {
+	alwaysAllows := func(r boundRule) bool { return r.Then == Allow && r.When == "" && !r.Shadow }
+	if a.Tier == Commit || (a.Tier.people() > 0 && !slices.ContainsFunc(a.rules, alwaysAllows)) {
 		demands = append(demands, demand{at: a.At})
 	}
-	for _, r := range a.rules {
-		if r.Then == Review {
-			demands = append(demands, demand{r.At, r.Tier, r.Reviewers, r.When != ""})
+	add := func(r boundRule, conditional bool) {
+		if r.Then == Review && !r.Shadow {
+			demands = append(demands, demand{r.At, r.Tier, r.Reviewers, conditional})
 		}
+	}
+	for _, r := range a.rules {
+		add(r, r.When != "")
+	}
+	for _, l := range a.limits {
+		add(l.over, true)
 	}
 	return demands
 }

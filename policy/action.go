@@ -92,6 +92,7 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 
 	a.counterparty = compileValue(a.Counterparty, a.language.text)
 	a.Execute.compile(a.language, deployment)
+	a.Execute.checkTier(a.Tier)
 	a.compileFacts(deployment)
 	if a.Diff != nil {
 		a.Diff.compile(a.language)

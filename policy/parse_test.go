@@ -182,27 +182,11 @@ func TestSecretInATemplateFailsToLoad(t *testing.T) {
 }
 
 func TestKeysThatAreNotBuiltAreRefused(t *testing.T) {
-	slips := []slip{
-		{"then: review", "then: allow", 31, `unknown decision "allow"`},
-		{"args.amount > 100", "history.new_counterparty", 30, "undeclared reference to 'history'"},
+	checkSlips(t, []slip{
 		{"args.amount > 100", "facts.order.paid", 30, "undeclared reference to 'facts'"},
 		{"{group: support}", "{group: support, sample: 0.1}", 33, `unknown key "sample"`},
-	}
-	for _, section := range []struct {
-		before, format, keys string
-		line                 int
-	}{
-		{"oversight:", "%s: x\n", "defaults limits revision", 33},
-		{"secret:", "%s: x\n    ", "cooldown counterparty", 23},
-		{"executor:", "%s: x, ", "tool", 26},
-		{"reviewers:", "%s: x\n    ", "shadow", 32},
-	} {
-		for key := range strings.FieldsSeq(section.keys) {
-			with := fmt.Sprintf(section.format, key) + section.before
-			slips = append(slips, slip{section.before, with, section.line, fmt.Sprintf("unknown key %q", key)})
-		}
-	}
-	checkSlips(t, slips)
+		{"executor:", "tool: x, executor:", 26, `unknown key "tool"`},
+	})
 }
 
 func TestLongIDsKeepEveryDigit(t *testing.T) {

@@ -24,6 +24,10 @@ func (c *core) alert(e *edit, title, text string, others ...policy.GroupName) {
 func (c *core) announce(entry store.Entry, notice store.Notice, channels []policy.Channel) store.Change {
 	c.Log.Warn(notice.Title)
 	entry.At = c.now()
+	return announcement(entry, notice, channels)
+}
+
+func announcement(entry store.Entry, notice store.Notice, channels []policy.Channel) store.Change {
 	change := store.Change{Entries: []store.Entry{entry}}
 	for _, channel := range channels {
 		change.Jobs = append(change.Jobs, store.Job{Kind: store.PostNotice, Channel: channel, Notice: notice, CreatedAt: entry.At})

@@ -25,6 +25,7 @@ import (
 
 // Config is what a gate is made of.
 type Config struct {
+	// Policy governs only a database in which none was ever published. See [Gate.Publish].
 	Policy    *policy.Policy
 	Store     *store.Store
 	Chats     map[policy.Platform]Chat
@@ -43,13 +44,15 @@ type Gate struct {
 	Agents  *Agents
 	Reviews *Reviews
 
-	outbox  *outbox.Runner
-	sweeper sweeper
+	outbox    *outbox.Runner
+	snapshots *snapshots
 }
 
-// core is what every use case works with.
+// core is what every use case works with: the gate under one policy. It never changes.
 type core struct {
 	Config
+	Store     records // hides that of Config
+	snapshots *snapshots
 	// cards is for chat, and pages for the console, which needs no link to itself.
 	cards, pages card.Builder
 	directory    directory
@@ -60,25 +63,10 @@ func (c *core) now() time.Time { return c.Clock.Now().UTC().Truncate(time.Millis
 
 // New assembles a gate. Nothing is posted or executed until it runs.
 func New(config Config) *Gate {
-	c := &core{
-		Config:    config,
-		cards:     card.Builder{Policy: config.Policy, PublicURL: config.PublicURL},
-		pages:     card.Builder{Policy: config.Policy},
-		directory: directory{config.Policy, config.Chats},
-	}
-	g := &Gate{Agents: newAgents(c), Reviews: &Reviews{c}, sweeper: sweeper{c}}
-	dispatcher := newDispatcher(c)
-	g.outbox = outbox.New(c.Store, c.Clock, c.Log, func(job store.Job) outbox.Route {
-		switch job.Kind {
-		case store.Dispatch:
-			return dispatcher.route(job)
-		case store.Verify:
-			return verifier{c}.route(job)
-		default:
-			return courier{c}.route(job)
-		}
-	})
-	c.Store.OnCommit(func(commit store.Commit) {
+	s := newSnapshots(config)
+	g := &Gate{Agents: newAgents(s), Reviews: &Reviews{s}, snapshots: s}
+	g.outbox = outbox.New(config.Store, config.Clock, config.Log, newRouter(s).route)
+	config.Store.OnCommit(func(commit store.Commit) {
 		g.outbox.Committed(commit)
 		g.Agents.waiters.committed(commit)
 	})
@@ -88,7 +76,8 @@ func New(config Config) *Gate {
 // Run does the gate's background work until ctx ends, and returns once the calls in flight have their outcome.
 func (g *Gate) Run(ctx context.Context) {
 	var work sync.WaitGroup
-	for _, run := range []func(context.Context){g.outbox.Run, g.sweeper.run, g.sweeper.reconcile, g.sweeper.watchCards, g.Agents.waiters.run} {
+	s := g.snapshots
+	for _, run := range []func(context.Context){g.outbox.Run, s.follow, s.sweepOnSchedule, s.reconcile, s.watchCards, g.Agents.waiters.run} {
 		work.Go(func() { run(ctx) })
 	}
 	work.Wait()

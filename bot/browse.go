@@ -18,7 +18,10 @@ const (
 
 // Show returns a proposal's card, if it is the viewer's business.
 func (r *Reviews) Show(ctx context.Context, viewer policy.Account, id policy.ID) (card.Card, error) {
-	c := r.core
+	return under(r.snapshots, func(c *core) (card.Card, error) { return c.page(ctx, viewer, id) })
+}
+
+func (c *core) page(ctx context.Context, viewer policy.Account, id policy.ID) (card.Card, error) {
 	p, err := c.load(ctx, id)
 	if err != nil {
 		return card.Card{}, err
@@ -31,7 +34,10 @@ func (r *Reviews) Show(ctx context.Context, viewer policy.Account, id policy.ID)
 
 // Queue returns what the viewer's groups own or must decide. Oversight sees everything.
 func (r *Reviews) Queue(ctx context.Context, viewer policy.Account, cursor string) (Queue, error) {
-	c := r.core
+	return under(r.snapshots, func(c *core) (Queue, error) { return c.queue(ctx, viewer, cursor) })
+}
+
+func (c *core) queue(ctx context.Context, viewer policy.Account, cursor string) (Queue, error) {
 	after, ok := parsePosition(cursor)
 	if !ok {
 		return Queue{}, ErrNotFound

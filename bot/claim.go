@@ -28,18 +28,21 @@ var ErrNotNow = errors.New("a check could not be made just now")
 // Claim uses up the approval of an action that the agent runs itself. It succeeds once, and only for
 // exactly the approved arguments. A refusal is a [*ConflictError].
 func (a *Agents) Claim(ctx context.Context, agent policy.AgentName, id policy.ID, args jsontext.Value) (Report, error) {
-	c := a.core
 	p, err := a.own(ctx, agent, id)
 	if err != nil {
 		return Report{}, err
 	}
+	return under(a.snapshots, func(c *core) (Report, error) { return c.claim(ctx, p, args) })
+}
+
+func (c *core) claim(ctx context.Context, p store.Proposal, args jsontext.Value) (Report, error) {
 	var checks preflight
 	if p.Claimable() {
 		checks = c.preflight(ctx, p)
 	}
 
 	var conflict *ConflictError
-	p, err = c.editNeeding(ctx, id, reserveNeeds(p), func(e *edit) {
+	p, err := c.editNeeding(ctx, p.ID, reserveNeeds(p), func(e *edit) {
 		refuse := func(ground policy.Ground, why string) {
 			e.apply(lifecycle.Refused{Ground: ground})
 			conflict = &ConflictError{why}
@@ -78,7 +81,7 @@ func (a *Agents) ReportOutcome(ctx context.Context, agent policy.AgentName, id p
 	if !known {
 		return Report{}, policy.Invalid("state", "must be executed, failed or indeterminate")
 	}
-	p, err := a.core.edit(ctx, id, func(e *edit) {
+	p, err := a.edit(ctx, id, func(e *edit) {
 		switch intent, _ := e.Thaw(); {
 		case e.Agent != agent:
 			e.err = ErrNotFound
@@ -93,5 +96,5 @@ func (a *Agents) ReportOutcome(ctx context.Context, agent policy.AgentName, id p
 	if err != nil {
 		return Report{}, err
 	}
-	return a.core.report(p), nil
+	return a.snapshots.current().report(p), nil
 }

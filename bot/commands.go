@@ -15,7 +15,7 @@ import (
 
 // Command answers a use of /countersign. What it changes, or its refusal, is on disk before it returns.
 func (r *Reviews) Command(ctx context.Context, cmd Command) Answer {
-	return r.core.answer(ctx, cmd.By, func(ctx context.Context) (Answer, error) { return r.core.command(ctx, cmd) })
+	return r.answer(ctx, cmd.By, func(ctx context.Context, c *core) (Answer, error) { return c.command(ctx, cmd) })
 }
 
 func (c *core) command(ctx context.Context, cmd Command) (Answer, error) {

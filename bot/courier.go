@@ -55,7 +55,7 @@ func (c courier) deliverCard(ctx context.Context, task *outbox.Task) error {
 	if task.Kind == store.PostCard {
 		needs.Tallies = []store.TallyKey{failingKey(task.Channel)}
 	}
-	_, err = c.editNeeding(context.WithoutCancel(ctx), p.ID, needs, func(e *edit) {
+	return c.recordEffect(ctx, p.ID, needs, func(e *edit) {
 		e.finish(task.ID)
 		switch event := event.(type) {
 		case nil:
@@ -71,7 +71,6 @@ func (c courier) deliverCard(ctx context.Context, task *outbox.Task) error {
 		}
 		e.apply(event)
 	})
-	return err
 }
 
 // show takes the card one step towards the truth, and returns what became of it. A card that needs files is
@@ -182,6 +181,9 @@ func (c courier) failed(ctx context.Context, task *outbox.Task, failing store.Ca
 			Text:  fmt.Sprintf("%s. They are tried again until they expire, and nothing runs unapproved. For the first, type: %s", failure.Error, command.Line(command.Show, string(e.ID))),
 		}, elsewhere))
 	})
+	if errors.Is(err, errStale) { // the call must wait for its back-off, and the next failure is recorded instead
+		return cause
+	}
 	return errors.Join(cause, err)
 }
 

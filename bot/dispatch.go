@@ -30,14 +30,6 @@ type dispatcher struct {
 	slots map[policy.ExecutorName]*semaphore.Weighted
 }
 
-func newDispatcher(c *core) dispatcher {
-	d := dispatcher{c, map[policy.ExecutorName]*semaphore.Weighted{}}
-	for name := range c.Executors {
-		d.slots[name] = semaphore.NewWeighted(int64(c.concurrency(name)))
-	}
-	return d
-}
-
 // route gives each action with facts a lane of its own, since they may come from another executor that hangs.
 func (d dispatcher) route(job store.Job) outbox.Route {
 	lane := strings.TrimSpace("executor " + string(job.Executor) + " " + string(job.FactsOf))
@@ -150,7 +142,7 @@ func (d dispatcher) recordReply(ctx context.Context, reserved store.Proposal, re
 
 	retry := backoff.ExponentialBackOff{InitialInterval: time.Second, Multiplier: 2, MaxInterval: recordingGrace}
 	for {
-		_, err := d.edit(context.WithoutCancel(ctx), reserved.ID, answer)
+		err := d.recordEffect(ctx, reserved.ID, store.Needs{}, answer)
 		if err == nil {
 			return
 		}

@@ -15,7 +15,7 @@ const (
 
 // Home returns the proposals that the viewer could approve right now, the soonest to expire first.
 func (r *Reviews) Home(ctx context.Context, viewer policy.Account) Home {
-	c := r.core
+	c := r.snapshots.current()
 	who := c.vouch(ctx, viewer, false, c.Policy.GroupNames())
 	if len(who.Groups) == 0 {
 		return Home{Heading: card.HomeRefusal(who.explain(errInNoGroup).Text)}

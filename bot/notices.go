@@ -34,7 +34,8 @@ func (c courier) postOnce(ctx context.Context, task *outbox.Task, message card.C
 			return paused(err)
 		}
 	}
-	return c.Store.Write(context.WithoutCancel(ctx), store.Needs{}, func(view *store.View) (store.Change, error) {
+	// The message is out, whichever policy is in force by now.
+	return c.Config.Store.Write(context.WithoutCancel(ctx), store.Needs{}, func(view *store.View) (store.Change, error) {
 		e := &edit{view: view, now: c.now()}
 		if e.finish(task.ID); then != nil {
 			then(e)

@@ -92,12 +92,12 @@ func refusedAnswer(refusal *policy.Refusal) Answer {
 }
 
 // answer runs what a person asked for within the time that platforms allow.
-func (c *core) answer(ctx context.Context, by policy.Account, run func(context.Context) (Answer, error)) Answer {
+func (r *Reviews) answer(ctx context.Context, by policy.Account, run func(context.Context, *core) (Answer, error)) Answer {
 	ctx, cancel := context.WithTimeout(ctx, AnswerWithin)
 	defer cancel()
-	answer, err := run(ctx)
+	answer, err := under(r.snapshots, func(c *core) (Answer, error) { return run(ctx, c) })
 	if err != nil {
-		c.Log.Error("a person could not be answered", "account", by.String(), "error", err)
+		r.snapshots.config.Log.Error("a person could not be answered", "account", by.String(), "error", err)
 		return Answer{Kind: Refused, Text: "Countersign could not confirm that this went through. Check whether it did, and if not, try again."}
 	}
 	return answer

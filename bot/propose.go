@@ -40,13 +40,16 @@ var errKeyReused = policy.Invalid("Idempotency-Key", "was already used for a dif
 // Propose judges a submission and puts it on disk, unless it repeats an earlier one. The errors that are
 // the agent's to mend are [*policy.InvalidError], [*RateError], [*QueueFullError] and [ErrTooLarge].
 func (a *Agents) Propose(ctx context.Context, s Submission) (Report, error) {
-	c := a.core
 	if s.Agent == policy.UndoAgent {
 		return Report{}, policy.Invalid("agent", "has a reserved name")
 	}
 	if err := a.pace(s.Agent); err != nil {
 		return Report{}, err
 	}
+	return under(a.snapshots, func(c *core) (Report, error) { return c.propose(ctx, s) })
+}
+
+func (c *core) propose(ctx context.Context, s Submission) (Report, error) {
 	in := c.intake(ctx, s)
 
 	var result store.Proposal
@@ -73,11 +76,11 @@ func (a *Agents) Refuse(ctx context.Context, agent policy.AgentName, fault error
 	if err := a.pace(agent); err != nil {
 		return err
 	}
-	return cmp.Or(a.core.record(ctx, store.Entry{Event: store.EventInvalid, Agent: agent}), fault)
+	return cmp.Or(a.snapshots.record(ctx, store.Entry{Event: store.EventInvalid, Agent: agent}), fault)
 }
 
 func (a *Agents) pace(agent policy.AgentName) error {
-	if limiter := a.limiters[agent]; limiter != nil && !limiter.AllowN(a.core.Clock.Now(), 1) {
+	if limiter := a.limiters[agent]; limiter != nil && !limiter.AllowN(a.snapshots.config.Clock.Now(), 1) {
 		return &RateError{limiter.Burst()}
 	}
 	return nil

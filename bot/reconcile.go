@@ -11,22 +11,29 @@ import (
 
 const reconcileRetry = 5 * time.Second
 
-// reconcile brings the waiting proposals into line with the policy and settings of this start.
+// reconcile brings the waiting proposals into line with the settings of this start, and with each new policy.
 // Approved ones are checked as they are dispatched.
-func (s sweeper) reconcile(ctx context.Context) {
+func (s *snapshots) reconcile(ctx context.Context) {
+	var retry <-chan time.Time
 	for {
-		err := s.eachPending(ctx, func(page []store.Proposal) error {
-			return sideBySide(page, func(p store.Proposal) error { return s.bringInLine(ctx, p) })
-		})
-		if err == nil || ctx.Err() != nil {
+		select {
+		case <-s.adopted:
+		case <-retry:
+		case <-ctx.Done():
 			return
 		}
-		s.Log.Error("waiting proposals could not be checked against the policy", "error", err)
-		select {
-		case <-s.Clock.After(reconcileRetry):
-		case <-ctx.Done():
+		retry = nil
+		if err := s.do(func(c *core) error { return sweeper{c}.bringAllInLine(ctx) }); err != nil && ctx.Err() == nil {
+			s.config.Log.Error("waiting proposals could not be checked against the policy", "error", err)
+			retry = s.config.Clock.After(reconcileRetry)
 		}
 	}
+}
+
+func (s sweeper) bringAllInLine(ctx context.Context) error {
+	return s.eachPending(ctx, func(page []store.Proposal) error {
+		return sideBySide(page, func(p store.Proposal) error { return s.bringInLine(ctx, p) })
+	})
 }
 
 // eachPending passes all the pending proposals to visit, a page at a time.

@@ -11,17 +11,16 @@ import (
 )
 
 // Reviews is the people's side of the gate.
-type Reviews struct{ core *core }
+type Reviews struct{ snapshots *snapshots }
 
 var errForeignClick = policy.Refuse(foreignClick, "This button does not belong to that proposal, so nothing was done.")
 
 // Click decides what a click means. A decision or a refusal is on disk before it returns.
 func (r *Reviews) Click(ctx context.Context, click Click) Answer {
-	return r.core.answer(ctx, click.By, func(ctx context.Context) (Answer, error) { return r.click(ctx, click) })
+	return r.answer(ctx, click.By, func(ctx context.Context, c *core) (Answer, error) { return c.click(ctx, click) })
 }
 
-func (r *Reviews) click(ctx context.Context, click Click) (Answer, error) {
-	c := r.core
+func (c *core) click(ctx context.Context, click Click) (Answer, error) {
 	request, _ := click.Token.Parse() // a malformed one names no proposal
 	who := person{account: click.By}
 	who.Who = c.Policy.Identify(click.By)

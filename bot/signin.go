@@ -30,13 +30,13 @@ func (c *core) offerSignIn(ctx context.Context, cmd Command) (Answer, error) {
 
 // RedeemTicket uses up a sign-in link, and returns whom it stands for, or ErrBadTicket.
 func (r *Reviews) RedeemTicket(ctx context.Context, ticket string) (policy.Principal, error) {
-	c := r.core
+	c := r.snapshots.current()
 	switch who, err := c.Store.RedeemTicket(ctx, ticket, c.now()); {
 	case err != nil:
 		return "", err
 	case who == "":
 		return "", ErrBadTicket
 	default:
-		return who, c.record(ctx, store.Entry{Event: store.EventSignedIn, By: who})
+		return who, r.snapshots.record(ctx, store.Entry{Event: store.EventSignedIn, By: who})
 	}
 }

@@ -20,7 +20,7 @@ const (
 func (r *Reviews) Suggest(ctx context.Context, cmd Command, focused command.Param) []card.Choice {
 	ctx, cancel := context.WithTimeout(ctx, AnswerWithin)
 	defer cancel()
-	c := r.core
+	c := r.snapshots.current()
 	who := c.vouch(ctx, cmd.By, cmd.Outsider, c.Policy.GroupNames())
 	choices, err := c.choices(ctx, who, cmd.Name, focused)
 	if err != nil {

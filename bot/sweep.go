@@ -39,15 +39,19 @@ func ParseSchedule(spec string) (cron.Schedule, error) {
 // depends on it for safety: each step checks the clock and the policy for itself.
 type sweeper struct{ *core }
 
-func (s sweeper) run(ctx context.Context) {
+func (s *snapshots) sweepOnSchedule(ctx context.Context) {
+	clock := s.config.Clock
 	for {
 		select {
-		case <-s.Clock.After(s.Clock.Until(s.Sweep.Next(s.Clock.Now()))):
+		case <-clock.After(clock.Until(s.config.Sweep.Next(clock.Now()))):
 		case <-ctx.Done():
 			return
 		}
-		if err := errors.Join(s.sweep(ctx), s.chase(ctx), overrides(s).remind(ctx)); err != nil && ctx.Err() == nil {
-			s.Log.Error("the sweep failed", "error", err)
+		err := s.do(func(c *core) error {
+			return errors.Join(sweeper{c}.sweep(ctx), sweeper{c}.chase(ctx), overrides{c}.remind(ctx))
+		})
+		if err != nil && ctx.Err() == nil {
+			s.config.Log.Error("the sweep failed", "error", err)
 		}
 	}
 }
@@ -64,7 +68,9 @@ func (s sweeper) sweep(ctx context.Context) error {
 			_, err := s.edit(ctx, at.ID, func(*edit) {})
 			return err
 		})
-		if err != nil {
+		if errors.Is(err, errStale) {
+			return err
+		} else if err != nil {
 			s.Log.Error("a proposal could not be swept", "error", err)
 		}
 		after = due[len(due)-1]

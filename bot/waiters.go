@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -16,7 +18,8 @@ const pollOthersEvery = time.Second
 
 // waiters wakes those who wait for proposals to be done.
 type waiters struct {
-	core    *core
+	store   *store.Store
+	clock   clockwork.Clock
 	stopped chan struct{}
 
 	mu      sync.Mutex
@@ -28,8 +31,8 @@ type watch struct {
 	watchers int
 }
 
-func newWaiters(c *core) *waiters {
-	return &waiters{core: c, stopped: make(chan struct{}), watched: map[policy.ID]*watch{}}
+func newWaiters(db *store.Store, clock clockwork.Clock) *waiters {
+	return &waiters{store: db, clock: clock, stopped: make(chan struct{}), watched: map[policy.ID]*watch{}}
 }
 
 // watch returns a channel that is closed when the proposal is done, and the way to lose interest.
@@ -52,7 +55,7 @@ func (w *waiters) watch(id policy.ID) (done <-chan struct{}, stop func()) {
 
 // sleep returns when done is closed, the time has passed or the gate stops.
 func (w *waiters) sleep(ctx context.Context, done <-chan struct{}, limit time.Duration) error {
-	timer := w.core.Clock.NewTimer(limit)
+	timer := w.clock.NewTimer(limit)
 	defer timer.Stop()
 	select {
 	case <-done:
@@ -91,7 +94,7 @@ func (w *waiters) committed(commit store.Commit) {
 
 func (w *waiters) run(ctx context.Context) {
 	defer close(w.stopped)
-	ticker := w.core.Clock.NewTicker(pollOthersEvery)
+	ticker := w.clock.NewTicker(pollOthersEvery)
 	defer ticker.Stop()
 	for {
 		select {
@@ -102,7 +105,7 @@ func (w *waiters) run(ctx context.Context) {
 		w.mu.Lock()
 		ids := slices.Collect(maps.Keys(w.watched))
 		w.mu.Unlock()
-		done, _ := w.core.Store.RipeAmong(ctx, ids) // after a failure, the next tick asks again
+		done, _ := w.store.RipeAmong(ctx, ids) // after a failure, the next tick asks again
 		for _, id := range done {
 			w.wake(id)
 		}

@@ -14,8 +14,8 @@ const watchEvery = 2 * time.Minute
 
 // watchCards brings back waiting cards that someone has deleted. No platform tells of that over every
 // transport, so it reads each channel that has one.
-func (s sweeper) watchCards(ctx context.Context) {
-	ticker := s.Clock.NewTicker(watchEvery)
+func (s *snapshots) watchCards(ctx context.Context) {
+	ticker := s.config.Clock.NewTicker(watchEvery)
 	defer ticker.Stop()
 	for {
 		select {
@@ -23,8 +23,9 @@ func (s sweeper) watchCards(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		if err := s.lookForCards(ctx); err != nil && ctx.Err() == nil {
-			s.Log.Warn("deleted cards could not be looked for", "error", err)
+		err := s.do(func(c *core) error { return sweeper{c}.lookForCards(ctx) })
+		if err != nil && ctx.Err() == nil {
+			s.config.Log.Warn("deleted cards could not be looked for", "error", err)
 		}
 	}
 }

@@ -24,6 +24,7 @@ type document struct {
 		Group GroupName `yaml:"group"`
 		At    yamlfile.Place
 	} `yaml:"oversight"`
+	Revision int `yaml:"revision"`
 }
 
 type agent struct {
@@ -63,6 +64,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		people:  doc.People, groups: doc.Groups, agents: doc.Agents, owners: doc.Owners, actions: doc.Actions,
 		rules: len(doc.Rules),
 	}
+	p.Source, p.Revision = data, doc.Revision
 	p.indexPeople()
 	p.checkGroups(deployment)
 	p.checkAgents()

@@ -192,7 +192,7 @@ func TestKeysThatAreNotBuiltAreRefused(t *testing.T) {
 		before, format, keys string
 		line                 int
 	}{
-		{"oversight:", "%s: x\n", "defaults limits revision", 33},
+		{"oversight:", "%s: x\n", "defaults limits", 33},
 		{"secret:", "%s: x\n    ", "cooldown counterparty", 23},
 		{"executor:", "%s: x, ", "tool", 26},
 		{"reviewers:", "%s: x\n    ", "shadow", 32},

@@ -32,6 +32,10 @@ type Policy struct {
 	Oversight GroupName
 	// Overrides covers nothing, and has no commanders, if the file has no such section.
 	Overrides Overrides
+	// Source is the file that the policy was compiled from.
+	Source []byte
+	// Revision is the number that the file gives itself, or zero.
+	Revision int
 
 	people   map[Principal]Person
 	accounts map[Account]Principal

@@ -23,6 +23,8 @@ type Entry struct {
 	Action   policy.ActionName `json:"action,omitzero"`
 	// State is the proposal's state after the event, if the event changed it.
 	State State `json:"state,omitzero"`
+	// Revision is the policy that the event published. Digest is then that of its file.
+	Revision RevisionID `json:"revision,omitzero"`
 
 	By       policy.Principal   `json:"by,omitzero"`
 	Account  policy.Account     `json:"account,omitzero"`
@@ -69,6 +71,9 @@ const (
 	EventResumed          Event = "resumed"
 	EventTicketIssued     Event = "ticket_issued"
 	EventSignedIn         Event = "signed_in"
+
+	EventPolicyPublished Event = "policy_published"
+	EventPolicyRefused   Event = "policy_refused"
 )
 
 type entryRow struct {
@@ -79,13 +84,14 @@ type entryRow struct {
 
 func (entryRow) TableName() string { return "audit_entries" }
 
-// head is the end of the audit chain, the counter of job ids, and the kill switch.
+// head is the end of the audit chain, the counter of job ids, the kill switch, and the policy in force.
 type head struct {
-	ID      int64
-	Seq     int64
-	Hash    string
-	LastJob int64
-	Pauses  string // as JSON
+	ID       int64
+	Seq      int64
+	Hash     string
+	LastJob  int64
+	Pauses   string // as JSON
+	Revision RevisionID
 }
 
 func (head) TableName() string { return "head" }

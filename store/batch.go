@@ -21,11 +21,12 @@ type batch struct {
 	replica string
 	commit  Commit
 
-	created  map[policy.ID]bool
-	entries  []entryRow
-	repeats  map[RepeatKey]Repeat
-	jobs     []jobRow
-	finished []JobID
+	created   map[policy.ID]bool
+	entries   []entryRow
+	repeats   map[RepeatKey]Repeat
+	jobs      []jobRow
+	finished  []JobID
+	revisions []Revision
 }
 
 func newBatch(tx *gorm.DB, h head, replica string) *batch {
@@ -84,6 +85,9 @@ func (b *batch) check(change Change) error {
 	if change.Pauses != nil && len(change.Entries) == 0 {
 		return errors.New("the pauses changed without an audit entry")
 	}
+	if change.Revision != nil && len(change.Entries) == 0 {
+		return errors.New("the policy changed without an audit entry")
+	}
 	states := map[policy.ID]State{} // as far as the change has got
 	for i, p := range slices.Concat(change.Created, change.Updated) {
 		before, exists := states[p.ID]
@@ -139,6 +143,9 @@ func (b *batch) stage(change Change) error {
 		}
 		b.jobs, b.commit.Jobs = append(b.jobs, jobRow{job.ID, b.replica, string(text)}), append(b.commit.Jobs, job)
 	}
+	if change.Revision != nil {
+		b.revisions, b.head.Revision = append(b.revisions, *change.Revision), change.Revision.ID
+	}
 	if change.Pauses != nil {
 		text, err := json.Marshal(*change.Pauses)
 		if err != nil {
@@ -178,10 +185,12 @@ func (b *batch) flush() error {
 		{len(repeats), func() *gorm.DB { return tx.Clauses(overwrite("proposal_id", "content")).Create(repeats) }},
 		{len(tallies), func() *gorm.DB { return tx.Clauses(addToTally).Create(tallies) }},
 		{len(b.entries), func() *gorm.DB { return tx.Create(b.entries) }},
+		{len(b.revisions), func() *gorm.DB { return tx.Create(b.revisions) }},
 		{len(b.jobs), func() *gorm.DB { return tx.Create(b.jobs) }},
 		{len(b.finished), func() *gorm.DB { return tx.Where("id IN ?", b.finished).Delete(&jobRow{}) }},
 		{len(b.entries) + len(b.jobs), func() *gorm.DB {
-			return tx.Exec("UPDATE head SET seq = ?, hash = ?, last_job = ?, pauses = ?", b.head.Seq, b.head.Hash, b.head.LastJob, b.head.Pauses)
+			return tx.Exec("UPDATE head SET seq = ?, hash = ?, last_job = ?, pauses = ?, revision = ?",
+				b.head.Seq, b.head.Hash, b.head.LastJob, b.head.Pauses, b.head.Revision)
 		}},
 	}
 	err = errNothingToCommit

@@ -41,6 +41,8 @@ type Change struct {
 	Tallies  []Tally
 	// Pauses, unless nil, replaces the pauses in force.
 	Pauses *[]Pause
+	// Revision, unless nil, becomes the policy in force.
+	Revision *Revision
 }
 
 // And returns both changes as one.
@@ -54,6 +56,7 @@ func (c Change) And(other Change) Change {
 		Finished: slices.Concat(c.Finished, other.Finished),
 		Tallies:  slices.Concat(c.Tallies, other.Tallies),
 		Pauses:   cmp.Or(other.Pauses, c.Pauses),
+		Revision: cmp.Or(other.Revision, c.Revision),
 	}
 }
 

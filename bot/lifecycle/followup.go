@@ -132,7 +132,6 @@ func (e UndoProposed) apply(m *move) {
 	m.redraw()
 }
 
-
 // UndoEnded notes how the undo, or its last successor, came out.
 type UndoEnded struct {
 	Undo  policy.ID

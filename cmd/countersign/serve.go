@@ -4,6 +4,9 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/jonboulle/clockwork"
 	"github.com/spf13/cobra"
@@ -16,6 +19,10 @@ func serveCommand() *cobra.Command {
 	command := &cobra.Command{Use: "serve", Short: "Run the gate", Args: cobra.NoArgs}
 	path := configFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		hangUps := make(chan os.Signal, 1)
+		signal.Notify(hangUps, syscall.SIGHUP)
+		defer signal.Stop(hangUps)
+
 		loaded, err := settings.Load(*path)
 		if err != nil {
 			return err
@@ -25,7 +32,7 @@ func serveCommand() *cobra.Command {
 			return err
 		}
 		log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
-		s, err := server.New(command.Context(), server.Config{Settings: loaded, Clock: clockwork.NewRealClock(), Log: log})
+		s, err := server.New(command.Context(), server.Config{Settings: loaded, Clock: clockwork.NewRealClock(), Log: log, Reload: hangUps})
 		if err != nil {
 			return errors.Join(err, listener.Close())
 		}

@@ -44,9 +44,17 @@ CREATE TABLE head (
     id       BIGINT PRIMARY KEY CHECK (id = 1),
     seq      BIGINT NOT NULL,
     hash     TEXT NOT NULL,
-    last_job BIGINT NOT NULL
+    last_job BIGINT NOT NULL,
+    revision BIGINT NOT NULL -- the policy in force
 );
-INSERT INTO head VALUES (1, 0, '', 0);
+INSERT INTO head VALUES (1, 0, '', 0, 0);
+
+CREATE TABLE revisions (
+    id           BIGINT PRIMARY KEY,
+    declared     BIGINT NOT NULL, -- the file's own `revision`, or 0
+    source       BYTEA NOT NULL,  -- the file, byte for byte
+    published_at BIGINT NOT NULL
+);
 
 CREATE TABLE jobs (
     id      BIGINT PRIMARY KEY,

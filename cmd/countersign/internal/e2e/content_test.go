@@ -20,7 +20,7 @@ func TestAHiddenRecipientIsRefusedByField(t *testing.T) {
 			w.wantProblem(w.post(strings.Replace(email, trick.old, trick.replacement, 1)), http.StatusUnprocessableEntity, `"location":"`+trick.field+`"`)
 		}
 		w.wantNoProposals()
-		w.wantAudit("", "invalid", "invalid", "invalid", "invalid")
+		w.wantAudit("", "policy_published", "invalid", "invalid", "invalid", "invalid")
 	})
 }
 

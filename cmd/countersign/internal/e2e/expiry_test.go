@@ -83,7 +83,7 @@ func TestTheSweepKeepsItsZoneAcrossAChangeOfClocks(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.ask(support, email)
 		w.wantText("the card's blocks", string(card.Blocks), "28 Mar 2027 02:00 UTC")
-		w.must(w.clock.BlockUntilContext(w.Context(), 4)) // the sweep, the lease, the waiters and the watch on cards
+		w.must(w.clock.BlockUntilContext(w.Context(), 6)) // the sweep, the lease, the waiters, and the watches on cards, revisions and the policy file
 
 		firing := time.Date(2027, time.March, 28, 16, 0, 0, 0, time.UTC)
 		w.clock.Advance(w.clock.Until(firing) - time.Second)

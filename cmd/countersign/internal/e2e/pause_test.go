@@ -37,7 +37,7 @@ func TestAPauseCoversItsScopeAndOutlivesARestart(t *testing.T) {
 		w.wantState(w.propose(refund(1)).ID, client.Denied)
 		w.wantState(w.propose(email).ID, client.Pending)
 		w.wantEffects(0)
-		w.wantAudit("", "paused:helper", "paused:everything", "resumed:everything", "resumed:helper", "paused:orders.refund")
+		w.wantAudit("", "policy_published", "paused:helper", "paused:everything", "resumed:everything", "resumed:helper", "paused:orders.refund")
 	})
 }
 

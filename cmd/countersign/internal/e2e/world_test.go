@@ -75,8 +75,10 @@ type world struct {
 
 type replica struct {
 	*server.Server
-	url  string
-	stop func()
+	url        string
+	stop       func()
+	policyFile string
+	hangUps    chan<- os.Signal
 }
 
 // option changes a world before it starts.
@@ -164,8 +166,9 @@ func (w *world) start() *replica {
 	w.Helper()
 	loaded, err := settings.Load(w.writeFiles())
 	w.must(err)
+	hangUps := make(chan os.Signal)
 	s, err := server.New(w.Context(), server.Config{
-		Settings: loaded, Clock: w.clock, MaxSilence: w.maxSilence,
+		Settings: loaded, Clock: w.clock, MaxSilence: w.maxSilence, Reload: hangUps,
 		Log: slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	})
 	w.must(err)
@@ -175,7 +178,7 @@ func (w *world) start() *replica {
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan error, 1)
 	go func() { stopped <- s.Serve(ctx, listener) }()
-	r := &replica{Server: s, url: "http://" + listener.Addr().String(), stop: sync.OnceFunc(func() {
+	r := &replica{Server: s, policyFile: loaded.Policy, hangUps: hangUps, url: "http://" + listener.Addr().String(), stop: sync.OnceFunc(func() {
 		cancel()
 		if err := <-stopped; err != nil {
 			w.Errorf("the server stopped with: %v", err)

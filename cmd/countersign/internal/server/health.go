@@ -20,6 +20,9 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 		s.config.Log.Error("the database does not answer", "error", err) // the cause names hosts and users, and anyone can ask
 		faults = append(faults, "database: it does not answer")
 	}
+	if !s.gate.HasPolicy() {
+		faults = append(faults, "policy: this replica cannot load the one in force")
+	}
 	for _, link := range s.links {
 		if err := link.ready(); err != nil {
 			faults = append(faults, fmt.Sprintf("%s: %v", link.platform, err))

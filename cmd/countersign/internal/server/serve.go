@@ -29,6 +29,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	// The platforms' links outlive the listener, so that a click that it took still gets its reply.
 	linked, unlink := context.WithCancel(context.WithoutCancel(ctx))
 	parts.Go(func() error { s.gate.Run(ctx); return nil })
+	parts.Go(func() error { s.watchPolicy(ctx); return nil })
 	for _, link := range s.links {
 		parts.Go(func() error { return link.run(linked) })
 	}

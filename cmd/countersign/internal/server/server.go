@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -28,6 +29,8 @@ type Config struct {
 	Log      *slog.Logger
 	// MaxSilence is how long a chat connection may say nothing before it is replaced.
 	MaxSilence time.Duration
+	// Reload has the policy file read and published at once.
+	Reload <-chan os.Signal
 	// ConsoleLinks and SignInURL are for the demo.
 	ConsoleLinks []console.Link
 	SignInURL    string
@@ -44,9 +47,11 @@ type Server struct {
 	unlock func() error
 	gate   *bot.Gate
 	links  []link
+	// startedOn is what the policy file held at the start.
+	startedOn []byte
 }
 
-// New loads the policy and opens the database. The caller must go on to call Serve.
+// New opens the database and publishes the policy. The caller must go on to call Serve.
 func New(ctx context.Context, config Config) (*Server, error) {
 	rules, err := config.Settings.LoadPolicy()
 	if err != nil {
@@ -64,7 +69,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close(), unlock())
 	}
-	s := &Server{Mux: http.NewServeMux(), config: config, store: db, unlock: unlock}
+	s := &Server{Mux: http.NewServeMux(), config: config, store: db, unlock: unlock, startedOn: rules.Source}
 
 	rates, tokens := map[policy.AgentName]int{}, map[policy.AgentName]func() []string{}
 	for name, agent := range config.Settings.Agents {
@@ -81,6 +86,9 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	if config.Settings.Discord != nil {
 		chats[policy.Discord] = s.connectDiscord(config.Settings.Discord)
+	}
+	if err := s.gate.Publish(ctx, rules); err != nil {
+		return nil, errors.Join(fmt.Errorf("publish the policy: %w", err), db.Close(), unlock())
 	}
 
 	api := webhook.New(webhook.Config{Agents: s.gate.Agents, Tokens: tokens, MaxBody: int64(config.Settings.MaxBody), Log: config.Log})

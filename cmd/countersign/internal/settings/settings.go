@@ -106,7 +106,14 @@ func Load(path string) (*Settings, error) {
 }
 
 // LoadPolicy reads the policy that the settings name, and checks it against them.
-func (s *Settings) LoadPolicy() (*policy.Policy, error) {
+func (s *Settings) LoadPolicy() (*policy.Policy, error) { return ReadPolicy(s.Policy, s.deployment()) }
+
+// ParsePolicy is LoadPolicy for a file that has already been read.
+func (s *Settings) ParsePolicy(source []byte) (*policy.Policy, error) {
+	return policy.Parse(s.Policy, source, s.deployment())
+}
+
+func (s *Settings) deployment() *policy.Deployment {
 	deployment := &policy.Deployment{Executors: slices.Collect(maps.Keys(s.Executors))}
 	if s.Slack != nil {
 		deployment.Platforms = append(deployment.Platforms, policy.Slack)
@@ -114,7 +121,7 @@ func (s *Settings) LoadPolicy() (*policy.Policy, error) {
 	if s.Discord != nil {
 		deployment.Platforms = append(deployment.Platforms, policy.Discord)
 	}
-	return ReadPolicy(s.Policy, deployment)
+	return deployment
 }
 
 // ReadPolicy reads a policy file. The deployment may be nil.

@@ -1,0 +1,151 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// followEvery bounds how long an idle replica shows things under an old policy. Writes do not depend on it.
+const followEvery = time.Second
+
+// errStale means that a write was refused because its policy is no longer in force, and that a newer core is ready.
+var errStale = errors.New("the policy has changed")
+
+// snapshots holds the core of the newest policy that this replica knows. A piece of work takes it once,
+// and so never sees parts of two policies.
+type snapshots struct {
+	config Config
+	latest atomic.Pointer[core]
+	// adopted has a value while there is a policy that the waiting proposals have not been checked against.
+	adopted chan struct{}
+
+	mu sync.Mutex // orders adoptions
+	// seen is the newest revision that was read, and unusable says why it could not be adopted.
+	seen     store.RevisionID
+	unusable error
+}
+
+func newSnapshots(config Config) *snapshots {
+	s := &snapshots{config: config, adopted: make(chan struct{}, 1)}
+	s.adopt(config.Policy, 0)
+	return s
+}
+
+func (s *snapshots) current() *core { return s.latest.Load() }
+
+func (s *snapshots) adopt(rules *policy.Policy, revision store.RevisionID) {
+	config := s.config
+	config.Policy = rules
+	s.latest.Store(&core{
+		Config:    config,
+		Store:     records{config.Store, revision, s},
+		snapshots: s,
+		cards:     card.Builder{Policy: rules, PublicURL: config.PublicURL},
+		pages:     card.Builder{Policy: rules},
+		directory: directory{rules, config.Chats},
+	})
+	select {
+	case s.adopted <- struct{}{}:
+	default:
+	}
+}
+
+// catchUp adopts the policy in force. If it cannot, this replica's writes stay refused.
+func (s *snapshots) catchUp(ctx context.Context) error {
+	newest, err := s.config.Store.RevisionAfter(ctx, s.current().Store.revision)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if newest.ID <= s.seen {
+		return s.unusable
+	}
+	rules, err := policy.Parse(fmt.Sprintf("published policy %d", newest.ID), newest.Source, &policy.Deployment{
+		Platforms: slices.Collect(maps.Keys(s.config.Chats)),
+		Executors: slices.Collect(maps.Keys(s.config.Executors)),
+	})
+	if s.seen, s.unusable = newest.ID, nil; err != nil {
+		s.unusable = fmt.Errorf("%w: this replica cannot load the policy in force: %w", store.ErrUnavailable, err)
+		s.config.Log.Error("this replica cannot load the policy in force, and decides nothing until it can", "error", err)
+		return s.unusable
+	}
+	s.adopt(rules, newest.ID)
+	s.config.Log.Info("a policy is in force", "number", newest.ID, "digest", policy.DigestOf(newest.Source).Short())
+	return nil
+}
+
+// follow adopts what other replicas publish.
+func (s *snapshots) follow(ctx context.Context) {
+	ticker := s.config.Clock.NewTicker(followEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.Chan():
+			_ = s.catchUp(ctx) // after a failure, the next tick asks again
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// do runs work on the current core, and again from its start whenever the policy changes under it.
+func (s *snapshots) do(work func(*core) error) error {
+	for {
+		if err := work(s.current()); !errors.Is(err, errStale) {
+			return err
+		}
+	}
+}
+
+// under is [snapshots.do] for work that has a result.
+func under[T any](s *snapshots, work func(*core) (T, error)) (result T, err error) {
+	err = s.do(func(c *core) (err error) {
+		result, err = work(c)
+		return err
+	})
+	return result, err
+}
+
+// record audits something that no policy has a say in.
+func (s *snapshots) record(ctx context.Context, entry store.Entry) error {
+	return s.do(func(c *core) error { return c.record(ctx, entry) })
+}
+
+// records is the store as one core may use it.
+type records struct {
+	*store.Store
+	revision  store.RevisionID
+	snapshots *snapshots
+}
+
+// Write runs op only if the core's policy is still in force. That is checked inside the transaction, so
+// that once a policy is published, no replica decides anything under an older one.
+func (r records) Write(ctx context.Context, needs store.Needs, op store.Op) error {
+	err := r.Store.Write(ctx, needs, func(view *store.View) (store.Change, error) {
+		if view.Revision() != r.revision {
+			return store.Change{}, errStale
+		}
+		return op(view)
+	})
+	if !errors.Is(err, errStale) {
+		return err
+	}
+	if err := r.snapshots.catchUp(ctx); err != nil {
+		return err
+	}
+	if r.snapshots.current().Store.revision == r.revision { // trying again would never end
+		return fmt.Errorf("%w: the policy in force is missing from it; if it was restored, restart this replica", store.ErrUnavailable)
+	}
+	return errStale
+}

@@ -1,0 +1,196 @@
+package e2e
+
+import (
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
+	"github.com/countersign-bot/countersign/store"
+	"github.com/countersign-bot/countersign/store/storetest"
+)
+
+const smallCredit = `{"action": "credit.grant", "args": {"amount": 50}}`
+
+var reviewEveryCredit = withPolicy("args.amount > 100,", "args.amount > 0,")
+
+func withRevision(number string) option {
+	return func(w *world) {
+		rest, _, _ := strings.Cut(w.policy, "\nrevision:")
+		w.policy = rest + "\nrevision: " + number
+	}
+}
+
+// onTwoReplicas tells a story in which the second replica gets the calls and clicks.
+func onTwoReplicas(t *testing.T, story func(w *world, first, second *replica), options ...option) {
+	t.Parallel()
+	w := newWorld(t, storetest.Postgres(t), options...)
+	story(w, w.start(), w.start())
+}
+
+// save changes one replica's policy file.
+func (w *world) save(r *replica, changes ...option) {
+	for _, change := range changes {
+		change(w)
+	}
+	w.must(os.WriteFile(r.policyFile, []byte(w.policy), 0o600))
+}
+
+// hangUp returns once the replica has dealt with its file, since only then does it take a second signal.
+func (r *replica) hangUp() {
+	r.hangUps <- syscall.SIGHUP
+	r.hangUps <- syscall.SIGHUP
+}
+
+func (w *world) audited(event store.Event) (entries []store.Entry) {
+	for entry, err := range w.records().Audit(w.Context()) {
+		if w.must(err); entry.Event == event {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+func (w *world) wantAudited(event store.Event, n int) []store.Entry {
+	w.Helper()
+	entries := w.audited(event)
+	if len(entries) != n {
+		w.Fatalf("the audit trail has %d of %s, want %d: %+v", len(entries), event, n, entries)
+	}
+	return entries
+}
+
+func TestAReloadSupersedesOnlyWhatItGoverns(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		governed, oldCard := w.ask(support, refund(100))
+		other, otherCard := w.ask(support, drop)
+		w.save(w.replica, withPolicy("args.amount > 50000", "args.amount > 40000"),
+			withPolicy("  keys.export:", "  keys.print:"), withPolicy("members: [fay]", "members: [fay, out]"))
+		w.inTime("the change is published", func() bool { return len(w.audited(store.EventPolicyPublished)) == 2 })
+
+		next := w.ends(governed.ID, client.Superseded).SupersededBy
+		w.answered(ann, oldCard, "Approve and refund", "no longer waiting")
+		w.approve(ann, w.card(support, next))
+		w.ends(next, client.Executed)
+		w.decide(ann, otherCard, "Approve and drop", "checked", "")
+		w.wantAudit(other.ID, "proposed", "approved")
+
+		want := []string{"removed actions.keys.export", "added actions.keys.print", "changed groups.finance", "changed rules.large-refund"}
+		w.slack.WaitMessage(security, want...)
+		if got := w.wantAudited(store.EventPolicyPublished, 2)[1]; got.Revision != 2 || !slices.Equal(got.Codes, want) {
+			w.Errorf("the change is on record as %+v", got)
+		}
+		w.wantEffects(1)
+	})
+}
+
+func TestASwappedSymlinkIsReloaded(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		link := w.policyFile
+		for i, text := range []string{w.policy + "# Only a comment.\n", w.replace(w.policy, "args.amount > 100,", "args.amount > 0,")} {
+			target := w.TempDir() + "/policy.yaml"
+			w.must(os.WriteFile(target, []byte(text), 0o600))
+			w.must(os.Symlink(target, link+".new"))
+			w.must(os.Rename(link+".new", link))
+			w.inTime("the change is published", func() bool { return len(w.audited(store.EventPolicyPublished)) == i+2 })
+		}
+		w.slack.WaitMessage(security, "only comments")
+		w.wantState(w.propose(smallCredit).ID, client.Pending)
+	})
+}
+
+// The clock stands still, so the second replica can only learn of the change as it writes.
+func TestNoReplicaDecidesUnderAnOldPolicy(t *testing.T) {
+	onTwoReplicas(t, func(w *world, first, _ *replica) {
+		p, card := w.ask(support, refund(100))
+		w.save(first, withPolicy("members: [ann, bob, cat]", "members: [bob, cat]"))
+		first.hangUp()
+		w.answered(ann, card, "Approve and refund", "Only members of support")
+
+		w.save(first, reviewEveryCredit)
+		first.hangUp()
+		w.wantState(w.propose(smallCredit).ID, client.Pending)
+		w.wantState(p.ID, client.Pending)
+		w.wantAudited(store.EventPolicyPublished, 3)
+		w.wantEffects(0)
+	})
+}
+
+func TestACallInFlightDuringAReloadIsRecordedAndNotRepeated(t *testing.T) {
+	onTwoReplicas(t, func(w *world, first, _ *replica) {
+		w.target.answerWith(w.target.hang)
+		p := w.propose(smallCredit)
+		w.eventually("the call arrives", func() bool { return len(w.target.received()) == 1 })
+		w.save(first, reviewEveryCredit)
+		first.hangUp()
+		w.target.release()
+		w.ends(p.ID, client.Executed)
+		w.wantEffects(1)
+	})
+}
+
+//nolint:misspell // the mistakes are the point
+func TestATypingMistakeLeavesTheLastGoodPolicyInForce(t *testing.T) {
+	t.Parallel()
+	for fault, mistake := range map[string]string{
+		"reveiw":       "when: args.amount > 100, then: reveiw",
+		"wehn":         "wehn: args.amount > 100, then: review",
+		"repeated key": "when: args.amount > 100, when: 'false', then: review",
+	} {
+		t.Run(fault, func(t *testing.T) {
+			onTwoReplicas(t, func(w *world, first, second *replica) {
+				withPolicy("when: args.amount > 100, then: review", mistake)(w)
+				for _, r := range []*replica{first, second} {
+					w.save(r)
+					r.hangUp()
+				}
+				w.wantText("the log", w.log.String(), "last good policy", "policy.yaml:", fault)
+				w.slack.WaitMessage(security, "refused", "policy.yaml:", fault)
+				w.wantAudited(store.EventPolicyRefused, 1)
+				w.wantAudited(store.EventPolicyPublished, 1)
+				w.wantState(w.propose(`{"action": "credit.grant", "args": {"amount": 500}}`).ID, client.Pending)
+
+				loaded, err := settings.Load(w.writeFiles())
+				w.must(err)
+				if _, err := loaded.LoadPolicy(); err == nil {
+					w.Error("a server could start on it")
+				}
+			})
+		})
+	}
+}
+
+func TestALowerRevisionIsNeverPublished(t *testing.T) {
+	onTwoReplicas(t, func(w *world, first, second *replica) {
+		old := w.policy
+		w.save(first, reviewEveryCredit, withRevision("8"))
+		first.hangUp()
+		second.hangUp()
+		w.slack.WaitMessage(security, "refused", "lower than 8")
+
+		w.policy = old
+		w.restart()
+		w.wantState(w.propose(smallCredit).ID, client.Pending)
+		w.wantAudited(store.EventPolicyPublished, 2)
+		w.wantAudited(store.EventPolicyRefused, 1)
+	}, withRevision("7"))
+}
+
+func TestAReplicaThatCannotLoadThePolicyInForceDecidesNothing(t *testing.T) {
+	onTwoReplicas(t, func(w *world, _, second *replica) {
+		withSettings("executors:\n", "executors:\n  spare: {url: \""+w.target.URL+"\", secret: "+targetSecret+"}\n")(w)
+		withPolicy("execute: {executor: target}", "execute: {executor: spare}")(w)
+		w.start()
+
+		w.replica = second
+		w.wantProblem(w.post(smallCredit), http.StatusServiceUnavailable)
+		if got := w.call("", http.MethodGet, "/readyz", "").status; got != http.StatusServiceUnavailable {
+			w.Errorf("/readyz answers %d", got)
+		}
+		w.wantEffects(0)
+	})
+}

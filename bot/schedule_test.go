@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"sync"
@@ -236,10 +235,8 @@ func (b *unreliableBank) payAll(t *testing.T) []store.Proposal {
 	return proposals
 }
 
-// scheduleLength is shorter under the race detector, which makes SQLite many times slower.
 func scheduleLength() int {
-	build, ok := debug.ReadBuildInfo()
-	if testing.Short() || (ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})) {
+	if testing.Short() {
 		return 300
 	}
 	return 10_000

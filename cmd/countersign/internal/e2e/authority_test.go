@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -175,7 +176,7 @@ func TestApproveAndRejectRaceToOneDecision(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		executed := 0
 		for i := range 8 {
-			p, card := w.ask(support, refund(100+i))
+			p, card := w.ask(support, refundOn(strconv.Itoa(i), 100))
 			w.must(w.slack.Press(bob, card, "Reject").Err)
 			form := w.slack.WaitModal(bob)
 			var race sync.WaitGroup

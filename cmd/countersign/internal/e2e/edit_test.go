@@ -106,6 +106,7 @@ func TestACardTellsTheTruthAboutEditsAndEarlierTries(t *testing.T) {
 		inEuros := strings.Replace(refund(100), `"amount"`, `"currency": "EUR", "amount"`, 1)
 		first, card := w.shows(inEuros)
 		w.decides(ann, card, "Reject", "not_needed", "")
+		w.types(ann, "clear orders.refund order/A-1", "is over")
 		second, card := w.shows(inEuros)
 		w.wantText("the card", card.text, "The same request, "+first.ID+", was rejected")
 

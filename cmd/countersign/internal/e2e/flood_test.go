@@ -54,6 +54,7 @@ func TestAFullQueueRefusesWithOneAlertUntilItIsCleared(t *testing.T) {
 			w.Errorf("there are %d alerts", alerts)
 		}
 
+		w.command(ann, "clear orders.refund order/A-1", "is over")
 		w.flood(6)
 		w.eventually("a new flood has its own alert", func() bool { return w.count(security, "filled the queue") == 2 })
 		w.wantEffects(0)
@@ -118,6 +119,9 @@ func TestADeletedCardComesBack(t *testing.T) {
 
 func TestAFloodLosesNothingAndBuriesNobodyElse(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("it posts 5,000 cards")
+	}
 	const flood = 5000
 	w := newWorld(t, storetest.SQLite(t), supportWith("queue_limit: 5000"), withSettings(helperToken, helperToken+", rate: 5000"),
 		withPolicy("    button: Approve and refund\n", "    button: Approve and refund\n    expires: 1d\n"), withPolicy("    button: Approve and send\n", "    button: Approve and send\n    expires: 1d\n"))

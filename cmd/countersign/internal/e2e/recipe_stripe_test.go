@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/countersign-bot/countersign/adapters/client"
 )
@@ -65,6 +66,10 @@ func TestStripeRecipeRefundsOnceWhateverIsLost(t *testing.T) {
 				stripe.locked(func() { stripe.listLags = c.listLags })
 				stripe.failNextWrite(c.fault)
 				p := w.recipeApproved(stripeRequest(4_000))
+				if c.fault == recipeLostRequest || c.listLags {
+					w.eventually("the search has begun", func() bool { return w.get(p.ID).State == client.Indeterminate })
+					w.clock.Advance(10 * time.Minute)
+				}
 
 				w.ends(p.ID, c.want)
 				stripe.wantOneRefund(w, p.ID, 4_000)

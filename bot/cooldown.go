@@ -40,7 +40,7 @@ func (e *edit) rejections(within policy.Period) (row []policy.Rejection) {
 		}
 		intent, _ := rejected.Thaw() // without its arguments it still counts
 		why := strings.TrimSuffix(decision.Reason.Label+": "+decision.Comment, ": ")
-		row, id = append(row, policy.Rejection{ID: id, Args: intent.Args, Why: why}), rejected.EarlierRejection
+		row, id = append(row, policy.Rejection{ID: id, Args: intent.Args, Secrets: rejected.Wording.Secrets, Why: why}), rejected.EarlierRejection
 	}
 	return row
 }

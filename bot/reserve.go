@@ -101,6 +101,8 @@ func (c *core) reserve(e *edit, checks preflight, lasting time.Duration) {
 		c.supersede(e, checks.fresh, "What the target holds changed.")
 	case verdict.Cites(policy.UnknownOutcome) && !e.Verdict.Cites(policy.UnknownOutcome):
 		c.supersede(e, checks.fresh, "The outcome of an earlier attempt has since become unknown.")
+	case verdict.ChargesMoreThan(e.Verdict):
+		c.supersede(e, checks.fresh, "Another limit now applies to it.")
 	case verdict.AsksMoreThan(e.Verdict):
 		c.supersede(e, checks.fresh, "It now needs more review than it had.")
 	case e.pause() != nil:

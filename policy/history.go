@@ -93,6 +93,8 @@ const defaultCooldown = time.Hour
 type Rejection struct {
 	ID   ID
 	Args jsontext.Value
+	// Secrets are those that its action had then.
+	Secrets Secrets
 	// Why is the reviewer's reason.
 	Why string
 }
@@ -112,15 +114,16 @@ func (d *Draft) coolDown(rejections []Rejection) (finding, bool) {
 	if len(rejections) >= RejectionsThatDeny {
 		return finding{rule: deny, why: reason(CoolingDown, "It was rejected %d times in a row, so it is closed for %s. The last reason: %s", len(rejections), wait, last.Why)}, true
 	}
-	why := reason(CoolingDown, "An earlier request, %s, was rejected (%s). Changed since: %s.", last.ID, last.Why, d.changesSince(last.Args))
+	why := reason(CoolingDown, "An earlier request, %s, was rejected (%s). Changed since: %s.", last.ID, last.Why, d.changesSince(last))
 	return finding{rule: &rule{Then: Review, Reviewers: []GroupName{ownerSeat}}, why: why}, true
 }
 
-func (d *Draft) changesSince(earlier jsontext.Value) string {
+func (d *Draft) changesSince(earlier Rejection) string {
 	const most = 5
+	secrets := slices.Concat(d.Wording.Secrets, earlier.Secrets)
 	var before, after map[string]jsontext.Value
-	_ = json.Unmarshal(d.Wording.Secrets.Mask(earlier), &before) // what cannot be read shows as new
-	_ = json.Unmarshal(d.Wording.Secrets.Mask(d.Intent.Args), &after)
+	_ = json.Unmarshal(secrets.Mask(earlier.Args), &before) // what cannot be read shows as new
+	_ = json.Unmarshal(secrets.Mask(d.Intent.Args), &after)
 	all := map[string]jsontext.Value{}
 	maps.Copy(all, before)
 	maps.Copy(all, after)

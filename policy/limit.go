@@ -157,7 +157,7 @@ type Charge struct {
 	Counted bool `json:"counted,omitzero"`
 }
 
-func (c Charge) exceeds() bool { return c.Amount > c.Max-c.Used }
+func (c Charge) exceeds() bool { return c.Used < 0 || c.Amount > c.Max-c.Used } // below zero, it has overflowed
 
 // Charges lists the limits that apply to the draft. Judging it needs to be told how much of each is used.
 func (d *Draft) Charges(now time.Time, history History) (charges []Charge) {
@@ -207,6 +207,15 @@ func amountOf(sum *expression, in *scope) (int64, error) {
 		return int64(amount), nil
 	}
 	return 0, errors.New("its amount is negative, too large or not a whole number")
+}
+
+// ChargesMoreThan reports whether the verdict counts towards an enforced budget that the earlier one was not
+// measured against, as it can if a limit depends on the time.
+func (v Verdict) ChargesMoreThan(earlier Verdict) bool {
+	return slices.ContainsFunc(v.Charges, func(c Charge) bool {
+		measured := func(then Charge) bool { return then.Budget == c.Budget && then.Amount >= c.Amount }
+		return c.Counted && !c.Shadow && !slices.ContainsFunc(earlier.Charges, measured)
+	})
 }
 
 // Usage says how much of each enforced limit is used, counting this proposal where it counts.

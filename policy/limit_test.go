@@ -171,3 +171,12 @@ func TestAnErrorNeverAllows(t *testing.T) {
 		}
 	})
 }
+
+func TestACoolDownShowsNothingThatWasASecret(t *testing.T) {
+	rejected := policy.Rejection{ID: "earlier", Args: []byte(`{"token":"open-sesame"}`), Secrets: policy.Secrets{"token"}}
+	d := draft(t, parse(t, withAction("prepare", spendArgs)), request(`{"n":1}`))
+	got := d.Judge(policy.Situation{History: policy.History{Rejections: []policy.Rejection{rejected}}}).Explain()
+	if strings.Contains(got, "open-sesame") || !strings.Contains(got, "n from nothing to 1") {
+		t.Errorf("got %q", got)
+	}
+}

@@ -173,3 +173,19 @@ func TestACoolDownEnds(t *testing.T) {
 		})
 	}
 }
+
+
+func TestALimitThatBeginsToApplyBeforeDispatchIsCharged(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		from := w.clock.Now().Add(time.Hour).Format(time.RFC3339)
+		w.restart(allowing("false", fmt.Sprintf(`over: deny, when: "now > timestamp('%s')"`, from)))
+		first, firstCard := w.ask(support, refundOn("1", 600))
+		second, secondCard := w.ask(support, refundOn("2", 600))
+		w.clock.Advance(2 * time.Hour)
+		w.approve(ann, firstCard)
+		w.card(support, w.successor(first.ID), "600 of 1000")
+		w.approve(ann, secondCard)
+		w.ends(second.ID, client.Revoked)
+		w.wantEffects(0)
+	})
+}

@@ -31,7 +31,11 @@ func compileExpression(env *cel.Env, source string) (*expression, error) {
 	if issues.Err() != nil {
 		return nil, compileError(env, source, issues)
 	}
-	program, err := env.Program(tree, cel.EvalOptions(cel.OptOptimize), cel.CostTracking(scanCosts{}), cel.CostLimit(maxCost))
+	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
+	if !onlyCompares(tree) {
+		options = append(options, cel.CostTracking(scanCosts{}), cel.CostLimit(maxCost))
+	}
+	program, err := env.Program(tree, options...)
 	return &expression{tree: tree, program: program}, err
 }
 

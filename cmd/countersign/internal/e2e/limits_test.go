@@ -174,7 +174,6 @@ func TestACoolDownEnds(t *testing.T) {
 	}
 }
 
-
 func TestALimitThatBeginsToApplyBeforeDispatchIsCharged(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		from := w.clock.Now().Add(time.Hour).Format(time.RFC3339)

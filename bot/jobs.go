@@ -44,11 +44,11 @@ func (r router) routeUnder(c *core, job store.Job) outbox.Route {
 	}
 }
 
-// recordEffect is editNeeding for what has already happened outside. If the policy has changed meanwhile,
-// only the edit is tried again, and never the call. So decide must not use the policy.
+// recordEffect is editNeeding for what has already happened outside. That must be kept whichever policy is
+// in force, even one that this replica cannot load. So decide must not use the policy.
 func (c *core) recordEffect(ctx context.Context, id policy.ID, needs store.Needs, decide func(*edit)) error {
-	return c.snapshots.do(func(c *core) error {
-		_, err := c.editNeeding(context.WithoutCancel(ctx), id, needs, decide)
-		return err
-	})
+	latest := *c.snapshots.current()
+	latest.Store.underAnyPolicy = true
+	_, err := latest.editNeeding(context.WithoutCancel(ctx), id, needs, decide)
+	return err
 }

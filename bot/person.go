@@ -29,7 +29,9 @@ type person struct {
 // vouch looks up which of the groups the person behind the account is in.
 func (c *core) vouch(ctx context.Context, account policy.Account, outsider bool, among []policy.GroupName) person {
 	who := person{account: account}
-	if outsider {
+	if c.snapshots.behind.Load() { // the policy in force may have removed them
+		who.Who, who.doubt = c.Policy.Identify(account), errBehind
+	} else if outsider {
 		who.Reviewer, who.refusal = c.Policy.Reviewer(c.Policy.Identify(account), map[policy.Platform]policy.Profile{account.Platform: {Standing: policy.Outsider}}, nil)
 	} else if who.authority = c.directory.authority(ctx, account, among); who.doubt != nil {
 		c.Log.Warn("a look-up failed", "error", who.doubt)

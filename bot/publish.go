@@ -21,7 +21,7 @@ var errOvertaken = errors.New("another policy was published first")
 // the policy in force is refused as by [Gate.RefusePolicy], which is no error.
 func (g *Gate) Publish(ctx context.Context, rules *policy.Policy) error {
 	c := g.snapshots.current()
-	inForce, err := c.Store.RevisionAfter(ctx, 0)
+	inForce, err := c.Store.RevisionUnless(ctx, 0)
 	switch {
 	case err != nil:
 		return err
@@ -53,7 +53,7 @@ func (c *core) publish(ctx context.Context, inForce store.Revision, rules *polic
 	change.Revision = inForce.Next(rules.Source, rules.Revision, entry.At)
 
 	return c.Config.Store.Write(ctx, store.Needs{}, func(view *store.View) (store.Change, error) {
-		if view.Revision() != inForce.ID {
+		if view.Edition() != inForce.Edition() {
 			return store.Change{}, errOvertaken
 		}
 		return change, nil
@@ -85,7 +85,7 @@ func (g *Gate) RefusePolicy(ctx context.Context, source []byte, fault error) err
 	g.snapshots.config.Log.Error("the policy file was refused, and the last good policy stays in force", "error", fault)
 	digest := policy.DigestOf(source)
 	return g.snapshots.do(func(c *core) error {
-		told := store.NewTallyKey("policy-refused", fmt.Sprint(c.Store.revision), digest.Hex())
+		told := store.NewTallyKey("policy-refused", fmt.Sprint(c.Store.edition), digest.Hex())
 		return c.Store.Write(ctx, store.Needs{Tallies: []store.TallyKey{told}}, func(view *store.View) (store.Change, error) {
 			e := &edit{view: view, now: c.now()}
 			if e.tally(told) == 0 {
@@ -101,8 +101,4 @@ func (g *Gate) RefusePolicy(ctx context.Context, source []byte, fault error) err
 }
 
 // HasPolicy reports whether this replica could load the newest policy that it has seen. If not, it decides nothing.
-func (g *Gate) HasPolicy() bool {
-	g.snapshots.mu.Lock()
-	defer g.snapshots.mu.Unlock()
-	return g.snapshots.unusable == nil
-}
+func (g *Gate) HasPolicy() bool { return !g.snapshots.behind.Load() }

@@ -32,6 +32,13 @@ func (c *core) click(ctx context.Context, click Click) (Answer, error) {
 		return Answer{}, err
 	}
 
+	// A click can overtake the check that follows a new policy, and the successor may need facts read first.
+	if intent, err := p.Thaw(); err == nil && p.State == store.Pending && c.outdated(p, intent) != "" {
+		if err := (sweeper{c}).bringInLine(ctx, p); err != nil {
+			return Answer{}, err
+		}
+	}
+
 	// What is over stays over, so a late decision is refused without asking anyone.
 	var approvers map[int]authority
 	if !p.Done() || request.Verb == card.Settle || request.Verb == card.Undo {

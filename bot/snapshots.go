@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ const followEvery = time.Second
 // errStale means that a write was refused because its policy is no longer in force, and that a newer core is ready.
 var errStale = errors.New("the policy has changed")
 
+var errBehind = errors.New("this replica cannot load the policy in force")
+
 // snapshots holds the core of the newest policy that this replica knows. A piece of work takes it once,
 // and so never sees parts of two policies.
 type snapshots struct {
@@ -30,9 +33,11 @@ type snapshots struct {
 	adopted chan struct{}
 
 	mu sync.Mutex // orders adoptions
-	// seen is the newest revision that was read, and unusable says why it could not be adopted.
-	seen     store.RevisionID
+	// seen is the edition that was read last, and unusable says why it could not be adopted.
+	seen     store.Edition
 	unusable error
+	// behind is set along with unusable, for those who cannot wait for the store.
+	behind atomic.Bool
 }
 
 func newSnapshots(config Config) *snapshots {
@@ -43,12 +48,12 @@ func newSnapshots(config Config) *snapshots {
 
 func (s *snapshots) current() *core { return s.latest.Load() }
 
-func (s *snapshots) adopt(rules *policy.Policy, revision store.RevisionID) {
+func (s *snapshots) adopt(rules *policy.Policy, edition store.Edition) {
 	config := s.config
 	config.Policy = rules
 	s.latest.Store(&core{
 		Config:    config,
-		Store:     records{config.Store, revision, s},
+		Store:     records{Store: config.Store, edition: edition, snapshots: s},
 		snapshots: s,
 		cards:     card.Builder{Policy: rules, PublicURL: config.PublicURL},
 		pages:     card.Builder{Policy: rules},
@@ -62,25 +67,23 @@ func (s *snapshots) adopt(rules *policy.Policy, revision store.RevisionID) {
 
 // catchUp adopts the policy in force. If it cannot, this replica's writes stay refused.
 func (s *snapshots) catchUp(ctx context.Context) error {
-	newest, err := s.config.Store.RevisionAfter(ctx, s.current().Store.revision)
-	if err != nil {
-		return err
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if newest.ID <= s.seen {
-		return s.unusable
+	newest, err := s.config.Store.RevisionUnless(ctx, s.seen)
+	if err != nil || newest.ID == 0 {
+		return cmp.Or(err, s.unusable)
 	}
 	rules, err := policy.Parse(fmt.Sprintf("published policy %d", newest.ID), newest.Source, &policy.Deployment{
 		Platforms: slices.Collect(maps.Keys(s.config.Chats)),
 		Executors: slices.Collect(maps.Keys(s.config.Executors)),
 	})
-	if s.seen, s.unusable = newest.ID, nil; err != nil {
-		s.unusable = fmt.Errorf("%w: this replica cannot load the policy in force: %w", store.ErrUnavailable, err)
+	s.behind.Store(err != nil)
+	if s.seen, s.unusable = newest.Edition(), nil; err != nil {
+		s.unusable = fmt.Errorf("%w: %w: %w", store.ErrUnavailable, errBehind, err)
 		s.config.Log.Error("this replica cannot load the policy in force, and decides nothing until it can", "error", err)
 		return s.unusable
 	}
-	s.adopt(rules, newest.ID)
+	s.adopt(rules, newest.Edition())
 	s.config.Log.Info("a policy is in force", "number", newest.ID, "digest", policy.DigestOf(newest.Source).Short())
 	return nil
 }
@@ -125,15 +128,17 @@ func (s *snapshots) record(ctx context.Context, entry store.Entry) error {
 // records is the store as one core may use it.
 type records struct {
 	*store.Store
-	revision  store.RevisionID
-	snapshots *snapshots
+	edition store.Edition
+	// underAnyPolicy is set for writes that decide nothing.
+	underAnyPolicy bool
+	snapshots      *snapshots
 }
 
 // Write runs op only if the core's policy is still in force. That is checked inside the transaction, so
 // that once a policy is published, no replica decides anything under an older one.
 func (r records) Write(ctx context.Context, needs store.Needs, op store.Op) error {
 	err := r.Store.Write(ctx, needs, func(view *store.View) (store.Change, error) {
-		if view.Revision() != r.revision {
+		if view.Edition() != r.edition && !r.underAnyPolicy {
 			return store.Change{}, errStale
 		}
 		return op(view)
@@ -144,7 +149,7 @@ func (r records) Write(ctx context.Context, needs store.Needs, op store.Op) erro
 	if err := r.snapshots.catchUp(ctx); err != nil {
 		return err
 	}
-	if r.snapshots.current().Store.revision == r.revision { // trying again would never end
+	if r.snapshots.current().Store.edition == r.edition { // trying again would never end
 		return fmt.Errorf("%w: the policy in force is missing from it; if it was restored, restart this replica", store.ErrUnavailable)
 	}
 	return errStale

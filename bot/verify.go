@@ -51,11 +51,13 @@ func (v verifier) verify(ctx context.Context, task *outbox.Task) error {
 func (v verifier) look(ctx context.Context, p store.Proposal) lifecycle.Observed {
 	impossible := lifecycle.Observed{Finding: policy.Unreadable, Detail: "there is no way to check it", Last: true}
 	intent, err := p.Thaw()
-	if err != nil || v.outdated(p, intent) != "" {
+	if err != nil || v.moved(p, intent) {
 		return impossible
 	}
-	probe, possible := v.redraft(p, intent).Probe(p.AcceptedResult(), p.State == store.Indeterminate)
-	if !possible {
+	// The check that the policy has now is fit for this call only if the policy would still make it.
+	draft := v.redraft(p, intent)
+	probe, possible := draft.Probe(p.AcceptedResult(), p.State == store.Indeterminate)
+	if !possible || draft.Executor != p.Executor || endpoint(draft.Intent) != endpoint(intent) {
 		return impossible
 	}
 	last := !v.now().Before(p.VerifyUntil)
@@ -64,4 +66,11 @@ func (v verifier) look(ctx context.Context, p store.Proposal) lifecycle.Observed
 		return lifecycle.Observed{Finding: policy.Unreadable, Detail: err.Error(), Last: last}
 	}
 	return lifecycle.Observed{Finding: probe.Judge(reply), Detail: fmt.Sprintf("HTTP %d", reply.Status), Last: last}
+}
+
+func endpoint(intent policy.Intent) string {
+	if intent.Call.HTTP == nil {
+		return ""
+	}
+	return intent.Call.Method + " " + intent.Call.Path
 }

@@ -87,12 +87,12 @@ func (entryRow) TableName() string { return "audit_entries" }
 
 // head is the end of the audit chain, the counter of job ids, the kill switch, and the policy in force.
 type head struct {
-	ID       int64
-	Seq      int64
-	Hash     string
-	LastJob  int64
-	Pauses   string // as JSON
-	Revision RevisionID
+	ID      int64
+	Seq     int64
+	Hash    string
+	LastJob int64
+	Pauses  string // as JSON
+	Edition Edition
 }
 
 func (head) TableName() string { return "head" }

@@ -144,7 +144,7 @@ func (b *batch) stage(change Change) error {
 		b.jobs, b.commit.Jobs = append(b.jobs, jobRow{job.ID, b.replica, string(text)}), append(b.commit.Jobs, job)
 	}
 	if change.Revision != nil {
-		b.revisions, b.head.Revision = append(b.revisions, *change.Revision), change.Revision.ID
+		b.revisions, b.head.Edition = append(b.revisions, *change.Revision), change.Revision.Edition()
 	}
 	if change.Pauses != nil {
 		text, err := json.Marshal(*change.Pauses)
@@ -189,8 +189,8 @@ func (b *batch) flush() error {
 		{len(b.jobs), func() *gorm.DB { return tx.Create(b.jobs) }},
 		{len(b.finished), func() *gorm.DB { return tx.Where("id IN ?", b.finished).Delete(&jobRow{}) }},
 		{len(b.entries) + len(b.jobs), func() *gorm.DB {
-			return tx.Exec("UPDATE head SET seq = ?, hash = ?, last_job = ?, pauses = ?, revision = ?",
-				b.head.Seq, b.head.Hash, b.head.LastJob, b.head.Pauses, b.head.Revision)
+			return tx.Exec("UPDATE head SET seq = ?, hash = ?, last_job = ?, pauses = ?, edition = ?",
+				b.head.Seq, b.head.Hash, b.head.LastJob, b.head.Pauses, b.head.Edition)
 		}},
 	}
 	err = errNothingToCommit

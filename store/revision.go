@@ -22,12 +22,18 @@ func (r Revision) Next(source []byte, declared int, now time.Time) *Revision {
 	return &Revision{ID: r.ID + 1, Declared: declared, Source: source, PublishedAt: now.UnixMicro()}
 }
 
-// RevisionAfter returns the revision in force if it is newer than the one that the caller knows, and otherwise the zero value.
-func (s *Store) RevisionAfter(ctx context.Context, known RevisionID) (Revision, error) {
+// Edition tells one publication from any other, even from one that got the same number after a restore.
+type Edition int64
+
+// Edition is zero for the zero value.
+func (r Revision) Edition() Edition { return Edition(r.PublishedAt + int64(r.ID)) }
+
+// RevisionUnless returns the revision in force, or the zero value if that is the one that the caller knows.
+func (s *Store) RevisionUnless(ctx context.Context, known Edition) (Revision, error) {
 	var newest Revision
-	err := s.read(ctx).Where("id > ?", known).Order("id DESC").Limit(1).Find(&newest).Error
+	err := s.read(ctx).Where("id = (SELECT max(id) FROM revisions) AND published_at + id <> ?", known).Find(&newest).Error
 	return newest, unavailable(err)
 }
 
-// Revision names the policy in force.
-func (v *View) Revision() RevisionID { return v.head.Revision }
+// Edition names the policy in force.
+func (v *View) Edition() Edition { return v.head.Edition }

@@ -45,7 +45,7 @@ CREATE TABLE head (
     seq      BIGINT NOT NULL,
     hash     TEXT NOT NULL,
     last_job BIGINT NOT NULL,
-    revision BIGINT NOT NULL -- the policy in force
+    edition  BIGINT NOT NULL -- of the policy in force
 );
 INSERT INTO head VALUES (1, 0, '', 0, 0);
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
@@ -182,15 +183,47 @@ func TestALowerRevisionIsNeverPublished(t *testing.T) {
 
 func TestAReplicaThatCannotLoadThePolicyInForceDecidesNothing(t *testing.T) {
 	onTwoReplicas(t, func(w *world, _, second *replica) {
+		w.target.answerWith(w.target.hang)
+		inFlight := w.propose(`{"action": "credit.grant", "args": {"amount": 1}}`)
+		w.eventually("the call arrives", func() bool { return len(w.target.received()) == 1 })
 		withSettings("executors:\n", "executors:\n  spare: {url: \""+w.target.URL+"\", secret: "+targetSecret+"}\n")(w)
 		withPolicy("execute: {executor: target}", "execute: {executor: spare}")(w)
 		w.start()
 
 		w.replica = second
+		w.slack.UseHTTP(second.url + "/slack")
 		w.wantProblem(w.post(smallCredit), http.StatusServiceUnavailable)
 		if got := w.call("", http.MethodGet, "/readyz", "").status; got != http.StatusServiceUnavailable {
 			w.Errorf("/readyz answers %d", got)
 		}
-		w.wantEffects(0)
+		if shown := w.command(ann, "show "+inFlight.ID); shown.Contains("credit.grant") {
+			w.Errorf("it shows a proposal under the old policy: %s", shown.Text)
+		}
+		w.target.release()
+		w.ends(inFlight.ID, client.Executed)
+		w.wantEffects(1)
 	})
+}
+
+func TestAnotherPolicyUnderTheSameNumberAfterARestoreIsAdopted(t *testing.T) {
+	onTwoReplicas(t, func(w *world, first, _ *replica) {
+		w.db.Exec(w, "DELETE FROM revisions")
+		w.db.Exec(w, "UPDATE head SET edition = 0")
+		w.clock.Advance(time.Millisecond)
+		w.save(first, reviewEveryCredit)
+		first.hangUp()
+		w.wantState(w.propose(smallCredit).ID, client.Pending)
+	})
+}
+
+func TestVerifyingOutlastsAChangeOfRules(t *testing.T) {
+	onTheRegister(t, func(w *world) {
+		w.register.writeWith(func(*record, string) int { return dropped })
+		p := w.approved(setRecord("Oak Lane"))
+		w.eventually("the reply is lost", func() bool { return w.get(p.ID).State == client.Indeterminate })
+		w.save(w.replica, withPolicy("There is no consent.", "Consent is missing."))
+		w.hangUp()
+		w.register.change(func(s *registerState) { s.record.set("Oak Lane") })
+		w.ends(p.ID, client.Verified)
+	}, withPolicy("within: 5s", "within: 1h"))
 }

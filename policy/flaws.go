@@ -10,13 +10,23 @@ import (
 // fill. It reports only what holds whatever the arguments are. None of it opens the gate, since such a
 // proposal is denied when it is judged. The error is a [*yamlfile.Error].
 func (p *Policy) CheckWorkable() error {
-	owners := map[ActionName][]int{}
+	all, owners := map[ActionName][]int{}, map[ActionName][]int{}
 	for name, a := range p.actions {
-		if a.Tier != Prohibited {
-			owners[name] = p.possibleOwners(a)
+		// Prohibiting an action must not make a fault of its owner.
+		if all[name] = p.possibleOwners(a.outlined()); a.Tier != Prohibited {
+			owners[name] = all[name]
 		}
 	}
-	return yamlfile.Join(slices.Concat(p.unreachableOwners(owners), p.unfillableSeats(owners)))
+	return yamlfile.Join(slices.Concat(p.unreachableOwners(all), p.unfillableSeats(owners)))
+}
+
+// outlined returns an action whose resource has an outline. That of a prohibited action is never compiled.
+func (a *action) outlined() *action {
+	if a.Tier != Prohibited {
+		return a
+	}
+	resource, _ := parseTemplate(a.Resource, func(string) (*expression, error) { return &expression{}, nil }) // a broken one names nothing
+	return &action{resource: resource}
 }
 
 func (p *Policy) unreachableOwners(possible map[ActionName][]int) []yamlfile.Fault {
@@ -42,9 +52,29 @@ func (p *Policy) unreachableOwners(possible map[ActionName][]int) []yamlfile.Fau
 // namesResource reports whether the entry, if it came first, could match a resource of some action.
 func (p *Policy) namesResource(owner ownership) bool {
 	for _, a := range p.actions {
-		if a.Tier != Prohibited && slices.ContainsFunc(owner.Resource, a.resource.outline().overlaps) {
+		if slices.ContainsFunc(owner.Resource, a.outlined().resource.outline().overlaps) {
 			return true
 		}
 	}
 	return false
+}
+
+// ReadsFact reports whether the action has a fact of that name.
+func (p *Policy) ReadsFact(action ActionName, name string) bool {
+	a := p.actions[action]
+	return a != nil && slices.Contains(sortedKeys(a.Facts), name)
+}
+
+// ShadowFailures explains each shadow rule or limit that cannot be evaluated. A verdict shows one only as a
+// shadow that would deny.
+func (d *Draft) ShadowFailures(situation Situation) (failures []Reason) {
+	if d.denial != nil {
+		return nil
+	}
+	for _, f := range d.hear(situation).findings {
+		if f.Shadow && f.why.Cause == ExpressionFailed {
+			failures = append(failures, f.why)
+		}
+	}
+	return failures
 }

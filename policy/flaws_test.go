@@ -24,6 +24,7 @@ defaults: {tier: change, schema: {type: object}, resource: "order/{{ id }}/x", e
 		"owner with another end":     {"{resource: '*/y', group: solo}, " + pair, "act: {}", "", ":5: owners[0]: is never reached: it matches no"},
 		"no owner":                   {pair, "act: {}, b: {resource: b}", "", ":6: actions.b: b needs review, and no group owns b"},
 		"no owner, no review":        {pair, "act: {}, b: {resource: b, tier: observe}, c: {tier: prohibited}", "", ""},
+		"owner of the prohibited":    {pair + ", {resource: b/1, group: solo}", "act: {}, b: {resource: 'b/{{ id }}', tier: prohibited}", "", ""},
 		"too few owners":             {solo, "act: {tier: commit}", "", ":6: actions.act: act needs 2 people from solo"},
 		"a group in chat":            {"{resource: order/*, group: chat}", "act: {tier: commit}", "", ""},
 		"a rule brings others":       {solo, "act: {tier: commit}", "rules: [{name: r, then: review, reviewers: [owner, other]}]", ""},

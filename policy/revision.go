@@ -26,7 +26,8 @@ const (
 func (d Difference) String() string { return string(d.Kind) + " " + d.Part }
 
 // Compare lists the parts in which two policy files differ, by name. It knows no section, so it misses none.
-// Comments, layout, quoting, anchors and the order of keys or of named entries make no difference.
+// Comments, layout, anchors and the order of keys or of named entries make no difference. Nor does quoting,
+// unless it changes the type of a value under `actions` or `defaults`.
 func Compare(before, after []byte) []Difference {
 	was, is := partsOf(before), partsOf(after)
 	kinds := map[string]DifferenceKind{}
@@ -62,7 +63,11 @@ func partsOf(source []byte) map[string]any {
 			parts[section.Key] = contentOf(section.Place)
 		}
 		for _, entry := range entries {
-			parts[section.Key+"."+entry.Key] = contentOf(entry.Place)
+			part := []any{contentOf(entry.Place)}
+			if section.Key == "actions" || section.Key == "defaults" {
+				part = append(part, entry.JSON()) // a schema tells "1" from 1
+			}
+			parts[section.Key+"."+entry.Key] = part
 		}
 	}
 	return parts

@@ -56,9 +56,13 @@ func policyExplainCommand() *cobra.Command {
 		if *id == "" {
 			return out.result(explainCase(args[0], append(args, "")[1], *policyPath))
 		}
-		return out.result(fromArchive(command.Context(), *settingsPath, func(_ *settings.Settings, archive *store.Archive) (report, error) {
+		return out.result(fromArchive(command.Context(), *settingsPath, func(loaded *settings.Settings, archive *store.Archive) (report, error) {
+			current, err := loaded.LoadPolicy()
+			if err != nil {
+				return nil, err
+			}
 			p, err := archive.Proposal(command.Context(), policy.ID(*id))
-			return trial.Explain(p), err
+			return trial.Explain(p, current), err
 		}))
 	}
 	return command

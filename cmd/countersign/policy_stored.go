@@ -44,8 +44,12 @@ func policyShadowCommand() *cobra.Command {
 	}
 	settingsPath, out := configFlag(command), outputFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		return out.result(fromArchive(command.Context(), *settingsPath, func(_ *settings.Settings, archive *store.Archive) (report, error) {
-			return trial.Shadows(archive.Proposals(command.Context()))
+		return out.result(fromArchive(command.Context(), *settingsPath, func(loaded *settings.Settings, archive *store.Archive) (report, error) {
+			current, err := loaded.LoadPolicy()
+			if err != nil {
+				return nil, err
+			}
+			return trial.Shadows(archive.Proposals(command.Context()), current)
 		}))
 	}
 	return command

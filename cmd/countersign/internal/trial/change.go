@@ -25,8 +25,9 @@ type Change struct {
 	Why   string      `json:"why,omitzero"`
 }
 
-func changeOf(p store.Proposal, would Ruling, why string) Change {
-	return Change{p.ID, p.CreatedAt, p.Agent, p.Action, p.Wording.Summary, p.State, rulingOf(p.Verdict), would, why}
+func changeOf(p store.Proposal, rules *policy.Policy, would Ruling, why string) Change {
+	scrub := scrubberOf(p, rules)
+	return Change{p.ID, p.CreatedAt, p.Agent, p.Action, scrub(p.Wording.Summary), p.State, rulingOf(p.Verdict), would, scrub(why)}
 }
 
 func (c Change) tree() *tree {

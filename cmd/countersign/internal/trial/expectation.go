@@ -36,7 +36,7 @@ func (o *outcome) DecodeYAML(at yamlfile.Place) {
 }
 
 // unmet words each way in which the verdict is not the one expected.
-func (e *expectation) unmet(v policy.Verdict) []string {
+func (e *expectation) unmet(v policy.Verdict, shadowFailures []policy.Reason) []string {
 	if e == nil {
 		return []string{"it has no `expect`, and so tests nothing"}
 	}
@@ -59,10 +59,42 @@ func (e *expectation) unmet(v policy.Verdict) []string {
 	compare("seats", e.Seats != nil, sortedList(e.Seats), sortedList(v.Seats))
 	compare("rule", e.Rule != nil, sortedList(e.Rule), sortedList(rules))
 	compare("shadow", e.Shadow != nil, sortedList(e.Shadow), sortedList(shadows))
+	v.Reasons = slices.Concat(v.Reasons, shadowFailures)
 	if !strings.Contains(v.Explain(), e.Says) {
 		unmet = append(unmet, fmt.Sprintf("says: expected %q among the reasons", e.Says))
 	}
-	return unmet
+	return append(unmet, e.accidents(v.Reasons)...)
+}
+
+// accidents names the failures that `says` does not ask for. They deny, and so could pass for a rule that fired.
+func (e *expectation) accidents(reasons []policy.Reason) (failures []string) {
+	for _, reason := range reasons {
+		failed := slices.Contains([]policy.Cause{policy.ExpressionFailed, policy.FactUnreadable, policy.UnknownAction}, reason.Cause)
+		asked := e.Says != "" && (strings.Contains(reason.Text, e.Says) || strings.Contains(e.Says, reason.Text))
+		if failed && !asked {
+			failures = append(failures, reason.Text+" If that is meant, quote it in `says`.")
+		}
+	}
+	return failures
+}
+
+// strayAgent names an agent that the policy lacks, unless `says` names it too.
+func (c Case) strayAgent(rules *policy.Policy) []string {
+	agent := c.Proposal.Agent
+	if agent == policy.UndoAgent || slices.Contains(rules.AgentNames(), agent) || (c.Expect != nil && strings.Contains(c.Expect.Says, string(agent))) {
+		return nil
+	}
+	return []string{fmt.Sprintf("proposal.agent: the policy has no agent named %q. If that is meant, name it in `says`.", agent)}
+}
+
+// strayFacts names facts that the action never reads.
+func (c Case) strayFacts(rules *policy.Policy) (failures []string) {
+	for _, name := range slices.Sorted(maps.Keys(c.Facts)) {
+		if !rules.ReadsFact(c.Proposal.Action, name) {
+			failures = append(failures, fmt.Sprintf("facts: the action reads no fact named %q", name))
+		}
+	}
+	return failures
 }
 
 // strayLimits names usage that played no part. A misspelt limit would otherwise let its case pass untested.

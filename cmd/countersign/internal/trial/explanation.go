@@ -3,6 +3,7 @@ package trial
 import (
 	"cmp"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,11 +19,18 @@ type Explanation struct {
 	Summary  string            `json:"summary"`
 	Time     time.Time         `json:"time"`
 	Verdict  policy.Verdict    `json:"verdict"`
+
+	shadowFailures []policy.Reason // known only for a case
 }
 
-// Explain returns the verdict that a stored proposal was given.
-func Explain(p store.Proposal) Explanation {
-	return Explanation{p.Agent, p.Action, p.Resource, p.Wording.Summary, p.CreatedAt, p.Verdict}
+// Explain returns the verdict that a stored proposal was given, without its secrets.
+func Explain(p store.Proposal, current *policy.Policy) Explanation {
+	scrub, verdict := scrubberOf(p, current), p.Verdict
+	verdict.Reasons = slices.Clone(verdict.Reasons)
+	for i, reason := range verdict.Reasons {
+		verdict.Reasons[i].Text = scrub(reason.Text)
+	}
+	return Explanation{Agent: p.Agent, Action: p.Action, Resource: scrub(p.Resource), Summary: scrub(p.Wording.Summary), Time: p.CreatedAt, Verdict: verdict}
 }
 
 // WriteText draws the explanation as a tree.

@@ -27,17 +27,20 @@ type Skipped struct {
 func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error) {
 	var report ReplayReport
 	past := newPast()
+	// reviewed holds what the candidate would have sent to review. What it cannot judge stays as it was.
+	reviewed := map[policy.ID]bool{}
 	for p, err := range proposals {
 		if err != nil {
 			return ReplayReport{}, err
 		}
+		reviewed[p.ID] = p.Verdict.Outcome == policy.Review
 		intent, err := p.Thaw()
 		if err != nil {
 			report.Skipped = append(report.Skipped, Skipped{p.ID, err.Error()})
 			continue
 		}
 		draft := candidate.Redraft(p.ID, intent, p.Claims.Session)
-		verdict := rejudge(p, draft, past.arrive(p, draft))
+		verdict := rejudge(p, draft, past.arrive(p, draft), reviewed[p.Supersedes])
 		if verdict.Cites(policy.FactUnreadable) {
 			report.Skipped = append(report.Skipped, Skipped{p.ID, "the candidate needs facts that were not stored with it"})
 			continue
@@ -46,9 +49,10 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 		if deniedByCircumstance(p.Verdict) {
 			continue
 		}
+		reviewed[p.ID] = verdict.Outcome == policy.Review
 		past.admit(p, draft, verdict)
 		if would := rulingOf(verdict); !would.same(rulingOf(p.Verdict)) {
-			report.Changes = append(report.Changes, changeOf(p, would, verdict.Explain()))
+			report.Changes = append(report.Changes, changeOf(p, candidate, would, verdict.Explain()))
 		}
 	}
 	return report, nil
@@ -60,10 +64,9 @@ func deniedByCircumstance(v policy.Verdict) bool {
 }
 
 // rejudge keeps the circumstances that the stored verdict cites, which no policy would have changed.
-func rejudge(p store.Proposal, draft *policy.Draft, history policy.History) policy.Verdict {
+func rejudge(p store.Proposal, draft *policy.Draft, history policy.History, followsReview bool) policy.Verdict {
 	draft.Editors = p.Editors()
-	situation := policy.Situation{Now: p.CreatedAt, History: history}
-	situation.FollowsReview = p.Supersedes != "" && p.Verdict.Outcome == policy.Review
+	situation := policy.Situation{Now: p.CreatedAt, History: history, FollowsReview: followsReview}
 	if p.Verdict.Cites(policy.UnknownOutcome) {
 		situation.Unsettled = earlierProposal
 	}

@@ -2,6 +2,7 @@ package trial_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -102,5 +103,43 @@ func TestReplayBuildsTheCandidatesOwnHistory(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestReplayFindsLoosenings(t *testing.T) {
+	const allowed = "rules: [{name: all, then: allow}]\nlimits: [{name: cap, window: 1h, max: 9, over: deny}]"
+	for name, test := range map[string]struct {
+		candidate string
+		alter     func(*store.Proposal)
+	}{
+		"self-review": {payments + "    self_review: [requester]", func(*store.Proposal) {}},
+		"order":       {payments, func(p *store.Proposal) { p.Verdict.Order = policy.Order{"finance": {"legal"}} }},
+		"successor": {payments + allowed, func(p *store.Proposal) {
+			if p.ID == "1" {
+				p.Supersedes = "0"
+			}
+		}},
+	} {
+		report, err := trial.Replay(func(yield func(store.Proposal, error) bool) {
+			stored(t, []payment{{0, 1, store.Superseded}, {1, 2, store.Executed}})(func(p store.Proposal, err error) bool {
+				test.alter(&p)
+				return yield(p, err)
+			})
+		}, parse(t, test.candidate))
+		if err != nil || len(report.Changes) != 2 {
+			t.Errorf("%s: got %+v, %v", name, report, err)
+		}
+	}
+}
+
+func TestExplainKeepsTheStoredSecrets(t *testing.T) {
+	for p, err := range stored(t, []payment{{0, 4711, store.Executed}}) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.Wording.Secrets, p.Wording.Summary, p.Verdict.Reasons[0].Text = policy.Secrets{"cents"}, "Pay 4711", "It is 4711."
+		if got := trial.Explain(p, parse(t, payments)); strings.Contains(got.Summary+got.Verdict.Explain(), "4711") {
+			t.Errorf("got %+v", got)
+		}
 	}
 }

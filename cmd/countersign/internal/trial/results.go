@@ -2,6 +2,7 @@ package trial
 
 import (
 	"io"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -34,7 +35,7 @@ func (r *Results) Run(suite Suite, rules *policy.Policy) {
 		if err != nil {
 			verdict = policy.Verdict{Outcome: Invalid, Reasons: []policy.Reason{{Text: err.Error()}}}
 		}
-		failures := append(c.Expect.unmet(verdict), c.History.strayLimits(verdict)...)
+		failures := slices.Concat(c.Expect.unmet(verdict, explanation.shadowFailures), c.strayAgent(rules), c.strayFacts(rules), c.History.strayLimits(verdict))
 		if r.Cases = append(r.Cases, Result{c.Name, c.At.FileName(), c.At.Line(), rulingOf(verdict), verdict.Explain(), failures}); len(failures) == 0 {
 			r.Passed++
 		} else {

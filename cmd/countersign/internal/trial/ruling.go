@@ -3,6 +3,7 @@
 package trial
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,22 +15,37 @@ const Invalid policy.Outcome = "invalid"
 
 // Ruling is what a verdict means for a proposal, without the grounds.
 type Ruling struct {
-	Outcome policy.Outcome     `json:"outcome"`
-	Tier    policy.Tier        `json:"tier,omitzero"`
-	Seats   []policy.GroupName `json:"seats,omitempty"`
+	Outcome    policy.Outcome     `json:"outcome"`
+	Tier       policy.Tier        `json:"tier,omitzero"`
+	Seats      []policy.GroupName `json:"seats,omitempty"`
+	SelfReview bool               `json:"self_review,omitzero"`
+	Order      policy.Order       `json:"order,omitempty"`
 }
 
-func rulingOf(v policy.Verdict) Ruling { return Ruling{v.Outcome, v.Tier, v.Seats} }
+func rulingOf(v policy.Verdict) Ruling {
+	return Ruling{v.Outcome, v.Tier, v.Seats, v.SelfReview, v.Order}
+}
 
 // same ignores the tier of a denial, which has no consequence.
 func (r Ruling) same(other Ruling) bool {
-	return r.Outcome == other.Outcome && (r.Outcome == policy.Deny || (r.Tier == other.Tier && slices.Equal(r.Seats, other.Seats)))
+	if r.Outcome == policy.Deny {
+		return other.Outcome == policy.Deny
+	}
+	return r.Outcome == other.Outcome && r.Tier == other.Tier && slices.Equal(r.Seats, other.Seats) &&
+		r.SelfReview == other.SelfReview && maps.EqualFunc(r.Order, other.Order, slices.Equal)
 }
 
 func (r Ruling) String() string {
 	switch r.Outcome {
 	case policy.Review:
-		return "review at " + string(r.Tier) + " by " + list(r.Seats)
+		terms := []string{"review at " + string(r.Tier) + " by " + list(r.Seats)}
+		for _, group := range slices.Sorted(maps.Keys(r.Order)) {
+			terms = append(terms, string(group)+" after "+list(r.Order[group]))
+		}
+		if r.SelfReview {
+			terms = append(terms, "with self-review")
+		}
+		return strings.Join(terms, ", ")
 	case policy.Allow:
 		return "allow at " + string(r.Tier)
 	default:

@@ -101,9 +101,10 @@ func (c Case) Explain(rules *policy.Policy) (Explanation, error) {
 		past.Rejections = append(past.Rejections, policy.Rejection{ID: earlierProposal, Args: earlier.Intent.Args, Why: "as the case says"})
 	}
 	now := cmp.Or(c.Time.Time, defaultTime).UTC()
+	situation := policy.Situation{Now: now, History: past}
 	return Explanation{
 		Agent: draft.Intent.Agent, Action: draft.Intent.Action, Resource: draft.Intent.Resource, Summary: draft.Wording.Summary,
-		Time: now, Verdict: draft.Judge(policy.Situation{Now: now, History: past}),
+		Time: now, Verdict: draft.Judge(situation), shadowFailures: draft.ShadowFailures(situation),
 	}, nil
 }
 

@@ -18,7 +18,7 @@ type ShadowReport struct {
 }
 
 // Shadows gathers what was recorded with each verdict. It judges nothing again.
-func Shadows(proposals Proposals) (ShadowReport, error) {
+func Shadows(proposals Proposals, current *policy.Policy) (ShadowReport, error) {
 	report := ShadowReport{Changes: map[string][]Change{}}
 	for p, err := range proposals {
 		if err != nil {
@@ -26,7 +26,9 @@ func Shadows(proposals Proposals) (ShadowReport, error) {
 		}
 		report.Proposals++
 		for _, shadow := range changingShadows(p.Verdict) {
-			report.Changes[shadow.Rule] = append(report.Changes[shadow.Rule], changeOf(p, shadowRuling(shadow), ""))
+			change := changeOf(p, current, shadowRuling(shadow), "")
+			change.Was = enforcedRuling(p.Verdict)
+			report.Changes[shadow.Rule] = append(report.Changes[shadow.Rule], change)
 		}
 	}
 	return report, nil
@@ -49,9 +51,16 @@ func (r ShadowReport) WriteText(w io.Writer) error {
 	return writeTrees(w, trees...)
 }
 
-func shadowRuling(s policy.Shadow) Ruling { return Ruling{s.Outcome, s.Tier, s.Seats} }
+func shadowRuling(s policy.Shadow) Ruling {
+	return Ruling{Outcome: s.Outcome, Tier: s.Tier, Seats: s.Seats}
+}
+
+// enforcedRuling keeps only as much as a shadow records, so that the two can be compared.
+func enforcedRuling(v policy.Verdict) Ruling {
+	return Ruling{Outcome: v.Outcome, Tier: v.Tier, Seats: v.Seats}
+}
 
 // changingShadows leaves out those that would have made no difference.
 func changingShadows(v policy.Verdict) []policy.Shadow {
-	return slices.DeleteFunc(slices.Clone(v.Shadows), func(s policy.Shadow) bool { return shadowRuling(s).same(rulingOf(v)) })
+	return slices.DeleteFunc(slices.Clone(v.Shadows), func(s policy.Shadow) bool { return shadowRuling(s).same(enforcedRuling(v)) })
 }

@@ -79,14 +79,17 @@ func sessionKey(p store.Proposal) store.TallyKey {
 }
 
 func (e *edit) idle(draft *policy.Draft) time.Duration {
-	if !draft.ReadsIdle || e.tally(sessionKey(e.Proposal)) == 0 {
-		return policy.Never
+	if draft.ReadsIdle {
+		if last := e.tally(sessionKey(e.Proposal)); last != 0 {
+			return max(0, e.now.Sub(time.UnixMilli(int64(last))))
+		}
 	}
-	return max(0, e.now.Sub(time.UnixMilli(int64(e.tally(sessionKey(e.Proposal))))))
+	return policy.Never
 }
 
 func (e *edit) noteSession(draft *policy.Draft) {
-	if key := sessionKey(e.Proposal); draft.ReadsIdle {
+	if draft.ReadsIdle {
+		key := sessionKey(e.Proposal)
 		e.add(key, int(e.now.UnixMilli())-e.tally(key))
 	}
 }

@@ -24,7 +24,7 @@ type preflight struct {
 	fresh     policy.Intent // the same, with the facts as they are now
 	draft     *policy.Draft // of fresh
 	approvers map[int]authority
-	// turn is the resource's count of calls begun and ended, taken before the facts were read.
+	// turn is the resource's count of turns begun and ended, taken before the facts were read.
 	turn int
 	// unread is why the facts, or the turn, could not be had. overwrites is why an undo must not run.
 	unread, overwrites error

@@ -105,7 +105,7 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 	if len(d.Intent.Resource) > maxResource || strings.ContainsRune(d.Intent.Resource, 0) {
 		return Invalid("args", fmt.Sprintf("give a resource name that is longer than %d bytes or holds a NUL", maxResource))
 	}
-	d.Intent.Version = a.version(d.policy.ownerOf(d.Intent.Resource))
+	d.Intent.Version = a.version(d.policy.OwnerOf(d.Intent.Resource))
 	if d.Reads, err = a.reads(&d.scope); err != nil {
 		return d.fail("facts", err)
 	}
@@ -218,5 +218,5 @@ func (p *Policy) barred(agentName AgentName, actionName ActionName) *Reason {
 // Governs reports whether the intent was drafted under the terms that this policy has for it.
 func (p *Policy) Governs(intent Intent) bool {
 	return p.barred(intent.Agent, intent.Action) == nil &&
-		intent.Version == p.actions[intent.Action].version(p.ownerOf(intent.Resource))
+		intent.Version == p.actions[intent.Action].version(p.OwnerOf(intent.Resource))
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"cel.dev/cel-go/cel"
@@ -22,6 +23,8 @@ var (
 type expression struct {
 	tree    *cel.Ast
 	program cel.Program
+	// variables are those that it names. One rule can be asked about them once for every action.
+	variables []string
 	// readsSecret silences the errors, which can quote a value in a form that no scrubber would know.
 	readsSecret bool
 }
@@ -36,7 +39,16 @@ func compileExpression(env *cel.Env, source string) (*expression, error) {
 		options = append(options, cel.CostTracking(scanCosts{}), cel.CostLimit(maxCost))
 	}
 	program, err := env.Program(tree, options...)
-	return &expression{tree: tree, program: program}, err
+	compiled := &expression{tree: tree, program: program}
+	for _, node := range ast.MatchDescendants(ast.NavigateAST(tree.NativeRep()), ast.KindMatcher(ast.IdentKind)) {
+		compiled.variables = append(compiled.variables, node.AsIdent())
+	}
+	return compiled, err
+}
+
+// reads reports whether the expression, which may be nil, names the variable.
+func (e *expression) reads(variable string) bool {
+	return e != nil && slices.Contains(e.variables, variable)
 }
 
 // uses returns each place where the expression reads the variable.

@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
 // Never is how idle a session is that has yet to propose, so that a fresh session id earns no standing.
@@ -36,23 +38,16 @@ func (v Verdict) Past() History {
 
 // checkHistory refuses a condition on counterparties where there are none, and notes what must be tracked.
 func (p *Policy) checkHistory(name ActionName, a *action) {
-	check := func(r boundRule, more ...*expression) {
-		reads := func(variable string) bool {
-			return r.reads(variable) || slices.ContainsFunc(more, func(e *expression) bool { return e != nil && len(e.uses(variable)) > 0 })
-		}
+	check := func(at yamlfile.Place, reads func(variable string) bool) {
 		if p.readsIdle = p.readsIdle || reads(idleVariable); a.counterparty == nil && reads(newCounterpartyVariable) {
-			r.At.Faultf("reads %s, and %s has no `counterparty`", newCounterpartyVariable, name)
+			at.Faultf("reads %s, and %s has no `counterparty`", newCounterpartyVariable, name)
 		}
 	}
 	for _, r := range a.rules {
-		check(r)
+		check(r.At, r.reads)
 	}
 	for _, l := range a.limits {
-		more := []*expression{l.sum}
-		for _, per := range l.per {
-			more = append(more, per.leaf)
-		}
-		check(l.over, more...)
+		check(l.At, l.reads)
 	}
 }
 

@@ -118,7 +118,7 @@ func (f finding) inForce(trial *rule) bool {
 }
 
 func (h hearing) conclude(trial *rule) Verdict {
-	verdict := Verdict{Tier: h.action.Tier, Owner: h.policy.ownerOf(h.Intent.Resource)}
+	verdict := Verdict{Tier: h.action.Tier, Owner: h.policy.OwnerOf(h.Intent.Resource)}
 	permission, lifted := h.permission(trial)
 	// Review rules have no say here, so that adding one cannot get a proposal past a limit that denies.
 	unreviewed := lifted || tierReasons[h.action.Tier] == ""

@@ -107,6 +107,10 @@ func (l *limit) bind(over *rule, name ActionName, a *action) (sound bool) {
 	return sound
 }
 
+func (l boundLimit) reads(variable string) bool {
+	return l.over.reads(variable) || l.sum.reads(variable) || slices.ContainsFunc(l.per, func(per *value) bool { return per.leaf.reads(variable) })
+}
+
 // amount compiles a limit's `sum`.
 func (l *language) amount(source string) (*expression, error) {
 	compiled, err := l.ruleText(source)

@@ -90,9 +90,7 @@ func (p *Policy) Secrets(action ActionName) Secrets {
 }
 
 // OwnerOf returns the group that owns the resource, or "".
-func (p *Policy) OwnerOf(resource string) GroupName { return p.ownerOf(resource) }
-
-func (p *Policy) ownerOf(resource string) GroupName {
+func (p *Policy) OwnerOf(resource string) GroupName {
 	for _, owner := range p.owners {
 		if anyMatches(owner.Resource, resource) {
 			return owner.Group

@@ -142,7 +142,7 @@ func (r *rule) bind(action ActionName, language *language) (bound boundRule, sou
 }
 
 func (r boundRule) reads(variable string) bool {
-	return r.message.reads(variable) || (r.when != nil && len(r.when.uses(variable)) > 0)
+	return r.message.reads(variable) || r.when.reads(variable)
 }
 
 // apply reports whether the rule fires, and with which explanation.

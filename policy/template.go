@@ -60,7 +60,7 @@ func cutExpression(source string, compile func(string) (*expression, error)) (*e
 
 func (t template) reads(variable string) bool {
 	return slices.ContainsFunc(t, func(part templatePart) bool {
-		return part.value != nil && len(part.value.uses(variable)) > 0
+		return part.value.reads(variable)
 	})
 }
 

@@ -42,7 +42,7 @@ func (a *action) compileUndo(actions map[ActionName]*action) {
 		u.At.Faultf("needs `facts`, to tell whether the target has changed since")
 	}
 	u.args = compileValue(u.Args, func(source string) (*expression, error) { return a.language.shown(a.language.afterwards(), source) })
-	if u.unchanged = a.language.followUp(u.At.Key("unchanged"), u.Unchanged); u.unchanged != nil && len(u.unchanged.uses("current")) == 0 {
+	if u.unchanged = a.language.followUp(u.At.Key("unchanged"), u.Unchanged); u.unchanged != nil && !u.unchanged.reads("current") {
 		u.At.Key("unchanged").Faultf("must read `current`, the facts as they are now")
 	}
 }

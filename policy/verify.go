@@ -45,11 +45,7 @@ func (v *verification) compile(l *language, within time.Duration) {
 }
 
 func (v *verification) needsResult() bool {
-	needs := v.path.reads("result")
-	for _, condition := range []*expression{v.matches, v.absent, v.pending} {
-		needs = needs || (condition != nil && len(condition.uses("result")) > 0)
-	}
-	return needs
+	return v.path.reads("result") || v.matches.reads("result") || v.absent.reads("result") || v.pending.reads("result")
 }
 
 // Finding is what one look at the target shows.

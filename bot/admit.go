@@ -30,7 +30,7 @@ func (c *core) freeze(draft *policy.Draft, claims store.Claims, expiresAt time.T
 	return store.Proposal{
 		ID: intent.ID, Agent: intent.Agent, Action: intent.Action, Resource: intent.Resource, Intent: frozen,
 		Terms: store.Terms{
-			Digest: frozen.Digest(), CreatedAt: c.now(), ExpiresAt: expiresAt,
+			Digest: frozen.Digest(), CreatedAt: c.now(), ExpiresAt: expiresAt, CallsBack: c.Callbacks[intent.Agent] != nil,
 			Executor: draft.Executor, Plan: draft.Plan, Counterparties: draft.Counterparties, Wording: draft.Wording, Claims: card.ScrubClaims(claims, draft.Wording.Secrets.Scrubber(intent.Args)),
 		},
 	}, err
@@ -125,6 +125,7 @@ func (c *core) successor(e *edit, draft *policy.Draft, amendments ...store.Amend
 		next.Precedent = e.Precedent
 	}
 	next.Amendments = slices.Concat(c.cards.Redact(e.Proposal).Amendments, amendments)
+	next.UntilReceived = e.UntilReceived
 	next.Undoes, next.Generation, next.Plan.Exclusive = e.Undoes, e.Generation+1, next.Plan.Exclusive || e.Undoes != ""
 	draft.Editors = next.Editors()
 	next.Verdict = next.judgeSuccessor(draft, e.Proposal)

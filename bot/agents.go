@@ -99,6 +99,24 @@ func (a *Agents) edit(ctx context.Context, id policy.ID, decide func(*edit)) (st
 	return under(a.snapshots, func(c *core) (store.Proposal, error) { return c.edit(ctx, id, decide) })
 }
 
+// Receive notes that the agent has a finished proposal's outcome. See [Submission.UntilReceived].
+func (a *Agents) Receive(ctx context.Context, agent policy.AgentName, id policy.ID) (Report, error) {
+	p, err := a.edit(ctx, id, func(e *edit) {
+		switch {
+		case e.Agent != agent:
+			e.err = ErrNotFound
+		case !e.Done():
+			e.err = &ConflictError{"it has no outcome yet; wait for it"}
+		case !e.Received:
+			e.apply(lifecycle.Received{})
+		}
+	})
+	if err != nil {
+		return Report{}, err
+	}
+	return a.snapshots.current().report(p), nil
+}
+
 // ConflictError means that the proposal, as it stands, does not allow what was asked.
 type ConflictError struct{ Why string }
 

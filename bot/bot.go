@@ -30,6 +30,7 @@ type Config struct {
 	Store     *store.Store
 	Chats     map[policy.Platform]Chat
 	Executors map[policy.ExecutorName]Executor
+	Callbacks map[policy.AgentName]Callback
 	// Rates holds the proposals a second that each agent may make.
 	Rates      map[policy.AgentName]int
 	Sweep      cron.Schedule

@@ -39,6 +39,8 @@ func (r router) routeUnder(c *core, job store.Job) outbox.Route {
 		return dispatcher{c, r.slots}.route(job)
 	case store.Verify:
 		return verifier{c}.route(job)
+	case store.CallBack:
+		return herald{c}.route(job)
 	default:
 		return courier{c}.route(job)
 	}

@@ -26,6 +26,8 @@ type Submission struct {
 	Claims     store.Claims
 	// Key is the agent's idempotency key, if it gave one.
 	Key string
+	// UntilReceived has repeats join the proposal until [Agents.Receive], instead of for ten minutes.
+	UntilReceived bool
 }
 
 // RateError means that the agent is proposing faster than its settings allow.
@@ -116,7 +118,7 @@ func (c *core) intake(ctx context.Context, s Submission) *intake {
 	}
 	intent := in.draft.Intent
 	in.proposal, in.fault = c.freeze(in.draft, s.Claims, c.now().Add(in.draft.Lifetime))
-	in.readable = c.readable(in.proposal)
+	in.proposal.UntilReceived, in.readable = s.UntilReceived, c.readable(in.proposal)
 	in.identical.Key = repeatKey("same", intent.Agent, intent.Action, intent.Args, intent.OnBehalfOf)
 	return in
 }
@@ -183,7 +185,7 @@ func (in *intake) decide(view *store.View) *edit {
 // twin returns the newest identical proposal that a repeat without a key would join, or nil.
 func (in *intake) twin(view *store.View) *edit {
 	e, _ := in.earlier(view, in.identical.Key)
-	for e != nil && e.err == nil && !standsForRepeat(e.Proposal, e.now) {
+	for e != nil && e.err == nil && !in.isRetryOf(e.Proposal, e.now) {
 		if e.Twin == "" {
 			return nil
 		}
@@ -215,8 +217,15 @@ func (c *core) newest(view *store.View, id policy.ID) *edit {
 	return e
 }
 
-// standsForRepeat reports whether the same request, made again without a key, is most likely a retry.
-func standsForRepeat(p store.Proposal, now time.Time) bool {
-	ran := p.Ran() || p.Troubled()
-	return !p.Done() || (ran && p.Verdict.Tier.Above(policy.Prepare) && now.Sub(p.ChangedAt) < rejoinWithin)
+// isRetryOf reports whether the request, which has no key and is the same as the proposal's, is most likely a retry.
+func (in *intake) isRetryOf(p store.Proposal, now time.Time) bool {
+	recent, hasEffect := now.Sub(p.ChangedAt) < rejoinWithin, (p.Ran() || p.Troubled()) && p.Verdict.Tier.Above(policy.Prepare)
+	switch {
+	case !p.Done():
+		return true
+	case in.proposal.UntilReceived && p.UntilReceived: // an old read, or an old refusal, would only mislead
+		return !p.Received && (recent || hasEffect)
+	default:
+		return recent && hasEffect
+	}
 }

@@ -67,6 +67,7 @@ type Offer struct {
 	Name          ActionName
 	Tier          Tier
 	Reversibility Reversibility
+	Caller        bool           // the agent claims and runs it itself
 	Schema        jsontext.Value // as enforced, with its objects closed
 }
 
@@ -75,7 +76,7 @@ func (p *Policy) Offers(agent AgentName) []Offer {
 	var offers []Offer
 	for _, name := range sortedKeys(p.actions) {
 		if a := p.actions[name]; p.barred(agent, name) == nil {
-			offers = append(offers, Offer{name, a.Tier, a.Reversibility, a.schema.document})
+			offers = append(offers, Offer{name, a.Tier, a.Reversibility, a.Execute.caller, a.schema.document})
 		}
 	}
 	return offers

@@ -40,6 +40,7 @@ const (
 	PostSummary  JobKind = "post_summary" // of the cards that expired before they could be posted
 	Verify       JobKind = "verify"
 	Dispatch     JobKind = "dispatch"
+	CallBack     JobKind = "call_back"
 )
 
 // Notice is a message that is posted once, and never updated.

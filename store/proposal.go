@@ -65,6 +65,10 @@ type Terms struct {
 	Twin       policy.ID   `json:"twin,omitzero"`
 	Precedent  Precedent   `json:"precedent,omitzero"`
 	Amendments []Amendment `json:"amendments,omitempty"`
+	// CallsBack is set if its agent has an address for callbacks.
+	CallsBack bool `json:"calls_back,omitzero"`
+	// UntilReceived is set if repeats join it until its agent has the outcome.
+	UntilReceived bool `json:"until_received,omitzero"`
 }
 
 // Claims are the agent's own words. Nothing vouches for them.
@@ -102,6 +106,16 @@ type Progress struct {
 	Note         string         `json:"note,omitzero"`
 	SupersededBy policy.ID      `json:"superseded_by,omitzero"`
 	Result       jsontext.Value `json:"result,omitzero"`
+	Handover     `json:"handover,omitzero"`
+}
+
+// Handover is how far the outcome has got on its way to the agent.
+type Handover struct {
+	// Endings counts the times that the proposal came to rest, for its callbacks.
+	Endings int `json:"endings,omitzero"`
+	// CallingBack is set while an outbox job is out for its callback. There is never more than one.
+	CallingBack bool `json:"calling_back,omitzero"`
+	Received    bool `json:"received,omitzero"`
 }
 
 // Decision is one person's answer.

@@ -1,8 +1,8 @@
-// Package client holds the wire types of the agents' API. It imports nothing from the rest of Countersign.
 package client
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -53,6 +53,7 @@ type Proposal struct {
 	Tier          string          `json:"tier" enum:"observe,prepare,communicate,change,commit,prohibited"`
 	State         State           `json:"state" enum:"denied,pending,approved,executing,executed,failed,indeterminate,verified,contradictory,rejected,expired,withdrawn,superseded,revoked"`
 	Done          bool            `json:"done" doc:"False while a decision, a claim, a call, a resend or a verification is still to come."`
+	Claimable     bool            `json:"claimable" doc:"True while it is approved, and waits for its agent to claim and run it."`
 	Digest        string          `json:"digest"`
 	PolicyVersion string          `json:"policy_version"`
 	ExpiresAt     time.Time       `json:"expires_at"`
@@ -69,6 +70,21 @@ type Proposal struct {
 	URL           string          `json:"url,omitempty" doc:"Its page in the console."`
 	Message       string          `json:"message" doc:"What happened and what to do next, written for a model."`
 }
+
+// Ready reports whether waiting is over: nothing more is to come, or the agent must claim it.
+func (p Proposal) Ready() bool { return p.Claimable || (p.Done && p.State != Superseded) }
+
+// Ran reports whether the action is known to have been taken.
+func (p Proposal) Ran() bool { return p.State == Executed || p.State == Verified }
+
+var states = []State{Denied, Pending, Approved, Executing, Executed, Failed, Indeterminate, Verified, Contradictory, Rejected, Expired, Withdrawn, Superseded, Revoked}
+
+func (p Proposal) plausible() bool {
+	return p.ID != "" && p.Digest != "" && slices.Contains(states, p.State) && (!p.Claimable || p.State == Approved)
+}
+
+// JoinUntilReceived is the value of the query parameter `join` that [Options.UntilReceived] sends.
+const JoinUntilReceived = "until_received"
 
 // Attempt is one call, and the looks at the target that followed it.
 type Attempt struct {
@@ -125,10 +141,34 @@ type Action struct {
 	Name          string          `json:"name"`
 	Tier          string          `json:"tier"`
 	Reversibility string          `json:"reversibility"`
+	Caller        bool            `json:"caller" doc:"True if the agent claims and runs it itself."`
 	Schema        json.RawMessage `json:"schema" doc:"The JSON Schema of args, as it is enforced."`
 }
 
 // ActionList is the body of GET /v1/actions.
 type ActionList struct {
 	Actions []Action `json:"actions" nullable:"false"`
+}
+
+// Kind is the `type` of a signed message.
+type Kind string
+
+// The kinds of message.
+const (
+	ProposalExecute Kind = "proposal.execute"
+	ProposalDone    Kind = "proposal.done"
+)
+
+// Execution is the body of an executor's signed webhook.
+type Execution struct {
+	Type       Kind            `json:"type"`
+	Digest     string          `json:"digest"`
+	Intent     json.RawMessage `json:"intent"`
+	ApprovedBy []string        `json:"approved_by"`
+}
+
+// Callback is the body of a callback.
+type Callback struct {
+	Type     Kind     `json:"type"`
+	Proposal Proposal `json:"proposal"`
 }

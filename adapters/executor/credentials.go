@@ -1,14 +1,12 @@
 package executor
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 
-	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+	"github.com/countersign-bot/countersign/adapters/client"
 )
 
 var errNoCredential = errors.New("its credential could not be read")
@@ -38,31 +36,14 @@ const shortestCredential = 8
 
 // sign returns the secret and the signature, since either would let an agent make the call itself.
 func (e *Executor) sign(header http.Header, id string, body []byte) (credentials []string, err error) {
-	secret, err := e.config.Secret()
+	text, err := e.config.Secret()
 	if err != nil {
 		return nil, err
 	}
-	key, err := ParseSecret(secret)
+	secret, err := client.ParseSecret(text)
 	if err != nil {
 		return nil, err
 	}
-	signer, err := webhooks.NewWebhookRaw(key)
-	if err != nil {
-		return nil, err
-	}
-	now := e.config.Clock.Now()
-	signature, err := signer.Sign(id, now, body)
-	header.Set(webhooks.HeaderWebhookID, id)
-	header.Set(webhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
-	header.Set(webhooks.HeaderWebhookSignature, signature)
-	return []string{base64.StdEncoding.EncodeToString(key), strings.TrimPrefix(signature, "v1,")}, err
-}
-
-// ParseSecret returns the key of a Standard Webhooks secret. The library would take one of any length.
-func ParseSecret(secret string) ([]byte, error) {
-	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
-	if err != nil || len(key) < 24 {
-		return nil, errors.New(`must be whsec_ and the base64 of at least 24 random bytes; make one with: echo "whsec_$(openssl rand -base64 32)"`)
-	}
-	return key, nil
+	signature, err := secret.Sign(header, id, e.config.Clock.Now(), body)
+	return []string{strings.TrimPrefix(text, "whsec_"), strings.TrimPrefix(signature, "v1,")}, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/policy"
 )
@@ -28,19 +29,16 @@ func (e *Executor) orderRequest(ctx context.Context, order bot.Order) (*http.Req
 	return request, credentials, nil
 }
 
-type webhook struct {
-	Type       string             `json:"type"`
-	Digest     policy.Digest      `json:"digest"`
-	Intent     jsontext.Value     `json:"intent"`
-	ApprovedBy []policy.Principal `json:"approved_by"`
-}
-
 func callOf(order bot.Order) (policy.HTTP, error) {
 	if order.HTTP != nil {
 		return *order.HTTP, nil
 	}
+	execution := client.Execution{Type: client.ProposalExecute, Digest: string(order.Digest), Intent: []byte(order.Intent)}
+	for _, approver := range order.ApprovedBy {
+		execution.ApprovedBy = append(execution.ApprovedBy, string(approver))
+	}
 	// The intent goes out byte for byte, so that the receiver can hash it as it stands.
-	body, err := json.Marshal(webhook{"proposal.execute", order.Digest, jsontext.Value(order.Intent), order.ApprovedBy}, jsontext.PreserveRawStrings(true))
+	body, err := json.Marshal(execution, jsontext.PreserveRawStrings(true))
 	return policy.HTTP{Method: http.MethodPost, Headers: map[string]string{"Content-Type": "application/json"}, Body: string(body)}, err
 }
 

@@ -43,9 +43,9 @@ type silence struct {
 	cause     error  // for the log, once scrubbed: it quotes a reply that is not HTTP
 }
 
-func (e *Executor) do(client *http.Client, request *http.Request) (*http.Response, *silence) {
+func (e *Executor) do(via *http.Client, request *http.Request) (*http.Response, *silence) {
 	var connected atomic.Bool // nothing is written before GotConn
-	response, err := client.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
+	response, err := via.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	})))
 	if failure, ok := errors.AsType[*url.Error](err); ok {

@@ -17,6 +17,7 @@ import (
 type proposeInput struct {
 	WaitParam
 	Key     string `header:"Idempotency-Key" doc:"A repeat under the same key gets the same proposal."`
+	Join    string `query:"join" enum:"until_received" doc:"Without a key, repeats join the proposal until its receipt, instead of for ten minutes."`
 	RawBody []byte `contentType:"application/json"`
 }
 
@@ -37,6 +38,7 @@ func (a *api) propose(ctx context.Context, in *proposeInput) (*proposeOutput, er
 	if err != nil {
 		return nil, a.problem(a.Agents.Refuse(ctx, agent, err))
 	}
+	submission.UntilReceived = in.Join == client.JoinUntilReceived
 	report, err := a.Agents.Propose(ctx, submission)
 	if err != nil {
 		return nil, a.problem(err)
@@ -90,6 +92,10 @@ func (a *api) withdraw(ctx context.Context, in *IDParam) (*output[client.Proposa
 	return a.reply(a.Agents.Withdraw(ctx, agentOf(ctx), in.id()))
 }
 
+func (a *api) receipt(ctx context.Context, in *IDParam) (*output[client.Proposal], error) {
+	return a.reply(a.Agents.Receive(ctx, agentOf(ctx), in.id()))
+}
+
 func (a *api) reply(report bot.Report, err error) (*output[client.Proposal], error) {
 	if err != nil {
 		return nil, a.problem(err)
@@ -121,7 +127,7 @@ func (a *api) actions(ctx context.Context, _ *struct{}) (*output[client.ActionLi
 	var list client.ActionList
 	for _, offer := range a.Agents.Offers(agentOf(ctx)) {
 		list.Actions = append(list.Actions, client.Action{
-			Name: string(offer.Name), Tier: string(offer.Tier), Reversibility: string(offer.Reversibility), Schema: []byte(offer.Schema),
+			Name: string(offer.Name), Tier: string(offer.Tier), Reversibility: string(offer.Reversibility), Caller: offer.Caller, Schema: []byte(offer.Schema),
 		})
 	}
 	return &output[client.ActionList]{list}, nil
@@ -132,7 +138,7 @@ func wire(r bot.Report) client.Proposal {
 	have, need := r.Seats()
 	p := client.Proposal{
 		ID: string(r.ID), Action: string(r.Action), Args: []byte(r.Args), Resource: r.Resource, Tier: string(r.Verdict.Tier),
-		State: client.State(r.State), Done: r.Done(), Digest: string(r.Digest), PolicyVersion: r.PolicyVersion, ExpiresAt: r.ExpiresAt,
+		State: client.State(r.State), Done: r.Done(), Claimable: r.Claimable(), Digest: string(r.Digest), PolicyVersion: r.PolicyVersion, ExpiresAt: r.ExpiresAt,
 		Approvals: client.Approvals{Have: have, Need: need},
 		Delivery:  string(delivery), DeliveryError: deliveryError, DeliveryTrace: r.Trace,
 		Supersedes: string(r.Supersedes), SupersededBy: string(r.SupersededBy),

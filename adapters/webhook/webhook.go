@@ -102,6 +102,10 @@ func (a *api) register() {
 		Errors: errors(http.StatusNotFound, http.StatusConflict),
 	}, a.withdraw)
 	huma.Register(a.huma, huma.Operation{
+		OperationID: "receipt", Method: http.MethodPost, Path: "/v1/proposals/{id}/receipt", Summary: "Say that the outcome has arrived, which ends join=until_received",
+		Errors: errors(http.StatusNotFound, http.StatusConflict),
+	}, a.receipt)
+	huma.Register(a.huma, huma.Operation{
 		OperationID: "list-actions", Method: http.MethodGet, Path: "/v1/actions", Summary: "List what this agent may propose",
 		Errors: errors(),
 	}, a.actions)

@@ -53,6 +53,7 @@ func Apply(p store.Proposal, now time.Time, events ...Event) (store.Proposal, st
 		}
 		m.passTurn()
 	}
+	m.noteEnding(p)
 	if m.p.Revision != p.Revision {
 		for i, card := range m.p.Cards {
 			if !card.Queued && card.MessageID != "" {

@@ -26,7 +26,8 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(demoCommand(), initCommand(), doctorCommand(), serveCommand(), policyCommand())
+	root.AddCommand(demoCommand(), withMCPImport(initCommand()), doctorCommand(), serveCommand(), policyCommand(), mcpCommand())
+	root.AddCommand(agentCommands()...)
 	if err := root.ExecuteContext(ctx); err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
 			fmt.Fprintln(os.Stderr, card.Visible(strings.TrimSpace(line)))

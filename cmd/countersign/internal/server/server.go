@@ -77,7 +77,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	chats := map[policy.Platform]bot.Chat{}
 	s.gate = bot.New(bot.Config{
-		Policy: rules, Store: db, Chats: chats, Executors: s.executors(), Rates: rates,
+		Policy: rules, Store: db, Chats: chats, Executors: s.executors(), Callbacks: s.callbacks(), Rates: rates,
 		Sweep: config.Settings.Sweep, PublicURL: config.Settings.Public(), ConsoleURL: config.Settings.Console(),
 		Clock: config.Clock, Log: config.Log,
 	})
@@ -117,6 +117,16 @@ func lockDatabase(database string) (unlock func() error, err error) {
 		return nil, fmt.Errorf("another server is using %s; an SQLite file serves one, and replicas need PostgreSQL", database)
 	}
 	return lock.Unlock, nil
+}
+
+func (s *Server) callbacks() map[policy.AgentName]bot.Callback {
+	callbacks := map[policy.AgentName]bot.Callback{}
+	for name, agent := range s.config.Settings.Agents {
+		if to := agent.Callback; to != nil {
+			callbacks[name] = webhook.Callback{URL: to.URL.String(), Secret: to.Secret.Read, Clock: s.config.Clock}
+		}
+	}
+	return callbacks
 }
 
 func (s *Server) executors() map[policy.ExecutorName]bot.Executor {

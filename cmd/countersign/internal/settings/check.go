@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/countersign-bot/countersign/adapters/executor"
+	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -42,6 +42,11 @@ func (s *Settings) check() {
 		if len(agent.Token) == 0 {
 			agent.At.Faultf(`"token" is missing`)
 		}
+		if callback := agent.Callback; callback != nil {
+			if callback.At.Require("url", "secret"); callback.Secret != nil {
+				callback.Secret.require(checkSecret)
+			}
+		}
 		for _, token := range agent.Token {
 			token.require(func(value string) error {
 				if other, taken := owners[value]; taken && other != name {
@@ -70,6 +75,11 @@ func checkToken(token string) error {
 	return nil
 }
 
+func checkSecret(secret string) error {
+	_, err := client.ParseSecret(secret)
+	return err
+}
+
 // Tokens returns the agent's tokens as they are now, less any whose file is missing or too short.
 func (a *Agent) Tokens() []string {
 	tokens := make([]string, 0, len(a.Token))
@@ -94,10 +104,7 @@ func (e *Executor) check() {
 		e.At.Faultf("needs a secret or headers, so that it can tell Countersign's calls from an agent's")
 	}
 	if e.Secret != nil {
-		e.Secret.require(func(secret string) error {
-			_, err := executor.ParseSecret(secret)
-			return err
-		})
+		e.Secret.require(checkSecret)
 	}
 	seen := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {

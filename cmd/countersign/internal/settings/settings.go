@@ -53,9 +53,17 @@ type Discord struct {
 
 // Agent is an entry of `agents`.
 type Agent struct {
-	Token yamlfile.OneOrMany[*Credential] `yaml:"token"`
-	Rate  int                             `yaml:"rate"`
-	At    yamlfile.Place
+	Token    yamlfile.OneOrMany[*Credential] `yaml:"token"`
+	Rate     int                             `yaml:"rate"`
+	Callback *Callback                       `yaml:"callback"`
+	At       yamlfile.Place
+}
+
+// Callback is where an agent hears that a proposal is done.
+type Callback struct {
+	URL    *URL        `yaml:"url"`
+	Secret *Credential `yaml:"secret"`
+	At     yamlfile.Place
 }
 
 // Executor is an entry of `executors`.

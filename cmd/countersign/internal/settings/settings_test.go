@@ -146,7 +146,7 @@ func TestFaultsNameTheirLineAndNeverASecret(t *testing.T) {
 		{"discord: {public_key: canary}", "64 hexadecimal digits"},
 		{"oidc: {client_secret: canary}", `unknown key "oidc"`},
 		{"retention: 7d", `unknown key "retention"`},
-		{"agents: {a: {callback: {secret: canary}}}", `unknown key "callback"`},
+		{"agents: {a: {callback: {secret: canary}}}", `callback.secret: must be whsec_`},
 		{shop + "mcp: {command: x}}}", `unknown key "mcp"`},
 	} {
 		path := write(t, t.TempDir(), "countersign.yaml", "policy: policy.yaml\n"+test.text+"\n")

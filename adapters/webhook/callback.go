@@ -1,0 +1,69 @@
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+	"github.com/jonboulle/clockwork"
+
+	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/bot"
+)
+
+// Callback posts an agent's finished proposals to its address. It implements [bot.Callback].
+type Callback struct {
+	URL    string
+	Secret func() (string, error)
+	Clock  clockwork.Clock
+}
+
+var callbackClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+// Deliver implements [bot.Callback].
+func (c Callback) Deliver(ctx context.Context, id string, report bot.Report) error {
+	request, err := c.request(ctx, id, report)
+	if err != nil {
+		return err
+	}
+	response, err := callbackClient.Do(request)
+	if err != nil {
+		return errors.Unwrap(err) // without the URL, which may hold a token
+	}
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // so that the connection can be used again
+	switch {
+	case response.StatusCode == http.StatusGone:
+		return bot.ErrCallbackGone
+	case response.StatusCode/100 != 2:
+		return fmt.Errorf("the receiver answered HTTP %d", response.StatusCode)
+	}
+	return nil
+}
+
+func (c Callback) request(ctx context.Context, id string, report bot.Report) (*http.Request, error) {
+	text, err := c.Secret()
+	if err != nil {
+		return nil, err
+	}
+	secret, err := client.ParseSecret(text)
+	if err != nil {
+		return nil, fmt.Errorf("the secret %w", err)
+	}
+	body, err := json.Marshal(client.Callback{Type: client.ProposalDone, Proposal: wire(report)})
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "Countersign")
+	_, err = secret.Sign(request.Header, id, c.Clock.Now(), body)
+	return request, err
+}

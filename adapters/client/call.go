@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -113,7 +114,11 @@ func (c *Client) encode(ctx context.Context, request call) (_ *http.Request, err
 			return nil, fmt.Errorf("the request cannot be written as JSON: %w", err)
 		}
 	}
-	address, query := c.base.JoinPath("v1", strings.TrimSuffix(request.path, "/")), url.Values{}
+	relative := strings.TrimSuffix(request.path, "/")
+	if path.Clean(relative) != relative { // it would lead to another call
+		return nil, errors.New("that is not the id of a proposal")
+	}
+	address, query := c.base.JoinPath("v1", relative), url.Values{}
 	if maps.Copy(query, request.query); request.wait > 0 {
 		query.Set("wait", request.wait.String())
 	}

@@ -13,6 +13,8 @@ type figures struct {
 	perSecond       float64
 	// Resident memory, before any work and as the load ends; zero if unreadable.
 	idleBytes, loadedBytes uint64
+	// crowdBytes is that with the waiting agents, in the one run that has them.
+	crowdBytes uint64
 }
 
 func (f figures) bothHops() time.Duration {
@@ -30,6 +32,7 @@ func medians(runs []figures) figures {
 		perSecond:       median(runs, func(f figures) float64 { return f.perSecond }),
 		idleBytes:       median(runs, func(f figures) uint64 { return f.idleBytes }),
 		loadedBytes:     median(runs, func(f figures) uint64 { return f.loadedBytes }),
+		crowdBytes:      runs[0].crowdBytes,
 	}
 }
 

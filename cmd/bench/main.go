@@ -65,7 +65,7 @@ func run(opts options) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Printf("%s\n%s\n", table(rows, opts.clients), conditions(opts, dir, versions))
+	_, err = fmt.Printf("%s\n%s\n", table(rows, opts), conditions(opts, dir, versions))
 	return err
 }
 

@@ -31,7 +31,7 @@ func (b *bench) measureAll(ctx context.Context) ([]row, error) {
 	runs := make([][]figures, len(b.targets))
 	for run := 1; run <= b.runs; run++ {
 		for i, t := range b.targets {
-			f, err := b.measure(ctx, t)
+			f, err := b.measure(ctx, t, run == 1 && t.program == countersign)
 			if err != nil {
 				return nil, fmt.Errorf("%s, run %d: %w", t, run, err)
 			}
@@ -47,7 +47,7 @@ func (b *bench) measureAll(ctx context.Context) ([]row, error) {
 }
 
 // measure makes one run, in a fresh folder and on a fresh database.
-func (b *bench) measure(ctx context.Context, t target) (_ figures, err error) {
+func (b *bench) measure(ctx context.Context, t target, crowd bool) (_ figures, err error) {
 	dir, err := os.MkdirTemp(b.dir, "run-")
 	if err != nil {
 		return figures{}, err
@@ -57,7 +57,7 @@ func (b *bench) measure(ctx context.Context, t target) (_ figures, err error) {
 		return figures{}, err
 	}
 	if !t.onPostgres {
-		return b.drive(ctx, t.program, dir, filepath.Join(dir, "countersign.db"))
+		return b.drive(ctx, t.program, dir, filepath.Join(dir, "countersign.db"), crowd)
 	}
 
 	database, drop, err := b.postgres.CreateDatabase(ctx)
@@ -65,11 +65,11 @@ func (b *bench) measure(ctx context.Context, t target) (_ figures, err error) {
 		return figures{}, err
 	}
 	defer func() { err = errors.Join(err, drop()) }()
-	return b.drive(ctx, t.program, dir, database)
+	return b.drive(ctx, t.program, dir, database, crowd)
 }
 
 // drive starts the program, loads it, stops it and checks what it did.
-func (b *bench) drive(ctx context.Context, p *program, dir, database string) (figures, error) {
+func (b *bench) drive(ctx context.Context, p *program, dir, database string, crowd bool) (figures, error) {
 	listen, err := child.FreeAddress()
 	if err != nil {
 		return figures{}, err
@@ -86,6 +86,9 @@ func (b *bench) drive(ctx context.Context, p *program, dir, database string) (fi
 	}
 
 	f, err := b.load(ctx, d, process)
+	if err == nil && crowd && b.waiting > 0 {
+		err = d.Crowd(ctx, b.waiting, func() { f.crowdBytes = process.ResidentBytes() })
+	}
 	process.Stop()
 	if err == nil {
 		err = d.Verify()

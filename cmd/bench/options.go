@@ -15,6 +15,7 @@ import (
 type options struct {
 	targets     []target
 	clients     int
+	waiting     int
 	duration    time.Duration
 	warmup      time.Duration
 	runs        int
@@ -27,6 +28,7 @@ func parseOptions(args []string) (options, error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.Func("targets", "comma-separated `list` of sqlite, postgres and peer (default all)", o.setTargets)
 	flags.IntVar(&o.clients, "clients", 32, "concurrent clients while measuring throughput")
+	flags.IntVar(&o.waiting, "waiting", 10_000, "agents that wait at once, at the end of Countersign's first run")
 	flags.DurationVar(&o.duration, "duration", 5*time.Second, "length of each measurement: latency, then throughput")
 	flags.DurationVar(&o.warmup, "warmup", 2*time.Second, "length of the unmeasured load that starts each run")
 	flags.IntVar(&o.runs, "runs", 3, "runs of each target, whose medians are reported")
@@ -41,6 +43,7 @@ func parseOptions(args []string) (options, error) {
 	}
 	return o, errors.Join(
 		within("clients", o.clients, 1, driver.MaxClients),
+		within("waiting", o.waiting, 0, 50_000),
 		within("duration", o.duration, 100*time.Millisecond, time.Minute),
 		within("warmup", o.warmup, 0, time.Minute),
 		within("runs", o.runs, 1, 25),

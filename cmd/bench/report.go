@@ -19,13 +19,14 @@ type row struct {
 	figures figures
 }
 
-func table(rows []row, clients int) string {
+func table(rows []row, opts options) string {
 	var out strings.Builder
 	line := func(cells ...string) { fmt.Fprintf(&out, "| %s |\n", strings.Join(cells, " | ")) }
 
 	line("", "Proposal → card, p50 ms", "Click → executor, p50 ms", "Both hops ÷ peer",
-		fmt.Sprintf("Lifecycles/s, %d clients", clients), "Lifecycles/s ÷ peer", "Resident MB, idle", "Resident MB, loaded")
-	line("---", "--:", "--:", "--:", "--:", "--:", "--:", "--:")
+		fmt.Sprintf("Lifecycles/s, %d clients", opts.clients), "Lifecycles/s ÷ peer", "Resident MB, idle", "Resident MB, loaded",
+		fmt.Sprintf("Resident MB, %d waiting", opts.waiting))
+	line("---", "--:", "--:", "--:", "--:", "--:", "--:", "--:", "--:")
 
 	peerRow := slices.IndexFunc(rows, func(r row) bool { return r.target.program == peer })
 	for _, r := range rows {
@@ -36,7 +37,7 @@ func table(rows []row, clients int) string {
 			rateRatio = fmt.Sprintf("%.2f×", f.perSecond/base.perSecond)
 		}
 		line(r.target.String(), milliseconds(f.proposalToCard), milliseconds(f.clickToExecutor), hopsRatio,
-			fmt.Sprintf("%.0f", f.perSecond), rateRatio, megabytes(f.idleBytes), megabytes(f.loadedBytes))
+			fmt.Sprintf("%.0f", f.perSecond), rateRatio, megabytes(f.idleBytes), megabytes(f.loadedBytes), megabytes(f.crowdBytes))
 	}
 	return out.String()
 }

@@ -2,7 +2,7 @@ people:
   reviewer: {name: Account manager, slack: U0REVIEWER}
 
 groups:
-  accounts: {members: [reviewer], channel: "slack:C0ACCOUNTS"}
+  accounts: {members: [reviewer], channel: "slack:C0ACCOUNTS", queue_limit: 1000000}
 
 agents:
   mailer: {actions: [email.send]}

@@ -76,24 +76,28 @@ func (d *Driver) await(ctx context.Context, event <-chan struct{}) error {
 	}
 }
 
+type proposal struct{ ID, State, Message string }
+
 func (d *Driver) propose(ctx context.Context) (*lifecycle, error) {
+	answer, err := d.post(ctx, "/v1/proposals")
+	if err != nil {
+		return nil, err
+	} else if answer.State == "denied" {
+		return nil, fmt.Errorf("proposal %s was denied: %s", answer.ID, answer.Message)
+	}
+	return d.ledger.recordProposal(answer.ID)
+}
+
+func (d *Driver) post(ctx context.Context, path string) (answer proposal, err error) {
 	header := http.Header{
 		"Authorization": {"Bearer " + d.Settings.AgentToken},
 		"Content-Type":  {"application/json"},
 	}
-	body := fmt.Sprintf(proposalFormat, d.serial.Add(1))
-	reply, err := d.request(ctx, http.MethodPost, "/v1/proposals", header, body, http.StatusCreated)
-	if err != nil {
-		return nil, err
+	reply, err := d.request(ctx, http.MethodPost, path, header, fmt.Sprintf(proposalFormat, d.serial.Add(1)), http.StatusCreated)
+	if err == nil {
+		err = json.Unmarshal(reply, &answer)
 	}
-	var proposal struct{ ID, State, Message string }
-	if err := json.Unmarshal(reply, &proposal); err != nil {
-		return nil, fmt.Errorf("read the reply to a proposal: %w", err)
-	}
-	if proposal.State == "denied" {
-		return nil, fmt.Errorf("proposal %s was denied: %s", proposal.ID, proposal.Message)
-	}
-	return d.ledger.recordProposal(proposal.ID)
+	return answer, err
 }
 
 func (d *Driver) click(ctx context.Context, c card) error {

@@ -23,7 +23,7 @@ import (
 	"github.com/countersign-bot/countersign/cmd/bench/internal/wiring"
 )
 
-// MaxClients is a group's default queue_limit: each client keeps one proposal pending.
+// MaxClients is the executor's concurrency in the benchmark's settings.
 const MaxClients = 200
 
 // maxLifecycles ends a Run early, which bounds the ledger and the database.

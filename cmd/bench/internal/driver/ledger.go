@@ -34,6 +34,7 @@ type ledger struct {
 	mu        sync.Mutex
 	byID      map[string]*lifecycle
 	byMessage map[string]*lifecycle
+	cards     chan *lifecycle // nil unless someone watches
 
 	fault  error         // the first one
 	failed chan struct{} // closed once fault is set
@@ -81,7 +82,18 @@ func (l *ledger) recordCard(id string, c card) (string, error) {
 	life.card = c
 	l.byMessage[c.ts] = life
 	close(life.posted)
+	if l.cards != nil {
+		l.cards <- life
+	}
 	return c.ts, nil
+}
+
+// watchCards announces the cards that are posted from now on, of which there must be no more than n.
+func (l *ledger) watchCards(n int) <-chan *lifecycle {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.cards = make(chan *lifecycle, n)
+	return l.cards
 }
 
 func (l *ledger) recordClick(life *lifecycle) {

@@ -18,6 +18,7 @@ import (
 	"github.com/jonboulle/clockwork"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/adapters/console"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/server"
 )
@@ -44,13 +45,17 @@ func Run(ctx context.Context, port uint16, stdout, stderr io.Writer) (err error)
 	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
 
 	site := newSite(listener.Addr())
+	api, err := client.New(client.Config{URL: site.URL, Token: site.AgentToken})
+	if err != nil {
+		return err
+	}
 	// Setting up takes a moment, and is let finish so that there is one way to stop.
 	gate, err := newServer(context.WithoutCancel(ctx), site, folder, stderr)
 	if err != nil {
 		return err
 	}
 	narrator := log.New(stderr, "", 0)
-	agent := &agent{url: site.URL, token: site.AgentToken, http: &http.Client{Transport: &http.Transport{}}, narrator: narrator}
+	agent := &agent{gate: api, narrator: narrator}
 
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return gate.Serve(ctx, listener) })

@@ -16,9 +16,9 @@ type journal struct {
 // arrival is a call that was acted on. Only a signed webhook brings a digest and approvers.
 type arrival struct {
 	effect
-	ID         policy.ID
+	ID         string
 	Digest     policy.Digest
-	ApprovedBy []policy.Principal
+	ApprovedBy []string
 }
 
 // effect says what a real shop would have done.

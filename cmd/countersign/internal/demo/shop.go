@@ -8,8 +8,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json"
-
-	"github.com/countersign-bot/countersign/policy"
 )
 
 // shop stands in for an API that knows nothing of Countersign. It does not deduplicate, so a call that was
@@ -127,7 +125,7 @@ func (s *shop) setPlan(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *shop) record(r *http.Request, done effect) {
-	s.journal.record(arrival{effect: done, ID: policy.ID(r.Header.Get("Idempotency-Key"))})
+	s.journal.record(arrival{effect: done, ID: r.Header.Get("Idempotency-Key")})
 }
 
 func reply(w http.ResponseWriter, body any) {

@@ -1,0 +1,108 @@
+package bot
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Message tells a model whether the action ran, why not, and whether to wait, change the request or stop.
+func (r Report) Message() string {
+	message := strings.TrimSpace(card.Outcome(r.Proposal) + " " + r.advice())
+	if r.State != store.Denied {
+		message = strings.TrimSpace(message + " " + r.Verdict.Usage())
+	}
+	for _, amendment := range slices.Backward(r.Amendments) {
+		message = fmt.Sprintf("%s edited %s, so args differs from what you sent. %s", card.Brief(amendment.By.Name), card.EditedNames(amendment), message)
+	}
+	if r.Repeat {
+		return "This repeats an earlier proposal, so no new one was made. " + message
+	}
+	return message
+}
+
+const (
+	waitForOutcome = "Wait for the outcome; do not propose it again."
+	stopAndTell    = "Stop, and tell the user; do not do it another way."
+	changeOrStop   = "Do not retry it unchanged or do it another way: change the request, or stop and tell the user."
+)
+
+func (r Report) advice() string {
+	switch r.State {
+	case store.Pending:
+		return r.adviceWhilePending()
+	case store.Approved, store.Executing:
+		return r.adviceOnceApproved()
+	case store.Executed, store.Verified:
+		if r.Verdict.Tier == policy.Observe && !r.Plan.Caller {
+			return "The answer is in result."
+		}
+		return "Do not repeat it."
+	case store.Indeterminate, store.Contradictory:
+		if !r.Done() {
+			return waitForOutcome
+		}
+		return "Do not retry; tell the user that a person must check."
+	case store.Failed:
+		if len(r.Result) == 0 {
+			return "Find out why before you propose it again."
+		}
+		return "See result for the executor's answer, and mend the request before you propose it again."
+	case store.Rejected:
+		if comment := r.Decisions[len(r.Decisions)-1].Comment; comment != "" {
+			return fmt.Sprintf("The reviewer wrote: %q. Do not send it again unchanged: follow that, or stop and tell the user.", comment)
+		}
+		return "Do not send it again unchanged. " + stopAndTell
+	case store.Denied:
+		return adviceOnDenial(r.Verdict)
+	case store.Superseded:
+		return "Wait for that one instead: follow superseded_by."
+	case store.Revoked:
+		return stopAndTell
+	default:
+		return "Propose it again only if it is still needed, and do not do it another way."
+	}
+}
+
+func (r Report) adviceWhilePending() string {
+	advice := fmt.Sprintf("It has not run: %s must approve it by %s. Wait for it; do not propose it again or do it another way.",
+		policy.DescribeSeats(card.OpenSeats(r.Proposal)), card.Timestamp(r.ExpiresAt))
+	if stage, _ := r.Delivery(); stage == Failing {
+		advice += " Its card could not be delivered yet; tell your operator."
+	}
+	return advice
+}
+
+func (r Report) adviceOnceApproved() string {
+	switch {
+	case r.Plan.Caller && r.Held:
+		return "It has not run. Wait, and run it only after a claim succeeds."
+	case r.Claimable():
+		return "It has not run. Claim it with exactly these args, and only then run it."
+	case r.Plan.Caller:
+		return "Run it once if you are the one who claimed it, and report the outcome."
+	default:
+		return waitForOutcome
+	}
+}
+
+func adviceOnDenial(verdict policy.Verdict) string {
+	switch verdict.Reasons[0].Cause {
+	case policy.Paused:
+		return "Stop, and tell the user. Do not do it another way; it can be proposed again after the pause."
+	case policy.FactUnreadable, policy.FactsKeepChanging:
+		return "Check the names in the request. If they are right, wait a minute and propose it once more; do not do it another way."
+	case policy.OverLimit:
+		return "Do not split it or do it another way. Stop, and tell the user; the limit frees up as time passes."
+	case policy.UnknownAction:
+		return "Change the request to one of the actions that you are offered, or stop and tell the user."
+	case policy.RuleFired, policy.ExpressionFailed, policy.CoolingDown, policy.TooLarge, policy.NoLongerValid:
+		return changeOrStop
+	default:
+		return "No change to the request will help. " + stopAndTell
+	}
+}

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/countersign-bot/countersign/bot/aside"
 	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -69,29 +70,31 @@ func (a *Agents) List(ctx context.Context, agent policy.AgentName, before int64,
 	return reports, next, nil
 }
 
-// Wait returns the proposal, or its newest successor, once that is done or the agent's to claim, or
-// the patience has run out.
-func (a *Agents) Wait(ctx context.Context, agent policy.AgentName, id policy.ID, patience time.Duration) (Report, error) {
+// Wait returns the proposal, or its newest successor, once that is ready or the patience has run out.
+func (a *Agents) Wait(ctx context.Context, agent policy.AgentName, id policy.ID, patience time.Duration) (report *Report, err error) {
 	clock := a.snapshots.config.Clock
 	deadline := clock.Now().Add(patience)
-	for {
+	for report == nil && err == nil {
 		done, stop := a.waiters.watch(id) // before reading, so that no change falls in between
-		p, err := a.own(ctx, agent, id)
-		if err == nil && !p.Done() && !p.Claimable() {
-			err = a.waiters.sleep(ctx, done, min(clock.Until(deadline), clock.Until(p.DueAt)))
+		var nap time.Duration
+		aside.Run(func() {
+			var p store.Proposal
+			switch p, err = a.own(ctx, agent, id); {
+			case err != nil:
+			case p.SupersededBy != "":
+				id = p.SupersededBy
+			case p.Ready() || !clock.Now().Before(deadline) || a.waiters.closing():
+				report = new(a.snapshots.current().report(p))
+			default:
+				nap = min(clock.Until(deadline), clock.Until(p.DueAt))
+			}
+		})
+		if nap > 0 {
+			err = a.waiters.sleep(ctx, done, nap)
 		}
 		stop()
-		switch {
-		case err != nil:
-			return Report{}, err
-		case p.SupersededBy != "":
-			id = p.SupersededBy
-		case p.Done() || p.Claimable():
-			return a.snapshots.current().report(p), nil
-		case !clock.Now().Before(deadline) || a.waiters.closing():
-			return a.Get(ctx, agent, id)
-		}
 	}
+	return report, err
 }
 
 // edit is for a decision that does not use the policy, and so can be made again as it is.

@@ -40,6 +40,9 @@ type FollowUp struct {
 // Claimable reports whether the proposal waits for its agent to claim it.
 func (p Proposal) Claimable() bool { return p.State == Approved && p.Plan.Caller }
 
+// Ready reports whether its agent has nothing to wait for: it is over and has no successor, or is claimable.
+func (p Proposal) Ready() bool { return p.Claimable() || (p.Done() && p.SupersededBy == "") }
+
 // FirstInDoubt returns the index of the first attempt that may have had its effect unseen, or -1.
 func (p Proposal) FirstInDoubt() int {
 	return slices.IndexFunc(p.Attempts, func(a Attempt) bool { return a.Outcome == Unknown })

@@ -48,14 +48,10 @@ func (a *api) propose(ctx context.Context, in *proposeInput) (*proposeOutput, er
 	if report.Repeat {
 		out.Status = http.StatusOK
 	}
-	// The proposal is on disk: if the wait fails, the agent must still learn its id.
-	if patience > 0 && !report.Done() {
-		if later, err := a.Agents.Wait(ctx, agent, report.ID, patience); err == nil {
-			later.Repeat = report.Repeat
-			report = later
-		}
+	if patience > 0 && !report.Ready() {
+		holdFor(ctx, report.ID, patience, report.Repeat)
 	}
-	out.Location, out.Body = "/v1/proposals/"+string(report.ID), wire(report)
+	out.Location, out.Body = locationOf(report.ID), wire(report)
 	return out, nil
 }
 
@@ -78,14 +74,15 @@ type getInput struct {
 type output[T any] struct{ Body T }
 
 func (a *api) get(ctx context.Context, in *getInput) (*output[client.Proposal], error) {
-	switch patience, err := in.patience(); {
-	case err != nil:
+	patience, err := in.patience()
+	if err != nil {
 		return nil, a.problem(err)
-	case in.Wait == "":
-		return a.reply(a.Agents.Get(ctx, agentOf(ctx), in.id()))
-	default:
-		return a.reply(a.Agents.Wait(ctx, agentOf(ctx), in.id(), patience))
 	}
+	report, err := a.Agents.Get(ctx, agentOf(ctx), in.id())
+	if err == nil && in.Wait != "" && !report.Ready() {
+		holdFor(ctx, report.ID, patience, false)
+	}
+	return a.reply(report, err)
 }
 
 func (a *api) withdraw(ctx context.Context, in *IDParam) (*output[client.Proposal], error) {

@@ -42,7 +42,7 @@ func New(config Config) http.Handler {
 		ctx := humago.NewContext(&huma.Operation{}, r, w)
 		_ = huma.WriteErr(a.huma, ctx, http.StatusNotFound, "There is no such call. /openapi.json lists them.")
 	})
-	return mux
+	return a.holding(mux)
 }
 
 func description() huma.Config {

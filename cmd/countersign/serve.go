@@ -23,6 +23,7 @@ func serveCommand() *cobra.Command {
 		signal.Notify(hangUps, syscall.SIGHUP)
 		defer signal.Stop(hangUps)
 
+		paceCollector()
 		loaded, err := settings.Load(*path)
 		if err != nil {
 			return err

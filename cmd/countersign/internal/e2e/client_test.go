@@ -91,3 +91,15 @@ func TestEachMessageSaysWhetherItRanAndWhatToDo(t *testing.T) {
 		says(w.get(p.ID), "expired", "Nothing ran", "only if it is still needed")
 	})
 }
+
+func TestAWaitThatLosesTheStoreStillNamesTheProposal(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		answer := make(chan reply, 1)
+		go func() { answer <- w.call(helperToken, http.MethodPost, "/v1/proposals?wait=2s", email) }()
+		w.eventually("the card is posted", func() bool { return len(w.slack.Messages(support)) == 1 })
+		id := decode[client.ProposalPage](w, w.call(helperToken, http.MethodGet, "/v1/proposals", ""), http.StatusOK).Proposals[0].ID
+		w.db.Exec(w, "ALTER TABLE proposals RENAME TO away")
+		w.inTime("the agent is answered", func() bool { return len(answer) > 0 })
+		w.wantProblem(<-answer, http.StatusServiceUnavailable, id, "go on waiting")
+	})
+}

@@ -25,7 +25,7 @@ var ErrTooLarge = errors.New("the proposal is too large for a reviewer to be giv
 func (c *core) freeze(draft *policy.Draft, claims store.Claims, expiresAt time.Time) (store.Proposal, error) {
 	intent := draft.Intent
 	intent.Salt, intent.Call, intent.ExpiresAt = rand.Text(), c.destination(draft.Executor, draft.Plan), expiresAt
-	intent.Call.HTTP = draft.Intent.Call.HTTP
+	intent.Call.HTTP, intent.Call.Tool = draft.Intent.Call.HTTP, draft.Intent.Call.Tool
 	frozen, err := intent.Freeze()
 	return store.Proposal{
 		ID: intent.ID, Agent: intent.Agent, Action: intent.Action, Resource: intent.Resource, Intent: frozen,
@@ -49,7 +49,7 @@ func (c *core) destination(name policy.ExecutorName, plan policy.Plan) policy.Ca
 
 // moved reports whether the executor's address or credential is no longer the intent's.
 func (c *core) moved(p store.Proposal, intent policy.Intent) bool {
-	intent.Call.HTTP = nil
+	intent.Call.HTTP, intent.Call.Tool = nil, nil
 	return c.destination(p.Executor, p.Plan) != intent.Call
 }
 

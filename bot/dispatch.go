@@ -100,7 +100,7 @@ func (d dispatcher) dispatch(ctx context.Context, task *outbox.Task) error {
 
 	call, cancel := context.WithTimeout(steady, timeout)
 	defer cancel()
-	order := Order{ID: p.ID, Digest: p.Digest, Intent: p.Intent, HTTP: checks.intent.Call.HTTP}
+	order := Order{ID: p.ID, Digest: p.Digest, Intent: p.Intent, HTTP: checks.intent.Call.HTTP, Tool: checks.intent.Call.Tool}
 	for _, approver := range p.Seated() {
 		order.ApprovedBy = append(order.ApprovedBy, approver.Who)
 	}

@@ -25,6 +25,8 @@ type ExecutorTerms struct {
 	Call        policy.Call
 	Timeout     time.Duration
 	Concurrency int
+	// MCP means that it takes only calls of tools, and cannot be read.
+	MCP bool
 }
 
 // Order is one approved intent.
@@ -35,6 +37,8 @@ type Order struct {
 	ApprovedBy []policy.Principal
 	// HTTP is the intent's rendered request, or nil for a signed webhook.
 	HTTP *policy.HTTP
+	// Tool is set instead for an MCP server.
+	Tool *policy.ToolCall
 }
 
 // Response is what came of an order.

@@ -73,10 +73,7 @@ func (s *snapshots) catchUp(ctx context.Context) error {
 	if err != nil || newest.ID == 0 {
 		return cmp.Or(err, s.unusable)
 	}
-	rules, err := policy.Parse(fmt.Sprintf("published policy %d", newest.ID), newest.Source, &policy.Deployment{
-		Platforms: slices.Collect(maps.Keys(s.config.Chats)),
-		Executors: slices.Collect(maps.Keys(s.config.Executors)),
-	})
+	rules, err := policy.Parse(fmt.Sprintf("published policy %d", newest.ID), newest.Source, s.deployment())
 	s.behind.Store(err != nil)
 	if s.seen, s.unusable = newest.Edition(), nil; err != nil {
 		s.unusable = fmt.Errorf("%w: %w: %w", store.ErrUnavailable, errBehind, err)
@@ -86,6 +83,14 @@ func (s *snapshots) catchUp(ctx context.Context) error {
 	s.adopt(rules, newest.Edition())
 	s.config.Log.Info("a policy is in force", "number", newest.ID, "digest", policy.DigestOf(newest.Source).Short())
 	return nil
+}
+
+func (s *snapshots) deployment() *policy.Deployment {
+	deployment := &policy.Deployment{Platforms: slices.Collect(maps.Keys(s.config.Chats))}
+	for name, executor := range s.config.Executors {
+		deployment.AddExecutor(name, executor.Terms().MCP)
+	}
+	return deployment
 }
 
 // follow adopts what other replicas publish.

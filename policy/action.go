@@ -101,6 +101,7 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 		if a.Verify.compile(a.language, defaultVerifyWithin); a.Execute.caller {
 			a.Verify.At.Faultf("needs an executor to ask, and a caller's action has none")
 		}
+		checkReadable(a.Verify.At, a.Execute.Executor, deployment)
 	}
 	if a.Undo != nil {
 		a.compileUndo(actions)

@@ -125,7 +125,11 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 	if d.Counterparties, err = a.counterparties(&d.scope); err != nil {
 		return d.fail("counterparty", err)
 	}
-	d.Intent.Call.HTTP, err = a.Execute.request(&d.scope)
+	if a.Execute.Tool != "" {
+		d.Intent.Call.Tool, err = a.Execute.toolCall(&d.scope)
+	} else {
+		d.Intent.Call.HTTP, err = a.Execute.request(&d.scope)
+	}
 	return d.fail("call", err)
 }
 

@@ -53,6 +53,7 @@ type execution struct {
 	Headers    map[string]string `yaml:"headers"`
 	JSON       yamlfile.Place    `yaml:"json"`
 	Form       yamlfile.Place    `yaml:"form"`
+	Tool       string            `yaml:"tool"`
 	Idempotent bool              `yaml:"idempotent"`
 	Returns    yamlfile.Place    `yaml:"returns"`
 	At         yamlfile.Place
@@ -84,6 +85,16 @@ func (x *execution) compile(l *language, deployment *Deployment) {
 	}
 	x.At.Require("executor")
 	checkExecutor(x.At, x.Executor, deployment)
+	x.json = compileValue(x.JSON, l.sent)
+	x.returns = compileValue(x.Returns, func(source string) (*expression, error) { return l.shown(l.afterwards(), source) })
+	if x.At.Key("tool").Exists() || deployment.isMCP(x.Executor) {
+		x.checkTool(deployment)
+	} else {
+		x.compileRequest(l)
+	}
+}
+
+func (x *execution) compileRequest(l *language) {
 	hasBody := x.JSON.Exists() || x.Form.Exists()
 	if x.Method = strings.ToUpper(x.Method); hasBody {
 		x.Method = cmp.Or(x.Method, http.MethodPost)
@@ -108,8 +119,7 @@ func (x *execution) compile(l *language, deployment *Deployment) {
 		}
 		x.headers[header] = compileTemplate(at, text, l.sent)
 	}
-	x.json, x.form = compileValue(x.JSON, l.sent), compileValue(x.Form, l.sent)
-	x.returns = compileValue(x.Returns, func(source string) (*expression, error) { return l.shown(l.afterwards(), source) })
+	x.form = compileValue(x.Form, l.sent)
 }
 
 // checkTier refuses a write at `observe`: it would run unreviewed, and a lost reply would be taken for a failure.
@@ -125,7 +135,7 @@ func checkExecutor(parent yamlfile.Place, name ExecutorName, deployment *Deploym
 	}
 }
 
-// request renders the call. It is nil for a signed webhook, and for a caller.
+// request renders the call. It is nil for a signed webhook, a tool and a caller.
 func (x *execution) request(in *scope) (*HTTP, error) {
 	if x.Method == "" {
 		return nil, nil

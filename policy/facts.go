@@ -51,6 +51,7 @@ func (a *action) compileFacts(deployment *Deployment) {
 		checkName(f.At, name)
 		f.At.Require("executor", "path")
 		checkExecutor(f.At, f.Executor, deployment)
+		checkReadable(f.At.Key("executor"), f.Executor, deployment)
 		if len(f.Keep) == 0 {
 			f.At.Faultf("needs `keep`: the fields that are shown, digested and read again")
 		}

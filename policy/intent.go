@@ -30,6 +30,8 @@ type Call struct {
 	Credential  string `json:"credential"`
 	// HTTP is the request, without its credential. It is nil for a signed webhook, whose body is the intent.
 	*HTTP `json:",inline"`
+	// Tool is set instead if the executor is an MCP server.
+	Tool *ToolCall `json:"tool,omitzero"`
 }
 
 // HTTP is a request to an executor's API, rendered and escaped.

@@ -46,6 +46,8 @@ type ownership struct {
 type Deployment struct {
 	Platforms []Platform
 	Executors []ExecutorName
+	// MCP lists those of the executors that are MCP servers.
+	MCP []ExecutorName
 }
 
 // Parse compiles a policy file. Given a deployment, it also refuses a channel, platform group or executor

@@ -65,7 +65,7 @@ func faultsOf(t *testing.T, text string, deployment *policy.Deployment) []yamlfi
 
 func checkSlips(t *testing.T, slips []slip) {
 	t.Helper()
-	deployment := &policy.Deployment{Platforms: []policy.Platform{policy.Slack}, Executors: []policy.ExecutorName{"shop"}}
+	deployment := &policy.Deployment{Platforms: []policy.Platform{policy.Slack}, Executors: []policy.ExecutorName{"shop", "files"}, MCP: []policy.ExecutorName{"files"}}
 	for _, s := range slips {
 		t.Run(s.cause, func(t *testing.T) {
 			faults := faultsOf(t, replaced(t, sound, s.old, s.with), deployment)
@@ -185,7 +185,6 @@ func TestKeysThatAreNotBuiltAreRefused(t *testing.T) {
 	checkSlips(t, []slip{
 		{"args.amount > 100", "facts.order.paid", 30, "undeclared reference to 'facts'"},
 		{"{group: support}", "{group: support, sample: 0.1}", 33, `unknown key "sample"`},
-		{"executor:", "tool: x, executor:", 26, `unknown key "tool"`},
 	})
 }
 

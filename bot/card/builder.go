@@ -128,6 +128,9 @@ func (b Builder) footer(id policy.ID, digest policy.Digest) Text {
 
 // callRows show where a direct call goes. Its body is made of the arguments and facts above.
 func callRows(intent policy.Intent, wording policy.Wording) []Row {
+	if tool := intent.Call.Tool; tool != nil {
+		return []Row{{Label: "Sent as", Text: prose(plain("MCP tool "), literal(tool.Name))}}
+	}
 	if intent.Call.HTTP == nil {
 		return nil
 	}

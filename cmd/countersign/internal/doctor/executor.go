@@ -8,6 +8,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os/exec"
+	"path/filepath"
+	"time"
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
@@ -16,14 +19,37 @@ import (
 )
 
 func executor(ctx context.Context, name policy.ExecutorName, section *settings.Executor) bot.Finding {
-	subject, address := "executors."+string(name)+".url", &section.URL.URL
+	switch key := "executors." + string(name); {
+	case section.MCP == nil:
+		return endpoint(ctx, key+".url", &section.URL.URL, section.Timeout)
+	case section.MCP.URL != nil:
+		return endpoint(ctx, key+".mcp.url", &section.MCP.URL.URL, section.Timeout)
+	default:
+		return program(key+".mcp.command", section.MCP)
+	}
+}
+
+// program finds an MCP server's program, and does not start it: a second copy could disturb the first.
+func program(subject string, section *settings.MCP) bot.Finding {
+	name := section.Command[0]
+	if filepath.Base(name) != name && !filepath.IsAbs(name) {
+		name = section.Folder() + string(filepath.Separator) + name // Join would turn ./server into a name to look up
+	}
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return bot.Finding{Subject: subject, Seen: err.Error(), Fix: "install the program, or give its path; each of its arguments is a further item of the list"}
+	}
+	return bot.Finding{Subject: subject, Seen: path + " can be run"}
+}
+
+func endpoint(ctx context.Context, subject string, address *url.URL, timeout time.Duration) bot.Finding {
 	if starter.IsPlaceholder(address.Host) {
 		return bot.Finding{
 			Subject: subject, Seen: stillPlaceholder,
 			Fix: "put the URL of your service in the settings (see docs/executors.md); until then, cards work and approved actions wait",
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, section.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	proxy, err := connect(ctx, address)
 

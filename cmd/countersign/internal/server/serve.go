@@ -49,6 +49,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		}
 		return nil
 	})
+	defer s.closeUpstreams()
 	return errors.Join(parts.Wait(), s.store.Close(), s.unlock())
 }
 

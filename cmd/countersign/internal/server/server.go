@@ -14,7 +14,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/countersign-bot/countersign/adapters/console"
-	"github.com/countersign-bot/countersign/adapters/executor"
+	"github.com/countersign-bot/countersign/adapters/mcp"
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
@@ -42,11 +42,12 @@ type Server struct {
 	Mux     *http.ServeMux
 	Console *console.Console
 
-	config Config
-	store  *store.Store
-	unlock func() error
-	gate   *bot.Gate
-	links  []link
+	config    Config
+	store     *store.Store
+	unlock    func() error
+	gate      *bot.Gate
+	links     []link
+	upstreams []*mcp.Upstream
 	// startedOn is what the policy file held at the start.
 	startedOn []byte
 }
@@ -98,6 +99,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	})
 	s.Mux.Handle("/v1/", api)
 	s.Mux.Handle("/openapi.json", api)
+	s.Mux.Handle("/mcp", mcp.NewHandler(api, int64(config.Settings.MaxBody)))
 	s.Mux.HandleFunc("GET /healthz", live)
 	s.Mux.HandleFunc("GET /readyz", s.ready)
 	s.Mux.Handle("/", s.Console)
@@ -127,19 +129,4 @@ func (s *Server) callbacks() map[policy.AgentName]bot.Callback {
 		}
 	}
 	return callbacks
-}
-
-func (s *Server) executors() map[policy.ExecutorName]bot.Executor {
-	executors := map[policy.ExecutorName]bot.Executor{}
-	for name, e := range s.config.Settings.Executors {
-		headers := map[string]func() (string, error){}
-		for header, value := range e.Headers {
-			headers[header] = value.Read
-		}
-		executors[name] = executor.New(executor.Config{
-			URL: e.URL.String(), Secret: e.Secret.Reader(), Headers: headers, Credential: e.Credential,
-			Timeout: e.Timeout, Concurrency: e.Concurrency, Clock: s.config.Clock, Log: s.config.Log.With("executor", name),
-		})
-	}
-	return executors
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/policy/yamlfile"
 	"github.com/countersign-bot/countersign/store"
 )
 
@@ -99,6 +100,11 @@ func (s *Slack) check() {
 }
 
 func (e *Executor) check() {
+	if e.MCP != nil {
+		refuseKeys(e.At, "does not go with `mcp`, which says by itself how the server is reached", "url", "secret", "headers")
+		e.MCP.check()
+		return
+	}
 	e.At.Require("url")
 	if e.Secret == nil && len(e.Headers) == 0 {
 		e.At.Faultf("needs a secret or headers, so that it can tell Countersign's calls from an agent's")
@@ -106,9 +112,41 @@ func (e *Executor) check() {
 	if e.Secret != nil {
 		e.Secret.require(checkSecret)
 	}
+	checkHeaders(e.Headers)
+}
+
+func (m *MCP) check() {
+	switch {
+	case (len(m.Command) == 0) == (m.URL == nil):
+		m.At.Faultf("needs either command (a program and its arguments) or url, and not both")
+	case m.URL == nil:
+		refuseKeys(m.At, "goes with `url`; a command takes `env`", "headers")
+	default:
+		refuseKeys(m.At, "goes with `command`; a url takes `headers`", "env")
+	}
+	checkHeaders(m.Headers)
+	for name, value := range m.Env {
+		value.require(func(value string) error {
+			if name == "" || strings.Contains(name, "=") || strings.ContainsRune(name+value, 0) {
+				return errors.New("is not a valid environment variable")
+			}
+			return nil
+		})
+	}
+}
+
+func refuseKeys(parent yamlfile.Place, why string, keys ...string) {
+	for _, key := range keys {
+		if at := parent.Key(key); at.Exists() {
+			at.Faultf("%s", why)
+		}
+	}
+}
+
+func checkHeaders(headers map[string]*Credential) {
 	seen := map[string]bool{}
-	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
-		e.Headers[name].require(func(value string) error {
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		headers[name].require(func(value string) error {
 			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 				return errors.New("is not a valid header")
 			}

@@ -4,12 +4,10 @@ package settings
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net"
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/policy"
@@ -71,11 +69,24 @@ type Executor struct {
 	URL         *URL                   `yaml:"url"`
 	Secret      *Credential            `yaml:"secret"`
 	Headers     map[string]*Credential `yaml:"headers"`
+	MCP         *MCP                   `yaml:"mcp"`
 	Credential  string                 `yaml:"credential"`
 	Timeout     time.Duration          `yaml:"timeout"`
 	Concurrency int                    `yaml:"concurrency"`
 	At          yamlfile.Place
 }
+
+// MCP is an executor's upstream server: a command to start, or a URL.
+type MCP struct {
+	Command []string               `yaml:"command"`
+	Env     map[string]*Credential `yaml:"env"`
+	URL     *URL                   `yaml:"url"`
+	Headers map[string]*Credential `yaml:"headers"`
+	At      yamlfile.Place
+}
+
+// Folder is where the command runs: beside the settings.
+func (m *MCP) Folder() string { return filepath.Dir(m.At.FileName()) }
 
 // Load reads a settings file. Faults in it come back as a [*yamlfile.Error].
 func Load(path string) (*Settings, error) {
@@ -122,7 +133,10 @@ func (s *Settings) ParsePolicy(source []byte) (*policy.Policy, error) {
 }
 
 func (s *Settings) deployment() *policy.Deployment {
-	deployment := &policy.Deployment{Executors: slices.Collect(maps.Keys(s.Executors))}
+	deployment := &policy.Deployment{}
+	for name, executor := range s.Executors {
+		deployment.AddExecutor(name, executor.MCP != nil)
+	}
 	if s.Slack != nil {
 		deployment.Platforms = append(deployment.Platforms, policy.Slack)
 	}

@@ -1,0 +1,79 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/countersign-bot/countersign/adapters/client"
+)
+
+const (
+	// DefaultHold answers before the least patient of the common clients gives up, at five seconds.
+	DefaultHold = 4 * time.Second
+	longestHold = 50 * time.Second
+	// grace is how long the gate may take to end a wait, or to note a receipt.
+	grace = 400 * time.Millisecond
+)
+
+// agent makes one agent's tool calls.
+type agent struct {
+	gate *client.Client
+	hold time.Duration
+	// listening ends when the client no longer waits for an answer, in ways that the SDK does not see.
+	listening context.Context
+}
+
+func newAgent(listening context.Context, config client.Config, hold time.Duration) (agent, error) {
+	if hold <= 0 || hold > longestHold {
+		return agent{}, fmt.Errorf("hold must be a length of time above zero and up to %s", longestHold)
+	}
+	config.RetryFor = -1 // the model repeats the call; waiting here would outlast its client
+	gate, err := client.New(config)
+	return agent{gate, hold, listening}, err
+}
+
+// call proposes, and waits for as long as the hold. Whatever ends it early leaves the proposal standing.
+func (a agent) call(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(a.listening, cancel)()
+
+	args, holdUntil := request.Params.Arguments, time.Now().Add(a.hold)
+	if len(args) == 0 || string(args) == "null" {
+		args = []byte("{}")
+	}
+	p, err := a.gate.Propose(ctx, client.Request{Action: ctx.Value(actionKey{}).(string), Args: args}, client.Options{UntilReceived: true})
+	if err != nil {
+		return notProposed(err, args), nil
+	}
+	if !p.Ready() {
+		p, err = a.await(ctx, p.ID, time.Until(holdUntil))
+	}
+	switch {
+	case err != nil || ctx.Err() != nil || a.listening.Err() != nil:
+		return failure(outcomeUnheard), nil
+	case !p.Ready():
+		return unfinished(p), nil
+	case p.Claimable:
+		return failure("Approved, but not run: its agent runs this action, and this tool cannot. " + p.Message + " It is proposal " + p.ID + "."), nil
+	}
+	a.receive(ctx, p.ID)
+	return finished(p), nil
+}
+
+func (a agent) await(ctx context.Context, id string, patience time.Duration) (client.Proposal, error) {
+	ctx, cancel := context.WithTimeout(ctx, max(patience, 0)+grace)
+	defer cancel()
+	return a.gate.Poll(ctx, id, patience)
+}
+
+// receive comes before the answer, so that the client's next identical call is a new one. If it fails, that
+// call gets this outcome again, and nothing runs twice.
+func (a agent) receive(ctx context.Context, id string) {
+	ctx, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	_, _ = a.gate.Receive(ctx, id)
+}

@@ -1,0 +1,130 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+const (
+	// shortestCredential keeps a value such as DEBUG=1 from masking every 1 in a result.
+	shortestCredential = 8
+	closingGrace       = 5 * time.Second
+	longestComplaint   = 2000
+)
+
+// Route is the way to an MCP server: a [Command] or an [Endpoint].
+type Route interface {
+	// destination changes whenever the route does, and gives away no credential in it.
+	destination() string
+	// credentials returns what the route itself may hold of them.
+	credentials() []string
+	// transport returns one whose child, if it has one, writes to stderr and is killed when alive ends.
+	transport(alive context.Context, secrets map[string]string, stderr *firstWords) sdk.Transport
+}
+
+func fingerprint(parts ...string) string {
+	return policy.DigestOf([]byte(strings.Join(parts, "\x00"))).Hex()[:16]
+}
+
+// link is one session with the server.
+type link struct {
+	session  *sdk.ClientSession
+	secrets  map[string]string
+	scrubber policy.Scrubber
+	// inService ends with retire, or with the session. The calls in flight may still finish.
+	inService context.Context
+	retire    context.CancelFunc
+}
+
+// connected returns the link, and makes a new one if there is none in service with today's credentials.
+func (u *Upstream) connected(ctx context.Context) (_ *link, err error) {
+	secrets := map[string]string{}
+	for name, read := range u.config.Secrets {
+		if secrets[name], err = read(); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	var l *link
+	select {
+	case l = <-u.current:
+		defer func() { u.current <- l }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if l != nil && !maps.Equal(l.secrets, secrets) {
+		l.retire()
+	}
+	if l == nil || l.inService.Err() != nil {
+		if l, err = u.connect(ctx, secrets); err != nil {
+			return nil, err
+		}
+	}
+	return l, ctx.Err()
+}
+
+func (u *Upstream) connect(ctx context.Context, secrets map[string]string) (*link, error) {
+	credentials := slices.AppendSeq(u.config.Route.credentials(), maps.Values(secrets))
+	scrubber := policy.NewScrubber(slices.DeleteFunc(credentials, func(value string) bool { return len(value) < shortestCredential })...)
+	alive, kill := context.WithCancel(u.alive)
+	var stderr firstWords
+
+	session, err := sdk.NewClient(implementation(), &sdk.ClientOptions{
+		Capabilities:   &sdk.ClientCapabilities{},                  // offered roots, a server may drop those of its command line
+		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true}, // or the SDK sends a call again by itself
+	}).Connect(ctx, u.config.Route.transport(alive, secrets, &stderr), nil)
+	if err != nil {
+		kill()
+		complaint := scrubber.Text(err.Error() + "\n" + stderr.String())
+		return nil, errors.New(strings.TrimSpace(fmt.Sprintf("%.*s", longestComplaint, complaint)))
+	}
+
+	l := &link{session: session, secrets: secrets, scrubber: scrubber}
+	l.inService, l.retire = context.WithCancel(alive)
+	u.links.Go(func() {
+		_ = session.Wait() // its error may quote a call
+		l.retire()
+	})
+	u.links.Go(func() {
+		defer kill()
+		<-l.inService.Done()
+		defer time.AfterFunc(u.config.Timeout, kill).Stop()
+		_ = session.Close() // it waits for the calls in flight
+	})
+	return l, nil
+}
+
+// call returns when ctx ends, even if the SDK is still writing to a child that has stopped reading.
+func (l *link) call(ctx context.Context, params *sdk.CallToolParams) (*sdk.CallToolResult, error) {
+	var result *sdk.CallToolResult
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = l.session.CallTool(ctx, params)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Close ends the session and the child. No call may be made during or after it.
+func (u *Upstream) Close() {
+	defer u.killAll()
+	if l := <-u.current; l != nil {
+		l.retire()
+	}
+	defer time.AfterFunc(closingGrace, u.killAll).Stop()
+	u.links.Wait()
+}

@@ -1,0 +1,150 @@
+package mcp
+
+import (
+	"context"
+	stdjson "encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const (
+	maxResult = 1 << 20
+	// maxTools ends a list whose pages never do.
+	maxTools = 5000
+)
+
+// UpstreamConfig describes an MCP server that is an executor.
+type UpstreamConfig struct {
+	Route Route
+	// Secrets are a command's environment or an endpoint's headers. They are read at each use.
+	Secrets     map[string]func() (string, error)
+	Credential  string // the class that cards show
+	Timeout     time.Duration
+	Concurrency int
+	Log         *slog.Logger
+}
+
+// Upstream implements [bot.Executor]. It connects when it is first needed, and again after any fault.
+type Upstream struct {
+	config UpstreamConfig
+	terms  bot.ExecutorTerms
+	// current holds the link, or nil. Taking it out is the turn to connect.
+	current chan *link
+	// alive ends when every child is to be killed.
+	alive   context.Context
+	killAll context.CancelFunc
+	links   sync.WaitGroup
+}
+
+// NewUpstream starts nothing. The caller must call Close.
+func NewUpstream(config UpstreamConfig) *Upstream {
+	u := &Upstream{config: config, current: make(chan *link, 1), terms: bot.ExecutorTerms{
+		Call:    policy.Call{Destination: config.Route.destination(), Credential: config.Credential},
+		Timeout: config.Timeout, Concurrency: config.Concurrency, MCP: true,
+	}}
+	u.alive, u.killAll = context.WithCancel(context.Background())
+	u.current <- nil
+	return u
+}
+
+// Terms implements [bot.Executor].
+func (u *Upstream) Terms() bot.ExecutorTerms { return u.terms }
+
+// Read implements [bot.Executor]. A policy that would call it does not load.
+func (u *Upstream) Read(context.Context, string) (policy.Reply, error) {
+	return policy.Reply{}, errors.New("an MCP server answers no GET")
+}
+
+// Execute implements [bot.Executor]. No error of a tool proves that it had no effect, so each is unknown.
+func (u *Upstream) Execute(ctx context.Context, order bot.Order) bot.Response {
+	if order.Tool == nil {
+		return bot.Response{Outcome: store.NotSent, Detail: "the action names no tool"}
+	}
+	l, err := u.connected(ctx)
+	if err != nil {
+		u.config.Log.Warn("an MCP server cannot be reached", "proposal", order.ID, "error", err)
+		return bot.Response{Outcome: store.NotSent, Detail: "no connection"}
+	}
+	ctx, post := withDelivery(ctx)
+	result, err := l.call(ctx, &sdk.CallToolParams{Name: order.Tool.Name, Arguments: stdjson.RawMessage(order.Tool.Arguments)})
+	switch {
+	case err == nil:
+		return l.response(result)
+	case post.neverTaken.Load():
+		l.retire()
+		return bot.Response{Outcome: store.NotSent, Detail: "the server did not take the call"}
+	case ctx.Err() != nil:
+		l.retire() // it may hang for good
+		return bot.Response{Outcome: store.Unknown, Detail: "no answer within " + u.config.Timeout.String()}
+	}
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && !post.failed.Load() {
+		return bot.Response{Outcome: store.Unknown, Detail: fmt.Sprintf("MCP error %d", refusal.Code), Body: l.keep(failure(refusal.Message))}
+	}
+	l.retire()
+	return bot.Response{Outcome: store.Unknown, Detail: post.describe()}
+}
+
+func (l *link) response(result *sdk.CallToolResult) bot.Response {
+	switch {
+	case result.NeedsInput():
+		return bot.Response{Outcome: store.Unknown, Detail: "the tool asked for more input, which nobody approved"}
+	case result.IsError:
+		return bot.Response{Outcome: store.Unknown, Detail: "the tool reported an error", Body: l.keep(result)}
+	default:
+		return bot.Response{Outcome: store.Accepted, Detail: "the tool answered", Body: l.keep(result)}
+	}
+}
+
+// keep returns the result in the form of a [keptResult], without the credentials.
+func (l *link) keep(result *sdk.CallToolResult) jsontext.Value {
+	body, err := stdjson.Marshal(&sdk.CallToolResult{
+		Content: append([]sdk.Content{}, result.Content...), StructuredContent: result.StructuredContent, IsError: result.IsError,
+	})
+	if err != nil || len(body) > maxResult || policy.CheckJSON(body) != nil {
+		return l.keep(&sdk.CallToolResult{Content: text("The tool's result was not kept: it is over 1 MiB, or nests too deeply."), IsError: result.IsError})
+	}
+	return l.scrubber.JSON(body)
+}
+
+// Tool is what a server says of one of its tools. None of it can be trusted.
+type Tool struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Schema is a JSON tree.
+	Schema any `json:"schema"`
+}
+
+// Tools returns every page of the server's tools, without its credentials.
+func (u *Upstream) Tools(ctx context.Context) ([]Tool, error) {
+	l, err := u.connected(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var tools []Tool
+	for tool, err := range l.session.Tools(ctx, nil) {
+		if err != nil {
+			return nil, errors.New(l.scrubber.Text(err.Error()))
+		}
+		if tools = append(tools, Tool{tool.Name, tool.Description, tool.InputSchema}); len(tools) > maxTools {
+			return nil, fmt.Errorf("it lists more than %d tools", maxTools)
+		}
+	}
+	listed, err := stdjson.Marshal(tools)
+	if err != nil {
+		return nil, err
+	}
+	var scrubbed []Tool
+	err = stdjson.Unmarshal(l.scrubber.JSON(listed), &scrubbed)
+	return scrubbed, err
+}

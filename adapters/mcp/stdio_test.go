@@ -1,0 +1,58 @@
+package mcp_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/adapters/mcp"
+)
+
+func TestAnythingButAnOutcomeIsATruthfulErrorWithNoReceipt(t *testing.T) {
+	const proposal = `{"id": "P", "action": "pay", "digest": "d", "state": %q}`
+	for _, test := range []struct {
+		status     int
+		body, want string
+	}{
+		{200, fmt.Sprintf(proposal, "executing"), "running now"},
+		{200, fmt.Sprintf(proposal, "executed"), "being verified"},
+		{200, fmt.Sprintf(proposal, "indeterminate"), "may have run"},
+		{200, "<html>", "not known whether"},
+		{401, `{"detail": "Send a token."}`, "Stop, and tell the user"},
+		{429, `{"detail": "Slow down."}`, "Slow down. Repeat it in 1s"},
+		{503, `{"detail": "The store is away."}`, "The store is away"},
+		{0, "", "no answer from Countersign"},
+	} {
+		t.Run(test.want, func(t *testing.T) {
+			api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if strings.HasSuffix(r.URL.Path, "/receipt") {
+					t.Error("a receipt was sent")
+				}
+				if test.status == 0 {
+					panic(http.ErrAbortHandler)
+				}
+				w.WriteHeader(test.status)
+				fmt.Fprint(w, test.body)
+			}))
+			defer api.Close()
+			ours, theirs := sdk.NewInMemoryTransports()
+			go func() { _ = mcp.Serve(t.Context(), ours, client.Config{URL: api.URL}, mcp.DefaultHold) }()
+			session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), theirs, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			result, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: "pay"})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := result.Content[0].(*sdk.TextContent).Text; !result.IsError || !strings.Contains(got, test.want) {
+				t.Errorf("got %q, with isError %t", got, result.IsError)
+			}
+		})
+	}
+}

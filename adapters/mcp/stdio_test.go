@@ -1,11 +1,15 @@
 package mcp_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -55,4 +59,40 @@ func TestAnythingButAnOutcomeIsATruthfulErrorWithNoReceipt(t *testing.T) {
 			}
 		})
 	}
+}
+
+// listOf is an API that offers one action.
+type listOf struct{ name atomic.Value }
+
+func (l *listOf) RoundTrip(*http.Request) (*http.Response, error) {
+	reply := httptest.NewRecorder()
+	fmt.Fprintf(reply, `{"actions": [{"name": %q, "schema": {"type": "object"}}]}`, l.name.Load())
+	return reply.Result(), nil
+}
+
+func TestAClientIsToldWhenItsToolsChange(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var api listOf
+		api.name.Store("old")
+		ours, theirs := sdk.NewInMemoryTransports()
+		go func() {
+			_ = mcp.Serve(t.Context(), ours, client.Config{URL: "http://gate", Transport: &api}, mcp.DefaultHold)
+		}()
+		told := make(chan struct{}, 1)
+		session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, &sdk.ClientOptions{
+			ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { told <- struct{}{} },
+		}).Connect(t.Context(), theirs, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer session.Close()
+		if <-time.After(time.Minute); len(told) > 0 {
+			t.Fatal("it was told of no change")
+		}
+		api.name.Store("new")
+		<-time.After(time.Minute)
+		if list, err := session.ListTools(t.Context(), nil); len(told) != 1 || err != nil || list.Tools[0].Name != "new" {
+			t.Errorf("it was told %d times, and got %+v, %v", len(told), list, err)
+		}
+	})
 }

@@ -93,12 +93,16 @@ func (j Job) nextSteps(rules *policy.Policy, added policy.ActionName) []string {
 	if !slices.ContainsFunc(rules.AgentNames(), mayCall) {
 		steps = append(steps, fmt.Sprintf(`- No agent may call them yet. Add "%s.*" to an agent's actions, under agents in the policy.`, j.Executor))
 	}
+	if rules.Size().People == 1 {
+		steps = append(steps, "- To approve calls that are made on your own behalf, add this line to the policy: defaults: {self_review: [requester]}")
+	}
 	if rules.Revision != 0 {
 		steps = append(steps, "- Raise the policy's revision.")
 	}
 	return append(steps,
 		"- For each tool that you know only reads, set tier: observe, and it runs without review.",
-		"- Start or restart `countersign serve`. Give the MCP client "+j.Settings.Console().JoinPath("mcp").String()+", and the agent's token as its bearer token.",
+		"- Run `countersign policy check`, and start or restart `countersign serve`.",
+		"- Give the MCP client "+j.Settings.Console().JoinPath("mcp").String()+", and the agent's token as its bearer token.",
 	)
 }
 

@@ -63,7 +63,7 @@ func TestUntrustedToolsBecomeActionsThatNeedReview(t *testing.T) {
 		var report strings.Builder
 		must(t, job.Run(&report))
 		must(t, job.Run(&report))
-		for _, want := range []string{`Left out the tool "taken"`, `Left out the tool "broken"`, "Added 2 actions", "ops owns mcp/up/*", "no new tool"} {
+		for _, want := range []string{`Left out the tool "taken"`, `Left out the tool "broken"`, "Added 2 actions", "ops owns mcp/up/*", "self_review", "no new tool"} {
 			if !strings.Contains(report.String(), want) {
 				t.Errorf("the report lacks %q:\n%s", want, &report)
 			}

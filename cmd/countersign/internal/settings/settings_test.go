@@ -147,7 +147,7 @@ func TestFaultsNameTheirLineAndNeverASecret(t *testing.T) {
 		{"oidc: {client_secret: canary}", `unknown key "oidc"`},
 		{"retention: 7d", `unknown key "retention"`},
 		{"agents: {a: {callback: {secret: canary}}}", `callback.secret: must be whsec_`},
-		{shop + "mcp: {command: x}}}", `unknown key "mcp"`},
+		{shop + "mcp: {command: x}}}", "must be a list"},
 	} {
 		path := write(t, t.TempDir(), "countersign.yaml", "policy: policy.yaml\n"+test.text+"\n")
 		_, err := settings.Load(path)

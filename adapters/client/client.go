@@ -102,12 +102,21 @@ func (c *Client) Get(ctx context.Context, id string) (Proposal, error) {
 	return c.proposal(ctx, call{method: http.MethodGet, path: pathOf(id, ""), repeatable: true})
 }
 
+// Find returns the proposal that was made under an idempotency key, or its newest successor. It never makes one.
+func (c *Client) Find(ctx context.Context, key string) (Proposal, error) {
+	return c.proposal(ctx, call{method: http.MethodGet, path: "proposals/by-key", key: key, repeatable: true})
+}
+
 // Poll returns the proposal, or its newest successor, once it is ready or that time has passed.
 func (c *Client) Poll(ctx context.Context, id string, wait time.Duration) (Proposal, error) {
-	return c.proposal(ctx, call{
+	p, err := c.proposal(ctx, call{
 		method: http.MethodGet, path: pathOf(id, ""), wait: max(min(wait, longestPoll), time.Millisecond),
 		repeatable: true, retryFor: outageWhileWaiting,
 	})
+	if err == nil && !strings.EqualFold(p.ID, id) && p.Supersedes == "" {
+		return Proposal{}, fmt.Errorf("%w: it is about another proposal", ErrBadReply)
+	}
+	return p, err
 }
 
 // Wait returns the proposal, or its newest successor, once it is ready. It waits out a restart of the server.
@@ -123,7 +132,11 @@ func (c *Client) Wait(ctx context.Context, p Proposal) (_ Proposal, err error) {
 
 // Withdraw takes a proposal back, until it starts to run.
 func (c *Client) Withdraw(ctx context.Context, id string) (Proposal, error) {
-	return c.proposal(ctx, call{method: http.MethodPost, path: pathOf(id, "withdraw"), repeatable: true})
+	p, err := c.proposal(ctx, call{method: http.MethodPost, path: pathOf(id, "withdraw"), repeatable: true})
+	if err == nil && p.State != Withdrawn {
+		return Proposal{}, fmt.Errorf("%w: it does not confirm the withdrawal", ErrBadReply)
+	}
+	return p, err
 }
 
 // Claim uses up the approval of an action that the agent runs itself, for exactly these arguments. It

@@ -98,6 +98,10 @@ func (a *api) register() {
 		Errors: errors(http.StatusNotFound),
 	}, a.get)
 	huma.Register(a.huma, huma.Operation{
+		OperationID: "find-proposal", Method: http.MethodGet, Path: "/v1/proposals/by-key", Summary: "Find a proposal, or its newest successor, by its Idempotency-Key",
+		Errors: errors(http.StatusNotFound),
+	}, a.find)
+	huma.Register(a.huma, huma.Operation{
 		OperationID: "withdraw", Method: http.MethodPost, Path: "/v1/proposals/{id}/withdraw", Summary: "Take back a proposal that has not started to run",
 		Errors: errors(http.StatusNotFound, http.StatusConflict),
 	}, a.withdraw)

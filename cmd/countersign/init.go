@@ -23,7 +23,9 @@ func initCommand() *cobra.Command {
 	flags.StringVar(&options.ApplicationID, "application-id", "", "the `id` of the Discord application")
 	flags.StringVar(&options.GuildID, "guild-id", "", "the `id` of the Discord server")
 	flags.StringVar(&options.ExecutorURL, "executor-url", "", "the `URL` of your service that carries out approved actions")
+	flags.BoolVar(&options.ClaudeCode, "claude-code", false, "write a policy for Claude Code's shell and file tools, and print its hook settings")
 	command.MarkFlagsMutuallyExclusive("slack", "discord")
+	command.MarkFlagsMutuallyExclusive("claude-code", "executor-url")
 
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if len(args) == 1 {

@@ -3,7 +3,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -14,6 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/claudecode"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/shell"
 )
 
 func main() {
@@ -28,11 +32,33 @@ func main() {
 	}
 	root.AddCommand(demoCommand(), withMCPImport(initCommand()), doctorCommand(), serveCommand(), policyCommand(), mcpCommand())
 	root.AddCommand(agentCommands()...)
-	if err := root.ExecuteContext(ctx); err != nil {
-		for line := range strings.SplitSeq(err.Error(), "\n") {
-			fmt.Fprintln(os.Stderr, card.Visible(strings.TrimSpace(line)))
-		}
-		os.Exit(1)
+	command, err := root.ExecuteContextC(ctx)
+	if exit, chosen := errors.AsType[*exitError](err); chosen {
+		printError(exit.cause)
+		os.Exit(exit.code)
+	} else if err != nil {
+		printError(err)
+		os.Exit(cmp.Or(failureCodes[command.CommandPath()], 1))
+	}
+}
+
+// failureCodes are for the commands whose callers would misread a 1. They cover a bad flag too.
+var failureCodes = map[string]int{"countersign hook": claudecode.Block, "countersign run": shell.NothingRan}
+
+// exitError ends the process with a code of the command's choosing. Its cause may be nil.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e *exitError) Error() string { return fmt.Sprintf("exit code %d", e.code) }
+
+func printError(err error) {
+	if err == nil {
+		return
+	}
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		fmt.Fprintln(os.Stderr, card.Visible(strings.TrimSpace(line)))
 	}
 }
 

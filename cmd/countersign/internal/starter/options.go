@@ -19,6 +19,8 @@ type Options struct {
 	Users                  []string
 	ApplicationID, GuildID string
 	ExecutorURL            string
+	// ClaudeCode gates that agent's own tools, and so needs no executor.
+	ClaudeCode bool
 }
 
 // idForm is narrower than what a policy accepts, so that a name or the wrong kind of id is caught as it is typed.

@@ -36,6 +36,9 @@ func (o Options) withPlaceholders() Options {
 	if len(o.Users) == 0 {
 		o.Users = []string{user}
 	}
-	o.Channel, o.ExecutorURL = cmp.Or(o.Channel, channel), cmp.Or(o.ExecutorURL, placeholderURL)
+	if !o.ClaudeCode {
+		o.ExecutorURL = cmp.Or(o.ExecutorURL, placeholderURL)
+	}
+	o.Channel = cmp.Or(o.Channel, channel)
 	return o
 }

@@ -50,6 +50,22 @@ type plan struct{ Options }
 // Solo reports whether one person must be able to decide everything.
 func (p plan) Solo() bool { return len(p.Users) == 1 }
 
+// Agent names the one agent.
+func (p plan) Agent() string {
+	if p.ClaudeCode {
+		return "claude-code"
+	}
+	return "helpdesk-agent"
+}
+
+// Group names the one group.
+func (p plan) Group() string {
+	if p.ClaudeCode {
+		return "developers"
+	}
+	return "helpdesk"
+}
+
 // OnSlack is false on Discord.
 func (p plan) OnSlack() bool { return p.Platform == policy.Slack }
 
@@ -58,9 +74,11 @@ func (p plan) privateFolder() []entry {
 	entries := []entry{
 		{name: "private", mode: folderMode},
 		{"private/.gitignore", 0o600, "# Secrets and the database stay out of git.\n*\n"},
-		secret("helpdesk-agent-token", hex.EncodeToString(randomKey())),
-		secret("worker-secret", "whsec_"+base64.StdEncoding.EncodeToString(randomKey())),
+		secret(p.Agent()+"-token", hex.EncodeToString(randomKey())),
 		secret(string(p.Platform)+"-bot-token", placeholderWord),
+	}
+	if !p.ClaudeCode {
+		entries = append(entries, secret("worker-secret", "whsec_"+base64.StdEncoding.EncodeToString(randomKey())))
 	}
 	if p.OnSlack() {
 		entries = append(entries, secret("slack-app-token", placeholderWord))

@@ -1,0 +1,19 @@
+package webhook
+
+import (
+	"context"
+
+	"github.com/countersign-bot/countersign/adapters/client"
+)
+
+type findInput struct {
+	Key string `header:"Idempotency-Key" required:"true" doc:"The key under which it was proposed."`
+}
+
+func (a *api) find(ctx context.Context, in *findInput) (*output[client.Proposal], error) {
+	key, err := readKey(in.Key)
+	if err != nil {
+		return nil, a.problem(err)
+	}
+	return a.reply(a.Agents.Find(ctx, agentOf(ctx), key))
+}

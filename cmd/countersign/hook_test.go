@@ -1,0 +1,185 @@
+//go:build unix
+
+package main
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/client"
+)
+
+func hookEvent(name, id, tool, input string, more ...string) string {
+	return fmt.Sprintf(`{"hook_event_name": %q, "session_id": "s", "cwd": "/app", "permission_mode": "default", "tool_use_id": %q, "tool_name": %q, "tool_input": %s%s}`,
+		name, id, tool, input, strings.Join(append([]string{""}, more...), ", "))
+}
+
+func (a agentSide) before(id, tool, input string, flags ...string) *process {
+	return a.start(hookEvent("PreToolUse", id, tool, input), append([]string{"hook"}, flags...)...)
+}
+
+// allows returns the updated input, if there is one.
+func (p *process) allows() string {
+	p.Helper()
+	var answer struct {
+		HookSpecificOutput struct {
+			HookEventName, PermissionDecision string
+			UpdatedInput                      json.RawMessage
+		}
+	}
+	p.must(json.Unmarshal([]byte(p.exits(0)), &answer))
+	if got := answer.HookSpecificOutput; got.HookEventName != "PreToolUse" || got.PermissionDecision != "allow" {
+		p.Errorf("the hook answered %+v", got)
+	}
+	return string(answer.HookSpecificOutput.UpdatedInput)
+}
+
+func (p *process) blocks(stderr ...string) {
+	p.Helper()
+	if out := p.exits(2, stderr...); out != "" {
+		p.Errorf("the hook printed %q", out)
+	}
+}
+
+func TestThePrintedHookSettingsGateACall(t *testing.T) {
+	t.Parallel()
+	g, home := startGate(t), t.TempDir()
+	var printed struct {
+		Hooks map[string][]struct{ Hooks []struct{ Command string } }
+	}
+	g.must(json.Unmarshal([]byte(g.steps[strings.Index(g.steps, "{\n"):]), &printed))
+	g.must(os.WriteFile(filepath.Join(home, ".countersign-token"), []byte(g.token), 0o600))
+	stranger := agentSide{TB: t, folder: g.folder}
+	fire := func(name, prefix string, more ...string) *process {
+		command := strings.Replace(printed.Hooks[name][0].Hooks[0].Command, "http://127.0.0.1:8080", g.url, 1)
+		return stranger.startProgram("sh", hookEvent(name, "t1", "Bash", `{"command": "make clean", "timeout": 1.0}`, more...), "-c", `HOME=$0; `+prefix+command, home)
+	}
+	fire("PreToolUse", "PATH=$0; ").blocks("not found")
+
+	p := fire("PreToolUse", "")
+	id := g.approve("Run make clean", "/app")
+	if updated := p.allows(); updated != "" {
+		t.Errorf("the input was changed to %s", updated)
+	}
+	fire("PreToolUse", "").blocks("is executing")
+	fire("PostToolUse", "", `"tool_response": {"stdout": "canary \ud83d", "interrupted": false}`).exits(0)
+	g.wantState(id, client.Executed, "{}")
+
+	// The same command in another call is asked about anew, and can be rejected.
+	p = g.before("t2", "Bash", `{"command": "make clean", "description": "once more"}`)
+	g.reject("once more", "use make tidy")
+	p.blocks("use make tidy", "Do not do it another way")
+}
+
+func TestTheHookHandsBackAnEditAndFindsItAgain(t *testing.T) {
+	t.Parallel()
+	g := startGate(t)
+	p := g.before("t1", "Bash", `{"command": "rm -r /", "timeout": 5}`)
+	g.fillIn("rm -r /", "Edit", map[string]string{"arg_0": "rm -r build"})
+	id := g.approve("Run rm -r build")
+	updated := p.allows()
+	if updated != `{"command":"rm -r build","timeout":5}` {
+		t.Errorf("the input is %s", updated)
+	}
+	g.start(hookEvent("PostToolUseFailure", "t1", "Bash", updated, `"error": "Exit code 1\ncanary"`), "hook").exits(0)
+	g.wantState(id, client.Executed, `{"exit_code":1}`)
+}
+
+func TestEachFileToolHasACard(t *testing.T) {
+	t.Parallel()
+	g := startGate(t)
+	for tool, c := range map[string]struct {
+		input string
+		shows []string
+	}{
+		"Write":        {`{"file_path": "/app/w", "content": "new"}`, []string{"Create or overwrite /app/w"}},
+		"Edit":         {`{"file_path": "/app/e", "old_string": "a\nold", "new_string": "a\nnew", "replace_all": true}`, []string{"Edit /app/e, at every match", "-old", "+new"}},
+		"MultiEdit":    {`{"file_path": "/app/m", "edits": [{"old_string": "a", "new_string": "b"}, {"old_string": "c", "new_string": "d"}]}`, []string{"edits to /app/m", "-c", "+d"}},
+		"NotebookEdit": {`{"notebook_path": "/app/n", "new_source": "1", "cell_id": "c"}`, []string{"In /app/n, replace a cell"}},
+		"Bash":         {`{"command": "a\nb", "dangerouslyDisableSandbox": true}`, []string{"Run a long command", "outside Claude Code's sandbox"}},
+	} {
+		p := g.before(tool, tool, c.input)
+		card, _ := g.card(c.shows[0])
+		t.Log(card.Text)
+		g.wantText(card.Text, c.shows...)
+		g.approve(c.shows[0])
+		p.allows()
+	}
+}
+
+func TestTheHookFillsInDefaultsAndKeepsSecrets(t *testing.T) {
+	t.Parallel()
+	g := startGate(t)
+	if updated := g.before("t1", "Fetch", `{"password": "canary", "n": 9007199254740993}`).allows(); updated != `{"n":9007199254740993,"password":"canary","retries":3}` {
+		t.Errorf("the input is %s", updated)
+	}
+	g.start(hookEvent("PostToolUseFailure", "t1", "Fetch", "{}", `"error": "x", "is_interrupt": true`), "hook").exits(0)
+	g.wantState(g.idOf("t1"), client.Indeterminate, `{"error":"it was interrupted"}`)
+}
+
+func TestTheHookBlocksWhateverGoesWrong(t *testing.T) {
+	t.Parallel()
+	g := startGate(t)
+	p := g.before("stopped", "Bash", `{"command": "stopped"}`)
+	_, id := g.card("stopped")
+	g.must(p.Process.Signal(syscall.SIGTERM))
+	p.blocks("was withdrawn")
+	g.wantState(id, client.Withdrawn, "")
+
+	g.before("slow", "Bash", `{"command": "slow"}`, "--wait", "2s").blocks("was withdrawn", "ran out")
+	g.before("t", "Unknown", `{}`).blocks("is denied")
+	g.before("x", "Bash", `{"command": "ls", "novel": 1}`).blocks("novel")
+	g.before("x", "Bash", `{"command": "ls", "cwd": "/"}`).blocks("cwd of its own")
+	g.before("x", "Bash", `{"command": "\ud83d"}`).blocks("valid Unicode")
+	g.before("x", "Bash", `null`).blocks("is an object")
+	g.before("x", "remote", `{}`).blocks("execute: caller")
+	g.before("", "Fetch", `{}`).blocks("tool_use_id")
+	g.before("x", "Fetch", `{}`, "--wiat", "1m").blocks("unknown flag", "tell the user")
+	g.start("", "hook").blocks("could not read")
+	g.start(hookEvent("Stop", "x", "Fetch", "{}"), "hook").blocks("hook_event_name")
+	agentSide{TB: t}.before("x", "Fetch", `{}`).blocks("COUNTERSIGN_URL")
+
+	g.start(hookEvent("PostToolUse", "x", "Bash", `{"command": "ls"}`), "hook").blocks("without an approval", "do not repeat it")
+	g.start(hookEvent("PostToolUseFailure", "x", "Bash", `{"command": "ls"}`), "hook").exits(0)
+	g.wantNoProposal("x")
+}
+
+// BenchmarkHookStartUp runs the whole process for an allowed call, in turns with an empty Go program.
+func BenchmarkHookStartUp(b *testing.B) {
+	g, bin := startGate(b), b.TempDir()
+	source := filepath.Join(bin, "empty.go")
+	g.must(os.WriteFile(source, []byte("package main\n\nfunc main() {}\n"), 0o600))
+	for name, from := range map[string]string{"empty": source, "countersign": "."} {
+		if out, err := exec.Command("go", "build", "-o", filepath.Join(bin, name), from).CombinedOutput(); err != nil {
+			b.Fatalf("%v: %s", err, out)
+		}
+	}
+	took := map[string][]time.Duration{}
+	measure := func(label, program string, args ...string) {
+		event, began := hookEvent("PreToolUse", rand.Text(), "Fetch", `{"retries": 1}`), time.Now()
+		g.startProgram(filepath.Join(bin, program), event, args...).exits(0)
+		took[label] = append(took[label], time.Since(began))
+	}
+	for b.Loop() {
+		measure("empty", "empty")
+		measure("start", "countersign", "hook", "--help")
+		measure("hook", "countersign", "hook")
+	}
+	medians := map[string]float64{}
+	for label, times := range took {
+		slices.Sort(times)
+		medians[label] = times[len(times)/2].Seconds() * 1000
+		b.ReportMetric(medians[label], label+"-ms")
+	}
+	b.ReportMetric(medians["hook"]/medians["empty"], "hook/empty")
+	b.ReportMetric(0, "ns/op")
+}

@@ -1,0 +1,107 @@
+// Package ask is what the agents' commands share: propose, wait, withdraw when giving up, and claim.
+package ask
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/bot/card"
+)
+
+// grace is how long a call may still take once the command has been told to stop.
+const grace = 3 * time.Second
+
+// Question is one request to the gate.
+type Question struct {
+	Gate    *client.Client
+	Request client.Request
+	Key     string
+	// Wait is how long to wait before withdrawing. At zero, the proposal is left as it stands.
+	Wait time.Duration
+	// Progress is told what is being waited for.
+	Progress io.Writer
+}
+
+// Ask proposes and waits. If it cannot wait to the end, it withdraws the proposal. After an error, the
+// proposal is as it was last seen, or zero if none is known.
+func (q Question) Ask(ctx context.Context) (client.Proposal, error) {
+	ctx, cancel := q.withPatience(ctx)
+	defer cancel()
+	return q.ask(ctx)
+}
+
+func (q Question) withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
+	if q.Wait == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, q.Wait, fmt.Errorf("the wait of %s ran out", q.Wait))
+}
+
+func (q Question) ask(ctx context.Context) (client.Proposal, error) {
+	if ctx.Err() != nil {
+		return client.Proposal{}, fmt.Errorf("nothing was proposed: %w", context.Cause(ctx))
+	}
+	call, cancel := withGrace(ctx) // without the id, it could not be withdrawn
+	defer cancel()
+	p, err := q.Gate.Propose(call, q.Request, client.Options{Key: q.Key})
+	if _, refused := errors.AsType[*client.Error](err); err != nil && !refused {
+		return p, fmt.Errorf("the proposal was not confirmed: %w", err)
+	} else if err != nil {
+		return p, err
+	}
+	return q.await(ctx, p)
+}
+
+func (q Question) await(ctx context.Context, p client.Proposal) (client.Proposal, error) {
+	if p.Ready() || q.Wait == 0 {
+		return p, nil
+	}
+	fmt.Fprintln(q.Progress, card.Visible(fmt.Sprintf("Waiting up to %s for proposal %s. %s", q.Wait, p.ID, p.Message)))
+	if p.URL != "" {
+		fmt.Fprintln(q.Progress, card.Visible(p.URL))
+	}
+	ready, err := q.Gate.Wait(ctx, p)
+	switch {
+	case err == nil && ready.Action == p.Action:
+		return ready, nil
+	case err == nil:
+		err = client.ErrBadReply
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	}
+	return q.withdraw(ctx, p, err)
+}
+
+// withdraw gives up for a reason. Its error is nil only if the action turns out to have run meanwhile.
+func (q Question) withdraw(ctx context.Context, p client.Proposal, why error) (client.Proposal, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	withdrawn, err := q.Gate.Withdraw(ctx, p.ID)
+	if err == nil {
+		return withdrawn, fmt.Errorf("proposal %s was withdrawn, and did not run: %w", withdrawn.ID, why)
+	}
+	if isConflict(err) {
+		if latest, err := q.Gate.Poll(ctx, p.ID, 0); err == nil && latest.Ran() {
+			return latest, nil
+		} else if err == nil {
+			return latest, errors.Join(why, Standing(latest))
+		}
+	}
+	return p, errors.Join(why, fmt.Errorf("proposal %s could not be withdrawn, and may still be open: %w", p.ID, err))
+}
+
+// Standing is the error for a proposal that is not where the command needs it to be.
+func Standing(p client.Proposal) error {
+	return fmt.Errorf("proposal %s is %s. %s", p.ID, p.State, p.Message)
+}
+
+// withGrace returns a context that ends a little after ctx does.
+func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return late, func() { stop(); cancel() }
+}

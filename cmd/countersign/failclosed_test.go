@@ -21,7 +21,7 @@ type fault func(w http.ResponseWriter, r *http.Request, answer string)
 
 func replacing(pattern, replacement string) fault {
 	return func(w http.ResponseWriter, _ *http.Request, answer string) {
-		io.WriteString(w, regexp.MustCompile(pattern).ReplaceAllString(answer, replacement))
+		_, _ = io.WriteString(w, regexp.MustCompile(pattern).ReplaceAllString(answer, replacement))
 	}
 }
 
@@ -49,10 +49,10 @@ func (g *liveGate) behind(t *testing.T, suffix string, spoil fault) agentSide {
 	return agentSide{TB: t, url: address, token: g.token, folder: t.TempDir()}
 }
 
-func (a agentSide) wantClosed() {
+func (a agentSide) wantClosed(wait string) {
 	a.Helper()
-	hook := a.before(a.Name(), "Fetch", fmt.Sprintf(`{"n": %q}`, a.Name()), "--wait", "2s")
-	run := a.start("", "run", "--action", "free", "--wait", "2s", "touch", "ran")
+	hook := a.before(a.Name(), "Fetch", fmt.Sprintf(`{"n": %q}`, a.Name()), "--wait", wait)
+	run := a.start("", "run", "--action", "free", "--wait", wait, "touch", "ran")
 	hook.blocks("Countersign blocked this tool call")
 	run.exits(125)
 	a.wantUntouched()
@@ -75,17 +75,21 @@ func TestNothingRunsWhenTheGateIsDownSlowOrTalksNonsense(t *testing.T) {
 	var cases sync.WaitGroup // they only wait, so -parallel need not hold them back
 	for _, step := range []string{"proposals", "claim"} {
 		for name, spoil := range faults {
-			cases.Go(func() { t.Run(step+" "+name, func(t *testing.T) { g.behind(t, step, spoil).wantClosed() }) })
+			wait := "1h"
+			if name == "slow" {
+				wait = "3s"
+			}
+			cases.Go(func() { t.Run(step+" "+name, func(t *testing.T) { g.behind(t, step, spoil).wantClosed(wait) }) })
 		}
 	}
 	t.Run("down", func(t *testing.T) {
 		stopped := httptest.NewServer(http.NotFoundHandler())
 		stopped.Close()
-		agentSide{TB: t, url: stopped.URL, token: g.token, folder: t.TempDir()}.wantClosed()
+		agentSide{TB: t, url: stopped.URL, token: g.token, folder: t.TempDir()}.wantClosed("500ms")
 	})
 	t.Run("hangs up", func(t *testing.T) {
 		url := serveFunc(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-		agentSide{TB: t, url: url, token: g.token, folder: t.TempDir()}.wantClosed()
+		agentSide{TB: t, url: url, token: g.token, folder: t.TempDir()}.wantClosed("500ms")
 	})
 	t.Run("an honest proxy", func(t *testing.T) {
 		a := g.behind(t, "claim", replacing(`^$`, ""))

@@ -70,7 +70,7 @@ func startGate(t testing.TB) *liveGate {
 	g := &liveGate{agentSide: agentSide{TB: t, folder: t.TempDir()}, guild: discordtest.Start(t, clockwork.NewRealClock())}
 	g.guild.AddChannel(cardChannel)
 	g.guild.SetUsers(discordtest.User{ID: reviewer})
-	worker := serveFunc(t, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"sent":1}`) })
+	worker := serveFunc(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"sent":1}`) })
 
 	folder, steps := t.TempDir(), new(strings.Builder)
 	g.must(starter.Create(starter.Options{
@@ -159,6 +159,7 @@ func (a agentSide) startProgram(program, stdin string, args ...string) *process 
 	p.Dir, p.Stdin, p.Stderr = a.folder, strings.NewReader(stdin), &p.stderr
 	p.Env = append(p.Environ(), "COUNTERSIGN_URL="+a.url, "COUNTERSIGN_TOKEN="+a.token)
 	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from the terminal of whoever runs the tests
+	p.Cancel = func() error { return syscall.Kill(-p.Process.Pid, syscall.SIGKILL) }
 	stdout, err := p.StdoutPipe()
 	a.must(err)
 	p.stdout = bufio.NewReader(stdout)
@@ -192,17 +193,16 @@ func (g *liveGate) approve(parts ...string) (id string) {
 	return id
 }
 
-func (g *liveGate) fillIn(part, button string, values map[string]string) (id string) {
+func (g *liveGate) fillIn(part, button string, values map[string]string) {
 	g.Helper()
-	card, id := g.card(part)
+	card, _ := g.card(part)
 	g.must(g.guild.Press(reviewer, card, button).Err)
 	g.must(g.guild.Submit(g.guild.WaitModal(reviewer), values).Err)
-	return id
 }
 
-func (g *liveGate) reject(part, comment string) (id string) {
+func (g *liveGate) reject(part, comment string) {
 	g.Helper()
-	return g.fillIn(part, "Reject", map[string]string{"reason_code": "too_risky", "comment": comment})
+	g.fillIn(part, "Reject", map[string]string{"reason_code": "too_risky", "comment": comment})
 }
 
 func (g *liveGate) wantState(id string, state client.State, result string) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -56,7 +57,7 @@ func TestThePrintedHookSettingsGateACall(t *testing.T) {
 	var printed struct {
 		Hooks map[string][]struct{ Hooks []struct{ Command string } }
 	}
-	g.must(json.Unmarshal([]byte(g.steps[strings.Index(g.steps, "{\n"):]), &printed))
+	g.must(json.Unmarshal([]byte(regexp.MustCompile(`(?ms)^{.*`).FindString(g.steps)), &printed))
 	g.must(os.WriteFile(filepath.Join(home, ".countersign-token"), []byte(g.token), 0o600))
 	stranger := agentSide{TB: t, folder: g.folder}
 	fire := func(name, prefix string, more ...string) *process {
@@ -102,14 +103,13 @@ func TestEachFileToolHasACard(t *testing.T) {
 		shows []string
 	}{
 		"Write":        {`{"file_path": "/app/w", "content": "new"}`, []string{"Create or overwrite /app/w"}},
-		"Edit":         {`{"file_path": "/app/e", "old_string": "a\nold", "new_string": "a\nnew", "replace_all": true}`, []string{"Edit /app/e, at every match", "-old", "+new"}},
-		"MultiEdit":    {`{"file_path": "/app/m", "edits": [{"old_string": "a", "new_string": "b"}, {"old_string": "c", "new_string": "d"}]}`, []string{"edits to /app/m", "-c", "+d"}},
+		"Edit":         {`{"file_path": "/app/e", "old_string": "a\nold", "new_string": "a\nnew", "replace_all": true}`, []string{"Edit /app/e, at every match", "- old", "+ new"}},
+		"MultiEdit":    {`{"file_path": "/app/m", "edits": [{"old_string": "a", "new_string": "b"}, {"old_string": "c", "new_string": "d"}]}`, []string{"edits to /app/m", "- c", "+ d"}},
 		"NotebookEdit": {`{"notebook_path": "/app/n", "new_source": "1", "cell_id": "c"}`, []string{"In /app/n, replace a cell"}},
 		"Bash":         {`{"command": "a\nb", "dangerouslyDisableSandbox": true}`, []string{"Run a long command", "outside Claude Code's sandbox"}},
 	} {
 		p := g.before(tool, tool, c.input)
 		card, _ := g.card(c.shows[0])
-		t.Log(card.Text)
 		g.wantText(card.Text, c.shows...)
 		g.approve(c.shows[0])
 		p.allows()

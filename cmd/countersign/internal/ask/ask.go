@@ -31,7 +31,11 @@ type Question struct {
 func (q Question) Ask(ctx context.Context) (client.Proposal, error) {
 	ctx, cancel := q.withPatience(ctx)
 	defer cancel()
-	return q.ask(ctx)
+	p, err := q.propose(ctx)
+	if err != nil {
+		return p, err
+	}
+	return q.await(ctx, p)
 }
 
 func (q Question) withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -41,7 +45,7 @@ func (q Question) withPatience(ctx context.Context) (context.Context, context.Ca
 	return context.WithTimeoutCause(ctx, q.Wait, fmt.Errorf("the wait of %s ran out", q.Wait))
 }
 
-func (q Question) ask(ctx context.Context) (client.Proposal, error) {
+func (q Question) propose(ctx context.Context) (client.Proposal, error) {
 	if ctx.Err() != nil {
 		return client.Proposal{}, fmt.Errorf("nothing was proposed: %w", context.Cause(ctx))
 	}
@@ -50,10 +54,8 @@ func (q Question) ask(ctx context.Context) (client.Proposal, error) {
 	p, err := q.Gate.Propose(call, q.Request, client.Options{Key: q.Key})
 	if _, refused := errors.AsType[*client.Error](err); err != nil && !refused {
 		return p, fmt.Errorf("the proposal was not confirmed: %w", err)
-	} else if err != nil {
-		return p, err
 	}
-	return q.await(ctx, p)
+	return p, err
 }
 
 func (q Question) await(ctx context.Context, p client.Proposal) (client.Proposal, error) {
@@ -96,6 +98,9 @@ func (q Question) withdraw(ctx context.Context, p client.Proposal, why error) (c
 
 // Standing is the error for a proposal that is not where the command needs it to be.
 func Standing(p client.Proposal) error {
+	if p.State == client.Executing { // its own message may say to run it, which is meant for whoever holds the claim
+		p.Message = "It was sent or claimed already, and its outcome is not known yet. Do not repeat it."
+	}
 	return fmt.Errorf("proposal %s is %s. %s", p.ID, p.State, p.Message)
 }
 

@@ -33,7 +33,10 @@ func Claim[T any](ctx context.Context, q Question, read func(args jsontext.Value
 	if err := q.checkCaller(ctx); err != nil {
 		return Grant[T]{}, err
 	}
-	p, err := q.ask(ctx)
+	p, err := q.propose(ctx)
+	if err == nil && p.State != client.Executing { // a repeat of what is claimed already has nothing to wait for
+		p, err = q.await(ctx, p)
+	}
 	for err == nil && p.Claimable {
 		args := unmask(jsontext.Value(p.Args), jsontext.Value(q.Request.Args))
 		var approved T

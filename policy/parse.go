@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
@@ -105,11 +106,12 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 	return p, nil
 }
 
-var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,99}$`)
+// validName is compiled on first use, since that takes longer than all the rest of a hook's start.
+var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,99}$`) })
 
 // checkName keeps names fit to be typed in a command, and apart from `slack:ID`.
 func checkName[S ~string](at yamlfile.Place, name S) {
-	if !validName.MatchString(string(name)) {
+	if !validName().MatchString(string(name)) {
 		at.Faultf("%q is not a valid name: use up to 100 letters, digits, dots, dashes and underscores", name)
 	}
 }

@@ -32,6 +32,15 @@ func oneProposal(db *gorm.DB, id policy.ID) (Proposal, error) {
 	return found[0], nil
 }
 
+// Repeated returns the proposal that a key leads to, or ErrNotFound.
+func (s *Store) Repeated(ctx context.Context, key RepeatKey) (policy.ID, error) {
+	var repeat Repeat
+	if err := s.read(ctx).Where("id = ?", key).Find(&repeat).Error; err != nil || repeat.Proposal == "" {
+		return "", cmp.Or(unavailable(err), ErrNotFound)
+	}
+	return repeat.Proposal, nil
+}
+
 // Filter narrows a list of proposals. Its zero value lets everything through.
 type Filter struct {
 	Agent policy.AgentName

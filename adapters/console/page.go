@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"io/fs"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/countersign-bot/countersign/policy"
@@ -32,7 +33,7 @@ func (c *Console) Page(w http.ResponseWriter, r *http.Request, title string, bod
 }
 
 // page is a template that puts a Body inside the frame.
-type page[Body any] struct{ template *template.Template }
+type page[Body any] struct{ template func() *template.Template }
 
 // frame is what every page's template is given.
 type frame[Body any] struct {
@@ -44,16 +45,19 @@ type frame[Body any] struct {
 	Body  Body
 }
 
+// parsePage leaves the work until the first visit, so that the commands of agents start quickly.
 func parsePage[Body any](name string) page[Body] {
-	t := template.New("frame.html").Funcs(template.FuncMap{"isolate": isolateRightToLeft, "inset": inset})
-	return page[Body]{template.Must(t.ParseFS(files, "templates/frame.html", "templates/parts.html", "templates/"+name))}
+	return page[Body]{sync.OnceValue(func() *template.Template {
+		t := template.New("frame.html").Funcs(template.FuncMap{"isolate": isolateRightToLeft, "inset": inset})
+		return template.Must(t.ParseFS(files, "templates/frame.html", "templates/parts.html", "templates/"+name))
+	})}
 }
 
 // render sends the page whole or not at all: half a card must never stand above a button.
 func (p page[Body]) render(c *Console, w http.ResponseWriter, r *http.Request, status int, title string, body Body) {
 	s, _ := c.sessions.current(r)
 	var html bytes.Buffer
-	err := p.template.Execute(&html, frame[Body]{Title: title, Path: r.URL.Path, Who: s.Who, CSRF: s.CSRF, Links: c.links, Body: body})
+	err := p.template().Execute(&html, frame[Body]{Title: title, Path: r.URL.Path, Who: s.Who, CSRF: s.CSRF, Links: c.links, Body: body})
 	if err != nil {
 		c.log.ErrorContext(r.Context(), "cannot render a console page", "route", r.Pattern, "error", err)
 		http.Error(w, "This page cannot be shown.", http.StatusInternalServerError)

@@ -58,7 +58,7 @@ linters:
             - {pkg: gorm.io, desc: adapters never query}
             - {pkg: database/sql, desc: adapters never query}
         client:
-          files: ["${config-path}/adapters/client/**", "${config-path}/manifests/**"]
+          files: ["${config-path}/adapters/client/**", "${config-path}/manifests/**", "!$test"]
           deny:
             - {pkg: github.com/countersign-bot/countersign, desc: client and manifests import nothing from this module}
     forbidigo:

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/jonboulle/clockwork"
@@ -23,7 +24,7 @@ func serveCommand() *cobra.Command {
 		signal.Notify(hangUps, syscall.SIGHUP)
 		defer signal.Stop(hangUps)
 
-		paceCollector()
+		defer runtime.KeepAlive(paceCollector())
 		loaded, err := settings.Load(*path)
 		if err != nil {
 			return err

@@ -223,8 +223,10 @@ func (in *intake) isRetryOf(p store.Proposal, now time.Time) bool {
 	switch {
 	case !p.Done():
 		return true
+	case in.proposal.UntilReceived && p.Received:
+		return false
 	case in.proposal.UntilReceived && p.UntilReceived: // an old read, or an old refusal, would only mislead
-		return !p.Received && (recent || hasEffect)
+		return recent || hasEffect
 	default:
 		return recent && hasEffect
 	}

@@ -108,7 +108,9 @@ func TestRetriesEndWithTheServersOwnWords(t *testing.T) {
 
 func TestWaitingOutlastsARestartAndFollowsASuccessor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, s := scripted(t, lostReply, badGateway, proposal("b", client.Pending, false), storeAway, proposal("b", client.Executed, true))
+		successor := proposal("b", client.Pending, false)
+		successor.body = `{"supersedes": "a", ` + successor.body[1:]
+		c, s := scripted(t, lostReply, badGateway, successor, storeAway, proposal("b", client.Executed, true))
 		p, err := c.Wait(t.Context(), client.Proposal{ID: "a", State: client.Superseded, Done: true})
 		if last := s.calls[len(s.calls)-1].URL; err != nil || !p.Ran() || last.Path != "/v1/proposals/b" {
 			t.Errorf("got %+v, %v from %s", p, err, last)

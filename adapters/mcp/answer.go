@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -34,6 +35,8 @@ func notProposed(err error, args []byte) *sdk.CallToolResult {
 		return failure(fmt.Sprintf("Countersign could not answer, so it is not known whether this was proposed: %v. %s If this goes on, tell the user.", err, repeatAdvice))
 	case refusal.Status == http.StatusTooManyRequests:
 		return failure(fmt.Sprintf("This call was not taken. %s Repeat it in %s.", refusal.Detail, max(refusal.RetryAfter, time.Second)))
+	case strings.HasPrefix(refusal.Detail, "on_behalf_of"):
+		return failure("Not run: " + refusal.Detail + " No argument can mend that. Stop, and tell the user to name that person in this MCP server's settings.")
 	case refusal.Status == http.StatusUnprocessableEntity || refusal.Status == http.StatusRequestEntityTooLarge:
 		return failure("Not run: " + refusal.Detail + " Correct the arguments, and call again.")
 	default:
@@ -62,7 +65,7 @@ func unfinished(p client.Proposal) *sdk.CallToolResult {
 	return failure(status + " " + repeatAdvice + " It is proposal " + p.ID + ".")
 }
 
-func finished(p client.Proposal) *sdk.CallToolResult {
+func finished(p client.Proposal, ranBefore bool) *sdk.CallToolResult {
 	result, fromTool := toolResult(p.Result)
 	if !fromTool && len(p.Result) > 0 {
 		result.Content = text("result: " + string(p.Result))
@@ -73,6 +76,11 @@ func finished(p client.Proposal) *sdk.CallToolResult {
 		result.Content = append(text(p.Message+"\nargs: "+string(p.Args)), result.Content...)
 	case !fromTool || !p.Ran() || len(result.Content) == 0:
 		result.Content = append(text(p.Message), result.Content...)
+	}
+	if ranBefore { // the target may have changed since
+		result.Content = append(result.Content, text(fmt.Sprintf(
+			"This is the outcome of your earlier, identical call: proposal %s, last sent at %s. Nothing ran just now. Only if you want it done a second time, call again.",
+			p.ID, p.Attempts[len(p.Attempts)-1].At.UTC().Format(time.RFC3339)))...)
 	}
 	result.IsError = !p.Ran()
 	return result

@@ -18,21 +18,29 @@ const (
 	grace = 400 * time.Millisecond
 )
 
+// Options hold for all the calls of one client.
+type Options struct {
+	// Hold is how long a call waits before it answers that it is pending.
+	Hold time.Duration
+	// OnBehalfOf is the person for whom the client acts, if any.
+	OnBehalfOf string
+}
+
 // agent makes one agent's tool calls.
 type agent struct {
 	gate *client.Client
-	hold time.Duration
+	Options
 	// listening ends when the client no longer waits for an answer, in ways that the SDK does not see.
 	listening context.Context
 }
 
-func newAgent(listening context.Context, config client.Config, hold time.Duration) (agent, error) {
-	if hold <= 0 || hold > longestHold {
+func newAgent(listening context.Context, config client.Config, options Options) (agent, error) {
+	if options.Hold <= 0 || options.Hold > longestHold {
 		return agent{}, fmt.Errorf("hold must be a length of time above zero and up to %s", longestHold)
 	}
 	config.RetryFor = -1 // the model repeats the call; waiting here would outlast its client
 	gate, err := client.New(config)
-	return agent{gate, hold, listening}, err
+	return agent{gate, options, listening}, err
 }
 
 // call proposes, and waits for as long as the hold. Whatever ends it early leaves the proposal standing.
@@ -41,14 +49,15 @@ func (a agent) call(ctx context.Context, request *sdk.CallToolRequest) (*sdk.Cal
 	defer cancel()
 	defer context.AfterFunc(a.listening, cancel)()
 
-	args, holdUntil := request.Params.Arguments, time.Now().Add(a.hold)
+	args, holdUntil := request.Params.Arguments, time.Now().Add(a.Hold)
 	if len(args) == 0 || string(args) == "null" {
 		args = []byte("{}")
 	}
-	p, err := a.gate.Propose(ctx, client.Request{Action: ctx.Value(actionKey{}).(string), Args: args}, client.Options{UntilReceived: true})
+	p, err := a.gate.Propose(ctx, client.Request{Action: ctx.Value(actionKey{}).(string), Args: args, OnBehalfOf: a.OnBehalfOf}, client.Options{UntilReceived: true})
 	if err != nil {
 		return notProposed(err, args), nil
 	}
+	ranBefore := p.Ran() && len(p.Attempts) > 0 // a new proposal never has
 	if !p.Ready() {
 		p, err = a.await(ctx, p.ID, time.Until(holdUntil))
 	}
@@ -61,7 +70,7 @@ func (a agent) call(ctx context.Context, request *sdk.CallToolRequest) (*sdk.Cal
 		return failure("Approved, but not run: its agent runs this action, and this tool cannot. " + p.Message + " It is proposal " + p.ID + "."), nil
 	}
 	a.receive(ctx, p.ID)
-	return finished(p), nil
+	return finished(p, ranBefore), nil
 }
 
 func (a agent) await(ctx context.Context, id string, patience time.Duration) (client.Proposal, error) {

@@ -41,7 +41,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer giveUp()
 	token := bearerToken(r)
 	hold, _ := time.ParseDuration(cmp.Or(r.URL.Query().Get("hold"), DefaultHold.String())) // garbled, it is zero and is refused
-	a, err := newAgent(listening, client.Config{URL: "http://countersign", Token: token, Transport: h.api}, hold)
+	a, err := newAgent(listening, client.Config{URL: "http://countersign", Token: token, Transport: h.api}, Options{hold, r.URL.Query().Get("on_behalf_of")})
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return

@@ -13,10 +13,10 @@ import (
 const relistEvery = 5 * time.Second
 
 // Serve offers the agent's actions to one client, until that leaves or ctx ends.
-func Serve(ctx context.Context, transport sdk.Transport, gate client.Config, hold time.Duration) error {
+func Serve(ctx context.Context, transport sdk.Transport, gate client.Config, options Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	a, err := newAgent(ctx, gate, hold)
+	a, err := newAgent(ctx, gate, options)
 	if err != nil {
 		return err
 	}

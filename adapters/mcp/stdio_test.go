@@ -45,7 +45,9 @@ func TestAnythingButAnOutcomeIsATruthfulErrorWithNoReceipt(t *testing.T) {
 			}))
 			defer api.Close()
 			ours, theirs := sdk.NewInMemoryTransports()
-			go func() { _ = mcp.Serve(t.Context(), ours, client.Config{URL: api.URL}, mcp.DefaultHold) }()
+			go func() {
+				_ = mcp.Serve(t.Context(), ours, client.Config{URL: api.URL}, mcp.Options{Hold: mcp.DefaultHold})
+			}()
 			session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), theirs, nil)
 			if err != nil {
 				t.Fatal(err)
@@ -76,7 +78,7 @@ func TestAClientIsToldWhenItsToolsChange(t *testing.T) {
 		api.name.Store("old")
 		ours, theirs := sdk.NewInMemoryTransports()
 		go func() {
-			_ = mcp.Serve(t.Context(), ours, client.Config{URL: "http://gate", Transport: &api}, mcp.DefaultHold)
+			_ = mcp.Serve(t.Context(), ours, client.Config{URL: "http://gate", Transport: &api}, mcp.Options{Hold: mcp.DefaultHold})
 		}()
 		told := make(chan struct{}, 1)
 		session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, &sdk.ClientOptions{

@@ -5,12 +5,14 @@ package mcp
 import (
 	"cmp"
 	"context"
+	stdjson "encoding/json"
 	"fmt"
 	"runtime/debug"
 	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/countersign-bot/countersign/adapters/client"
@@ -62,9 +64,25 @@ func (a agent) tools(ctx context.Context) ([]*sdk.Tool, error) {
 	actions, err := a.gate.Actions(ctx)
 	tools := make([]*sdk.Tool, len(actions))
 	for i, action := range actions {
-		tools[i] = &sdk.Tool{Name: action.Name, Description: describe(action), InputSchema: action.Schema}
+		tools[i] = &sdk.Tool{Name: action.Name, Description: describe(action), InputSchema: inputSchema(action.Schema)}
 	}
 	return tools, err
+}
+
+// inputSchema spells out a property whose schema is true or false, over which clients refuse the whole list.
+func inputSchema(schema []byte) stdjson.RawMessage {
+	var parts struct {
+		Properties map[string]jsontext.Value `json:"properties"`
+		Rest       jsontext.Value            `json:",inline"`
+	}
+	_ = json.Unmarshal(schema, &parts) // the policy has checked it
+	for name, property := range parts.Properties {
+		if spelt := map[jsontext.Kind]string{'t': `{}`, 'f': `{"not":{}}`}[property.Kind()]; spelt != "" {
+			parts.Properties[name] = jsontext.Value(spelt)
+		}
+	}
+	schema, _ = json.Marshal(parts, json.Deterministic(true))
+	return schema
 }
 
 func describe(action client.Action) string {

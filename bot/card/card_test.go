@@ -85,3 +85,9 @@ func TestASmallRequestCannotMakeAHugeCard(t *testing.T) {
 		}
 	}
 }
+
+func TestJSONForATerminalHidesNothingAndMeansTheSame(t *testing.T) {
+	if got, want := string(card.VisibleJSON([]byte("{\n\t\"a\": \"ö\u009b\u202e\x7f\U000e0041\"}"))), "{\n\t"+`"a": "ö\u009b\u202e\u007f\udb40\udc41"}`; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

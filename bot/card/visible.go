@@ -34,6 +34,21 @@ func spellOut(text string, multiline bool) string {
 	return out.String()
 }
 
+// VisibleJSON returns the same JSON with each hidden character as an escape, so that a terminal obeys none.
+func VisibleJSON(text []byte) []byte {
+	out := make([]byte, 0, len(text))
+	for _, r := range string(text) {
+		if r < unicode.MaxASCII || !hidden(r) { // JSON has escaped the others of ASCII
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return out
+}
+
 // Spell writes a character as its code point. An adapter may use it for one that its markup cannot hold.
 func Spell(r rune) string { return fmt.Sprintf("⟦U+%04X⟧", r) }
 

@@ -25,13 +25,15 @@ func mcpCommand() *cobra.Command {
 		Long:  "Serve the agent's actions as MCP tools on stdio. It reads COUNTERSIGN_URL and COUNTERSIGN_TOKEN.",
 		Args:  cobra.NoArgs,
 	}
-	hold := command.Flags().Duration("hold", mcp.DefaultHold, "how long a call waits before it answers that it is pending; keep it below the client's time-out")
+	var options mcp.Options
+	command.Flags().StringVar(&options.OnBehalfOf, "on-behalf-of", "", "the `person` for whom the agent acts, who cannot approve")
+	command.Flags().DurationVar(&options.Hold, "hold", mcp.DefaultHold, "how long a call waits before it answers that it is pending; keep it below the client's time-out")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		gate, err := client.FromEnvironment()
 		if err != nil {
 			return err
 		}
-		return mcp.Serve(command.Context(), &sdk.StdioTransport{}, gate, *hold)
+		return mcp.Serve(command.Context(), &sdk.StdioTransport{}, gate, options)
 	}
 	return command
 }

@@ -2,12 +2,14 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
@@ -47,5 +49,9 @@ func (o output) fail(err error) error {
 }
 
 func (o output) writeJSON(value any) error {
-	return json.MarshalEncode(jsontext.NewEncoder(o.command.OutOrStdout(), jsontext.Multiline(true)), value, json.Deterministic(true))
+	text, err := json.Marshal(value, jsontext.Multiline(true), json.Deterministic(true))
+	if err == nil {
+		_, err = fmt.Fprintf(o.command.OutOrStdout(), "%s\n", card.VisibleJSON(text))
+	}
+	return err
 }

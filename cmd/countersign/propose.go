@@ -79,7 +79,7 @@ func printProposal(out io.Writer, p client.Proposal, whole bool) (err error) {
 		text, err = json.Marshal(p, jsontext.WithIndent("  "))
 	}
 	if err == nil && len(text) > 0 {
-		_, err = fmt.Fprintf(out, "%s\n", text)
+		_, err = fmt.Fprintf(out, "%s\n", card.VisibleJSON(text))
 	}
 	return err
 }

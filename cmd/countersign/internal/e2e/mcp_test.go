@@ -116,13 +116,41 @@ func TestRepeatsOfAToolCallJoinItUntilItsResultIsHandedOver(t *testing.T) {
 
 		w.approve(ann, w.card(support, p.ID))
 		w.ends(p.ID, client.Executed)
-		w.mcpAnswers("orders.refund", mcpRefund, false, `result: {"ok":true}`)
+		w.mcpAnswers("orders.refund", mcpRefund, false, `result: {"ok":true}`, "Nothing ran just now")
 		w.mcpHolds("orders.refund", mcpRefund, "Pending, not run")
 		if w.mcpPending().ID == p.ID {
 			w.Error("a call after the result joined the old proposal")
 		}
 		w.wantEffects(1)
 	})
+}
+
+func TestAToolCallCollectsAProposalOfTheAPIOnlyOnce(t *testing.T) {
+	w := mcpWorld(t)
+	p, card := w.ask(support, refund(100))
+	w.approve(ann, card)
+	w.ends(p.ID, client.Executed)
+	w.mcpAnswers("orders.refund", mcpRefund, false, "Nothing ran just now", p.ID)
+	w.mcpHolds("orders.refund", mcpRefund, "Pending, not run")
+}
+
+func TestAClientNamesThePersonForWhomItActs(t *testing.T) {
+	w := mcpWorld(t, withPolicy(`helper: {actions: ["*"]}`, `helper: {actions: ["*"], acts_for: [support]}`))
+	w.mcpAnswers("orders.lookup", `{"order": "A-1"}`, true, "on_behalf_of is required", "Stop")
+	answer := w.call(helperToken, http.MethodPost, "/mcp?on_behalf_of=ann",
+		`{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "orders.lookup", "arguments": {"order": "A-1"}}}`,
+		"Content-Type", "application/json", "Accept", "application/json, text/event-stream")
+	w.wantText("the result", answer.body, "Allowed by the policy")
+	w.wantEffects(1)
+}
+
+func TestAPropertyThatTakesAnythingIsListedAsAnObject(t *testing.T) {
+	w := mcpWorld(t, withPolicy("properties: {amount: {type: integer}}}", "properties: {amount: {type: integer}, note: true}}"))
+	session := w.mcpConnect(helperToken)
+	defer session.Close()
+	list, err := session.ListTools(w.Context(), nil)
+	w.must(err)
+	w.wantText("the list", mcpJSON(list), `"note":{}`)
 }
 
 func TestAToolCallSaysThatItsArgumentsWereEdited(t *testing.T) {

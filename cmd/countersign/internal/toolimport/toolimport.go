@@ -71,7 +71,7 @@ func (j Job) Run(out io.Writer) error {
 	if err := replaceFile(j.Settings.Policy, source); err != nil {
 		return err
 	}
-	return say(out, append(report, j.nextSteps(after, actions[0].name)...))
+	return say(out, append(report, j.nextSteps(after, file.Root().Key("defaults"), actions[0].name)...))
 }
 
 func (j Job) owner(groups yamlfile.Place) (policy.GroupName, error) {
@@ -85,7 +85,7 @@ func (j Job) owner(groups yamlfile.Place) (policy.GroupName, error) {
 	}
 }
 
-func (j Job) nextSteps(rules *policy.Policy, added policy.ActionName) []string {
+func (j Job) nextSteps(rules *policy.Policy, defaults yamlfile.Place, added policy.ActionName) []string {
 	mayCall := func(agent policy.AgentName) bool {
 		return slices.ContainsFunc(rules.Offers(agent), func(offer policy.Offer) bool { return offer.Name == added })
 	}
@@ -93,7 +93,11 @@ func (j Job) nextSteps(rules *policy.Policy, added policy.ActionName) []string {
 	if !slices.ContainsFunc(rules.AgentNames(), mayCall) {
 		steps = append(steps, fmt.Sprintf(`- No agent may call them yet. Add "%s.*" to an agent's actions, under agents in the policy.`, j.Executor))
 	}
-	if rules.Size().People == 1 {
+	switch {
+	case rules.Size().People > 1 || strings.Contains(fmt.Sprint(defaults.Key("self_review").JSON()), "requester"):
+	case defaults.Exists():
+		steps = append(steps, "- To approve calls that are made on your own behalf, list requester in self_review, under the policy's defaults.")
+	default:
 		steps = append(steps, "- To approve calls that are made on your own behalf, add this line to the policy: defaults: {self_review: [requester]}")
 	}
 	if rules.Revision != 0 {

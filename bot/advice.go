@@ -16,6 +16,9 @@ func (r Report) Message() string {
 	if r.State != store.Denied {
 		message = strings.TrimSpace(message + " " + r.Verdict.Usage())
 	}
+	if r.Erased() {
+		return card.Outcome(r.Proposal) + " Its args and result have been erased, at the end of their retention."
+	}
 	for _, amendment := range slices.Backward(r.Amendments) {
 		message = fmt.Sprintf("%s edited %s, so args differs from what you sent. %s", card.Brief(amendment.By.Name), card.EditedNames(amendment), message)
 	}

@@ -26,30 +26,50 @@ func (c *core) independentOf(p store.Proposal, who person) bool {
 	return c.Policy.Independent(who.Who, p.Approvals()[0].Reviewer.Who, p.Override.Accounts)
 }
 
+// close ends an override's after-action review, or a second look.
 func (o overrides) close(ctx context.Context, cmd Command) (Answer, error) {
 	comment := cmd.arg(command.Comment)
 	return o.onProposal(ctx, cmd, func(who person) step {
 		return func(e *edit) (Answer, *policy.Refusal) {
-			switch reviewers := o.reviewers(e.Proposal); {
-			case !e.Overridden():
-				return Answer{}, policy.Refuse(notApplicable, "This proposal was not overridden, so there is no review to close.")
-			case !e.UnderReview():
-				return Answer{}, policy.Refuse(tooLate, "%s has already closed this review.", e.Override.Closure.Reviewer.Name)
-			case !o.independentOf(e.Proposal, who):
-				return Answer{}, policy.Refuse(policy.IsMaker, "You gave this override, or cannot be told apart from who did. Ask someone else from %s to close it.", reviewers)
-			case !who.in(reviewers):
-				return Answer{}, who.explain(policy.Refuse(policy.NoAuthority, "Only members of %s can close this review. Ask one of them.", reviewers))
+			check := o.checkCloser
+			if e.Drawn() {
+				check = o.checkSecondLook
+			}
+			switch refusal := check(e.Proposal, who); {
+			case refusal != nil:
+				return Answer{}, refusal
 			case !e.Done():
 				return Answer{}, policy.Refuse(notApplicable, "It has not finished, so there is nothing to review yet. Close it once its card shows the outcome.")
 			case utf8.RuneCountInString(comment) > card.MaxComment:
 				return Answer{}, policy.Refuse(incomplete, "Keep the comment to %d characters, and link to the rest.", card.MaxComment)
 			}
 			closure := who.decision(store.Closing, o.reviewers(e.Proposal), e)
-			closure.Comment = comment
-			e.apply(lifecycle.ReviewClosed{Closure: closure})
+			if !e.Erased() { // nothing would come back to erase it
+				closure.Comment = comment
+			}
+			if e.Drawn() {
+				closure.Kind, closure.Role = store.LookingAgain, o.Policy.Oversight
+				e.apply(lifecycle.LookedAt{Closure: closure})
+			} else {
+				e.apply(lifecycle.ReviewClosed{Closure: closure})
+			}
 			return Answer{Kind: Reply, Text: "The review is closed."}, nil
 		}
 	})
+}
+
+func (o overrides) checkCloser(p store.Proposal, who person) *policy.Refusal {
+	switch reviewers := o.reviewers(p); {
+	case !p.Overridden():
+		return policy.Refuse(notApplicable, "This proposal was not overridden or drawn for a second look, so there is no review to close.")
+	case !p.UnderReview():
+		return policy.Refuse(tooLate, "%s has already closed this review.", p.Override.Closure.Reviewer.Name)
+	case !o.independentOf(p, who):
+		return policy.Refuse(policy.IsMaker, "You gave this override, or cannot be told apart from who did. Ask someone else from %s to close it.", reviewers)
+	case !who.in(reviewers):
+		return who.explain(policy.Refuse(policy.NoAuthority, "Only members of %s can close this review. Ask one of them.", reviewers))
+	}
+	return nil
 }
 
 // remind tells of each review that is overdue, once a day.

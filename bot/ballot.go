@@ -39,6 +39,7 @@ func (b ballot) cast(e *edit) (Answer, *policy.Refusal) {
 		}
 	}
 	e.apply(decided)
+	b.drawLot(e)
 	b.reroute(e)
 	if b.request.Which == card.FromPrivateReply { // which, unlike a shared card, will not change to show it
 		return Answer{Kind: Reply, Text: "Your decision is recorded. " + card.Visible(card.Outcome(e.Proposal))}, nil

@@ -32,8 +32,10 @@ type Config struct {
 	Executors map[policy.ExecutorName]Executor
 	Callbacks map[policy.AgentName]Callback
 	// Rates holds the proposals a second that each agent may make.
-	Rates      map[policy.AgentName]int
-	Sweep      cron.Schedule
+	Rates map[policy.AgentName]int
+	Sweep cron.Schedule
+	// Retention is how long a finished proposal keeps its content. Zero is for ever.
+	Retention  time.Duration
 	PublicURL  *url.URL // may be nil, and then cards have no link
 	ConsoleURL *url.URL // the base of sign-in links
 	Clock      clockwork.Clock
@@ -78,7 +80,10 @@ func New(config Config) *Gate {
 func (g *Gate) Run(ctx context.Context) {
 	var work sync.WaitGroup
 	s := g.snapshots
-	for _, run := range []func(context.Context){g.outbox.Run, s.follow, s.sweepOnSchedule, s.reconcile, s.watchCards, g.Agents.waiters.run} {
+	for _, run := range []func(context.Context){
+		g.outbox.Run, s.follow, s.onSchedule((*core).tidy), s.onSchedule((*core).eraseOld), s.onSchedule((*core).postCheckpoint), s.onSchedule((*core).postDigest),
+		s.reconcile, s.watchCards, g.Agents.waiters.run,
+	} {
 		work.Go(func() { run(ctx) })
 	}
 	work.Wait()

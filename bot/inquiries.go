@@ -40,9 +40,14 @@ func (c *core) notices(ctx context.Context, who person) ([]store.Pause, []store.
 		return nil, nil, err
 	}
 	open, err := c.Store.UnderReview(ctx)
-	return pauses, slices.DeleteFunc(open, func(p store.Proposal) bool {
+	open = slices.DeleteFunc(open, func(p store.Proposal) bool {
 		return !who.in(c.reviewers(p), c.Policy.Oversight, c.Policy.Overrides.Commanders)
-	}), err
+	})
+	if err != nil || !who.in(c.Policy.Oversight) {
+		return pauses, open, err
+	}
+	drawn, err := c.Store.AwaitingSecondLook(ctx, maxSecondLooksShown)
+	return pauses, append(open, drawn...), err
 }
 
 var errInNoGroup = policy.Refuse(policy.NoAuthority, "You are in none of the policy's groups, so there is nothing for you to see. %s shows what to add to the policy.", command.Line(command.WhoAmI))

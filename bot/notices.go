@@ -20,7 +20,11 @@ const (
 )
 
 func (c courier) deliverNotice(ctx context.Context, task *outbox.Task) error {
-	return c.postOnce(ctx, task, c.cards.Notice(task.Job), nil)
+	notice := c.cards.Notice(task.Job)
+	if c.Retention > 0 && task.Proposal != "" && c.Clock.Since(task.CreatedAt) > c.Retention { // it may quote the proposal
+		notice = card.Card{}
+	}
+	return c.postOnce(ctx, task, notice, nil)
 }
 
 // postOnce posts a message that is never updated, and finishes its job along with whatever follows from it.

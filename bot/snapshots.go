@@ -142,12 +142,19 @@ type records struct {
 // Write runs op only if the core's policy is still in force. That is checked inside the transaction, so
 // that once a policy is published, no replica decides anything under an older one.
 func (r records) Write(ctx context.Context, needs store.Needs, op store.Op) error {
-	err := r.Store.Write(ctx, needs, func(view *store.View) (store.Change, error) {
+	var change store.Change
+	err := r.Store.Write(ctx, needs, func(view *store.View) (_ store.Change, err error) {
 		if view.Edition() != r.edition && !r.underAnyPolicy {
 			return store.Change{}, errStale
 		}
-		return op(view)
+		change, err = op(view)
+		return change, err
 	})
+	if err == nil { // here, so that a slow log never holds up the writer
+		for _, entry := range change.Entries {
+			logEntry(ctx, r.snapshots.config.Log, entry)
+		}
+	}
 	if !errors.Is(err, errStale) {
 		return err
 	}

@@ -39,21 +39,25 @@ func ParseSchedule(spec string) (cron.Schedule, error) {
 // depends on it for safety: each step checks the clock and the policy for itself.
 type sweeper struct{ *core }
 
-func (s *snapshots) sweepOnSchedule(ctx context.Context) {
-	clock := s.config.Clock
-	for {
-		select {
-		case <-clock.After(clock.Until(s.config.Sweep.Next(clock.Now()))):
-		case <-ctx.Done():
-			return
-		}
-		err := s.do(func(c *core) error {
-			return errors.Join(sweeper{c}.sweep(ctx), sweeper{c}.chase(ctx), overrides{c}.remind(ctx))
-		})
-		if err != nil && ctx.Err() == nil {
-			s.config.Log.Error("the sweep failed", "error", err)
+// onSchedule returns a loop for one kind of sweep, so that a long one holds up no other.
+func (s *snapshots) onSchedule(sweep func(*core, context.Context) error) func(context.Context) {
+	return func(ctx context.Context) {
+		clock := s.config.Clock
+		for {
+			select {
+			case <-clock.After(clock.Until(s.config.Sweep.Next(clock.Now()))):
+			case <-ctx.Done():
+				return
+			}
+			if err := s.do(func(c *core) error { return sweep(c, ctx) }); err != nil && ctx.Err() == nil {
+				s.config.Log.Error("a sweep failed", "error", err)
+			}
 		}
 	}
+}
+
+func (c *core) tidy(ctx context.Context) error {
+	return errors.Join(sweeper{c}.sweep(ctx), sweeper{c}.chase(ctx), overrides{c}.remind(ctx))
 }
 
 // sweep expires stale proposals, and gives up on attempts whose worker is gone.

@@ -23,11 +23,8 @@ type document struct {
 	Limits      []*limit               `yaml:"limits"`
 	Overrides   *Overrides             `yaml:"overrides"`
 	ReasonCodes Reasons                `yaml:"reason_codes"`
-	Oversight   *struct {
-		Group GroupName `yaml:"group"`
-		At    yamlfile.Place
-	} `yaml:"oversight"`
-	Revision int `yaml:"revision"`
+	Oversight   *oversight             `yaml:"oversight"`
+	Revision    int                    `yaml:"revision"`
 }
 
 type agent struct {
@@ -80,7 +77,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 	}
 	if doc.Oversight != nil {
 		doc.Oversight.At.Require("group")
-		p.Oversight = doc.Oversight.Group
+		p.Oversight, p.Sample = doc.Oversight.Group, doc.Oversight.Sample
 		p.checkGroupName(doc.Oversight.At.Key("group"), p.Oversight)
 	}
 	for name, a := range p.actions {

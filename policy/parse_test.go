@@ -181,10 +181,12 @@ func TestSecretInATemplateFailsToLoad(t *testing.T) {
 	})
 }
 
-func TestKeysThatAreNotBuiltAreRefused(t *testing.T) {
+func TestUndeclaredFactsAndOddSharesAreRefused(t *testing.T) {
 	checkSlips(t, []slip{
 		{"args.amount > 100", "facts.order.paid", 30, "undeclared reference to 'facts'"},
-		{"{group: support}", "{group: support, sample: 0.1}", 33, `unknown key "sample"`},
+		{"{group: support}", "{group: support, sample: 5%}", 33, "a share from 0 to 1"},
+		{"{group: support}", "{group: support, sample: 5}", 33, "a share from 0 to 1"},
+		{"{group: support}", "{group: support, sample: nan}", 33, "a share from 0 to 1"},
 	})
 }
 

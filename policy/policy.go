@@ -30,6 +30,8 @@ type Policy struct {
 	Reasons Reasons
 	// Oversight is the group that gets alerts and reads everything, if there is one.
 	Oversight GroupName
+	// Sample is the share of approvals that oversight looks at again.
+	Sample Share
 	// Overrides covers nothing, and has no commanders, if the file has no such section.
 	Overrides Overrides
 	// Source is the file that the policy was compiled from.

@@ -73,6 +73,10 @@ const (
 	EventTicketIssued     Event = "ticket_issued"
 	EventSignedIn         Event = "signed_in"
 
+	EventDrawn    Event = "drawn" // for a second look
+	EventLookedAt Event = "looked_at"
+	EventErased   Event = "erased"
+
 	EventPolicyPublished Event = "policy_published"
 	EventPolicyRefused   Event = "policy_refused"
 )

@@ -22,6 +22,7 @@ type batch struct {
 	commit  Commit
 
 	created   map[policy.ID]bool
+	erased    []proposalRow
 	entries   []entryRow
 	repeats   map[RepeatKey]Repeat
 	jobs      []jobRow
@@ -121,6 +122,14 @@ func (b *batch) stage(change Change) error {
 	for _, update := range change.Updated {
 		// Later operations and the commit hook must see what the disk will hold, and nothing else of the update.
 		p := b.view.proposals[update.ID]
+		if update.Erased() && !p.Erased() {
+			p.Resource, p.Terms, p.Intent = "", update.Terms, nil
+			row, err := newRow(p)
+			if err != nil {
+				return err
+			}
+			b.erased = append(b.erased, row)
+		}
 		p.State, p.DueAt, p.Progress = update.State, update.DueAt, update.Progress
 		b.put(p)
 	}
@@ -132,7 +141,8 @@ func (b *batch) stage(change Change) error {
 		if err != nil {
 			return err
 		}
-		b.entries = append(b.entries, row)
+		entry.Seq = row.Seq
+		b.entries, b.commit.Entries = append(b.entries, row), append(b.commit.Entries, entry)
 	}
 	for _, job := range change.Jobs {
 		b.head.LastJob++
@@ -182,6 +192,7 @@ func (b *batch) flush() error {
 		run  func() *gorm.DB
 	}{
 		{len(proposals), func() *gorm.DB { return tx.Clauses(overwrite(changingColumns...)).Create(proposals) }},
+		{len(b.erased), func() *gorm.DB { return tx.Clauses(overwrite(erasedColumns...)).Create(b.erased) }},
 		{len(repeats), func() *gorm.DB { return tx.Clauses(overwrite("proposal_id", "content")).Create(repeats) }},
 		{len(tallies), func() *gorm.DB { return tx.Clauses(addToTally).Create(tallies) }},
 		{len(b.entries), func() *gorm.DB { return tx.Create(b.entries) }},

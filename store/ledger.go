@@ -74,5 +74,5 @@ func (p Proposal) HasUndo() bool {
 
 // UndoableAt reports whether an undo may be asked for.
 func (p Proposal) UndoableAt(now time.Time) bool {
-	return p.Ran() && p.Done() && !p.HasUndo() && now.Before(p.Plan.UndoWithin.From(p.Attempts[len(p.Attempts)-1].StartedAt))
+	return p.Ran() && p.Done() && !p.Erased() && !p.HasUndo() && now.Before(p.Plan.UndoWithin.From(p.Attempts[len(p.Attempts)-1].StartedAt))
 }

@@ -45,7 +45,7 @@ type Proposal struct {
 	Progress
 }
 
-// Terms are fixed when a proposal is admitted. Like its intent, they are never written again.
+// Terms are fixed when a proposal is admitted. Like its intent, they are never written again, except to be erased.
 type Terms struct {
 	Digest     policy.Digest       `json:"digest"`
 	CreatedAt  time.Time           `json:"created_at"`
@@ -107,6 +107,8 @@ type Progress struct {
 	SupersededBy policy.ID      `json:"superseded_by,omitzero"`
 	Result       jsontext.Value `json:"result,omitzero"`
 	Handover     `json:"handover,omitzero"`
+	SecondLook   SecondLook `json:"second_look,omitzero"`
+	Retention    `json:"retention,omitzero"`
 }
 
 // Handover is how far the outcome has got on its way to the agent.
@@ -136,13 +138,14 @@ type DecisionKind string
 
 // The kinds of decision.
 const (
-	Approval   DecisionKind = "approve"
-	Rejection  DecisionKind = "reject"
-	Settling   DecisionKind = "settle"
-	Marking    DecisionKind = "mark"
-	Editing    DecisionKind = "edit"
-	Overriding DecisionKind = "override"
-	Closing    DecisionKind = "close" // of an override's after-action review
+	Approval     DecisionKind = "approve"
+	Rejection    DecisionKind = "reject"
+	Settling     DecisionKind = "settle"
+	Marking      DecisionKind = "mark"
+	Editing      DecisionKind = "edit"
+	Overriding   DecisionKind = "override"
+	Closing      DecisionKind = "close" // of an override's after-action review
+	LookingAgain DecisionKind = "second_look"
 	// Lapsed is an approval that no longer counts, because its giver lost the authority.
 	Lapsed DecisionKind = "lapsed"
 )
@@ -196,8 +199,11 @@ func (p Proposal) Deadline() time.Time {
 	return p.ExpiresAt
 }
 
-// Thaw returns the intent, or [policy.ErrAltered] if the record no longer agrees with its digest.
+// Thaw returns the intent, or [policy.ErrAltered] if the record no longer agrees with its digest, or [ErrErased].
 func (p Proposal) Thaw() (policy.Intent, error) {
+	if p.Erased() {
+		return policy.Intent{}, ErrErased
+	}
 	intent, err := p.Intent.Thaw(p.Digest)
 	if err == nil && (intent.ID != p.ID || intent.Agent != p.Agent || intent.Action != p.Action ||
 		intent.Resource != p.Resource || !intent.ExpiresAt.Equal(p.ExpiresAt)) {

@@ -24,6 +24,8 @@ type proposalRow struct {
 	DueAt     sql.NullInt64
 	ReviewDue sql.NullInt64
 	WakeAt    sql.NullInt64
+	DrawnAt   sql.NullInt64
+	EraseAt   sql.NullInt64
 	Progress  string
 	Terms     string
 	Intent    string
@@ -31,8 +33,11 @@ type proposalRow struct {
 
 func (proposalRow) TableName() string { return "proposals" }
 
-// changingColumns are the only ones that are ever updated.
-var changingColumns = []string{"audience", "state", "due_at", "wake_at", "review_due", "progress"}
+// changingColumns are those that a move updates.
+var changingColumns = []string{"audience", "state", "due_at", "wake_at", "review_due", "drawn_at", "erase_at", "progress"}
+
+// erasedColumns are the only others that are ever written again.
+var erasedColumns = []string{"resource", "terms", "intent"}
 
 // changedRow holds a proposal's changing columns, and leaves the rest empty.
 func changedRow(p Proposal) (proposalRow, error) {
@@ -44,6 +49,8 @@ func changedRow(p Proposal) (proposalRow, error) {
 		ReviewDue: sql.NullInt64{Int64: p.Override.ReviewDue.UnixMicro(), Valid: p.UnderReview()},
 		Audience:  audienceColumn(p.Audience()...),
 		WakeAt:    sql.NullInt64{Int64: p.WakeAt.UnixMicro(), Valid: p.State == Pending && !p.WakeAt.IsZero()},
+		DrawnAt:   sql.NullInt64{Int64: p.SecondLook.DrawnAt.UnixMicro(), Valid: p.AwaitsSecondLook()},
+		EraseAt:   sql.NullInt64{Int64: p.EraseAt.UnixMicro(), Valid: !p.EraseAt.IsZero()},
 		Progress:  string(progress),
 	}, err
 }
@@ -73,7 +80,7 @@ func (r proposalRow) proposal() (Proposal, error) {
 		p.DueAt = time.UnixMicro(r.DueAt.Int64).UTC()
 	}
 	if err := errors.Join(json.Unmarshal([]byte(r.Terms), &p.Terms), json.Unmarshal([]byte(r.Progress), &p.Progress)); err != nil {
-		return Proposal{}, fmt.Errorf("proposal %s is damaged: %w", r.ID, err)
+		return Proposal{}, fmt.Errorf("proposal %s %w: %w", r.ID, ErrDamaged, err)
 	}
 	return p, nil
 }

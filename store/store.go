@@ -21,6 +21,8 @@ import (
 var (
 	// ErrNotFound means that there is no such proposal.
 	ErrNotFound = errors.New("no such proposal")
+	// ErrDamaged means that a stored proposal cannot be read.
+	ErrDamaged = errors.New("is damaged")
 	// ErrUnavailable means that the database could not be used. After a write, it may or may not have committed.
 	ErrUnavailable = errors.New("the store is unavailable")
 )

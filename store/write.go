@@ -33,7 +33,7 @@ type Needs struct {
 // Change is what an operation wants committed: all of it, or none.
 type Change struct {
 	Created  []Proposal
-	Updated  []Proposal // only State, DueAt and Progress are taken
+	Updated  []Proposal // only State, DueAt and Progress are taken, unless it has just been erased
 	Entries  []Entry
 	Repeats  []Repeat
 	Jobs     []Job
@@ -63,6 +63,7 @@ func (c Change) And(other Change) Change {
 // Commit is what a transaction has just put on disk.
 type Commit struct {
 	Proposals map[policy.ID]Proposal
+	Entries   []Entry
 	Jobs      []Job
 	// PausesChanged means that a job which is waiting out a pause should look again.
 	PausesChanged bool

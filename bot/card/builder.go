@@ -58,7 +58,9 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 	c.add(Section{Rows: outcomeRows(p)})
 
 	intent, err := p.Thaw()
-	if err != nil {
+	if p.Erased() {
+		c.add(Section{Rows: []Row{{Text: prose(plain("Proposed by "), literal(p.Agent), plain(". Its content was erased at the end of its retention, "), moment(p.ErasedAt))}}})
+	} else if err != nil {
 		c.Tone = Warning
 		c.add(Section{Rows: []Row{{Text: prose(strong("The stored action no longer matches its digest. It is not shown, and cannot run."))}}})
 	} else {
@@ -72,7 +74,7 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 		c.add(Section{Heading: "The agent's own words (unverified)", Unverified: true, Bulk: true, Rows: claimRows(p.Claims)})
 		c.Buttons = b.buttons(p, now)
 	}
-	c.add(Section{Heading: historyHeading, Rows: slices.Concat(escalationRows(p), historyRows(p), overrideRows(p))})
+	c.add(Section{Heading: historyHeading, Rows: slices.Concat(escalationRows(p), historyRows(p), overrideRows(p), secondLookRows(p))})
 	c.add(Section{Heading: ledgerHeading, Rows: ledgerRows(p)})
 	return c
 }

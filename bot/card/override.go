@@ -61,10 +61,13 @@ func (b Builder) OverrideAlert(p store.Proposal) string {
 		policy.DescribeSeats(p.Override.Bypassed), p.Override.ReviewedBy, Timestamp(p.Override.ReviewDue), command.Line(command.Close, string(p.ID), "COMMENT"))
 }
 
-// ReviewNotice stands above a queue while an override's review is open.
+// ReviewNotice stands above a queue while an override's review, or a second look, is open.
 func (b Builder) ReviewNotice(p store.Proposal, now time.Time) Card {
 	c := b.Summary(p, now)
 	c.Tone, c.Status, c.Tags = Warning, "Override to review", nil
+	if p.Drawn() {
+		c.Tone, c.Status = Waiting, "Drawn for a second look"
+	}
 	c.add(Section{Rows: []Row{
 		{Text: reviewText(p, now)},
 		{Label: "To close it", Text: prose(literal(command.Line(command.Close, string(p.ID), "COMMENT")))},
@@ -73,6 +76,9 @@ func (b Builder) ReviewNotice(p store.Proposal, now time.Time) Card {
 }
 
 func reviewText(p store.Proposal, now time.Time) Text {
+	if p.Drawn() {
+		return prose(plain(sentence(approvers(p)+", and drawn for a second look")+" "), moment(p.SecondLook.DrawnAt))
+	}
 	override, due := p.Approvals()[0], plain("; the review is due ")
 	if !now.Before(p.Override.ReviewDue) {
 		due = strong("; the review is overdue since ")

@@ -79,7 +79,7 @@ func (b Builder) Pending(open []store.Proposal, pauses []store.Pause, reviews []
 	}
 	c.add(Section{Heading: "Paused", Rows: listed(pauses, maxListedOther, pauseRow)})
 	c.add(Section{Rows: listed(open, MaxListed, func(p store.Proposal) Row { return b.listRow(p, now) })})
-	c.add(Section{Heading: "Overrides to review", Rows: listed(reviews, maxListedOther, func(p store.Proposal) Row {
+	c.add(Section{Heading: "To review afterwards", Rows: listed(reviews, maxListedOther, func(p store.Proposal) Row {
 		return Row{Text: append(prose(literal(p.ID), plain(" ")), reviewText(p, now)...)}
 	})})
 	return c

@@ -85,7 +85,7 @@ func Outcome(p store.Proposal) string {
 	case store.Withdrawn:
 		return "The agent withdrew it. Nothing ran."
 	case store.Superseded:
-		return fmt.Sprintf("%s Proposal %s replaces it, and nothing ran under this one.", p.Note, p.SupersededBy)
+		return strings.TrimSpace(fmt.Sprintf("%s Proposal %s replaces it, and nothing ran under this one.", p.Note, p.SupersededBy))
 	default:
 		return "It was revoked, and nothing ran. " + p.Note
 	}
@@ -126,14 +126,15 @@ func outcomeRows(p store.Proposal) []Row {
 const historyHeading = "Decisions"
 
 var decisionVerbs = map[store.DecisionKind]string{
-	store.Approval:   "approved",
-	store.Rejection:  "rejected",
-	store.Settling:   "settled it",
-	store.Marking:    "marked it",
-	store.Editing:    "edited it",
-	store.Overriding: "overrode the review",
-	store.Closing:    "closed the after-action review",
-	store.Lapsed:     "approved, and has since lost the authority,",
+	store.Approval:     "approved",
+	store.Rejection:    "rejected",
+	store.Settling:     "settled it",
+	store.Marking:      "marked it",
+	store.Editing:      "edited it",
+	store.Overriding:   "overrode the review",
+	store.Closing:      "closed the after-action review",
+	store.LookingAgain: "took a second look",
+	store.Lapsed:       "approved, and has since lost the authority,",
 }
 
 func historyRows(p store.Proposal) []Row {

@@ -30,7 +30,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(demoCommand(), withMCPImport(initCommand()), doctorCommand(), serveCommand(), policyCommand(), mcpCommand())
+	root.AddCommand(demoCommand(), withMCPImport(initCommand()), doctorCommand(), serveCommand(), policyCommand(), auditCommand(), reportCommand(), versionCommand(), mcpCommand())
 	root.AddCommand(agentCommands()...)
 	command, err := root.ExecuteContextC(ctx)
 	if exit, chosen := errors.AsType[*exitError](err); chosen {

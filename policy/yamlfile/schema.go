@@ -81,6 +81,8 @@ func (d describer) describe(t reflect.Type) *schema {
 		return d.orVariable(&schema{Type: []string{"string"}, Pattern: `^\+?([0-9.]+(ns|us|µs|μs|ms|s|m|h|d|w))+$`})
 	case *int:
 		return d.orVariable(&schema{Type: []string{"integer", "string"}, Minimum: 1, Pattern: `^[0-9]+$`})
+	case *float64:
+		return &schema{Type: []string{"number"}}
 	case *bool:
 		return d.orVariable(&schema{Type: []string{"boolean"}})
 	default:

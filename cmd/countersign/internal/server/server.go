@@ -79,7 +79,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	chats := map[policy.Platform]bot.Chat{}
 	s.gate = bot.New(bot.Config{
 		Policy: rules, Store: db, Chats: chats, Executors: s.executors(), Callbacks: s.callbacks(), Rates: rates,
-		Sweep: config.Settings.Sweep, PublicURL: config.Settings.Public(), ConsoleURL: config.Settings.Console(),
+		Sweep: config.Settings.Sweep, Retention: config.Settings.Retention, PublicURL: config.Settings.Public(), ConsoleURL: config.Settings.Console(),
 		Clock: config.Clock, Log: config.Log,
 	})
 	if config.Settings.Slack != nil {

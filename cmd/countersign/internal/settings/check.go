@@ -24,6 +24,12 @@ func (s *Settings) check() {
 	if !isAddress(s.Listen) {
 		s.At.Key("listen").Faultf("must be host:port, such as 127.0.0.1:8080")
 	}
+	if metrics := s.At.Key("metrics_listen"); metrics.Exists() && (!isAddress(s.MetricsListen) || (s.MetricsListen == s.Listen && !strings.HasSuffix(s.Listen, ":0"))) {
+		metrics.Faultf("must be host:port, such as 127.0.0.1:9090, and differ from listen")
+	}
+	if s.OIDC != nil {
+		s.OIDC.At.Require("issuer", "client_id", "client_secret")
+	}
 	if s.PublicURL != nil && strings.Trim(s.PublicURL.Path, "/")+s.PublicURL.RawQuery+s.PublicURL.Fragment != "" {
 		s.At.Key("public_url").Faultf("must have no path or query; give Countersign a host name of its own")
 	}

@@ -17,17 +17,20 @@ import (
 
 // Settings is the file, checked and with its defaults filled in.
 type Settings struct {
-	Listen    string                            `yaml:"listen"`
-	PublicURL *URL                              `yaml:"public_url"`
-	Database  string                            `yaml:"database"`
-	Policy    string                            `yaml:"policy"`
-	Sweep     Schedule                          `yaml:"sweep"`
-	MaxBody   Size                              `yaml:"max_body"`
-	Slack     *Slack                            `yaml:"slack"`
-	Discord   *Discord                          `yaml:"discord"`
-	Agents    map[policy.AgentName]*Agent       `yaml:"agents"`
-	Executors map[policy.ExecutorName]*Executor `yaml:"executors"`
-	At        yamlfile.Place
+	Listen        string                            `yaml:"listen"`
+	PublicURL     *URL                              `yaml:"public_url"`
+	Database      string                            `yaml:"database"`
+	Policy        string                            `yaml:"policy"`
+	Sweep         Schedule                          `yaml:"sweep"`
+	MaxBody       Size                              `yaml:"max_body"`
+	MetricsListen string                            `yaml:"metrics_listen"`
+	Retention     time.Duration                     `yaml:"retention"`
+	OIDC          *OIDC                             `yaml:"oidc"`
+	Slack         *Slack                            `yaml:"slack"`
+	Discord       *Discord                          `yaml:"discord"`
+	Agents        map[policy.AgentName]*Agent       `yaml:"agents"`
+	Executors     map[policy.ExecutorName]*Executor `yaml:"executors"`
+	At            yamlfile.Place
 }
 
 // Slack is the section `slack`.
@@ -47,6 +50,14 @@ type Discord struct {
 	PublicKey     PublicKey   `yaml:"public_key"`
 	APIURL        *URL        `yaml:"api_url"`
 	At            yamlfile.Place
+}
+
+// OIDC is the section `oidc`.
+type OIDC struct {
+	Issuer       *URL        `yaml:"issuer"`
+	ClientID     string      `yaml:"client_id"`
+	ClientSecret *Credential `yaml:"client_secret"`
+	At           yamlfile.Place
 }
 
 // Agent is an entry of `agents`.

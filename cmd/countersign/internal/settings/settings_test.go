@@ -141,11 +141,11 @@ func TestFaultsNameTheirLineAndNeverASecret(t *testing.T) {
 		{shop + "headers: {Key: canary, key: canary}}}", "is set twice"},
 		{shop + "timeout: 30}}", "not a length of time"},
 
-		{"metrics_listen: :9090", `unknown key "metrics_listen"`},
+		{"metrics_listen: 9090", "must be host:port"},
 		{"discord: {bot_token: canary}", `"guild_id" is missing`},
 		{"discord: {public_key: canary}", "64 hexadecimal digits"},
-		{"oidc: {client_secret: canary}", `unknown key "oidc"`},
-		{"retention: 7d", `unknown key "retention"`},
+		{"oidc: {client_secret: canary}", `"issuer" is missing`},
+		{"retention: 7", "retention"},
 		{"agents: {a: {callback: {secret: canary}}}", `callback.secret: must be whsec_`},
 		{shop + "mcp: {command: x}}}", "must be a list"},
 	} {

@@ -1,0 +1,5 @@
+package bot
+
+import "context"
+
+func (c *core) postCheckpoint(context.Context) error { return nil }

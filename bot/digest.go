@@ -1,0 +1,5 @@
+package bot
+
+import "context"
+
+func (c *core) postDigest(context.Context) error { return nil }

@@ -1,0 +1,56 @@
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Drawn opens a second look at an approval.
+type Drawn struct{}
+
+func (Drawn) apply(m *move) {
+	m.p.SecondLook.DrawnAt = m.now
+	m.audit(store.Entry{Event: store.EventDrawn})
+	m.redraw()
+}
+
+// LookedAt ends a second look.
+type LookedAt struct{ Closure store.Decision }
+
+func (e LookedAt) apply(m *move) {
+	m.p.SecondLook.Closure = e.Closure
+	m.audit(decisionEntry(store.EventLookedAt, e.Closure))
+	m.redraw()
+}
+
+// Kept has retention come back to a proposal later.
+type Kept struct{ Until time.Time }
+
+func (e Kept) apply(m *move) { m.p.EraseAt, m.dirty = e.Until, true }
+
+// Erased removes all that an agent, a target or a reviewer wrote, and all that was derived from it. The
+// digest, the people, the codes and the times stay.
+type Erased struct{}
+
+func (Erased) apply(m *move) {
+	p := &m.p
+	p.Intent, p.Resource, p.Claims, p.Counterparties = nil, "", store.Claims{}, nil
+	p.Wording = policy.Wording{Reversibility: p.Wording.Reversibility}
+	p.Result, p.Note, p.Override.Closure.Comment, p.SecondLook.Closure.Comment = nil, "", "", ""
+	for i := range p.Decisions {
+		p.Decisions[i].Comment = ""
+	}
+	p.Amendments = slices.Clone(p.Amendments)
+	for i := range p.Amendments {
+		p.Amendments[i].Edits = nil
+	}
+	p.Verdict.Charges, p.Verdict.Reasons = nil, slices.Clone(p.Verdict.Reasons)
+	for i, code := range p.Verdict.Codes() {
+		p.Verdict.Reasons[i].Text = "Its ground was " + code + "."
+	}
+	p.Retention, m.dirty = store.Retention{ErasedAt: m.now}, true
+	m.audit(store.Entry{Event: store.EventErased})
+}

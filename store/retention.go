@@ -1,0 +1,49 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// ErrErased means that retention has erased a proposal's content.
+var ErrErased = errors.New("its content was erased at the end of its retention")
+
+// Retention is where the erasing of a proposal's content stands.
+type Retention struct {
+	// EraseAt is set on one that was old enough, and not yet finished for long enough.
+	EraseAt  time.Time `json:"erase_at,omitzero"`
+	ErasedAt time.Time `json:"erased_at,omitzero"`
+}
+
+// Erased reports whether only the proposal's digest, people, codes and times are left.
+func (r Retention) Erased() bool { return !r.ErasedAt.IsZero() }
+
+// Arrival is a proposal's place in the order in which they came.
+type Arrival struct {
+	ID  policy.ID
+	Seq int64
+}
+
+// ArrivedAfter lists the proposals that follow the one with that Seq.
+func (s *Store) ArrivedAfter(ctx context.Context, seq int64, limit int) (arrivals []Arrival, err error) {
+	err = s.read(ctx).Model(&proposalRow{}).Where("seq > ?", seq).Order("seq").Limit(limit).Find(&arrivals).Error
+	return arrivals, unavailable(err)
+}
+
+// ToErase lists the proposals whose EraseAt has come.
+func (s *Store) ToErase(ctx context.Context, now time.Time, limit int) (ids []policy.ID, err error) {
+	err = s.read(ctx).Model(&proposalRow{}).Where("erase_at <= ?", now.UnixMicro()).Order("erase_at").Limit(limit).Pluck("id", &ids).Error
+	return ids, unavailable(err)
+}
+
+// DropOldPages empties SQLite's log, which holds pages as they were before an erasure. PostgreSQL leaves
+// that to its vacuum.
+func (s *Store) DropOldPages(ctx context.Context) error {
+	if s.shared() {
+		return nil
+	}
+	return s.chore(ctx, func() error { return s.writing.WithContext(ctx).Exec("PRAGMA wal_checkpoint(TRUNCATE)").Error })
+}

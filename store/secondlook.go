@@ -1,0 +1,23 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// SecondLook is the check of an approval that was drawn by lot.
+type SecondLook struct {
+	DrawnAt time.Time `json:"drawn_at"`
+	Closure Decision  `json:"closure,omitzero"`
+}
+
+// Drawn reports whether the proposal's approval was drawn for a second look.
+func (p Proposal) Drawn() bool { return !p.SecondLook.DrawnAt.IsZero() }
+
+// AwaitsSecondLook reports whether it was drawn, and nobody has closed that.
+func (p Proposal) AwaitsSecondLook() bool { return p.Drawn() && p.SecondLook.Closure.At.IsZero() }
+
+// AwaitingSecondLook lists such proposals, the latest first.
+func (s *Store) AwaitingSecondLook(ctx context.Context, limit int) ([]Proposal, error) {
+	return proposals(s.read(ctx).Where("drawn_at IS NOT NULL").Order("drawn_at DESC").Limit(limit))
+}

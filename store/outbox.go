@@ -47,6 +47,8 @@ const (
 type Notice struct {
 	Title string `json:"title"`
 	Text  string `json:"text"`
+	// Routine notices are no alerts, and keep their lines apart.
+	Routine bool `json:"routine,omitzero"`
 }
 
 type jobRow struct {

@@ -156,6 +156,13 @@ func (b Builder) Notice(job store.Job) Card {
 		Status:   "Alert",
 		Sections: []Section{{Rows: []Row{{Text: prose(plain(sentence(job.Notice.Text)))}}}},
 	}
+	if job.Notice.Routine {
+		c.Tone, c.Status, c.Sections[0].Rows = Neutral, "For the record", nil
+		for line := range strings.SplitSeq(job.Notice.Text, "\n") {
+			c.Sections[0].Rows = append(c.Sections[0].Rows, Row{Text: prose(plain(sentence(line)))})
+		}
+		c.Sections[0].Rows = slices.DeleteFunc(c.Sections[0].Rows, func(row Row) bool { return len(row.Text) == 0 })
+	}
 	if job.Proposal != "" {
 		c.Footer = b.footer(job.Proposal, "")
 	}

@@ -77,7 +77,7 @@ var specs = []Spec{
 		{Incident, "The incident's reference", false, false},
 		{Code, "The reason code", false, true},
 	}, false},
-	{Close, "End the after-action review of someone else's override", []Option{
+	{Close, "End the review of someone else's override, or a second look", []Option{
 		proposalOption, {Comment, "What the review found", true, false},
 	}, true},
 	{Pause, "Deny new proposals and hold approved ones", []Option{scopeOption}, true},

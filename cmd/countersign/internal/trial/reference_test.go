@@ -3,26 +3,27 @@ package trial_test
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/trial"
-	"github.com/countersign-bot/countersign/policy"
 )
 
-func TestTheReferencePolicyPassesItsCases(t *testing.T) {
+func TestTheReferenceFilesLoadUnchangedAndPassTheirCases(t *testing.T) {
 	data := os.Getenv("COUNTERSIGN_TEST_DATA")
 	if data == "" {
 		t.Skip("COUNTERSIGN_TEST_DATA is not set; it names a folder beside example/policy.yaml")
 	}
-	path := filepath.Join(data, "..", "example", "policy.yaml")
-	text, err := os.ReadFile(path)
+	for _, name := range []string{"SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "DISCORD_BOT_TOKEN", "SUPPORT_BOT_TOKEN", "RELEASE_BOT_TOKEN", "SHOP_KEY"} {
+		t.Setenv(name, "a-made-up-value-for-"+name)
+	}
+	t.Setenv("BACKOFFICE_SECRET", "whsec_"+strings.Repeat("c2Vj", 8))
+	loaded, err := settings.Load(filepath.Join(data, "..", "example", "countersign.yaml"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	unbuilt := regexp.MustCompile(`, sample: [0-9.]+`) // oversight.sample is refused until it works
-	rules, err := policy.Parse(path, unbuilt.ReplaceAll(text, nil), nil)
+	rules, err := loaded.LoadPolicy()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -104,7 +104,7 @@ func (c *core) onProposal(ctx context.Context, cmd Command, plan func(person) st
 	case p.ID == "":
 		return c.refuse(ctx, who, who.explain(errNoSuchProposal))
 	}
-	return c.act(ctx, who, p.ID, func(e *edit) (Answer, *policy.Refusal) {
+	return c.act(ctx, who, p, func(e *edit) (Answer, *policy.Refusal) {
 		if !who.in(c.readers(e.Proposal)...) {
 			return Answer{}, who.explain(errNoSuchProposal)
 		}

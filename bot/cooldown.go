@@ -48,6 +48,9 @@ func (e *edit) rejections(within policy.Period) (row []policy.Rejection) {
 // noteDecision lets a rejection begin or lengthen a cool-down, and an approval end it.
 func (e *edit) noteDecision() {
 	latest := store.Repeat{Key: cooldownOf(e.Proposal)}
+	if earlier, err := e.view.Repeat(latest.Key); err == nil && e.State != store.Rejected && (earlier == nil || earlier.Proposal == "") {
+		return
+	}
 	if e.State == store.Rejected {
 		if row := e.rejections(e.Plan.Cooldown); len(row) > 0 {
 			e.apply(lifecycle.RejectedAgain{After: row[0].ID})

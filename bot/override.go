@@ -58,7 +58,7 @@ func (o overrides) prepare(ctx context.Context, cmd Command) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	return o.act(ctx, who, p.ID, func(e *edit) (Answer, *policy.Refusal) {
+	return o.act(ctx, who, p, func(e *edit) (Answer, *policy.Refusal) {
 		prepared := store.PreparedOverride{Decision: who.decision(store.Overriding, o.Policy.Overrides.Commanders, e), ExpiresAt: e.now.Add(o.Policy.Overrides.Expires)}
 		prepared.Decision.Incident, prepared.Decision.Reason.Code = cmd.arg(command.Incident), cmd.arg(command.Code)
 		if refusal := o.check(e, who, &prepared.Decision, open); refusal != nil {

@@ -71,7 +71,7 @@ func (c *core) click(ctx context.Context, click Click) (Answer, error) {
 		}
 		do = b.cast
 	}
-	return c.act(ctx, who, p.ID, func(e *edit) (Answer, *policy.Refusal) {
+	return c.act(ctx, who, p, func(e *edit) (Answer, *policy.Refusal) {
 		if request.Digest != e.Digest || !click.cameFromCardOf(e.Proposal) {
 			return Answer{}, errForeignClick
 		}

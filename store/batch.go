@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,6 +19,7 @@ import (
 type batch struct {
 	view    *View
 	head    *head
+	builder *gorm.DB
 	replica string
 	commit  Commit
 
@@ -30,17 +32,25 @@ type batch struct {
 	revisions []Revision
 }
 
-func newBatch(tx *gorm.DB, h head, replica string) *batch {
+func (s *Store) newBatch(tx sender) *batch {
 	return &batch{
-		view: newView(tx, &h), head: &h, replica: replica,
+		view: newView(tx, s.memo), builder: s.builder, replica: s.replica,
 		commit:  Commit{Proposals: map[policy.ID]Proposal{}},
 		created: map[policy.ID]bool{},
 		repeats: map[RepeatKey]Repeat{},
 	}
 }
 
-// run leaves an operation's own error with its request. The error that it returns undoes the whole batch.
-func (b *batch) run(requests []*request) error {
+func (h *head) query() statement {
+	return statement{
+		sql:  "SELECT id, seq, hash, last_job, pauses, edition FROM head",
+		into: []any{&h.ID, &h.Seq, &h.Hash, &h.LastJob, &h.Pauses, &h.Edition}, each: func() {},
+	}
+}
+
+// run returns the batch's writes. It leaves an operation's own error with its request; the error that it
+// returns undoes the whole batch.
+func (b *batch) run(requests []*request) ([]statement, error) {
 	var all Needs
 	for _, r := range requests {
 		all.Proposals = append(all.Proposals, r.needs.Proposals...)
@@ -49,20 +59,23 @@ func (b *batch) run(requests []*request) error {
 		all.Tallies = append(all.Tallies, r.needs.Tallies...)
 	}
 	if err := b.view.load(all); err != nil {
-		return err
+		return nil, err
+	}
+	if b.head = b.view.head; b.head.ID == 0 {
+		return nil, errors.New("the head of the audit chain is missing")
 	}
 	for _, r := range requests {
 		var change Change
 		if change, r.err = b.attempt(r); b.view.failure != nil {
-			return b.view.failure
+			return nil, b.view.failure
 		}
 		if r.err == nil {
 			if err := b.stage(change); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	return b.flush()
+	return b.writes()
 }
 
 func (b *batch) attempt(r *request) (change Change, err error) {
@@ -116,7 +129,7 @@ func (b *batch) check(change Change) error {
 func (b *batch) stage(change Change) error {
 	for _, p := range change.Created {
 		p.Seq = b.head.Seq + 1 + int64(slices.IndexFunc(change.Entries, func(e Entry) bool { return e.Proposal == p.ID }))
-		b.created[p.ID] = true
+		p.thawing, b.created[p.ID] = newThawing(p.Intent, p.Digest), true
 		b.put(p)
 	}
 	for _, update := range change.Updated {
@@ -177,42 +190,45 @@ func (b *batch) put(p Proposal) {
 	}
 }
 
-func (b *batch) flush() error {
-	if b.view.failure != nil {
-		return b.view.failure
-	}
+func (b *batch) writes() ([]statement, error) {
 	proposals, err := b.proposalRows()
-	if err != nil {
-		return err
+	if err = cmp.Or(b.view.failure, err); err != nil {
+		return nil, err
 	}
-	repeats, tallies, tx := slices.Collect(maps.Values(b.repeats)), b.view.additions(), b.view.tx
-
-	statements := []struct {
-		rows int
-		run  func() *gorm.DB
-	}{
-		{len(proposals), func() *gorm.DB { return tx.Clauses(overwrite(changingColumns...)).Create(proposals) }},
-		{len(b.erased), func() *gorm.DB { return tx.Clauses(overwrite(erasedColumns...)).Create(b.erased) }},
-		{len(repeats), func() *gorm.DB { return tx.Clauses(overwrite("proposal_id", "content")).Create(repeats) }},
-		{len(tallies), func() *gorm.DB { return tx.Clauses(addToTally).Create(tallies) }},
-		{len(b.entries), func() *gorm.DB { return tx.Create(b.entries) }},
-		{len(b.revisions), func() *gorm.DB { return tx.Create(b.revisions) }},
-		{len(b.jobs), func() *gorm.DB { return tx.Create(b.jobs) }},
-		{len(b.finished), func() *gorm.DB { return tx.Where("id IN ?", b.finished).Delete(&jobRow{}) }},
-		{len(b.entries) + len(b.jobs), func() *gorm.DB {
-			return tx.Exec("UPDATE head SET seq = ?, hash = ?, last_job = ?, pauses = ?, edition = ?",
-				b.head.Seq, b.head.Hash, b.head.LastJob, b.head.Pauses, b.head.Edition)
-		}},
+	db := b.builder
+	dryRuns := slices.Concat(
+		inserts(db, proposals, overwrite(changingColumns...)),
+		inserts(db, b.erased, overwrite(erasedColumns...)),
+		inserts(db, slices.Collect(maps.Values(b.repeats)), overwrite("proposal_id", "content")),
+		inserts(db, b.view.additions(), addToTally),
+		inserts(db, b.entries),
+		inserts(db, b.revisions),
+		inserts(db, b.jobs),
+	)
+	if len(b.finished) > 0 {
+		dryRuns = append(dryRuns, db.Exec("DELETE FROM jobs WHERE id IN ?", b.finished))
 	}
-	err = errNothingToCommit
-	for _, statement := range statements {
-		if statement.rows > 0 {
-			if err = statement.run().Error; err != nil {
-				break
-			}
+	if len(b.entries)+len(b.jobs) > 0 {
+		dryRuns = append(dryRuns, db.Exec("UPDATE head SET seq = ?, hash = ?, last_job = ?, pauses = ?, edition = ?",
+			b.head.Seq, b.head.Hash, b.head.LastJob, b.head.Pauses, b.head.Edition))
+	}
+	if len(dryRuns) == 0 {
+		return nil, errNothingToCommit
+	}
+	writes := make([]statement, len(dryRuns))
+	for i, dryRun := range dryRuns {
+		if writes[i], err = built(dryRun); err != nil {
+			return nil, err
 		}
 	}
-	return err
+	return writes, nil
+}
+
+func inserts[Row any](db *gorm.DB, rows []Row, clauses ...clause.Expression) (dryRuns []*gorm.DB) {
+	for some := range slices.Chunk(rows, pageSize) {
+		dryRuns = append(dryRuns, db.Clauses(clauses...).Create(some))
+	}
+	return dryRuns
 }
 
 // proposalRows leaves out the intent and terms of a proposal that is already stored: one upsert then
@@ -229,6 +245,10 @@ func (b *batch) proposalRows() ([]proposalRow, error) {
 			return nil, err
 		}
 		rows = append(rows, row)
+		if stored := b.view.rows[id]; stored != nil {
+			row.Seq, row.Agent, row.Action, row.Resource, row.Terms, row.Intent = stored.Seq, stored.Agent, stored.Action, stored.Resource, stored.Terms, stored.Intent
+		}
+		b.view.memo.keep(row, p)
 	}
 	return rows, nil
 }

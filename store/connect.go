@@ -25,6 +25,9 @@ type connections struct {
 	dialect         goose.Dialect
 	writing, reader *gorm.DB
 	pools           []*sql.DB
+	line            line
+	// builder executes nothing: it writes the SQL that the line sends.
+	builder *gorm.DB
 }
 
 // IsURL reports whether a `database` setting names a PostgreSQL server rather than a file.
@@ -52,21 +55,32 @@ func connect(ctx context.Context, database string) (connections, error) {
 			Logger:                 logger.Discard, // its lines quote values
 			SkipDefaultTransaction: true,
 			DisableAutomaticPing:   true,
-			CreateBatchSize:        500,
 		})
 	}
 	var err error
 	if c.writing, err = open(1); err == nil {
 		c.reader, err = open(maxReaders)
 	}
+	if err == nil && !c.shared() { // its line keeps a connection to itself
+		_, err = open(1)
+	}
 	if err != nil {
 		return c, errors.Join(err, c.close())
 	}
+	if c.shared() {
+		c.line = &postgresLine{pool: c.pools[0]}
+	} else {
+		c.line = newSQLiteLine(c.pools[2])
+	}
+	c.builder = c.writing.Session(&gorm.Session{DryRun: true})
 	return c, nil
 }
 
 func (c connections) close() error {
 	var errs []error
+	if c.line != nil {
+		errs = append(errs, c.line.close())
+	}
 	for _, pool := range c.pools {
 		errs = append(errs, pool.Close())
 	}

@@ -58,7 +58,7 @@ func TestCommitsAreDurable(t *testing.T) {
 func TestPostgresKeepsNoPlanFromWhenItsTablesWereEmpty(t *testing.T) {
 	db := storetest.Postgres(t)
 	s := db.Open(t)
-	db.Exec(t, `ALTER TABLE audit_entries ADD CONSTRAINT replanned CHECK (current_setting('plan_cache_mode') = 'force_custom_plan')`)
+	db.Exec(t, `ALTER TABLE audit_entries ADD CONSTRAINT replanned CHECK (current_setting('enable_seqscan') = 'off')`)
 	is(t, write(t, s, just(creation(pending("a")))), nil)
 }
 

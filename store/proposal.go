@@ -43,6 +43,8 @@ type Proposal struct {
 	Intent policy.Frozen
 	Terms
 	Progress
+
+	thawing *thawing // may be nil
 }
 
 // Terms are fixed when a proposal is admitted. Like its intent, they are never written again, except to be erased.
@@ -204,7 +206,7 @@ func (p Proposal) Thaw() (policy.Intent, error) {
 	if p.Erased() {
 		return policy.Intent{}, ErrErased
 	}
-	intent, err := p.Intent.Thaw(p.Digest)
+	intent, err := p.thawing.thaw(p.Intent, p.Digest)
 	if err == nil && (intent.ID != p.ID || intent.Agent != p.Agent || intent.Action != p.Action ||
 		intent.Resource != p.Resource || !intent.ExpiresAt.Equal(p.ExpiresAt)) {
 		return policy.Intent{}, policy.ErrAltered

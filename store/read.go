@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -18,7 +20,14 @@ const pageSize = 500
 
 // Proposal returns one proposal, or ErrNotFound.
 func (s *Store) Proposal(ctx context.Context, id policy.ID) (Proposal, error) {
-	return oneProposal(s.read(ctx), id)
+	var row proposalRow
+	switch err := s.byID.QueryRowContext(ctx, id).Scan(row.contentFields()...); {
+	case errors.Is(err, sql.ErrNoRows):
+		return Proposal{}, ErrNotFound
+	case err != nil:
+		return Proposal{}, unavailable(err)
+	}
+	return s.memo.proposal(row)
 }
 
 func oneProposal(db *gorm.DB, id policy.ID) (Proposal, error) {

@@ -71,6 +71,23 @@ func audienceColumn(groups ...policy.GroupName) string {
 	return column.String() + " "
 }
 
+// contentColumns are those that a proposal is made from. The others only serve searches.
+const contentColumns = "id, seq, agent, action, resource, state, due_at, progress, terms, intent"
+
+func (r *proposalRow) contentFields() []any {
+	return []any{&r.ID, &r.Seq, &r.Agent, &r.Action, &r.Resource, &r.State, &r.DueAt, &r.Progress, &r.Terms, &r.Intent}
+}
+
+func (r proposalRow) content() proposalRow {
+	if !r.DueAt.Valid {
+		r.DueAt.Int64 = 0
+	}
+	return proposalRow{
+		ID: r.ID, Seq: r.Seq, Agent: r.Agent, Action: r.Action, Resource: r.Resource, State: r.State, DueAt: r.DueAt,
+		Progress: r.Progress, Terms: r.Terms, Intent: r.Intent,
+	}
+}
+
 func (r proposalRow) proposal() (Proposal, error) {
 	p := Proposal{
 		ID: policy.ID(r.ID), Seq: r.Seq, Agent: policy.AgentName(r.Agent), Action: policy.ActionName(r.Action),
@@ -82,5 +99,6 @@ func (r proposalRow) proposal() (Proposal, error) {
 	if err := errors.Join(json.Unmarshal([]byte(r.Terms), &p.Terms), json.Unmarshal([]byte(r.Progress), &p.Progress)); err != nil {
 		return Proposal{}, fmt.Errorf("proposal %s %w: %w", r.ID, ErrDamaged, err)
 	}
+	p.thawing = newThawing(p.Intent, p.Digest)
 	return p, nil
 }

@@ -10,6 +10,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"database/sql"
 	"errors"
 	"fmt"
 	"sync"
@@ -38,6 +39,9 @@ func unavailable(err error) error {
 type Store struct {
 	connections
 	replica string
+	memo    memo
+	// byID is prepared, since every click and every wait runs it.
+	byID *sql.Stmt
 
 	requests chan *request
 	chores   chan func()
@@ -60,11 +64,17 @@ func Open(ctx context.Context, database string) (*Store, error) {
 	if err := migrate(ctx, conns); err != nil {
 		return nil, errors.Join(fmt.Errorf("migrate the database: %w", err), conns.close())
 	}
+	byID, err := conns.reader.ConnPool.PrepareContext(ctx, "SELECT "+contentColumns+" FROM proposals WHERE id = $1")
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open the database: %w", err), conns.close())
+	}
 
 	running, stop := context.WithCancel(context.Background())
 	s := &Store{
 		connections: conns,
 		replica:     rand.Text(),
+		memo:        newMemo(),
+		byID:        byID,
 		requests:    make(chan *request),
 		chores:      make(chan func()),
 		stop:        stop,

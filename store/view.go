@@ -1,15 +1,8 @@
 package store
 
 import (
-	"slices"
-
-	"gorm.io/gorm"
-
 	"github.com/countersign-bot/countersign/policy"
 )
-
-// maxKeysInQuery is well within what both databases take as parameters.
-const maxKeysInQuery = 5000
 
 // RepeatKey is what makes a request the repeat of an earlier one.
 type RepeatKey string
@@ -25,8 +18,9 @@ type Repeat struct {
 // View is the records as an operation sees them: what is on disk, and the changes of the operations before
 // it in the batch. What was not announced in [Needs] is loaded on demand.
 type View struct {
-	tx   *gorm.DB
-	head *head
+	tx   sender
+	memo memo
+	head *head // nil until the first load
 	// failure is a query's error. It ends the transaction, whatever the operation makes of it.
 	failure error
 
@@ -37,10 +31,10 @@ type View struct {
 	tallies, added map[TallyKey]int // on disk, and by this batch
 }
 
-func newView(tx *gorm.DB, h *head) *View {
+func newView(tx sender, memo memo) *View {
 	return &View{
 		tx:        tx,
-		head:      h,
+		memo:      memo,
 		rows:      map[policy.ID]*proposalRow{},
 		proposals: map[policy.ID]Proposal{},
 		repeats:   map[RepeatKey]*Repeat{},
@@ -61,7 +55,7 @@ func (v *View) Proposal(id policy.ID) (Proposal, error) {
 	if v.rows[id] == nil {
 		return Proposal{}, ErrNotFound
 	}
-	p, err := v.rows[id].proposal()
+	p, err := v.memo.proposal(*v.rows[id])
 	if err == nil {
 		v.proposals[id] = p
 	}
@@ -89,50 +83,53 @@ func (v *View) Unsettled(action policy.ActionName, resource string) (policy.ID, 
 
 // load fetches whatever of the needs it has not seen yet, with one query for each kind.
 func (v *View) load(needs Needs) error {
-	ids := slices.Clip(needs.Proposals)
-	if keys := claim(v.repeats, needs.Repeats); len(keys) > 0 {
-		for _, repeat := range find[Repeat](v, v.tx.Where("id IN ?", keys)) {
-			v.repeats[repeat.Key] = &repeat
-			if repeat.Proposal != "" {
-				ids = append(ids, repeat.Proposal)
+	var queries []statement
+	var repeated []policy.ID
+	query := func(text, column string, keys []string, each func(), into ...any) {
+		condition, list := v.tx.among(column, keys)
+		queries = append(queries, statement{text + condition, []any{list}, into, each})
+	}
+	if v.head == nil {
+		v.head = &head{}
+		queries = append(queries, v.head.query())
+	}
+	if keys := claim(v.repeats, needs.Repeats); keys != nil {
+		var repeat Repeat
+		query("SELECT id, proposal_id, content FROM repeats WHERE ", "id", keys, func() {
+			if v.repeats[repeat.Key] = new(repeat); repeat.Proposal != "" {
+				repeated = append(repeated, repeat.Proposal)
 			}
-		}
+		}, &repeat.Key, &repeat.Proposal, &repeat.Content)
 	}
-	if resources := claim(v.unsettled, needs.Unsettled); len(resources) > 0 {
-		query := v.tx.Select("id", "resource").Where("state = 'indeterminate' AND resource IN ?", resources)
-		for _, row := range find[proposalRow](v, query) {
-			v.unsettled[row.Resource] = append(v.unsettled[row.Resource], policy.ID(row.ID))
-		}
+	if resources := claim(v.unsettled, needs.Unsettled); resources != nil {
+		var id, resource string
+		query("SELECT id, resource FROM proposals WHERE state = 'indeterminate' AND ", "resource", resources,
+			func() { v.unsettled[resource] = append(v.unsettled[resource], policy.ID(id)) }, &id, &resource)
 	}
-	for keys := range slices.Chunk(claim(v.tallies, needs.Tallies), maxKeysInQuery) {
-		for _, tally := range find[Tally](v, v.tx.Where("id IN ?", keys)) {
-			v.tallies[tally.Key] = tally.Count
-		}
+	if keys := claim(v.tallies, needs.Tallies); keys != nil {
+		var tally Tally
+		query("SELECT id, count FROM tallies WHERE ", "id", keys, func() { v.tallies[tally.Key] = tally.Count }, &tally.Key, &tally.Count)
 	}
-	if ids = claim(v.rows, ids); len(ids) > 0 {
-		for _, row := range find[proposalRow](v, v.tx.Where("id IN ?", ids)) {
-			v.rows[policy.ID(row.ID)] = &row
-		}
+	if ids := claim(v.rows, needs.Proposals); ids != nil {
+		var row proposalRow
+		query("SELECT "+contentColumns+" FROM proposals WHERE ", "id", ids, func() { v.rows[policy.ID(row.ID)] = new(row) }, row.contentFields()...)
+	}
+	if v.failure == nil && queries != nil {
+		v.failure = unavailable(v.tx.send(queries...))
+	}
+	if repeated != nil {
+		return v.load(Needs{Proposals: repeated})
 	}
 	return v.failure
 }
 
 // claim marks the keys as seen, and returns those that were not.
-func claim[K comparable, V any](seen map[K]V, keys []K) []K {
-	var fresh []K
+func claim[K ~string, V any](seen map[K]V, keys []K) (fresh []string) {
 	for _, key := range keys {
 		if _, known := seen[key]; !known {
 			var none V
-			seen[key], fresh = none, append(fresh, key)
+			seen[key], fresh = none, append(fresh, string(key))
 		}
 	}
 	return fresh
-}
-
-func find[Row any](v *View, query *gorm.DB) []Row {
-	var rows []Row
-	if v.failure == nil {
-		v.failure = unavailable(query.Find(&rows).Error)
-	}
-	return rows
 }

@@ -161,21 +161,19 @@ var errNothingToCommit = errors.New("nothing to commit")
 // commit runs the requests in one transaction, and leaves each with its own result. It returns an error
 // only if the database itself is failing.
 func (s *Store) commit(requests []*request) error {
+	ctx, cancel := context.WithTimeout(context.Background(), transactionTimeout)
+	defer cancel()
 	var b *batch
-	var workErr error
-	err := s.transact(func(tx *gorm.DB, h head) error {
-		b = newBatch(tx, h, s.replica)
-		workErr = b.run(requests)
-		return workErr
+	err := s.line.transact(ctx, func(tx sender) ([]statement, error) {
+		b = s.newBatch(tx)
+		return b.run(requests)
 	})
 	switch {
 	case err == nil:
 		(*s.onCommit.Load())(b.commit)
 	case errors.Is(err, errNothingToCommit):
-	case workErr == nil: // it could not begin, or its commit went unanswered
+	case errors.Is(err, errUncertain):
 		s.uncertain = true
-		return fail(requests, err)
-	case errors.Is(err, context.DeadlineExceeded): // trying it in parts would multiply the wait
 		return fail(requests, err)
 	case len(requests) == 1:
 		requests[0].err = unavailable(err)
@@ -197,7 +195,7 @@ func fail(requests []*request, err error) error {
 	return err
 }
 
-// transact runs work while holding the lock on the head.
+// transact is for chores. It runs work while holding the lock on the head.
 func (s *Store) transact(work func(tx *gorm.DB, h head) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), transactionTimeout)
 	defer cancel()

@@ -1,0 +1,81 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+// plannedOnce is safe for the writer alone, all of whose statements go by an index.
+const plannedOnce = `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off`
+
+// postgresLine sends statements together, so that a transaction takes two round trips: one to lock and
+// load, and one to write and commit.
+type postgresLine struct {
+	pool  *sql.DB
+	tuned *pgx.Conn
+}
+
+func (l *postgresLine) transact(ctx context.Context, work func(sender) ([]statement, error)) error {
+	pooled, err := l.pool.Conn(ctx)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errUncertain, err)
+	}
+	defer pooled.Close() // the pool drops a connection that is left in a transaction
+	return pooled.Raw(func(driverConn any) error {
+		conn := driverConn.(*stdlib.Conn).Conn()
+		if conn != l.tuned {
+			if _, err := conn.Exec(ctx, plannedOnce); err != nil {
+				return fmt.Errorf("%w: %w", errUncertain, err)
+			}
+			l.tuned = conn
+		}
+		tx := &pipeline{ctx: ctx, conn: conn, opening: []statement{{sql: "BEGIN"}, {sql: "SELECT FROM head FOR UPDATE"}}}
+		err := tx.finish(work(tx))
+		if conn.PgConn().TxStatus() != 'I' {
+			_, _ = conn.Exec(ctx, "ROLLBACK")
+		}
+		return err
+	})
+}
+
+func (*postgresLine) close() error { return nil }
+
+type pipeline struct {
+	ctx  context.Context
+	conn *pgx.Conn
+	// opening goes with the first statements.
+	opening []statement
+}
+
+func (p *pipeline) finish(writes []statement, err error) error {
+	if err != nil {
+		return err
+	}
+	return p.send(append(writes, statement{sql: "COMMIT"})...)
+}
+
+func (p *pipeline) send(statements ...statement) error {
+	var batch pgx.Batch
+	for _, s := range append(p.opening, statements...) {
+		if queued := batch.Queue(s.sql, s.args...); s.each != nil {
+			queued.Query(func(result pgx.Rows) error { return s.read(result) })
+		}
+	}
+	p.opening = nil
+	err := p.conn.SendBatch(p.ctx, &batch).Close()
+	// Only the server's own refusal, on a connection that is still in its transaction, proves that nothing was committed.
+	if _, refused := errors.AsType[*pgconn.PgError](err); err != nil && (!refused || p.conn.IsClosed() || p.conn.PgConn().TxStatus() != 'E') {
+		return fmt.Errorf("%w: %w", errUncertain, err)
+	}
+	return err
+}
+
+func (*pipeline) among(column string, keys []string) (string, any) {
+	return column + " = ANY($1)", keys
+}

@@ -51,7 +51,7 @@ func (c courier) deliverCard(ctx context.Context, task *outbox.Task) error {
 			return c.failed(ctx, task, p.Cards[i], err)
 		}
 	}
-	var needs store.Needs
+	needs := store.Needs{Unhurried: true}
 	if task.Kind == store.PostCard {
 		needs.Tallies = []store.TallyKey{failingKey(task.Channel)}
 	}

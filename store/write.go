@@ -15,6 +15,7 @@ import (
 
 const (
 	maxBatch           = 128
+	unhurriedWait      = 2 * time.Millisecond
 	transactionTimeout = 10 * time.Second
 )
 
@@ -28,6 +29,9 @@ type Needs struct {
 	Repeats   []RepeatKey
 	Unsettled []string // resources
 	Tallies   []TallyKey
+	// Unhurried is for a write that nobody is waiting on. It may wait a moment, to share the next commit
+	// rather than stand in its way.
+	Unhurried bool
 }
 
 // Change is what an operation wants committed: all of it, or none.
@@ -142,15 +146,31 @@ func (s *Store) runWriter() {
 	}
 }
 
-// gather takes the requests that are already waiting. It never waits for more.
+// gather takes the requests that are already waiting. It waits for more only while none is in a hurry.
 func (s *Store) gather(first *request) []*request {
 	requests := []*request{first}
+	var patience <-chan time.Time
+	if first.needs.Unhurried {
+		patience = time.After(unhurriedWait)
+	}
 	for len(requests) < maxBatch {
-		select {
-		case r := <-s.requests:
-			requests = append(requests, r)
-		default:
-			return requests
+		var r *request
+		if patience == nil {
+			select {
+			case r = <-s.requests:
+			default:
+			}
+		} else {
+			select {
+			case r = <-s.requests:
+			case <-patience:
+			}
+		}
+		if r == nil {
+			break
+		}
+		if requests = append(requests, r); !r.needs.Unhurried {
+			patience = nil
 		}
 	}
 	return requests

@@ -35,6 +35,9 @@ func Examine(ctx context.Context, database string) (Schema, error) {
 	return Schema{version, newest}, err
 }
 
+// NewestSchema returns the version that [Open] migrates to.
+func NewestSchema() (int64, error) { return newestMigration() }
+
 func newestMigration() (int64, error) {
 	names, err := fs.Glob(migrations, "migrations/*.sql")
 	if err != nil {

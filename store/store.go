@@ -14,7 +14,9 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"golang.org/x/time/rate"
 	"gorm.io/gorm"
 )
 
@@ -46,13 +48,29 @@ type Store struct {
 	stopped  <-chan struct{}
 	writer   sync.WaitGroup
 
+	probes     rate.Sometimes
+	probeFault atomic.Pointer[error]
+
 	// Only the writer goroutine touches these.
 	leased    bool // this replica has held a lease before
 	uncertain bool // a commit may have added jobs that were never handed over
 }
 
-// Open connects to a postgres:// URL or an SQLite file, and brings its schema up to date.
+// Open connects to a postgres:// URL or an SQLite file, and brings its schema up to date. It refuses a copy
+// from a backup with [ErrCopy].
 func Open(ctx context.Context, database string) (*Store, error) {
+	s, err := OpenToRestore(ctx, database)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.requireOriginal(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// OpenToRestore is [Open] for a database that may be a copy. Its jobs must not be run.
+func OpenToRestore(ctx context.Context, database string) (*Store, error) {
 	conns, err := connect(ctx, database)
 	if err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
@@ -69,6 +87,7 @@ func Open(ctx context.Context, database string) (*Store, error) {
 		chores:      make(chan func()),
 		stop:        stop,
 		stopped:     running.Done(),
+		probes:      rate.Sometimes{Interval: probeEvery},
 	}
 	s.OnCommit(func(Commit) {})
 	s.writer.Go(s.runWriter)
@@ -85,6 +104,25 @@ func (s *Store) Close() error {
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {
 	return unavailable(s.read(ctx).Take(&head{}).Error)
+}
+
+const (
+	probeEvery   = time.Second
+	probeTimeout = 2 * time.Second
+)
+
+// Probe reports whether the database takes a write. However many ask, it makes one a second at most.
+func (s *Store) Probe(ctx context.Context) error {
+	s.probes.Do(func() {
+		// Others get this answer too, so it must not depend on the patience of whoever asked first.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+		defer cancel()
+		err := s.Write(ctx, Needs{}, func(*View) (Change, error) {
+			return Change{Tallies: []Tally{{Key: NewTallyKey("probes"), Count: 1}}}, nil
+		})
+		s.probeFault.Store(&err)
+	})
+	return *s.probeFault.Load()
 }
 
 func (s *Store) read(ctx context.Context) *gorm.DB { return s.reader.WithContext(ctx) }

@@ -27,11 +27,14 @@ func main() {
 	root := &cobra.Command{
 		Use:           "countersign",
 		Short:         "An approval gate for AI agents",
+		Version:       thisBuild().Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	root.AddCommand(demoCommand(), withMCPImport(initCommand()), doctorCommand(), serveCommand(), policyCommand(), auditCommand(), reportCommand(), versionCommand(), mcpCommand())
+	root.AddCommand(backupCommand(), restoreCommand())
 	root.AddCommand(agentCommands()...)
+	offerCompletions(root)
 	command, err := root.ExecuteContextC(ctx)
 	if exit, chosen := errors.AsType[*exitError](err); chosen {
 		printError(exit.cause)

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"context"
 	"errors"
-	"log/slog"
 	"net"
 	"os"
 	"os/signal"
@@ -14,11 +14,12 @@ import (
 
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/server"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/starter"
 )
 
 func serveCommand() *cobra.Command {
 	command := &cobra.Command{Use: "serve", Short: "Run the gate", Args: cobra.NoArgs}
-	path := configFlag(command)
+	path, logs := configFlag(command), logFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		hangUps := make(chan os.Signal, 1)
 		signal.Notify(hangUps, syscall.SIGHUP)
@@ -29,16 +30,20 @@ func serveCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := starter.RefusePlaceholders(loaded); err != nil {
+			return err
+		}
 		listener, err := net.Listen("tcp", loaded.Listen)
 		if err != nil {
 			return err
 		}
-		log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+		log := logs.logger(command.ErrOrStderr())
 		s, err := server.New(command.Context(), server.Config{Settings: loaded, Clock: clockwork.NewRealClock(), Log: log, Reload: hangUps})
 		if err != nil {
 			return errors.Join(err, listener.Close())
 		}
-		log.Info("listening", "address", listener.Addr().String())
+		log.Info("listening", "address", listener.Addr().String(), "version", thisBuild().Version)
+		defer context.AfterFunc(command.Context(), func() { log.Info("stopping once the calls in flight have ended") })()
 		return s.Serve(command.Context(), listener)
 	}
 	return command

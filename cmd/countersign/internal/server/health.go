@@ -10,27 +10,42 @@ import (
 
 func live(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
 
-// ready answers 503 with a line for each part that cannot do its job.
+// ready answers 503 with a line for each part that cannot do its job. A load balancer asks with
+// ?exclude=chat, since an outage of the platform would take every replica away, and the console with them.
 func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
-	defer cancel()
-
-	var faults []string
-	if err := s.store.Ping(ctx); err != nil {
-		s.config.Log.Error("the database does not answer", "error", err) // the cause names hosts and users, and anyone can ask
-		faults = append(faults, "database: it does not answer")
-	}
-	if !s.gate.HasPolicy() {
-		faults = append(faults, "policy: this replica cannot load the one in force")
-	}
-	for _, link := range s.links {
-		if err := link.ready(); err != nil {
-			faults = append(faults, fmt.Sprintf("%s: %v", link.platform, err))
-		}
+	faults := s.ownFaults(r.Context())
+	if r.URL.Query().Get("exclude") != "chat" {
+		faults = append(faults, s.chatFaults()...)
 	}
 	if len(faults) > 0 {
 		http.Error(w, strings.Join(faults, "\n"), http.StatusServiceUnavailable)
 		return
 	}
 	live(w, r)
+}
+
+// ownFaults leaves the database's errors to the log: they name hosts and users, and anyone can ask.
+func (s *Server) ownFaults(ctx context.Context) (faults []string) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if err := s.store.Ping(ctx); err != nil {
+		s.config.Log.Error("the database does not answer", "error", err)
+		faults = append(faults, "database: it does not answer")
+	} else if err := s.store.Probe(ctx); err != nil {
+		s.config.Log.Error("the database takes no writes", "error", err)
+		faults = append(faults, "database: it can be read but not written; its disk may be full, or it may be read-only or locked")
+	}
+	if !s.gate.HasPolicy() {
+		faults = append(faults, "policy: this replica cannot load the one in force")
+	}
+	return faults
+}
+
+func (s *Server) chatFaults() (faults []string) {
+	for _, link := range s.links {
+		if err := link.ready(); err != nil {
+			faults = append(faults, fmt.Sprintf("%s: %v", link.platform, err))
+		}
+	}
+	return faults
 }

@@ -1,0 +1,27 @@
+package lifecycle
+
+import "github.com/countersign-bot/countersign/store"
+
+// Restored makes sure that a proposal which was open in a backup never runs: it may have done so since.
+type Restored struct{}
+
+func (Restored) apply(m *move) {
+	entry := store.Entry{Event: store.EventRestored}
+	if m.p.State == store.Approved { // its approval is taken to be used up
+		m.enter(store.Executing, entry)
+		m.p.Attempts, m.p.Held = append(m.p.Attempts, store.Attempt{StartedAt: m.now}), false
+	}
+	switch m.p.State {
+	case store.Pending:
+		m.p.Note = "That holds only up to the backup from which the database was restored. " +
+			"It may have been approved and run since: check the target before it is proposed again."
+		m.enter(store.Revoked, entry)
+	case store.Executing: // with no follow-up, which could end in a resend
+		m.enter(outcomeState(m.p, store.Unknown), entry)
+		if n := len(m.p.Attempts); n > 0 {
+			m.p.Attempts[n-1].Outcome, m.p.Attempts[n-1].Detail = store.Unknown, "the database was restored from an earlier backup"
+		}
+	default:
+		m.stopFollowing(entry)
+	}
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/jonboulle/clockwork"
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/restore"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
+)
+
+func restoreCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "restore [FILE]",
+		Short: "Make a backup safe to serve",
+		Long: "Make a backup safe to serve. What was open in it may have run since, so it is ended, and everything is paused.\n" +
+			"Stop every server first. For SQLite, name the backup. For PostgreSQL, load the dump with pg_restore, and name no file.",
+		Args: cobra.MaximumNArgs(1),
+	}
+	options := restore.Options{Clock: clockwork.NewRealClock()}
+	path, out := configFlag(command), outputFlag(command)
+	command.Flags().BoolVar(&options.Snapshot, "snapshot", false, "the database came from a snapshot or a point-in-time recovery, which cannot be detected")
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		if len(args) == 1 {
+			options.File = args[0]
+		}
+		if options.Settings, err = settings.Load(*path); err != nil {
+			return err
+		}
+		done, err := restore.Run(command.Context(), options)
+		return out.result(restoration(done), err)
+	}
+	return command
+}
+
+type restoration bot.Restoration
+
+func (r restoration) WriteText(out io.Writer) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, p := range r.Ended {
+		fmt.Fprintf(table, "%s\t%s\twas %s\tis %s\n", card.Visible(string(p.ID)), card.Visible(string(p.Action)), p.Was, p.State)
+	}
+	fmt.Fprintf(table, "Restored. Ended %s that may have run since the backup.\n", english.Plural(len(r.Ended), "open proposal", ""))
+	if r.Paused {
+		fmt.Fprintln(table, "Everything is paused. Start the server, check the targets and the agents, and then type: /countersign resume")
+	} else {
+		fmt.Fprintln(table, "Nothing is paused, since the policy names nobody who could resume. Check the targets and the agents before you start the server.")
+	}
+	return table.Flush()
+}

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Backup writes a consistent copy of an SQLite database to a new file that only its owner can read. It holds
+// up no writer. [Open] refuses the copy until it has been restored.
+func Backup(ctx context.Context, database, file string) (err error) {
+	if _, err := os.Stat(database); err != nil {
+		return err
+	}
+	if file, err = filepath.Abs(file); err != nil {
+		return err
+	}
+	for _, name := range []string{file, file + "-wal"} { // SQLite would play another database's log into the copy
+		if _, err := os.Lstat(name); err == nil {
+			return &fs.PathError{Op: "will not overwrite", Path: name, Err: fs.ErrExist}
+		}
+	}
+
+	// The copy gets its name last, so that one which is half-made or unmarked is never taken for a backup.
+	folder, err := os.MkdirTemp(filepath.Dir(file), ".countersign-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
+	draft := filepath.Join(folder, "copy")
+	if err := vacuumInto(ctx, database, draft); err != nil {
+		return fmt.Errorf("copy %s: %w", database, err)
+	}
+	if err := markFile(ctx, draft); err != nil {
+		return err
+	}
+	claim, err := os.OpenFile(file, os.O_CREATE|os.O_EXCL, 0o600) // a rename alone would replace a newcomer
+	if err != nil {
+		return err
+	}
+	return errors.Join(claim.Close(), os.Rename(draft, file))
+}
+
+func vacuumInto(ctx context.Context, database, file string) error {
+	pool, err := openReadOnly(database)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	if _, err := schemaVersion(ctx, pool); err != nil {
+		return fmt.Errorf("it cannot be read as a Countersign database: %w", err)
+	}
+	if err := createPrivately(file); err != nil {
+		return err
+	}
+	_, err = pool.ExecContext(ctx, "VACUUM INTO ?", file)
+	return err
+}
+
+func markFile(ctx context.Context, file string) error {
+	pool, _, err := dialSQLite(file)
+	if err != nil {
+		return err
+	}
+	_, err = pool.ExecContext(ctx, markAsCopy)
+	return errors.Join(err, pool.Close())
+}

@@ -31,7 +31,7 @@ kubernetes() {
   token=$(openssl rand -hex 16)
   echo "$token,admin,admin,system:masters" >"$work/tokens"
   openssl genrsa -out "$work/key" 2048 2>/dev/null
-  trap 'jobs -p | xargs kill -KILL; wait 2>/dev/null' EXIT
+  trap '{ jobs -p | xargs kill -KILL; wait; } 2>/dev/null' EXIT
   etcd --data-dir "$work/etcd" --listen-peer-urls "http://127.0.0.1:$((port + 2))" \
     --{listen,advertise}-client-urls="http://127.0.0.1:$((port + 1))" &>"$work/etcd.log" &
   kube-apiserver --etcd-servers "http://127.0.0.1:$((port + 1))" --{bind,advertise}-address=127.0.0.1 --secure-port "$port" \

@@ -44,8 +44,9 @@ type Config struct {
 
 // Gate is one replica of Countersign.
 type Gate struct {
-	Agents  *Agents
-	Reviews *Reviews
+	Agents   *Agents
+	Reviews  *Reviews
+	Measures *Measures
 
 	outbox    *outbox.Runner
 	snapshots *snapshots
@@ -69,9 +70,11 @@ func New(config Config) *Gate {
 	s := newSnapshots(config)
 	g := &Gate{Agents: newAgents(s), Reviews: &Reviews{s}, snapshots: s}
 	g.outbox = outbox.New(config.Store, config.Clock, config.Log, newRouter(s).route)
+	g.Measures = &Measures{snapshots: s, outbox: g.outbox}
 	config.Store.OnCommit(func(commit store.Commit) {
 		g.outbox.Committed(commit)
 		g.Agents.waiters.committed(commit)
+		g.Measures.committed(commit)
 	})
 	return g
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/measure"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -78,7 +79,11 @@ func (c *core) click(ctx context.Context, click Click) (Answer, error) {
 		if i := e.CardIn(click.Channel); i >= 0 && e.Cards[i].FilesOwed && request.Verb == card.Approve {
 			return Answer{}, policy.Refuse(incomplete, "Its files are not here yet, so it cannot be approved.")
 		}
-		return do(e)
+		answer, refusal := do(e)
+		if refusal != nil && refusal.Ground == tooLate && request.Verb == card.Approve && (e.State == store.Approved || len(e.Attempts) > 0) {
+			refusal.Ground = measure.DuplicateClick // unlike a click on what expired, it asks for a second run
+		}
+		return answer, refusal
 	})
 }
 

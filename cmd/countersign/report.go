@@ -1,5 +1,66 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"time"
 
-func reportCommand() *cobra.Command { return &cobra.Command{Use: "report"} }
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-bot/countersign/bot/measure"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const defaultReportPeriod = 30 * measure.Day
+
+func reportCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "report",
+		Short: "Show how well review is working",
+		Long: "Show how well review is working: waits, rejections and edits, trouble, overrides and workload.\n" +
+			"It only reads, so it is safe beside a running server.",
+		Example: "  countersign report --by action\n  countersign report --from 2026-03-01 --to 2026-04-01 --json",
+		Args:    cobra.NoArgs,
+	}
+	settingsPath, out := configFlag(command), outputFlag(command)
+	from := command.Flags().String("from", "", "the period's start: a `date` in UTC, or an RFC 3339 time (default 30 days before its end)")
+	to := command.Flags().String("to", "", "the `date` or time before which it ends (default now)")
+	by := command.Flags().String("by", string(measure.ByTier), "break the figures down by `tier|group|action`")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		now := time.Now().UTC()
+		dimension, err := measure.ParseDimension(*by)
+		if err != nil {
+			return fmt.Errorf("--by: %w", err)
+		}
+		period, err := reportPeriod(*from, *to, now)
+		if err != nil {
+			return err
+		}
+		return out.result(fromArchive(command.Context(), *settingsPath, func(_ *settings.Settings, archive *store.Archive) (report, error) {
+			return measure.Read(command.Context(), archive.MeasureSource(), period, dimension, now)
+		}))
+	}
+	return command
+}
+
+func reportPeriod(from, to string, now time.Time) (period measure.Period, err error) {
+	if period.To, err = periodBound("--to", to, now); err != nil {
+		return period, err
+	}
+	if period.From, err = periodBound("--from", from, period.To.Add(-defaultReportPeriod)); err == nil && !period.From.Before(period.To) {
+		err = fmt.Errorf("--from must be before the period's end, %s", period.To.Format(time.RFC3339))
+	}
+	return period, err
+}
+
+func periodBound(flag, text string, unset time.Time) (time.Time, error) {
+	if text == "" {
+		return unset, nil
+	}
+	for _, layout := range []string{time.DateOnly, time.RFC3339} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return at.UTC(), nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%s: %q is neither a date like 2026-03-01 nor a time like 2026-03-01T09:00:00Z", flag, text)
+}

@@ -14,16 +14,20 @@ import (
 
 const drainTimeout = 5 * time.Second
 
+// site is an address and what is served there.
+type site struct {
+	listener net.Listener
+	handler  http.Handler
+}
+
 // Serve answers on the listener until ctx ends. It then lets the calls in flight finish, and closes the database.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	web := &http.Server{
-		Handler:           s.Mux,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       time.Minute,
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
+	defer s.closeUpstreams()
+	s.Console.ServeMeasures(s.gate.Measures)
+	others, err := s.listenForMetrics()
+	if err != nil {
+		return errors.Join(err, listener.Close(), s.store.Close(), s.unlock())
 	}
-	closeUnusedOnShutdown(web)
 
 	parts, ctx := errgroup.WithContext(ctx)
 	// The platforms' links outlive the listener, so that a click that it took still gets its reply.
@@ -33,24 +37,44 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	for _, link := range s.links {
 		parts.Go(func() error { return link.run(linked) })
 	}
+	for _, other := range others {
+		parts.Go(func() error { return s.serveSite(ctx, other) })
+	}
 	parts.Go(func() error {
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		defer unlink()
+		return s.serveSite(ctx, site{listener, s.Mux})
+	})
+	return errors.Join(parts.Wait(), s.store.Close(), s.unlock())
+}
+
+// serveSite returns once ctx has ended or the listener has failed, and the calls in flight have had their time.
+func (s *Server) serveSite(ctx context.Context, at site) error {
+	web := &http.Server{
+		Handler:           at.handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
+	}
+	closeUnusedOnShutdown(web)
+
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error {
+		if err := web.Serve(at.listener); !errors.Is(err, http.ErrServerClosed) {
 			return err
 		}
 		return nil
 	})
 	parts.Go(func() error {
-		defer unlink()
 		<-ctx.Done()
-		draining, cancel := context.WithTimeout(linked, drainTimeout)
+		draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 		defer cancel()
 		if web.Shutdown(draining) != nil {
 			return web.Close()
 		}
 		return nil
 	})
-	defer s.closeUpstreams()
-	return errors.Join(parts.Wait(), s.store.Close(), s.unlock())
+	return parts.Wait()
 }
 
 // closeUnusedOnShutdown spares a shutdown the wait for connections that browsers open ahead of need.

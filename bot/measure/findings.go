@@ -1,0 +1,119 @@
+package measure
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/policy"
+)
+
+const (
+	// minSample is the fewest decisions that anything is said about, for a reviewer, their peers or an action.
+	minSample = 20
+	// A reviewer stands out who approves this many more of each hundred than their peers, or is this many times as fast.
+	approvalGap, speedFactor = 15, 4
+)
+
+// Findings are reasons to take a closer look. They prove nothing.
+type Findings struct {
+	Standouts  []Standout  `json:"reviewers"`
+	Candidates []Candidate `json:"always_approved"`
+}
+
+// Standout is a reviewer who may be rubber-stamping. Their peers are all others who decided for the same group.
+type Standout struct {
+	*Workload    `json:",inline"`
+	ApprovesMore bool  `json:"approves_more"`
+	Faster       bool  `json:"faster"`
+	PeerApproved int   `json:"peers_approved"`
+	PeerTimes    Times `json:"peers_time_to_decide"`
+}
+
+// Candidate is an action whose review changed nothing.
+type Candidate struct {
+	Action   policy.ActionName `json:"action"`
+	Approved int               `json:"approved"`
+}
+
+func (l *Ledger) findings() Findings { return Findings{l.standouts(), l.candidates()} }
+
+func (l *Ledger) standouts() (standouts []Standout) {
+	reviewers := l.reviewers()
+	for _, w := range reviewers {
+		if w.Times.Count < minSample {
+			continue
+		}
+		var peers Workload
+		for _, other := range reviewers {
+			if other != w && other.Group == w.Group {
+				peers.merge(other)
+			}
+		}
+		own, theirs := w.Times.Count, peers.Times.Count
+		s := Standout{
+			Workload: w, PeerApproved: peers.Approved, PeerTimes: peers.Times,
+			ApprovesMore: 100*(w.Approved*theirs-peers.Approved*own) >= approvalGap*own*theirs,
+			Faster:       w.Times.median()*speedFactor <= peers.Times.median() && peers.Times.median() > 0,
+		}
+		if theirs >= minSample && (s.ApprovesMore || s.Faster) {
+			standouts = append(standouts, s)
+		}
+	}
+	return standouts
+}
+
+func (l *Ledger) candidates() (candidates []Candidate) {
+	belowCommit := map[string]int{}
+	for key, f := range l.Figures {
+		if policy.Commit.Above(key.Tier) {
+			belowCommit[string(key.Action)] += f.Counts[Approvals]
+		}
+	}
+	for _, row := range l.rows(ByAction) {
+		trouble := row.Counts[Rejections] + row.Counts[Edits] + row.Counts[Incidents] + row.Counts[UnreviewedIncidents] + row.Counts[Reversals]
+		if trouble == 0 && belowCommit[row.Name] >= minSample {
+			candidates = append(candidates, Candidate{policy.ActionName(row.Name), belowCommit[row.Name]})
+		}
+	}
+	return candidates
+}
+
+func (s Standout) String() string {
+	var ways []string
+	if s.ApprovesMore {
+		ways = append(ways, "approves more")
+	}
+	if s.Faster {
+		ways = append(ways, "decides faster")
+	}
+	return fmt.Sprintf("%s %s than others for %s: approved %d of %d, in a median of %s. The others approved %d of %d, in %s.",
+		card.Brief(s.Name), strings.Join(ways, " and "), card.Brief(string(s.Group)),
+		s.Approved, s.Times.Count, s.Times.text(50), s.PeerApproved, s.PeerTimes.Count, s.PeerTimes.text(50))
+}
+
+func (c Candidate) String() string {
+	return fmt.Sprintf("%s was approved %d times, and never rejected or edited. It is a candidate for a shadow allow rule.", card.Brief(string(c.Action)), c.Approved)
+}
+
+// Lines words at most so many findings of each kind, and says how many more there are.
+func (f Findings) Lines(most int) []string {
+	lines := append(firstOf(f.Standouts, most, "more reviewer stands out", "more reviewers stand out"),
+		firstOf(f.Candidates, most, "more action is always approved", "more actions are always approved")...)
+	if len(lines) == 0 {
+		return []string{fmt.Sprintf("Nothing stands out among the reviewers and actions with %d decisions or more.", minSample)}
+	}
+	return lines
+}
+
+func firstOf[T fmt.Stringer](findings []T, most int, one, many string) (lines []string) {
+	for _, finding := range findings[:min(most, len(findings))] {
+		lines = append(lines, finding.String())
+	}
+	if more := len(findings) - most; more > 0 {
+		lines = append(lines, english.Plural(more, one, many)+": see countersign report.")
+	}
+	return lines
+}

@@ -62,7 +62,7 @@ func (c *Console) showMeasures(w http.ResponseWriter, r *http.Request, s session
 		Charts: []barChart{decisionsChart(dashboard.Days), firstReviewChart(dashboard.Total.FirstReview)},
 	}
 	if dashboard.Scope.Everything {
-		view.Notes = append(dashboard.Findings.Lines(math.MaxInt), dashboard.Owed)
+		view.Notes = append(dashboard.Findings.Lines(), dashboard.Owed)
 	}
 	if !dashboard.ReadUpTo.IsZero() {
 		view.Behind = card.Timestamp(dashboard.ReadUpTo)
@@ -80,12 +80,12 @@ func decisionsChart(days []measure.Daily) barChart {
 }
 
 func firstReviewChart(times measure.Times) barChart {
-	chart := barChart{Title: "Time to first review", Axis: "Up to", Series: []string{"Proposals"}}
+	chart := barChart{Title: "Time to first review", Axis: "Wait", Series: []string{"Proposals"}}
 	shorter := 0
 	for _, bound := range append(slices.Clip(measure.Bounds), time.Duration(math.MaxInt64)) {
 		label, within := "more", times.Within(bound)
 		if bound < math.MaxInt64 {
-			label = measure.Span(bound)
+			label = "≤" + measure.Span(bound)
 		}
 		chart.add(label, within-shorter)
 		shorter, chart.Ticks = within, append(chart.Ticks, label)

@@ -31,6 +31,6 @@ func Digest(ctx context.Context, source store.MeasureSource, period Period, now 
 	return store.Notice{
 		Routine: true,
 		Title:   "Reviews in the week to " + period.To.UTC().Format("2 Jan 2006"),
-		Text:    strings.Join(slices.Concat([]string{lead}, ledger.findings().Lines(digestFindings), []string{Owed(open)}), "\n"),
+		Text:    strings.Join(slices.Concat([]string{lead}, ledger.findings().rawLines(digestFindings), []string{Owed(open)}), "\n"),
 	}, err
 }

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
@@ -90,16 +91,35 @@ func (s Standout) String() string {
 		ways = append(ways, "decides faster")
 	}
 	return fmt.Sprintf("%s %s than others for %s: approved %d of %d, in a median of %s. The others approved %d of %d, in %s.",
-		card.Brief(s.Name), strings.Join(ways, " and "), card.Brief(string(s.Group)),
+		short(s.Name), strings.Join(ways, " and "), short(s.Group),
 		s.Approved, s.Times.Count, s.Times.text(50), s.PeerApproved, s.PeerTimes.Count, s.PeerTimes.text(50))
 }
 
 func (c Candidate) String() string {
-	return fmt.Sprintf("%s was approved %d times, and never rejected or edited. It is a candidate for a shadow allow rule.", card.Brief(string(c.Action)), c.Approved)
+	return fmt.Sprintf("%.80s was approved %d times, and never rejected or edited. It is a candidate for a shadow allow rule.", c.Action, c.Approved)
 }
 
-// Lines words at most so many findings of each kind, and says how many more there are.
-func (f Findings) Lines(most int) []string {
+// short keeps a name to one line, and to a length that fits a digest even if every letter is spelt out.
+func short[Name ~string](name Name) string {
+	const most = 32
+	letters := []rune(strings.Join(strings.Fields(string(name)), " "))
+	if len(letters) > most {
+		letters = append(letters[:most-1], '…')
+	}
+	return string(letters)
+}
+
+// Lines words every finding, fit to be shown.
+func (f Findings) Lines() []string {
+	lines := f.rawLines(math.MaxInt)
+	for i, line := range lines {
+		lines[i] = card.Visible(line)
+	}
+	return lines
+}
+
+// rawLines words at most so many findings of each kind, and says how many more there are.
+func (f Findings) rawLines(most int) []string {
 	lines := append(firstOf(f.Standouts, most, "more reviewer stands out", "more reviewers stand out"),
 		firstOf(f.Candidates, most, "more action is always approved", "more actions are always approved")...)
 	if len(lines) == 0 {

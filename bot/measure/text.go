@@ -3,7 +3,6 @@ package measure
 import (
 	"fmt"
 	"io"
-	"math"
 	"strings"
 	"text/tabwriter"
 
@@ -26,7 +25,7 @@ func (r Report) WriteText(w io.Writer) error {
 				fmt.Fprintf(out, "  %s\n", strings.Join(cells, "\t"))
 			}
 		}
-		fmt.Fprintf(out, "\nWorth a look\n  %s\n", strings.Join(r.Findings.Lines(math.MaxInt), "\n  "))
+		fmt.Fprintf(out, "\nWorth a look\n  %s\n", strings.Join(r.Findings.Lines(), "\n  "))
 	}
 	fmt.Fprintf(out, "\n%s\n", strings.TrimSpace(Owed(r.Open)+"\n"+r.Caveat()))
 	return out.Flush()

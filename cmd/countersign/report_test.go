@@ -1,0 +1,27 @@
+package main
+
+import (
+	"net"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestAReportIsReadBesideARunningServer(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Files:               []string{filepath.Join("testdata", "report.txtar")},
+		RequireExplicitExec: true,
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"propose": postProposal},
+		Setup: func(env *testscript.Env) error {
+			free, err := net.Listen("tcp", "127.0.0.1:0")
+			if err != nil {
+				return err
+			}
+			env.Setenv("ADDRESS", free.Addr().String())
+			env.Setenv("TOKEN", strings.Repeat("t0", 16))
+			return free.Close()
+		},
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/command"
 	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/bot/measure"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -51,10 +52,8 @@ func (c *core) warnOfTrouble(e *edit, before store.Proposal) {
 		summary, card.Evidence(e.Proposal), command.Line(command.Settle, string(e.ID), "executed|failed")))
 }
 
-const digestMismatch = "digest_mismatch"
-
 func (c *core) revokeAltered(e *edit) {
-	e.apply(lifecycle.Revoked{Codes: []string{digestMismatch}, Note: "The stored action no longer matched the digest that was shown."})
+	e.apply(lifecycle.Revoked{Codes: []string{measure.DigestMismatch}, Note: "The stored action no longer matched the digest that was shown."})
 	c.alertAltered(e)
 }
 

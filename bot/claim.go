@@ -9,18 +9,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/bot/measure"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
 
 // reportWithin is how long after its claim an agent has to report the outcome.
 const reportWithin = 15 * time.Minute
-
-// The grounds for refusing a claim.
-const (
-	argsMismatch   policy.Ground = "args_mismatch"
-	duplicateClaim policy.Ground = "duplicate_claim"
-)
 
 // ErrNotNow means that a check before the claim could not be made. The approval is not used up.
 var ErrNotNow = errors.New("a check could not be made just now")
@@ -51,11 +46,11 @@ func (c *core) claim(ctx context.Context, p store.Proposal, args jsontext.Value)
 		case !e.Plan.Caller:
 			refuse(notApplicable, "Countersign runs this action itself, so there is nothing to claim")
 		case len(e.Attempts) > 0:
-			refuse(duplicateClaim, "it has been claimed already, and must not be run again")
+			refuse(measure.DuplicateClaim, "it has been claimed already, and must not be run again")
 		case !e.Claimable() || !p.Claimable():
 			refuse(notApplicable, fmt.Sprintf("it is %s, and only what is approved can be claimed", p.State))
 		case checks.intact(e) && !policy.SameArgs(checks.intent.Args, args):
-			refuse(argsMismatch, "these are not the arguments that were approved; run exactly those in the proposal's args, or propose again")
+			refuse(measure.ArgsMismatch, "these are not the arguments that were approved; run exactly those in the proposal's args, or propose again")
 		default:
 			if c.reserve(e, checks, reportWithin); e.err != nil {
 				e.err = fmt.Errorf("%w: %w", ErrNotNow, e.err)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/bot/measure"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -118,7 +119,7 @@ func (c *core) reserve(e *edit, checks preflight, lasting time.Duration) {
 func (c *core) reserveResend(e *edit, checks preflight, lasting time.Duration) {
 	switch {
 	case !checks.intact(e):
-		e.apply(lifecycle.GaveUp{Code: digestMismatch})
+		e.apply(lifecycle.GaveUp{Code: measure.DigestMismatch})
 		c.alertAltered(e)
 	case c.outdated(e.Proposal, checks.intent) != "":
 		e.apply(lifecycle.GaveUp{Code: "outdated"})

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/command"
 	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/bot/measure"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -67,7 +68,7 @@ func (c *core) roleOf(p store.Proposal, who person) policy.GroupName {
 	return groups[slices.IndexFunc(groups, func(group policy.GroupName) bool { return who.in(group) })]
 }
 
-var marks = policy.ReasonCodes{{Code: "reversed", Label: "It was reversed"}, {Code: "incident", Label: "It was part of an incident"}}
+var marks = policy.ReasonCodes{{Code: measure.MarkReversed, Label: "It was reversed"}, {Code: measure.MarkIncident, Label: "It was part of an incident"}}
 
 // mark notes what became of an action that ran, for the measures.
 func (c *core) mark(ctx context.Context, cmd Command) (Answer, error) {

@@ -102,6 +102,8 @@ type Progress struct {
 	Escalations []Escalation `json:"escalations,omitempty"`
 	// EarlierRejection is the one before this proposal's own, in the same cool-down.
 	EarlierRejection policy.ID `json:"earlier_rejection,omitzero"`
+	// Restored is set on one that was pending in a backup, and so was revoked without knowing its later fate.
+	Restored bool `json:"restored,omitzero"`
 	// Note says why the proposal was revoked or superseded.
 	Note         string         `json:"note,omitzero"`
 	SupersededBy policy.ID      `json:"superseded_by,omitzero"`

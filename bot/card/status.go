@@ -87,6 +87,10 @@ func Outcome(p store.Proposal) string {
 	case store.Superseded:
 		return strings.TrimSpace(fmt.Sprintf("%s Proposal %s replaces it, and nothing ran under this one.", p.Note, p.SupersededBy))
 	default:
+		if p.Restored {
+			return "It was waiting in the backup from which the database was restored, and will not run now. " +
+				"It may have been approved and run since: check the target before it is proposed again."
+		}
 		return "It was revoked, and nothing ran. " + p.Note
 	}
 }

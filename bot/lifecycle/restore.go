@@ -13,8 +13,7 @@ func (Restored) apply(m *move) {
 	}
 	switch m.p.State {
 	case store.Pending:
-		m.p.Note = "That holds only up to the backup from which the database was restored. " +
-			"It may have been approved and run since: check the target before it is proposed again."
+		m.p.Restored = true
 		m.enter(store.Revoked, entry)
 	case store.Executing: // with no follow-up, which could end in a resend
 		m.enter(outcomeState(m.p, store.Unknown), entry)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/http"
-	"net/url"
 
 	"github.com/countersign-bot/countersign/adapters/metrics"
 )
@@ -21,18 +19,9 @@ func (s *Server) listenForMetrics() ([]site, error) {
 		return nil, fmt.Errorf("metrics_listen: %w", err)
 	}
 	s.config.Log.Info("serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")
-	return []site{{listener, metrics.New(metrics.Config{Measures: s.gate.Measures, Ready: s.answersReady, Log: s.config.Log})}}, nil
+	return []site{{listener, metrics.New(metrics.Config{Measures: s.gate.Measures, Ready: s.isReady, Log: s.config.Log})}}, nil
 }
 
-// answersReady asks /readyz itself, so that the metric can never disagree with it.
-func (s *Server) answersReady(ctx context.Context) bool {
-	answer, request := statusOnly{http.StatusOK}, http.Request{URL: &url.URL{Path: "/readyz"}}
-	s.ready(&answer, request.WithContext(ctx))
-	return answer.status == http.StatusOK
+func (s *Server) isReady(ctx context.Context) bool {
+	return len(s.ownFaults(ctx))+len(s.chatFaults()) == 0
 }
-
-type statusOnly struct{ status int }
-
-func (*statusOnly) Header() http.Header            { return http.Header{} }
-func (*statusOnly) Write(body []byte) (int, error) { return len(body), nil }
-func (w *statusOnly) WriteHeader(status int)       { w.status = status }

@@ -117,7 +117,7 @@ func TestWhatRanAfterABackupDoesNotRunAgainAfterItsRestore(t *testing.T) {
 				}
 
 				w.opsGoBackTo(file, after, 3)
-				w.answered(bob, card, card.Buttons[0], "revoked")
+				w.answered(bob, card, card.Buttons[0], "will not run now")
 				w.opsDrain()
 				w.slack.WaitMessage(security, "restored from a backup")
 				w.slack.WaitMessage(support, "An action may have happened")

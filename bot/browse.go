@@ -22,14 +22,67 @@ func (r *Reviews) Show(ctx context.Context, viewer policy.Account, id policy.ID)
 }
 
 func (c *core) page(ctx context.Context, viewer policy.Account, id policy.ID) (card.Card, error) {
-	p, err := c.load(ctx, id)
+	p, err := c.loadFor(ctx, viewer, id)
 	if err != nil {
 		return card.Card{}, err
 	}
-	if readers := c.readers(p); !c.vouch(ctx, viewer, false, readers).in(readers...) {
-		return card.Card{}, ErrNotFound
-	}
 	return c.pages.Traced(c.pages.Proposal(p, c.now()), p), nil
+}
+
+// loadFor returns ErrNotFound for a proposal that is not the viewer's business.
+func (c *core) loadFor(ctx context.Context, viewer policy.Account, id policy.ID) (store.Proposal, error) {
+	p, err := c.load(ctx, id)
+	if err != nil {
+		return store.Proposal{}, err
+	}
+	if readers := c.readers(p); !c.vouch(ctx, viewer, false, readers).in(readers...) {
+		return store.Proposal{}, ErrNotFound
+	}
+	return p, nil
+}
+
+// Timeline returns every step of a proposal, if it is the viewer's business.
+func (r *Reviews) Timeline(ctx context.Context, viewer policy.Account, id policy.ID) (card.Timeline, error) {
+	return under(r.snapshots, func(c *core) (card.Timeline, error) {
+		p, err := c.loadFor(ctx, viewer, id)
+		if err != nil {
+			return card.Timeline{}, err
+		}
+		trail, err := c.Store.TrailOf(ctx, p)
+		return c.pages.Timeline(p, trail, c.now()), err
+	})
+}
+
+// OpenReviews are the checks that people still owe on what has been let through.
+type OpenReviews struct {
+	Overrides []card.Card // the soonest due first
+	// Oversees is set for the members of oversight, who alone get SecondLooks.
+	Oversees    bool
+	SecondLooks []card.Card // the latest first
+	// MoreSecondLooks is set if older ones were left out.
+	MoreSecondLooks bool
+}
+
+// OpenReviews lists the open overrides that the viewer may read, and for oversight the second looks.
+func (r *Reviews) OpenReviews(ctx context.Context, viewer policy.Account) (OpenReviews, error) {
+	c := r.snapshots.current()
+	who := c.vouch(ctx, viewer, false, c.Policy.GroupNames())
+	overridden, err := c.Store.UnderReview(ctx)
+	open := OpenReviews{Oversees: who.in(c.Policy.Oversight)}
+	for _, p := range overridden {
+		if who.in(c.readers(p)...) {
+			open.Overrides = append(open.Overrides, c.pages.ReviewNotice(p, c.now()))
+		}
+	}
+	if err != nil || !open.Oversees {
+		return open, err
+	}
+	drawn, err := c.Store.AwaitingSecondLook(ctx, queuePage+1)
+	open.MoreSecondLooks = len(drawn) > queuePage
+	for _, p := range drawn[:min(len(drawn), queuePage)] {
+		open.SecondLooks = append(open.SecondLooks, c.pages.ReviewNotice(p, c.now()))
+	}
+	return open, err
 }
 
 // Queue returns what the viewer's groups own or must decide. Oversight sees everything.

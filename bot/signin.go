@@ -40,3 +40,74 @@ func (r *Reviews) RedeemTicket(ctx context.Context, ticket string) (policy.Princ
 		return who, r.snapshots.record(ctx, store.Entry{Event: store.EventSignedIn, By: who})
 	}
 }
+
+// Email is what an OpenID Connect issuer says of a visitor.
+type Email struct {
+	Address  string
+	Verified bool
+}
+
+var (
+	errUnverifiedEmail = policy.Refuse("unverified_email", "Your identity provider does not say that your e-mail address is verified.")
+	errUnknownEmail    = policy.Refuse("unknown_email", "Nobody under people in the policy has your e-mail address.")
+)
+
+// NotAdmittedError says why someone may not sign in.
+type NotAdmittedError struct{ *policy.Refusal }
+
+func (e NotAdmittedError) Error() string { return e.Text }
+
+// AdmitByEmail returns the person whose verified address it is, or a [NotAdmittedError]. Either is audited.
+func (r *Reviews) AdmitByEmail(ctx context.Context, email Email) (policy.Principal, error) {
+	return under(r.snapshots, func(c *core) (policy.Principal, error) {
+		who, refusal := c.holderOf(ctx, email)
+		if refusal == nil {
+			return who.Who, c.record(ctx, store.Entry{Event: store.EventSignedIn, By: who.Who, Groups: who.Groups, Codes: []string{byOIDC}})
+		}
+		entry := who.refused(refusal).Entry()
+		entry.Codes = append(entry.Codes, byOIDC)
+		if err := c.record(ctx, entry); err != nil {
+			return "", err
+		}
+		return "", NotAdmittedError{refusal}
+	})
+}
+
+// byOIDC marks the audit entries of sign-ins through the issuer.
+const byOIDC = "oidc"
+
+func (c *core) holderOf(ctx context.Context, email Email) (person, *policy.Refusal) {
+	listed := c.Policy.ByEmail(email.Address)
+	switch {
+	case !email.Verified:
+		return person{}, errUnverifiedEmail
+	case listed == "":
+		return person{}, errUnknownEmail
+	}
+	who := c.vouch(ctx, policy.Account{Platform: policy.Console, ID: string(listed)}, false, c.Policy.GroupNames())
+	if len(who.Groups) == 0 {
+		return who, who.explain(errInNoGroup)
+	}
+	return who, nil
+}
+
+// Session is one sign-in to the console.
+type Session struct {
+	ID      policy.Digest
+	Who     policy.Principal
+	Expires time.Time
+}
+
+// EndSession ends a session on every replica, and for every copy of its cookie.
+func (r *Reviews) EndSession(ctx context.Context, s Session) error {
+	c := r.snapshots.current()
+	if err := c.Store.EndSession(ctx, s.ID, c.now(), s.Expires); err != nil {
+		return err
+	}
+	return r.snapshots.record(ctx, store.Entry{Event: store.EventSignedOut, By: s.Who})
+}
+
+// SessionEnded reports whether someone has signed out of the session.
+func (r *Reviews) SessionEnded(ctx context.Context, s Session) (bool, error) {
+	return r.snapshots.current().Store.SessionEnded(ctx, s.ID)
+}

@@ -172,3 +172,20 @@ func proposals(query *gorm.DB) ([]Proposal, error) {
 	}
 	return found, nil
 }
+
+// Sum adds up counters.
+func (s *Store) Sum(ctx context.Context, keys []TallyKey) (sum int64, err error) {
+	var tallies []Tally
+	err = s.read(ctx).Where("id IN ?", keys).Find(&tallies).Error
+	for _, tally := range tallies {
+		sum += int64(tally.Count)
+	}
+	return sum, unavailable(err)
+}
+
+// RevisionOf returns the revision that was published as that edition.
+func (s *Store) RevisionOf(ctx context.Context, edition Edition) (Revision, error) {
+	var revision Revision
+	err := s.read(ctx).Where("published_at + id = ?", edition).Order("id DESC").Take(&revision).Error
+	return revision, unavailable(err)
+}

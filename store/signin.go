@@ -59,3 +59,33 @@ func (s *Store) SessionKey(ctx context.Context) ([]byte, error) {
 	key := sha256.Sum256([]byte(row.Secret))
 	return key[:], nil
 }
+
+// EventSignedOut records the end of a console session.
+const EventSignedOut Event = "signed_out"
+
+type endedSessionRow struct {
+	ID        policy.Digest
+	ExpiresAt int64
+}
+
+func (endedSessionRow) TableName() string { return "ended_sessions" }
+
+// endedSessionGrace allows for a replica whose clock is behind.
+const endedSessionGrace = time.Hour
+
+// EndSession lists a session as ended, for as long as its cookie could work.
+func (s *Store) EndSession(ctx context.Context, id policy.Digest, now, expiresAt time.Time) error {
+	return s.exclusively(ctx, func(tx *gorm.DB) error {
+		if err := tx.Where("expires_at <= ?", now.Add(-endedSessionGrace).UnixMicro()).Delete(&endedSessionRow{}).Error; err != nil {
+			return err
+		}
+		return tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&endedSessionRow{id, expiresAt.UnixMicro()}).Error
+	})
+}
+
+// SessionEnded reports whether EndSession has listed the session.
+func (s *Store) SessionEnded(ctx context.Context, id policy.Digest) (bool, error) {
+	var listed int64
+	err := s.read(ctx).Model(&endedSessionRow{}).Where("id = ?", id).Count(&listed).Error
+	return listed > 0, unavailable(err)
+}

@@ -1,5 +1,5 @@
-// Package console shows cards and forms as web pages: a person's queue, one proposal, the decision on it, and
-// the commands.
+// Package console shows cards and forms as web pages: a person's queue, one proposal, the decision on it, the
+// history, what is in force, and the commands.
 //
 // Like the chat adapters it translates and never decides. What a person may see, what a click does and every
 // word about a proposal come from the [Gate]. The pages are rendered on the server, load nothing from
@@ -31,6 +31,18 @@ type Gate interface {
 	// RedeemTicket uses up the ticket of a sign-in link and says whose it was, or returns [bot.ErrBadTicket].
 	// Any other error means that the store is away.
 	RedeemTicket(ctx context.Context, ticket string) (policy.Principal, error)
+	// AdmitByEmail says whose address an issuer has vouched for. Its refusal is a [bot.NotAdmittedError].
+	AdmitByEmail(ctx context.Context, email bot.Email) (policy.Principal, error)
+	// EndSession makes SessionEnded true on every replica.
+	EndSession(ctx context.Context, s bot.Session) error
+	SessionEnded(ctx context.Context, s bot.Session) (bool, error)
+
+	History(ctx context.Context, viewer policy.Account, query bot.HistoryQuery) (bot.History, error)
+	// Timeline fails as Show does.
+	Timeline(ctx context.Context, viewer policy.Account, id policy.ID) (card.Timeline, error)
+	OpenReviews(ctx context.Context, viewer policy.Account) (bot.OpenReviews, error)
+	Limits(ctx context.Context, viewer policy.Account) (bot.Limits, error)
+	ActivePolicy(ctx context.Context, viewer policy.Account) (card.Card, error)
 }
 
 // Config is what a console is made from. Gate, Clock, Log and SessionKey are required.
@@ -42,6 +54,8 @@ type Config struct {
 	SessionKey []byte
 	// PublicURL may be nil. Its origin may post forms, and if it is https, cookies travel over https alone.
 	PublicURL *url.URL
+	// Issuer, unless nil, signs people in by OpenID Connect.
+	Issuer *Issuer
 	// Links are further entries in the header of every page.
 	Links []Link
 	// SignInURL is where a visitor without a session is sent. If it is empty they are told how to get a link.
@@ -58,6 +72,7 @@ type Link struct {
 type Console struct {
 	gate      Gate
 	log       *slog.Logger
+	issuer    *Issuer
 	links     []Link
 	signInURL string
 	sessions  *sessions
@@ -69,6 +84,7 @@ func New(cfg Config) *Console {
 	c := &Console{
 		gate:      cfg.Gate,
 		log:       cfg.Log,
+		issuer:    cfg.Issuer,
 		links:     cfg.Links,
 		signInURL: cfg.SignInURL,
 		sessions:  newSessions(cfg.SessionKey, cfg.Clock, cfg.PublicURL != nil && cfg.PublicURL.Scheme == "https"),
@@ -81,10 +97,19 @@ func New(cfg Config) *Console {
 	mux.Handle("GET /proposals/{id}", c.signedIn(c.showProposal))
 	mux.Handle("POST /proposals/{id}", posted(c.decide))
 	mux.Handle("GET /proposals/{id}/files/{name}", c.signedIn(c.download))
+	mux.Handle("GET /proposals/{id}/timeline", c.signedIn(c.showTimeline))
+	mux.Handle("GET /history", c.signedIn(c.showHistory))
+	mux.Handle("GET /reviews", c.signedIn(c.showReviews))
+	mux.Handle("GET /limits", c.signedIn(c.showLimits))
+	mux.Handle("GET /policy", c.signedIn(c.showPolicy))
 	mux.Handle("GET /commands", c.signedIn(c.showCommands))
 	mux.Handle("POST /commands", posted(c.runCommand))
 	mux.Handle("GET "+bot.SignInPath+"{ticket}", withSecretPath(http.HandlerFunc(c.offerSignIn)))
 	mux.Handle("POST "+bot.SignInPath+"{ticket}", withSecretPath(sameOrigin(http.HandlerFunc(c.redeemTicket))))
+	if c.issuer != nil {
+		mux.HandleFunc("GET "+oidcStartPath, c.leaveForIssuer)
+		mux.Handle("GET "+oidcCallbackPath, withSecretPath(http.HandlerFunc(c.returnFromIssuer)))
+	}
 	mux.Handle("POST /sign-out", posted(c.signOut))
 	mux.HandleFunc("GET /static/{name}", c.serveAsset)
 	mux.Handle("/", c.explaining(notFound))
@@ -102,13 +127,21 @@ type sessionHandler func(http.ResponseWriter, *http.Request, session)
 // signedIn lets through only a visitor with a session.
 func (c *Console) signedIn(next sessionHandler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch s, ok := c.sessions.current(r); {
-		case ok:
-			next(w, r, s)
-		case c.signInURL != "":
-			http.Redirect(w, r, c.signInURL, http.StatusSeeOther)
+		s, ok := c.sessions.current(r)
+		if !ok {
+			c.askToSignIn(w, r)
+			return
+		}
+		switch ended, err := c.gate.SessionEnded(r.Context(), s.record()); {
+		case err != nil:
+			c.explain(w, r, c.problemOf(r, err))
+		case ended:
+			c.sessions.end(w)
+			r = r.Clone(r.Context())
+			r.Header.Del("Cookie") // or the page would say who is signed in
+			c.askToSignIn(w, r)
 		default:
-			c.explain(w, r, signedOut)
+			next(w, r, s)
 		}
 	})
 }
@@ -129,6 +162,8 @@ func (c *Console) originGuard(public *url.URL) *http.CrossOriginProtection {
 func setSecurityHeaders(h http.Header) {
 	h.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "+
 		"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'")
+	h.Set("Cross-Origin-Opener-Policy", "same-origin")
+	h.Set("Cross-Origin-Resource-Policy", "same-origin")
 	h.Set("Cache-Control", "no-store")
 	h.Set("Referrer-Policy", "same-origin") // no-referrer would also blank the Origin of our own posts
 	h.Set("X-Content-Type-Options", "nosniff")

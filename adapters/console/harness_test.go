@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -80,6 +81,8 @@ func rejectForm() *card.Form {
 
 // fakeGate holds one card that only owner may see, and gives every click and command the same answer.
 type fakeGate struct {
+	console.Gate // the pages that it leaves out are tested against the real gate
+
 	card    card.Card
 	notices []card.Card
 	next    string
@@ -90,6 +93,7 @@ type fakeGate struct {
 	clicks   []bot.Click
 	commands []bot.Command
 	redeemed bool
+	ended    []policy.Digest
 }
 
 func (g *fakeGate) Queue(_ context.Context, viewer policy.Account, cursor string) (bot.Queue, error) {
@@ -128,6 +132,15 @@ func (g *fakeGate) RedeemTicket(_ context.Context, ticket string) (policy.Princi
 	}
 	g.redeemed = true
 	return policy.Principal(owner.ID), nil
+}
+
+func (g *fakeGate) EndSession(_ context.Context, s bot.Session) error {
+	g.ended = append(g.ended, s.ID)
+	return nil
+}
+
+func (g *fakeGate) SessionEnded(_ context.Context, s bot.Session) (bool, error) {
+	return slices.Contains(g.ended, s.ID), nil
 }
 
 // browser visits a console of its own. It keeps cookies, and leaves redirects for the test to see.

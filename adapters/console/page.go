@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"io/fs"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +15,11 @@ import (
 
 //go:embed templates static
 var files embed.FS
+
+var ownLinks = []Link{
+	{"Queue", "/"}, {"History", "/history"}, {"Reviews", "/reviews"}, {"Limits", "/limits"},
+	{"Measures", "/measures"}, {"Policy", "/policy"}, {"Commands", "/commands"},
+}
 
 var guestTemplate = parsePage[template.HTML]("guest.html")
 
@@ -55,9 +61,13 @@ func parsePage[Body any](name string) page[Body] {
 
 // render sends the page whole or not at all: half a card must never stand above a button.
 func (p page[Body]) render(c *Console, w http.ResponseWriter, r *http.Request, status int, title string, body Body) {
-	s, _ := c.sessions.current(r)
+	s, signedIn := c.sessions.current(r)
+	links := c.links
+	if signedIn {
+		links = slices.Concat(ownLinks, links)
+	}
 	var html bytes.Buffer
-	err := p.template().Execute(&html, frame[Body]{Title: title, Path: r.URL.Path, Who: s.Who, CSRF: s.CSRF, Links: c.links, Body: body})
+	err := p.template().Execute(&html, frame[Body]{Title: title, Path: r.URL.Path, Who: s.Who, CSRF: s.CSRF, Links: links, Body: body})
 	if err != nil {
 		c.log.ErrorContext(r.Context(), "cannot render a console page", "route", r.Pattern, "error", err)
 		http.Error(w, "This page cannot be shown.", http.StatusInternalServerError)
@@ -66,6 +76,15 @@ func (p page[Body]) render(c *Console, w http.ResponseWriter, r *http.Request, s
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
 	_, _ = html.WriteTo(w) // fails only if the visitor has left
+}
+
+// show renders what the gate returned, or explains its error.
+func (p page[Body]) show(c *Console, w http.ResponseWriter, r *http.Request, title string, body Body, err error) {
+	if err != nil {
+		c.explain(w, r, c.problemOf(r, err))
+		return
+	}
+	p.render(c, w, r, http.StatusOK, title, body)
 }
 
 func (c *Console) serveAsset(w http.ResponseWriter, r *http.Request) {

@@ -17,6 +17,8 @@ type problem struct {
 	Advice string
 	// Answer is set after a click, since whoever clicked must learn what came of it even without the card.
 	Answer bot.Answer
+	// SignIn is the address at which to sign in through the issuer, if that would help.
+	SignIn string
 }
 
 var (
@@ -34,6 +36,16 @@ var (
 		Status: http.StatusGone,
 		Title:  "That link has expired or was already used",
 		Advice: "Type " + command.Line(command.Console) + " in chat to get a new one.",
+	}
+	staleSignIn = problem{
+		Status: http.StatusBadRequest,
+		Title:  "That sign-in has expired, or began in another browser",
+		Advice: "Start it again.",
+	}
+	issuerFailed = problem{
+		Status: http.StatusBadGateway,
+		Title:  "Single sign-on did not go through",
+		Advice: "The server's log says why. Try again, or type " + command.Line(command.Console) + " in chat to get a link that signs you in.",
 	}
 	foreignForm = problem{
 		Status: http.StatusForbidden,

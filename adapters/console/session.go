@@ -9,6 +9,7 @@ import (
 	"github.com/gorilla/securecookie"
 	"github.com/jonboulle/clockwork"
 
+	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/policy"
 )
 
@@ -33,6 +34,11 @@ func (s session) account() policy.Account {
 	return policy.Account{Platform: policy.Console, ID: string(s.Who)}
 }
 
+// record is the session as the gate knows it. The token is random, and so tells it from every other.
+func (s session) record() bot.Session {
+	return bot.Session{ID: policy.DigestOf([]byte(s.CSRF)), Who: s.Who, Expires: s.Expires}
+}
+
 // issued reports whether csrf came from a page of this session.
 func (s session) issued(csrf string) bool {
 	return subtle.ConstantTimeCompare([]byte(s.CSRF), []byte(csrf)) == 1
@@ -43,7 +49,7 @@ func (s session) receiptScope(id policy.ID) string {
 	return receiptCookie + ":" + s.CSRF + ":" + string(id)
 }
 
-// sessions keeps each session in a signed cookie, and nothing on the server.
+// sessions keeps each session in a signed cookie. The gate lists those that were signed out of.
 type sessions struct {
 	codec     *securecookie.SecureCookie
 	clock     clockwork.Clock
@@ -67,13 +73,13 @@ func (ss *sessions) start(w http.ResponseWriter, who policy.Principal) error {
 	return nil
 }
 
-// end makes the browser forget its session. A copy of the cookie would work until it expires.
+// end makes the browser forget its session.
 func (ss *sessions) end(w http.ResponseWriter) { ss.setCookie(w, sessionCookie, "", -time.Second) }
 
 // current returns the request's session, if it has one that is genuine and has not expired.
 func (ss *sessions) current(r *http.Request) (session, bool) {
 	var s session
-	cookie, err := r.Cookie(sessionCookie)
+	cookie, err := r.Cookie(ss.fullName(sessionCookie))
 	if err != nil || ss.codec.Decode(sessionCookie, cookie.Value, &s) != nil || !ss.clock.Now().Before(s.Expires) {
 		return session{}, false
 	}
@@ -93,7 +99,7 @@ func (ss *sessions) leaveReceipt(w http.ResponseWriter, s session, id policy.ID,
 // takeReceipt returns what leaveReceipt kept, once, and otherwise nothing.
 func (ss *sessions) takeReceipt(w http.ResponseWriter, r *http.Request, s session, id policy.ID) string {
 	var text string
-	cookie, err := r.Cookie(receiptCookie)
+	cookie, err := r.Cookie(ss.fullName(receiptCookie))
 	if err != nil || ss.codec.Decode(s.receiptScope(id), cookie.Value, &text) != nil {
 		return ""
 	}
@@ -101,10 +107,18 @@ func (ss *sessions) takeReceipt(w http.ResponseWriter, r *http.Request, s sessio
 	return text
 }
 
+// fullName has a browser refuse the cookie from a neighbouring host, or over plain http.
+func (ss *sessions) fullName(cookie string) string {
+	if ss.httpsOnly {
+		return "__Host-" + cookie
+	}
+	return cookie
+}
+
 // setCookie deletes the cookie if its lifetime is negative.
 func (ss *sessions) setCookie(w http.ResponseWriter, name, value string, lifetime time.Duration) {
 	http.SetCookie(w, &http.Cookie{
-		Name:     name,
+		Name:     ss.fullName(name),
 		Value:    value,
 		Path:     "/",
 		MaxAge:   int(lifetime.Seconds()),

@@ -36,8 +36,8 @@ func TestSessionCookieIsGuarded(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			cookie := newBrowser(t, console.Config{PublicURL: test.publicURL}).signIn("priya")
-			if !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || cookie.Secure != test.secure {
-				t.Errorf("cookie is %s, want HttpOnly, SameSite=Lax and Secure=%t", cookie, test.secure)
+			if !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || cookie.Secure != test.secure || strings.HasPrefix(cookie.Name, "__Host-") != test.secure {
+				t.Errorf("cookie is %s, want HttpOnly, SameSite=Lax and Secure and __Host-: %t", cookie, test.secure)
 			}
 		})
 	}

@@ -17,6 +17,18 @@ func (c *Console) SignIn(w http.ResponseWriter, who policy.Principal) {
 	}
 }
 
+func (c *Console) askToSignIn(w http.ResponseWriter, r *http.Request) {
+	if c.signInURL != "" {
+		http.Redirect(w, r, c.signInURL, http.StatusSeeOther)
+		return
+	}
+	wanted := "/"
+	if r.Method == http.MethodGet {
+		wanted = r.URL.RequestURI()
+	}
+	c.explain(w, r, c.withSignIn(signedOut, wanted))
+}
+
 // offerSignIn leaves the ticket alone, since a link preview fetches this page too.
 func (c *Console) offerSignIn(w http.ResponseWriter, r *http.Request) {
 	signInTemplate.render(c, w, r, http.StatusOK, "Sign in", struct{}{})
@@ -34,7 +46,13 @@ func (c *Console) redeemTicket(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (c *Console) signOut(w http.ResponseWriter, r *http.Request, _ session) {
+func (c *Console) signOut(w http.ResponseWriter, r *http.Request, s session) {
+	if err := c.gate.EndSession(r.Context(), s.record()); err != nil {
+		p := c.problemOf(r, err)
+		p.Advice = "You may still be signed in. " + p.Advice
+		c.explain(w, r, p)
+		return
+	}
 	c.sessions.end(w)
 	http.Redirect(w, r, "/", http.StatusSeeOther)
 }

@@ -85,8 +85,22 @@ func TestStoryInABrowser(t *testing.T) {
 	b.follow("Pick a person", "Auditor")
 	b.sees("Override to review")
 	b.screenshot("review-open")
-	b.command("close " + id + " The rollback was right")
+	b.follow("Reviews")
+	b.do(chromedp.SendKeys(chromedp.CSS(".closing input[type=text]"), "The rollback was right"))
+	b.screenshot("reviews")
+	b.follow("Close the review")
 	b.sees("The review is closed")
+
+	b.follow("History")
+	b.screenshot("history")
+	b.follow("Refund $1,250.00", "Timeline")
+	b.sees("Finance controller", "The photos show a cracked frame.")
+	b.screenshot("timeline")
+	b.follow("Limits")
+	b.sees("136,500 of 200,000")
+	b.screenshot("limits")
+	b.follow("Policy")
+	b.sees("diverted-refund")
 }
 
 func TestALostReplyAndAnUndoInABrowser(t *testing.T) {

@@ -18,7 +18,7 @@ var cast = []role{
 	{"finance-controller", "Give the $1,250 refund its second approval. Only then does it run, and it is verified against the shop's records."},
 	{"support-specialist", "Approve the $75 refund: the shop's reply gets lost, yet it is paid once. Approve the lead's undo. Reject the $40 refund with a comment, which the agent reads in your terminal."},
 	{"commander", "Checkout is down, and both SREs are asleep. Under Commands, type override, then the line that it offers with INC-482 and outage, and press the button. Try pause, too."},
-	{"auditor", "Read everything, and approve nothing. After the commander's override, close its review under Commands."},
+	{"auditor", "Read everything, and approve nothing. Search the History, follow a proposal's Timeline, and see the Limits and the Policy. After the commander's override, close it under Reviews."},
 }
 
 // step is one proposal, and how the narration names it.

@@ -41,7 +41,11 @@ func Examine(ctx context.Context, path string) Report {
 	}
 
 	checks := []check{func(ctx context.Context) []bot.Finding { return []bot.Finding{database(ctx, loaded.Database)} }}
-	examiners := server.Examiners(server.Config{Settings: loaded, Clock: clockwork.NewRealClock(), Log: slog.New(slog.DiscardHandler)})
+	config := server.Config{Settings: loaded, Clock: clockwork.NewRealClock(), Log: slog.New(slog.DiscardHandler)}
+	if issuer := config.Issuer(); issuer != nil {
+		checks = append(checks, func(ctx context.Context) []bot.Finding { return signIn(ctx, issuer, rules) })
+	}
+	examiners := server.Examiners(config)
 	for _, platform := range slices.Sorted(maps.Keys(examiners)) {
 		chat := chat{platform: platform, settings: loaded, examiner: examiners[platform]}
 		if rules != nil { // the tokens are worth checking even so

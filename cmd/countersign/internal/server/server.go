@@ -95,7 +95,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	api := webhook.New(webhook.Config{Agents: s.gate.Agents, Tokens: tokens, MaxBody: int64(config.Settings.MaxBody), Log: config.Log})
 	s.Console = console.New(console.Config{
 		Gate: s.gate.Reviews, Clock: config.Clock, Log: config.Log, PublicURL: config.Settings.Public(),
-		SessionKey: sessionKey, Links: config.ConsoleLinks, SignInURL: config.SignInURL,
+		SessionKey: sessionKey, Issuer: config.Issuer(), Links: config.ConsoleLinks, SignInURL: config.SignInURL,
 	})
 	s.Mux.Handle("/v1/", api)
 	s.Mux.Handle("/openapi.json", api)

@@ -139,6 +139,11 @@ rules:
     then: deny
     message: A refund only goes back to the card that paid.
 
+limits:
+  - {name: refunds-per-day, actions: [orders.refund], sum: args.cents, window: 24h, max: 200000, over: deny}
+  - {name: refunds-per-order, actions: [orders.refund], per: [args.order], window: 30d, max: 2}
+  - {name: mail-per-customer, actions: [email.send], per: [resource], window: 24h, max: 3, shadow: true}
+
 reason_codes:
   approve:
     checked: Checked against the order

@@ -1,0 +1,136 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/jonboulle/clockwork"
+	"golang.org/x/oauth2"
+
+	"github.com/countersign-bot/countersign/bot"
+)
+
+var issuerClient = &http.Client{Timeout: 10 * time.Second}
+
+// Issuer is an OpenID Connect provider. It is first asked when someone signs in, so that its outage stops nothing else.
+type Issuer struct {
+	URL          *url.URL
+	ClientID     string
+	ClientSecret func() (string, error)
+	// ConsoleURL is where the issuer sends people back to.
+	ConsoleURL *url.URL
+	Clock      clockwork.Clock
+
+	discovered atomic.Pointer[oidc.Provider]
+}
+
+// RedirectURI is the address to register with the issuer.
+func (i *Issuer) RedirectURI() string { return i.ConsoleURL.JoinPath(oidcCallbackPath).String() }
+
+func (i *Issuer) provider(ctx context.Context) (*oidc.Provider, error) {
+	if known := i.discovered.Load(); known != nil {
+		return known, nil
+	}
+	if host := i.URL.Hostname(); i.URL.Scheme != "https" && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return nil, errors.New("an issuer on another machine must use https")
+	}
+	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, issuerClient), i.URL.String())
+	if err != nil {
+		return nil, fmt.Errorf("discover the issuer: %w", err)
+	}
+	i.discovered.Store(provider)
+	return provider, nil
+}
+
+// client reads the secret afresh, so that it can be rotated.
+func (i *Issuer) client(ctx context.Context) (*oidc.Provider, *oauth2.Config, error) {
+	provider, err := i.provider(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	secret, err := i.ClientSecret()
+	if err != nil {
+		return nil, nil, fmt.Errorf("read the client secret: %w", err)
+	}
+	return provider, &oauth2.Config{
+		ClientID: i.ClientID, ClientSecret: secret, Endpoint: provider.Endpoint(), RedirectURL: i.RedirectURI(),
+		Scopes: []string{oidc.ScopeOpenID, "email"},
+	}, nil
+}
+
+func (i *Issuer) authorizeURL(ctx context.Context, trip roundTrip) (string, error) {
+	_, client, err := i.client(ctx)
+	if err != nil {
+		return "", err
+	}
+	return client.AuthCodeURL(trip.State, oidc.Nonce(trip.Nonce), oauth2.S256ChallengeOption(trip.Verifier)), nil
+}
+
+// identify trades a code for what the issuer says of the visitor.
+func (i *Issuer) identify(ctx context.Context, code string, trip roundTrip) (bot.Email, error) {
+	provider, client, err := i.client(ctx)
+	if err != nil {
+		return bot.Email{}, err
+	}
+	ctx = oidc.ClientContext(ctx, issuerClient)
+	token, err := client.Exchange(ctx, code, oauth2.VerifierOption(trip.Verifier))
+	if err != nil {
+		return bot.Email{}, err
+	}
+	signed, _ := token.Extra("id_token").(string) // a missing one fails to verify
+	id, err := provider.Verifier(&oidc.Config{ClientID: i.ClientID, Now: i.Clock.Now}).Verify(ctx, signed)
+	if err != nil {
+		return bot.Email{}, err
+	}
+	if id.Nonce != trip.Nonce {
+		return bot.Email{}, errors.New("the ID token has the nonce of another sign-in")
+	}
+	var claims struct {
+		Email    string `json:"email"`
+		Verified *bool  `json:"email_verified"`
+	}
+	if id.Claims(&claims) == nil && claims.Email != "" && claims.Verified != nil {
+		return bot.Email{Address: claims.Email, Verified: *claims.Verified}, nil
+	}
+
+	// In the code flow, the standard lets an issuer keep these claims for its UserInfo endpoint.
+	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(token))
+	if err != nil {
+		return bot.Email{}, err
+	}
+	if info.Subject != id.Subject {
+		return bot.Email{}, errors.New("the issuer's UserInfo is about someone other than its ID token")
+	}
+	return bot.Email{Address: info.Email, Verified: info.EmailVerified}, nil
+}
+
+// ErrClientRefused means that the issuer does not accept the client's id and secret.
+var ErrClientRefused = errors.New("the issuer does not accept the client's id and secret")
+
+// Examine offers the issuer a code that it never gave out. It checks the client first, so its refusal tells
+// whether the secret is right, and nobody is signed in.
+func (i *Issuer) Examine(ctx context.Context) error {
+	_, client, err := i.client(ctx)
+	if err != nil {
+		return err
+	}
+	// Left to itself, the library would try both ways to send the secret and report only the second.
+	for _, client.Endpoint.AuthStyle = range []oauth2.AuthStyle{oauth2.AuthStyleInHeader, oauth2.AuthStyleInParams} {
+		_, err := client.Exchange(oidc.ClientContext(ctx, issuerClient), "countersign-doctor", oauth2.VerifierOption(oauth2.GenerateVerifier()))
+		refusal, answered := errors.AsType[*oauth2.RetrieveError](err)
+		switch {
+		case !answered, refusal.Response.StatusCode >= http.StatusInternalServerError:
+			return err
+		case refusal.ErrorCode == "invalid_grant":
+			return nil
+		}
+	}
+	return ErrClientRefused
+}

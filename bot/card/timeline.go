@@ -1,0 +1,205 @@
+package card
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Timeline is a proposal's life, step by step.
+type Timeline struct {
+	Head  Card
+	Steps []Step
+	// Caveat is set if refusals may be missing.
+	Caveat Text
+}
+
+// Step is one thing that happened.
+type Step struct {
+	At   time.Time
+	Tone Tone
+	Text Text
+	// Detail is small print, such as the account and the groups that a person acted with.
+	Detail  Text
+	Comment string
+	// Related is another proposal that the step leads to or comes from.
+	Related policy.ID
+}
+
+// When words the step's time.
+func (s Step) When() Text { return prose(moment(s.At)) }
+
+// Timeline takes the steps from the proposal's record, which is whole, and adds from the trail what left no mark there.
+func (b Builder) Timeline(p store.Proposal, trail store.Trail, now time.Time) Timeline {
+	p = b.Redact(p)
+	steps := slices.Concat(b.trailSteps(trail), reviewSteps(p), callSteps(p), b.endSteps(p, trail), laterSteps(p))
+	slices.SortStableFunc(steps, func(x, y Step) int { return x.At.Compare(y.At) })
+	timeline := Timeline{Head: b.Listing(p, now), Steps: append(b.firstSteps(p), steps...)}
+	if !trail.StoppedAt.IsZero() {
+		timeline.Caveat = prose(plain("Every decision and call is here. Refused attempts and other side notes are shown up to "),
+			moment(trail.StoppedAt), plain("; later ones are in "), literal("countersign audit export"))
+	}
+	return timeline
+}
+
+func (b Builder) firstSteps(p store.Proposal) []Step {
+	proposed := Step{At: p.CreatedAt, Tone: Neutral, Text: prose(literal(p.Agent), plain(" proposed it"))}
+	intent, _ := p.Thaw() // an erased or altered one names nobody
+	if intent.OnBehalfOf != "" {
+		proposed.Text = append(proposed.Text, plain(" for "+Brief(b.Policy.Name(intent.OnBehalfOf))))
+	}
+	if p.Supersedes != "" {
+		proposed.Text, proposed.Related = prose(plain("It took the place of an earlier proposal by "), literal(p.Agent)), p.Supersedes
+	} else if p.Undoes != "" {
+		proposed.Text, proposed.Related = append(proposed.Text, plain(", to undo an earlier one")), p.Undoes
+	}
+
+	judged := Step{At: p.CreatedAt, Tone: Success, Text: prose(plain("The policy allowed it")), Detail: prose(plain(sentence(p.Verdict.Explain())))}
+	if p.Verdict.Outcome == policy.Deny {
+		judged.Tone, judged.Text = Failure, prose(plain("The policy denied it"))
+	} else if p.Verdict.Outcome == policy.Review {
+		judged.Tone, judged.Text = Waiting, prose(plain("The policy asked for "+policy.DescribeSeats(p.Verdict.Seats)))
+	}
+	return []Step{proposed, judged}
+}
+
+// afterTheCall reports whether a decision is about what has already run.
+func afterTheCall(d store.Decision) bool { return d.Kind == store.Settling || d.Kind == store.Marking }
+
+func reviewSteps(p store.Proposal) (steps []Step) {
+	for _, e := range p.Escalations {
+		step := Step{At: e.At, Tone: Waiting, Text: prose(plain("With no answer in time, it was escalated"))}
+		if e.By.Who != "" {
+			step.Text, step.Detail = prose(strong(Brief(e.By.Name)), plain(" escalated it")), authority(policy.Account{}, e.By.Groups)
+		}
+		step.Text = append(step.Text, plainf(" to %s, who can now decide for %s", e.To, e.Seat))
+		steps = append(steps, step)
+	}
+	for _, d := range p.Decisions {
+		if afterTheCall(d) {
+			continue
+		}
+		step := decisionStep(d)
+		if d.Kind == store.Overriding {
+			step.Text = append(step.Text, plain(", in "), literal(d.Incident), plain(", without "+policy.DescribeSeats(p.Override.Bypassed)))
+		}
+		steps = append(steps, step)
+	}
+	if p.Drawn() {
+		steps = append(steps, Step{At: p.SecondLook.DrawnAt, Tone: Neutral, Text: prose(plain("It was drawn by lot for a second look"))})
+	}
+	return steps
+}
+
+var decisionTones = map[store.DecisionKind]Tone{store.Approval: Success, store.Rejection: Failure, store.Overriding: Warning, store.Lapsed: Warning}
+
+func decisionStep(d store.Decision) Step {
+	step := Step{
+		At: d.At, Tone: Neutral, Text: prose(strong(Brief(d.Reviewer.Name)), plainf(" %s for %s", decisionVerbs[d.Kind], d.Role)),
+		Detail: authority(d.Account, d.Reviewer.Groups), Comment: visibleBlock(d.Comment),
+	}
+	if tone, telling := decisionTones[d.Kind]; telling {
+		step.Tone = tone
+	}
+	if d.Reason.Label != "" {
+		step.Text = append(step.Text, plain(": "+Visible(d.Reason.Label)))
+	}
+	return step
+}
+
+func authority(account policy.Account, groups []policy.GroupName) (text Text) {
+	if account != (policy.Account{}) {
+		text = prose(plain("As "), literal(account.String()), plain(". "))
+	}
+	if len(groups) > 0 {
+		text = append(append(text, plain("Then a member of ")), literals(groups)...)
+	}
+	return text
+}
+
+func callSteps(p store.Proposal) (steps []Step) {
+	for i, attempt := range p.Attempts {
+		step := Step{At: attempt.StartedAt, Tone: Neutral, Text: prose(plainf("Call %d %s", i+1, attemptWords[attempt.Outcome])), Detail: prose(plain(Brief(attempt.Detail)))}
+		if p.Plan.Caller {
+			step.Text = prose(plain("The agent claimed it, to run it itself"))
+		}
+		steps = append(steps, step)
+		for _, seen := range p.Observations {
+			if seen.Attempts == i+1 {
+				steps = append(steps, Step{At: seen.At, Tone: Neutral, Text: prose(plain(capital(observed(seen))))})
+			}
+		}
+	}
+	return steps
+}
+
+// endSteps say how the proposal ended, if it has and its first steps do not.
+func (b Builder) endSteps(p store.Proposal, trail store.Trail) []Step {
+	if !p.Done() || p.State == store.Denied {
+		return nil
+	}
+	tone, words := status(p)
+	step := Step{At: p.ChangedAt, Tone: tone, Text: prose(strong(words)), Detail: prose(plain(sentence(Outcome(p)))), Related: p.SupersededBy}
+	for _, entry := range trail.Entries {
+		if entry.State == p.State && !p.Undone() { // a later mark moves ChangedAt
+			step.At = entry.At
+		}
+		if entry.Event == store.EventRevoked && entry.By != "" {
+			step.Text, step.Detail = prose(strong(Brief(b.Policy.Name(entry.By))), plain(" revoked it")), authority(entry.Account, entry.Groups)
+		}
+	}
+	if p.UndoneBy != "" {
+		step.Detail, step.Related = append(step.Detail, plainf(" Its undo is %s.", p.UndoState)), p.UndoneBy
+	}
+	return []Step{step}
+}
+
+func laterSteps(p store.Proposal) (steps []Step) {
+	for _, d := range p.Decisions {
+		if afterTheCall(d) {
+			steps = append(steps, decisionStep(d))
+		}
+	}
+	for _, closure := range []store.Decision{p.Override.Closure, p.SecondLook.Closure} {
+		if !closure.At.IsZero() {
+			steps = append(steps, decisionStep(closure))
+		}
+	}
+	if p.Erased() {
+		steps = append(steps, Step{At: p.ErasedAt, Tone: Neutral, Text: prose(plain("Its content was erased at the end of its retention"))})
+	}
+	return steps
+}
+
+// sideNotes word the events that only the audit trail keeps. One that starts with a space follows a name.
+var sideNotes = map[store.Event]string{
+	store.EventRefused:          " was refused",
+	store.EventLapsed:           " lost the authority, which freed their seat",
+	store.EventOverridePrepared: " prepared an override",
+	store.EventUndoProposed:     " asked for an undo",
+	store.EventCleared:          " cleared its cool-down",
+	store.EventUndeliverable:    "A message about it could not be delivered",
+	store.EventReviewOverdue:    "Its after-action review was overdue",
+}
+
+func (b Builder) trailSteps(trail store.Trail) (steps []Step) {
+	for _, entry := range trail.Entries {
+		words, noted := sideNotes[entry.Event]
+		if !noted {
+			continue
+		}
+		step := Step{At: entry.At, Tone: Warning, Text: prose(plain(words)), Detail: authority(entry.Account, entry.Groups)}
+		if strings.HasPrefix(words, " ") {
+			step.Text = slices.Insert(step.Text, 0, strong(Brief(cmp.Or(b.Policy.Name(entry.By), "Someone"))))
+		}
+		if len(entry.Codes) > 0 {
+			step.Text = append(append(step.Text, plain(": ")), literals(entry.Codes)...)
+		}
+		steps = append(steps, step)
+	}
+	return steps
+}

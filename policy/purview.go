@@ -1,0 +1,188 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
+
+// Purview is the part of a policy that is some groups' business: the actions that they may own or be asked
+// about, and the rules and limits on those. Oversight's is all of it.
+type Purview struct {
+	policy  *Policy
+	groups  []GroupName
+	actions []ActionName
+}
+
+// PurviewOf returns what the members of the groups may read.
+func (p *Policy) PurviewOf(groups []GroupName) Purview {
+	v := Purview{policy: p, groups: groups}
+	for _, name := range sortedKeys(p.actions) {
+		if v.includes(p.Oversight) || slices.ContainsFunc(p.groupsAround(p.actions[name]), v.includes) {
+			v.actions = append(v.actions, name)
+		}
+	}
+	return v
+}
+
+func (v Purview) includes(group GroupName) bool { return slices.Contains(v.groups, group) }
+
+func (p *Policy) groupsAround(a *action) (groups []GroupName) {
+	if a.Tier == Prohibited {
+		return nil
+	}
+	for _, i := range p.possibleOwners(a) {
+		groups = append(groups, p.owners[i].Group)
+	}
+	for _, r := range a.rules {
+		groups = append(groups, r.Reviewers...)
+	}
+	for _, l := range a.limits {
+		groups = append(groups, l.Reviewers...)
+	}
+	return groups
+}
+
+// Part is an entry of the policy file, such as "rules.large-refund", as YAML without its comments and anchors.
+type Part struct{ Name, YAML string }
+
+// Parts returns the entries that are in the purview, in the order of the file.
+func (v Purview) Parts() ([]Part, error) {
+	file, err := yamlfile.Parse("", v.policy.Source)
+	if err != nil {
+		return nil, err
+	}
+	var parts []Part
+	wanted := v.partNames()
+	for _, section := range file.Root().Entries() {
+		for _, entry := range entriesOf(section) {
+			if !wanted[entry.Key] {
+				continue
+			}
+			var text strings.Builder
+			encoder := yaml.NewEncoder(&text)
+			encoder.SetIndent(2)
+			if err := errors.Join(encoder.Encode(plainYAML(entry.Place)), encoder.Close()); err != nil {
+				return nil, fmt.Errorf("write out %s: %w", entry.Key, err)
+			}
+			parts = append(parts, Part{entry.Key, text.String()})
+		}
+	}
+	return parts, nil
+}
+
+// plainYAML spells out what an anchor stands for, since that may be in a part that is not shown.
+func plainYAML(at yamlfile.Place) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.ScalarNode}
+	switch {
+	case at.IsMap():
+		node.Kind = yaml.MappingNode
+		for _, entry := range at.Entries() {
+			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: entry.Key}, plainYAML(entry.Place))
+		}
+	case at.IsList():
+		node.Kind, node.Style = yaml.SequenceNode, yaml.FlowStyle
+		for _, item := range at.Items() {
+			node.Content = append(node.Content, plainYAML(item))
+		}
+	default:
+		node.Value, _ = at.Text()
+		if _, isText := at.JSON().(string); isText {
+			node.Tag = "!!str"
+		}
+	}
+	return node
+}
+
+// entriesOf splits a section into entries that have their full names.
+func entriesOf(section yamlfile.Entry) (entries []yamlfile.Entry) {
+	switch section.Key {
+	case "defaults":
+		return []yamlfile.Entry{section}
+	case "owners":
+		for i, item := range section.Items() {
+			entries = append(entries, yamlfile.Entry{Key: ownerPart(i), Place: item})
+		}
+	default:
+		named, _ := namedEntries(section.Place)
+		for _, entry := range named {
+			entries = append(entries, yamlfile.Entry{Key: section.Key + "." + entry.Key, Place: entry.Place})
+		}
+	}
+	return entries
+}
+
+func ownerPart(i int) string { return fmt.Sprintf("owners[%d]", i) }
+
+func (v Purview) partNames() map[string]bool {
+	names := map[string]bool{"defaults": len(v.actions) > 0}
+	for _, group := range v.groups {
+		names["groups."+string(group)] = true
+	}
+	for i, owner := range v.policy.owners {
+		names[ownerPart(i)] = v.includes(owner.Group)
+	}
+	for _, name := range v.actions {
+		names["actions."+string(name)] = true
+		for _, r := range v.policy.actions[name].rules {
+			names["rules."+r.Name] = true
+		}
+	}
+	for _, l := range v.Limits() {
+		names["limits."+l.Name] = true
+	}
+	return names
+}
+
+// Limit is an entry of `limits`, as it is shown.
+type Limit struct {
+	Name string
+	// Actions are those that it covers within the purview.
+	Actions        []ActionName
+	When, Sum      string
+	Per            []string
+	Window         Period
+	Max            int64
+	Over           Outcome
+	OnlyUnreviewed bool
+	Shadow         bool
+}
+
+// Limits returns the limits on the purview's actions, by name.
+func (v Purview) Limits() []Limit {
+	byName := map[string]Limit{}
+	for _, name := range v.actions {
+		for _, l := range v.policy.actions[name].limits {
+			byName[l.Name] = Limit{
+				Name: l.Name, Actions: append(byName[l.Name].Actions, name), When: l.When, Sum: l.Sum, Per: sorted(l.Per),
+				Window: Period(l.Window), Max: int64(l.Max), Over: Outcome(l.Over), OnlyUnreviewed: l.Counts == countsUnreviewed, Shadow: l.Shadow,
+			}
+		}
+	}
+	var limits []Limit
+	for _, name := range sortedKeys(byName) {
+		limits = append(limits, byName[name])
+	}
+	return limits
+}
+
+// SoleBudget names the counter of a limit that has no `per`.
+func (l Limit) SoleBudget() Digest { return DigestOf([]byte(l.Name)) }
+
+// PerValues returns an intent's value for each entry of `per`, or "" for one that is more than a plain reference.
+func (l Limit) PerValues(intent Intent, secrets Secrets) []string {
+	args, _ := decodeTree(secrets.Mask(intent.Args)) // what cannot be read has no values
+	scope := map[string]any{"agent": intent.Agent, "action": intent.Action, "resource": intent.Resource, "args": args}
+	values := make([]string, len(l.Per))
+	for i, source := range l.Per {
+		if value, found := lookUp(scope, strings.Split(source, ".")); found {
+			values[i] = fmt.Sprint(value)
+		}
+	}
+	return values
+}

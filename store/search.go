@@ -1,0 +1,130 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// SearchReach is how many proposals one search looks at. An index for each filter would slow every proposal
+// down, so a search reads a stretch of history and says where it stopped.
+const SearchReach = 20_000
+
+// Search asks for proposals, the latest first. Only Limit is required.
+type Search struct {
+	Filter
+	// Group must be in the audience too, whatever Filter.Groups says.
+	Group policy.GroupName
+	// InResource is text that the resource holds, in either letter case.
+	InResource string
+	// Charged keeps the proposals that a limit applied to, and leaves out their intents, which can be large.
+	Charged bool
+	// From and Until bound the time of arrival. Until itself is outside.
+	From, Until time.Time
+	// Before is the Next of an earlier search.
+	Before int64
+	Limit  int
+}
+
+// Found is what one search came upon.
+type Found struct {
+	Proposals []Proposal
+	// Next is where to go on, or zero if nothing is left.
+	Next int64
+	// StoppedAt is set if the search ran out of reach: it saw nothing that arrived earlier.
+	StoppedAt time.Time
+}
+
+// Search reads at most [SearchReach] proposals.
+func (s *Store) Search(ctx context.Context, search Search) (Found, error) {
+	first, before, err := s.span(ctx, search)
+	if err != nil {
+		return Found{}, err
+	}
+	within := func() *gorm.DB {
+		return s.read(ctx).Model(&proposalRow{}).Where("seq >= ? AND seq < ?", first, before).Order("seq DESC")
+	}
+	var edge []int64 // the last proposal within reach, and the one beyond it
+	if err := within().Offset(SearchReach-1).Limit(2).Pluck("seq", &edge).Error; err != nil {
+		return Found{}, unavailable(err)
+	}
+	cutShort := len(edge) == 2
+	if cutShort {
+		first = edge[0]
+	}
+
+	var found Found
+	found.Proposals, err = proposals(search.apply(within()).Limit(search.Limit + 1))
+	switch {
+	case err != nil:
+	case len(found.Proposals) > search.Limit:
+		found.Proposals = found.Proposals[:search.Limit]
+		found.Next = found.Proposals[search.Limit-1].Seq
+	case cutShort:
+		found.Next = first
+		found.StoppedAt, err = s.arrivalTime(ctx, first)
+	}
+	return found, err
+}
+
+func (s Search) apply(query *gorm.DB) *gorm.DB {
+	query = s.Filter.apply(query)
+	if s.Group != "" {
+		query = Filter{Groups: []policy.GroupName{s.Group}}.apply(query)
+	}
+	if s.InResource != "" {
+		query = query.Where("replace(lower(resource), lower(?), '') <> lower(resource)", s.InResource)
+	}
+	if s.Charged {
+		query = query.Omit("intent").Where("terms LIKE ?", `%"charges":%`)
+	}
+	return query
+}
+
+// span turns a search's period and cursor into a range of Seq.
+func (s *Store) span(ctx context.Context, search Search) (first, before int64, err error) {
+	before = math.MaxInt64
+	if !search.From.IsZero() {
+		first, err = s.seqAt(ctx, search.From)
+	}
+	if !search.Until.IsZero() && err == nil {
+		before, err = s.seqAt(ctx, search.Until)
+	}
+	return first, min(before, cmp.Or(search.Before, before)), err
+}
+
+// seqAt returns the Seq that parts the proposals from before a moment from the rest. It bisects, since
+// the order of arrival is that of time, as far as the replicas' clocks agree.
+func (s *Store) seqAt(ctx context.Context, moment time.Time) (int64, error) {
+	var last int64
+	if err := s.read(ctx).Model(&proposalRow{}).Select("coalesce(max(seq), 0)").Scan(&last).Error; err != nil {
+		return 0, unavailable(err)
+	}
+	low, high := int64(1), last+1
+	for low < high {
+		middle := low + (high-low)/2
+		switch arrived, err := s.arrivalTime(ctx, middle); {
+		case err != nil:
+			return 0, err
+		case arrived.Before(moment):
+			low = middle + 1
+		default:
+			high = middle
+		}
+	}
+	return low, nil
+}
+
+// arrivalTime returns when the first proposal from that Seq on was made.
+func (s *Store) arrivalTime(ctx context.Context, seq int64) (time.Time, error) {
+	found, err := proposals(s.read(ctx).Omit("intent").Where("seq >= ?", seq).Order("seq").Limit(1))
+	if len(found) == 0 {
+		return time.Time{}, err
+	}
+	return found[0].CreatedAt, nil
+}

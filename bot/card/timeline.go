@@ -36,7 +36,7 @@ func (s Step) When() Text { return prose(moment(s.At)) }
 // Timeline takes the steps from the proposal's record, which is whole, and adds from the trail what left no mark there.
 func (b Builder) Timeline(p store.Proposal, trail store.Trail, now time.Time) Timeline {
 	p = b.Redact(p)
-	steps := slices.Concat(b.trailSteps(trail), reviewSteps(p), callSteps(p), b.endSteps(p, trail), laterSteps(p))
+	steps := slices.Concat(b.trailSteps(trail), reviewSteps(p), callSteps(p), decisionSteps(p, store.Settling), b.endSteps(p, trail), laterSteps(p))
 	slices.SortStableFunc(steps, func(x, y Step) int { return x.At.Compare(y.At) })
 	timeline := Timeline{Head: b.Listing(p, now), Steps: append(b.firstSteps(p), steps...)}
 	if !trail.StoppedAt.IsZero() {
@@ -59,16 +59,15 @@ func (b Builder) firstSteps(p store.Proposal) []Step {
 	}
 
 	judged := Step{At: p.CreatedAt, Tone: Success, Text: prose(plain("The policy allowed it")), Detail: prose(plain(sentence(p.Verdict.Explain())))}
-	if p.Verdict.Outcome == policy.Deny {
+	switch p.Verdict.Outcome {
+	case policy.Allow:
+	case policy.Deny:
 		judged.Tone, judged.Text = Failure, prose(plain("The policy denied it"))
-	} else if p.Verdict.Outcome == policy.Review {
+	case policy.Review:
 		judged.Tone, judged.Text = Waiting, prose(plain("The policy asked for "+policy.DescribeSeats(p.Verdict.Seats)))
 	}
 	return []Step{proposed, judged}
 }
-
-// afterTheCall reports whether a decision is about what has already run.
-func afterTheCall(d store.Decision) bool { return d.Kind == store.Settling || d.Kind == store.Marking }
 
 func reviewSteps(p store.Proposal) (steps []Step) {
 	for _, e := range p.Escalations {
@@ -80,7 +79,7 @@ func reviewSteps(p store.Proposal) (steps []Step) {
 		steps = append(steps, step)
 	}
 	for _, d := range p.Decisions {
-		if afterTheCall(d) {
+		if d.Kind == store.Settling || d.Kind == store.Marking { // these follow the calls
 			continue
 		}
 		step := decisionStep(d)
@@ -116,7 +115,7 @@ func authority(account policy.Account, groups []policy.GroupName) (text Text) {
 		text = prose(plain("As "), literal(account.String()), plain(". "))
 	}
 	if len(groups) > 0 {
-		text = append(append(text, plain("Then a member of ")), literals(groups)...)
+		text = append(append(text, plain("At the time, a member of ")), literals(groups)...)
 	}
 	return text
 }
@@ -145,9 +144,6 @@ func (b Builder) endSteps(p store.Proposal, trail store.Trail) []Step {
 	tone, words := status(p)
 	step := Step{At: p.ChangedAt, Tone: tone, Text: prose(strong(words)), Detail: prose(plain(sentence(Outcome(p)))), Related: p.SupersededBy}
 	for _, entry := range trail.Entries {
-		if entry.State == p.State && !p.Undone() { // a later mark moves ChangedAt
-			step.At = entry.At
-		}
 		if entry.Event == store.EventRevoked && entry.By != "" {
 			step.Text, step.Detail = prose(strong(Brief(b.Policy.Name(entry.By))), plain(" revoked it")), authority(entry.Account, entry.Groups)
 		}
@@ -158,12 +154,17 @@ func (b Builder) endSteps(p store.Proposal, trail store.Trail) []Step {
 	return []Step{step}
 }
 
-func laterSteps(p store.Proposal) (steps []Step) {
+func decisionSteps(p store.Proposal, kind store.DecisionKind) (steps []Step) {
 	for _, d := range p.Decisions {
-		if afterTheCall(d) {
+		if d.Kind == kind {
 			steps = append(steps, decisionStep(d))
 		}
 	}
+	return steps
+}
+
+func laterSteps(p store.Proposal) []Step {
+	steps := decisionSteps(p, store.Marking)
 	for _, closure := range []store.Decision{p.Override.Closure, p.SecondLook.Closure} {
 		if !closure.At.IsZero() {
 			steps = append(steps, decisionStep(closure))

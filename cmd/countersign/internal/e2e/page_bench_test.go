@@ -82,7 +82,7 @@ func pageBenchConsole(b *testing.B, db storetest.Database, size int) (*console.C
 		Outcome: policy.Review, Tier: policy.Change, Owner: "support", Seats: []policy.GroupName{"support"},
 		Charges: []policy.Charge{{Limit: "per-order", Budget: p.Digest, Amount: 1, Max: 5, Window: policy.Period(time.Hour), Counted: true}},
 	}
-	entry := store.Entry{At: p.CreatedAt, Event: store.EventProposed, Proposal: p.ID, Digest: p.Digest, Agent: p.Agent, Action: p.Action}
+	entry := store.Entry{At: p.CreatedAt, Event: store.EventProposed, Proposal: p.ID, Digest: p.Digest, Agent: p.Agent, Action: p.Action, State: p.State}
 	must(records.Write(b.Context(), store.Needs{Proposals: []policy.ID{p.ID}}, func(*store.View) (store.Change, error) {
 		return store.Change{Created: []store.Proposal{p}, Entries: []store.Entry{entry}}, nil
 	}))

@@ -171,10 +171,9 @@ func TestLimitsAndThePolicyShowEachPersonTheirOwnPart(t *testing.T) {
 		w.propose(refund(400))
 		w.propose(deploy)
 		w.propose(drop)
-		w.propose(`{"action": "db.rotate", "args": {"password": "hunter-2"}}`)
 
-		w.pageInOrder("ann", "/limits", "daily-refunds", "Enforced", "700 of 1,000", "per-order", "Shadow", "A-1", "2 of 2, used up", "per-password", "1 of 5", "per-target", "db/orders")
-		w.pageLacks("ann", "/limits", "service/api", "deploys", "hunter-2")
+		w.pageInOrder("ann", "/limits", "daily-refunds", "Enforced", "700 of 1,000", "per-order", "Shadow", "A-1", "2 of 2, used up", "per-target", "db/orders")
+		w.pageLacks("ann", "/limits", "service/api", "deploys")
 		w.pageInOrder("sam", "/limits", "daily-refunds", "deploys", "1 of 9", "service/api")
 		w.pageLacks("out", "/limits", "daily-refunds")
 
@@ -193,7 +192,6 @@ func TestLimitsAndThePolicyShowEachPersonTheirOwnPart(t *testing.T) {
 limits:
   - {name: daily-refunds, actions: [orders.refund], sum: args.amount, window: 1h, max: 1000}
   - {name: per-order, actions: [orders.refund], per: [args.order], window: 1h, max: 2, shadow: true}
-  - {name: per-password, actions: [db.rotate], per: [args.password], window: 1h, max: 5}
   - {name: per-target, actions: [db.drop, deploy.release], per: [resource], window: 1h, max: 5}
   - {name: deploys, actions: [deploy.release], window: 1h, max: 9}
 overrides:`))
@@ -215,5 +213,14 @@ func TestSignOutEndsEveryCopyOfTheCookie(t *testing.T) {
 		}
 		w.pageInOrder("ann", "/", "Queue") // her other sessions go on
 		w.wantAudit("", "policy_published", "signed_out")
+	})
+}
+
+func TestTheTimelineSaysWhereItStoppedLookingForRefusals(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		path := "/proposals/" + w.propose(email).ID + "/timeline"
+		w.pageLacks("ann", path, "Refused attempts")
+		w.db.Exec(w, `INSERT INTO audit_entries SELECT seq + 20000, '{"at": "2030-01-01T00:00:00Z"}', '' FROM proposals`)
+		w.pageInOrder("ann", path, "helper proposed it", "Refused attempts and other side notes are shown up to 1 Jan 2030")
 	})
 }

@@ -1,5 +1,41 @@
 package bot
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"time"
 
-func (c *core) postCheckpoint(context.Context) error { return nil }
+	"github.com/countersign-bot/countersign/store"
+)
+
+const checkpointEvery = 24 * time.Hour
+
+// checkpointKey holds the number of the entry that records the latest checkpoint.
+var checkpointKey = store.NewTallyKey("checkpoint")
+
+// postCheckpoint puts the chain's head where whoever can write to the database cannot change it.
+func (c *core) postCheckpoint(ctx context.Context) error {
+	growth, err := c.Store.GrowthSince(ctx, checkpointKey)
+	if err != nil || growth.Head == growth.Mark || c.now().Sub(growth.Since) < checkpointEvery {
+		return err
+	}
+	var posted store.Checkpoint
+	err = c.Store.Write(ctx, store.Needs{}, func(view *store.View) (store.Change, error) {
+		e := &edit{view: view, now: c.now()}
+		if posted = (store.Checkpoint{}); int64(e.tally(checkpointKey)) != growth.Mark { // another replica was first
+			return e.change, e.err
+		}
+		posted = view.Head()
+		e.change = announcement(store.Entry{At: e.now, Event: store.EventCheckpoint, Codes: []string{posted.String()}}, store.Notice{
+			Title:   "Audit checkpoint",
+			Text:    fmt.Sprintf("Keep this message. At any later time, the command\ncountersign audit verify --checkpoint %s\nshows whether the trail up to here has been changed.", posted),
+			Routine: true,
+		}, c.Policy.Channels(c.Policy.Oversight))
+		e.add(checkpointKey, int(posted.Seq+1-growth.Mark))
+		return e.change, e.err
+	})
+	if err == nil && posted.Seq > 0 {
+		c.Log.Info("audit checkpoint", "checkpoint", posted.String())
+	}
+	return err
+}

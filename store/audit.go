@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"time"
 
@@ -79,15 +78,22 @@ const (
 
 	EventPolicyPublished Event = "policy_published"
 	EventPolicyRefused   Event = "policy_refused"
+
+	EventCheckpoint Event = "checkpoint" // its code is the one that was posted
 )
 
-type entryRow struct {
-	Seq   int64 `gorm:"primaryKey;autoIncrement:false"`
-	Entry string
+// entryRow is the name under which the writer knows a link.
+type entryRow = Link
+
+// Link is an entry as the chain holds it.
+type Link struct {
+	Seq   int64  `gorm:"primaryKey;autoIncrement:false"`
+	Entry string // as JSON
 	Hash  string
 }
 
-func (entryRow) TableName() string { return "audit_entries" }
+// TableName is for GORM.
+func (Link) TableName() string { return "audit_entries" }
 
 // head is the end of the audit chain, the counter of job ids, the kill switch, and the policy in force.
 type head struct {
@@ -104,13 +110,13 @@ func (head) TableName() string { return "head" }
 // chainHash ties an entry to everything before it.
 func chainHash(previous, entry string) string { return policy.DigestOf([]byte(previous + entry)).Hex() }
 
-func (h *head) append(entry Entry) (entryRow, error) {
+func (h *head) append(entry Entry) (Link, error) {
 	entry.Seq = h.Seq + 1
 	text, err := json.Marshal(entry)
 	if err != nil {
-		return entryRow{}, err
+		return Link{}, err
 	}
-	row := entryRow{Seq: entry.Seq, Entry: string(text)}
+	row := Link{Seq: entry.Seq, Entry: string(text)}
 	row.Hash = chainHash(h.Hash, row.Entry)
 	h.Seq, h.Hash = row.Seq, row.Hash
 	return row, nil
@@ -119,42 +125,31 @@ func (h *head) append(entry Entry) (entryRow, error) {
 // Audit yields the whole trail in order. It ends with an error at the first entry that breaks the chain.
 func (s *Store) Audit(ctx context.Context) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		var end, read head
-		if err := s.read(ctx).Take(&end).Error; err != nil {
-			yield(Entry{}, unavailable(err))
+		var read Checkpoint
+		end, err := readHead(s.read(ctx))
+		if err != nil {
+			yield(Entry{}, err)
 			return
 		}
 		for read.Seq < end.Seq {
-			var rows []entryRow
+			var rows []Link
 			err := s.read(ctx).Where("seq > ? AND seq <= ?", read.Seq, min(read.Seq+pageSize, end.Seq)).Order("seq").Find(&rows).Error
 			if err != nil {
 				yield(Entry{}, unavailable(err))
 				return
 			}
 			if len(rows) == 0 {
-				rows = []entryRow{{}} // the whole page is gone
+				rows = []Link{{Seq: end.Seq + 1}} // the whole page is gone
 			}
 			for _, row := range rows {
-				entry, err := read.follow(row, end)
+				entry, err := read.Follow(row)
+				if err == nil && read.Seq == end.Seq {
+					err = read.Reaches(end)
+				}
 				if !yield(entry, err) || err != nil {
 					return
 				}
 			}
 		}
 	}
-}
-
-// follow moves on to the row. No entry vouches for the last one, so the end must.
-func (h *head) follow(row entryRow, end head) (Entry, error) {
-	var entry Entry
-	switch {
-	case row.Seq != h.Seq+1:
-		return entry, fmt.Errorf("audit entry %d is missing", h.Seq+1)
-	case row.Hash != chainHash(h.Hash, row.Entry),
-		row.Seq == end.Seq && row.Hash != end.Hash,
-		json.Unmarshal([]byte(row.Entry), &entry) != nil:
-		return entry, fmt.Errorf("audit entry %d was altered", row.Seq)
-	}
-	h.Seq, h.Hash = row.Seq, row.Hash
-	return entry, nil
 }

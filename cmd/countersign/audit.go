@@ -1,5 +1,119 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
 
-func auditCommand() *cobra.Command { return &cobra.Command{Use: "audit"} }
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"golang.org/x/time/rate"
+
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const auditProgressEvery = 2 * time.Second
+
+func auditCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "audit", Short: "Verify or export the audit trail",
+		Args: cobra.NoArgs, // a mistyped `verify` must not pass for a success
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(auditVerifyCommand(), auditExportCommand())
+	return command
+}
+
+func auditVerifyCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "verify",
+		Short: "Check that the audit trail, or an export of it, has not been changed",
+		Long:  "Check that the audit trail, or an export of it, has not been changed.\nIt only reads, so it is safe beside a running server.",
+		Args:  cobra.NoArgs,
+	}
+	settingsPath, out := configFlag(command), outputFlag(command)
+	file := command.Flags().String("file", "", "check this `export` instead of the database")
+	posted := command.Flags().StringArray("checkpoint", nil, "hold the trail against a posted `SEQ:HASH`; may be repeated")
+	command.RunE = func(command *cobra.Command, _ []string) (err error) {
+		checkpoints := make([]store.Checkpoint, len(*posted))
+		for i, text := range *posted {
+			if err := checkpoints[i].UnmarshalText([]byte(text)); err != nil {
+				return fmt.Errorf("--checkpoint %q: %w", text, err)
+			}
+		}
+		var found *audit.Report
+		if command.Flags().Changed("file") {
+			found, err = verifyExport(command.Context(), *file, checkpoints, auditProgress(command, "bytes"))
+		} else {
+			found, err = auditArchive(command.Context(), *settingsPath, func(archive *store.Archive) (*audit.Report, error) {
+				return audit.Verify(command.Context(), archive, checkpoints, auditProgress(command, "entries"))
+			})
+		}
+		if err := out.result(found, err); err != nil {
+			return err
+		}
+		return found.Err()
+	}
+	return command
+}
+
+func verifyExport(ctx context.Context, path string, checkpoints []store.Checkpoint, progress audit.Progress) (*audit.Report, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	found, err := audit.VerifyExport(ctx, file, checkpoints, progress)
+	return found, errors.Join(err, file.Close())
+}
+
+func auditExportCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "export",
+		Short: "Write the audit trail, with its proposals and policies, to standard output",
+		Long: "Write the audit trail, with its proposals and policies, to standard output. Secret arguments are masked.\n" +
+			"It only reads, so it is safe beside a running server.",
+		Args: cobra.NoArgs,
+	}
+	settingsPath, flags := configFlag(command), command.Flags()
+	from := flags.String("from", "", "begin with this `time` (RFC 3339) or day (YYYY-MM-DD, in UTC)")
+	to := flags.String("to", "", "end before this `time`, or with this day")
+	id := flags.String("id", "", "only this `proposal`, with its predecessors and successors")
+	format := flags.String("format", string(audit.JSONL), "jsonl, which can be verified, or csv, for a spreadsheet")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		selection, err := audit.Select(*from, *to, *id)
+		if err != nil {
+			return err
+		}
+		found, err := auditArchive(command.Context(), *settingsPath, func(archive *store.Archive) (*audit.Report, error) {
+			return audit.Export(command.Context(), archive, selection, audit.Format(*format), command.OutOrStdout(), auditProgress(command, "entries"))
+		})
+		if err != nil {
+			return err
+		}
+		return found.Err()
+	}
+	return command
+}
+
+func auditArchive(ctx context.Context, settingsPath string, read func(*store.Archive) (*audit.Report, error)) (found *audit.Report, err error) {
+	_, err = fromArchive(ctx, settingsPath, func(_ *settings.Settings, archive *store.Archive) (_ report, err error) {
+		found, err = read(archive)
+		return found, err
+	})
+	return found, err
+}
+
+// auditProgress says nothing during a short run.
+func auditProgress(command *cobra.Command, unit string) audit.Progress {
+	limiter := rate.NewLimiter(rate.Every(auditProgressEvery), 1)
+	limiter.Allow()
+	return func(done int64) {
+		if limiter.Allow() {
+			command.PrintErrf("Read %s %s…\n", humanize.Comma(done), unit)
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// checker holds lines against each other and against checkpoints. It carries on past a fault.
+type checker struct {
+	header
+	report Report
+	at     store.Checkpoint
+	// lead is set while the only line so far is a policy's, which may come from before the selection.
+	lead     bool
+	awaited  []store.Checkpoint
+	open     map[policy.ID]*account
+	erasures *erasures
+	seen     store.Census
+}
+
+func newChecker(h header, checkpoints []store.Checkpoint) *checker {
+	return &checker{
+		header: h, report: Report{Selection: h.Selection, RecordsAsOf: h.Head.Seq, Faults: []Fault{}},
+		awaited: slices.DeleteFunc(slices.Clone(checkpoints), func(c store.Checkpoint) bool { return c.Seq == 0 }),
+		open:    map[policy.ID]*account{}, erasures: newErasures(h),
+	}
+}
+
+func (c *checker) faultf(seq int64, format string, args ...any) {
+	if len(c.report.Faults) == maxFaults {
+		c.report.MoreFaults++
+		return
+	}
+	text := fmt.Sprintf(format, args...)
+	if seq > 0 {
+		text = (&store.BreakError{Seq: seq, Problem: text}).Error()
+	}
+	c.report.Faults = append(c.report.Faults, Fault{seq, text})
+}
+
+func (c *checker) note(err error) {
+	if broken, ok := errors.AsType[*store.BreakError](err); ok {
+		c.faultf(broken.Seq, "%s", broken.Problem)
+	}
+}
+
+func (c *checker) check(l line) {
+	mayJump := c.ID != "" || (!c.From.IsZero() && (c.report.Entries == 0 || c.lead))
+	if jumps := mayJump && l.Previous != "" && l.Seq > c.at.Seq+1; jumps || c.report.Entries == 0 {
+		if jumps {
+			c.at = store.Checkpoint{Seq: l.Seq - 1, Hash: l.Previous}
+		}
+		if c.report.First == 0 || c.ID == "" {
+			c.report.First = c.at.Seq + 1
+		}
+	}
+	entry, err := c.at.Follow(store.Link{Seq: l.Seq, Entry: string(l.Entry), Hash: l.Hash})
+	c.note(err)
+	c.lead = c.report.Entries == 0 && entry.Event == store.EventPolicyPublished
+	c.report.Entries++
+	c.passCheckpoints()
+
+	if entry.Event == store.EventPolicyPublished {
+		if c.seen.Revisions++; l.Policy == nil || l.Policy.digest() != entry.Digest {
+			c.faultf(l.Seq, "published policy %d, whose source is missing or was altered", entry.Revision)
+		}
+	}
+	c.checkProposal(l, entry)
+}
+
+func (c *checker) passCheckpoints() {
+	c.awaited = slices.DeleteFunc(c.awaited, func(posted store.Checkpoint) bool {
+		if posted == c.at {
+			c.report.Checkpoints = append(c.report.Checkpoints, posted)
+		} else if posted.Seq == c.at.Seq {
+			c.faultf(posted.Seq, "does not match the checkpoint: it or an earlier entry was rewritten, or the checkpoint is another trail's")
+		}
+		return posted.Seq == c.at.Seq
+	})
+}
+
+// finish takes the place up to which the chain is said to have been read.
+func (c *checker) finish(end store.Checkpoint) {
+	if c.ID == "" && (c.report.Entries > 0 || c.whole()) {
+		c.note(c.at.Reaches(end))
+	}
+	toHead := c.To.IsZero()
+	if toHead && end.Seq < c.Head.Seq {
+		c.faultf(end.Seq+1, "is missing: the chain had %d entries when the reading began", c.Head.Seq)
+	}
+	for _, a := range slices.SortedFunc(maps.Values(c.open), func(a, b *account) int { return int(a.seq - b.seq) }) {
+		if toHead || a.asOf <= end.Seq {
+			c.close(a)
+		}
+	}
+	if toHead {
+		for _, problem := range c.erasures.unmatched() {
+			c.faultf(0, "%s", problem)
+		}
+	}
+	c.missCheckpoints()
+}
+
+func (c *checker) missCheckpoints() {
+	for _, posted := range c.awaited {
+		switch {
+		case c.ID != "" || posted.Seq < c.report.First || (posted.Seq > c.at.Seq && !c.To.IsZero()):
+			c.faultf(posted.Seq, "is outside this partial export, so its checkpoint proves nothing here")
+		default:
+			c.faultf(min(c.at.Seq+1, posted.Seq), "is missing: the checkpoint shows that the chain had %d entries", posted.Seq)
+		}
+	}
+	if c.ID != "" && len(c.report.Checkpoints) > 0 {
+		c.report.Checkpoints = nil
+		c.faultf(0, "a checkpoint cannot vouch for one proposal's entries, since those between them are left out")
+	}
+}
+
+// count finds records that were slipped in beside the chain.
+func (c *checker) count(stored store.Census) {
+	if extra := stored.Proposals - c.seen.Proposals; extra > 0 {
+		c.faultf(0, "no entry accounts for %d of the stored proposals", extra)
+	}
+	if extra := stored.Revisions - c.seen.Revisions; extra > 0 {
+		c.faultf(0, "no entry accounts for %d of the stored policies", extra)
+	}
+}
+
+func (c *checker) result() *Report {
+	c.report.Whole, c.report.Policies = len(c.report.Faults) == 0, c.seen.Revisions
+	if c.report.Last = c.at.Seq; c.report.Whole && c.ID == "" {
+		c.report.Head = c.at
+	}
+	return &c.report
+}

@@ -67,7 +67,8 @@ func newRecord(p store.Proposal) (*record, policy.Intent) {
 		Attempts: p.Attempts, Result: p.Result, Observations: p.Observations,
 		Note: p.Note, Supersedes: p.Supersedes, SupersededBy: p.SupersededBy, Undoes: p.Undoes, UndoneBy: p.UndoneBy,
 	}
-	r.Verdict.Charges, r.Verdict.Shadows, r.Override.Closure = nil, nil, store.Decision{}
+	r.Verdict.Charges, r.Verdict.Shadows, r.Verdict.Idle = nil, nil, 0 // the gate's bookkeeping
+	r.Override.Closure = store.Decision{}
 	for _, closure := range []store.Decision{p.Override.Closure, p.SecondLook.Closure} {
 		if !closure.At.IsZero() {
 			r.Decisions = append(slices.Clip(r.Decisions), closure)

@@ -23,9 +23,11 @@ var (
 	recordColumns = []string{"summary", "latest_state", "unverifiable", "intent", "claims", "verdict", "amendments", "decisions", "override", "attempts", "result", "observations", "note", "supersedes", "superseded_by"}
 )
 
+const formulaSigns = "-=+@－＝＋＠"
+
 // formulaStart is where a spreadsheet may begin a formula: at the start of a cell, or after a semicolon,
 // at which many locales split cells.
-var formulaStart = regexp.MustCompile(`(^|;)([ "]*[-=+@－＝＋＠])`)
+var formulaStart = regexp.MustCompile(`(^|;)([ "]*[` + formulaSigns + `])`)
 
 // sheet writes a row for each entry.
 type sheet struct{ rows *csv.Writer }
@@ -73,7 +75,7 @@ func (s sheet) row(cells []string) error {
 }
 
 func inert(cell string) string {
-	if !strings.Contains(cell, ";") && (cell == "" || cell[0] == '{' || cell[0] == '[') { // spares most bytes the search
+	if !strings.Contains(cell, ";") && strings.TrimLeft(cell, ` "`+formulaSigns) == cell { // spares most cells the search
 		return cell
 	}
 	return formulaStart.ReplaceAllString(cell, "$1'$2")

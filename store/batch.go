@@ -23,7 +23,7 @@ type batch struct {
 
 	created   map[policy.ID]bool
 	erased    []proposalRow
-	entries   []entryRow
+	entries   []Link
 	repeats   map[RepeatKey]Repeat
 	jobs      []jobRow
 	finished  []JobID

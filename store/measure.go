@@ -32,7 +32,7 @@ func (m MeasureSource) LastSeq(ctx context.Context) (int64, error) {
 
 // EntriesAfter lists the audit entries that follow that one. It does not check the chain.
 func (m MeasureSource) EntriesAfter(ctx context.Context, seq int64, limit int) ([]Entry, error) {
-	var rows []entryRow
+	var rows []Link
 	if err := m.db.WithContext(ctx).Select("seq", "entry").Where("seq > ?", seq).Order("seq").Limit(limit).Find(&rows).Error; err != nil {
 		return nil, unavailable(err)
 	}

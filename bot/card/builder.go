@@ -57,13 +57,13 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 	c := b.Summary(p, now)
 	c.add(Section{Rows: outcomeRows(p)})
 
-	intent, err := p.Thaw()
-	if p.Erased() {
+	switch intent, err := p.Thaw(); {
+	case p.Erased():
 		c.add(Section{Rows: []Row{{Text: prose(plain("Proposed by "), literal(p.Agent), plain(". Its content was erased at the end of its retention, "), moment(p.ErasedAt))}}})
-	} else if err != nil {
+	case err != nil:
 		c.Tone = Warning
 		c.add(Section{Rows: []Row{{Text: prose(strong("The stored action no longer matches its digest. It is not shown, and cannot run."))}}})
-	} else {
+	default:
 		var arguments []Row
 		arguments, c.Files = argumentRows(intent, p.Wording)
 		c.add(Section{Heading: "Exactly what is asked", Bulk: true, Rows: slices.Concat(actionRows(intent), arguments, callRows(intent, p.Wording))})
@@ -173,7 +173,10 @@ func noticeKey(job store.Job) string {
 	return "notice-" + strconv.FormatInt(int64(job.ID), 10) + "-" + strconv.FormatInt(job.CreatedAt.UnixMilli(), 36)
 }
 
-// Brief makes a name, or a word that someone typed, fit to be quoted in a sentence.
-func Brief(text string) string { return clip(Visible(text), maxName) }
+// Brief makes a name, or a word that someone typed, fit to be quoted in a sentence. Its escapes have plain
+// brackets, so that they are not escaped in turn along with the sentence.
+func Brief(text string) string { return plainBrackets.Replace(clip(Visible(text), maxName)) }
+
+var plainBrackets = strings.NewReplacer("⟦", "[", "⟧", "]")
 
 func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }

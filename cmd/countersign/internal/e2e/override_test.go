@@ -135,7 +135,7 @@ func TestAnOverrideStaysOpenUntilSomeoneElseClosesIt(t *testing.T) {
 		next := w.propose(deploy)
 		w.command(kim, "override "+next.ID+" INC-8 outage", "overdue", "close "+p.ID)
 		w.prepareOverride(commander, next.ID)
-		w.command(sam, "pending", "Overrides to review", "overdue since")
+		w.command(sam, "pending", "To review afterwards", "overdue since")
 
 		w.command(sam, "close "+p.ID+" It was needed", "The review is closed")
 		w.card(support, p.ID, "Sam closed the after-action review", "It was needed")

@@ -1,0 +1,27 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net"
+
+	"github.com/countersign-bot/countersign/adapters/metrics"
+)
+
+// listenForMetrics returns no site if the settings ask for none, and then nothing is counted.
+func (s *Server) listenForMetrics() ([]site, error) {
+	address := s.config.Settings.MetricsListen
+	if address == "" {
+		return nil, nil
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("metrics_listen: %w", err)
+	}
+	s.config.Log.Info("serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")
+	return []site{{listener, metrics.New(metrics.Config{Measures: s.gate.Measures, Ready: s.isReady, Log: s.config.Log})}}, nil
+}
+
+func (s *Server) isReady(ctx context.Context) bool {
+	return len(s.ownFaults(ctx))+len(s.chatFaults()) == 0
+}

@@ -103,7 +103,7 @@ func (b *batch) check(change Change) error {
 		return errors.New("the policy changed without an audit entry")
 	}
 	states := map[policy.ID]State{} // as far as the change has got
-	for i, p := range slices.Concat(change.Created, change.Updated) {
+	for i, p := range joined(change.Created, change.Updated) {
 		before, exists := states[p.ID]
 		if !exists {
 			stored, err := b.view.Proposal(p.ID)

@@ -114,7 +114,7 @@ func (m MeasureSource) FirstPending(ctx context.Context, group policy.GroupName,
 
 // Tallies returns the values of those counters that were ever added to.
 func (m MeasureSource) Tallies(ctx context.Context, keys []TallyKey) (tallies []Tally, err error) {
-	for some := range slices.Chunk(keys, maxKeysInQuery) {
+	for some := range slices.Chunk(keys, pageSize) {
 		var found []Tally
 		if err := m.db.WithContext(ctx).Where("id IN ?", some).Find(&found).Error; err != nil {
 			return nil, unavailable(err)

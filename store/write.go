@@ -52,16 +52,24 @@ type Change struct {
 // And returns both changes as one.
 func (c Change) And(other Change) Change {
 	return Change{
-		Created:  slices.Concat(c.Created, other.Created),
-		Updated:  slices.Concat(c.Updated, other.Updated),
-		Entries:  slices.Concat(c.Entries, other.Entries),
-		Repeats:  slices.Concat(c.Repeats, other.Repeats),
-		Jobs:     slices.Concat(c.Jobs, other.Jobs),
-		Finished: slices.Concat(c.Finished, other.Finished),
-		Tallies:  slices.Concat(c.Tallies, other.Tallies),
+		Created:  joined(c.Created, other.Created),
+		Updated:  joined(c.Updated, other.Updated),
+		Entries:  joined(c.Entries, other.Entries),
+		Repeats:  joined(c.Repeats, other.Repeats),
+		Jobs:     joined(c.Jobs, other.Jobs),
+		Finished: joined(c.Finished, other.Finished),
+		Tallies:  joined(c.Tallies, other.Tallies),
 		Pauses:   cmp.Or(other.Pauses, c.Pauses),
 		Revision: cmp.Or(other.Revision, c.Revision),
 	}
+}
+
+// joined copies only if it must, since a proposal is large.
+func joined[T any](first, second []T) []T {
+	if len(first) == 0 {
+		return slices.Clip(second)
+	}
+	return append(slices.Clip(first), second...)
 }
 
 // Commit is what a transaction has just put on disk.

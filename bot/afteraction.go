@@ -45,7 +45,7 @@ func (o overrides) close(ctx context.Context, cmd Command) (Answer, error) {
 			}
 			closure := who.decision(store.Closing, o.reviewers(e.Proposal), e)
 			if !e.Erased() { // nothing would come back to erase it
-				closure.Comment = comment
+				closure.Comment = e.scrub(comment)
 			}
 			if e.Drawn() {
 				closure.Kind, closure.Role = store.LookingAgain, o.Policy.Oversight

@@ -38,6 +38,7 @@ func (b ballot) cast(e *edit) (Answer, *policy.Refusal) {
 			return Answer{Kind: FixForm, Form: form, Errors: faults}, nil
 		}
 	}
+	decided.Decision.Comment = e.scrub(decided.Decision.Comment)
 	e.apply(decided)
 	b.drawLot(e)
 	b.reroute(e)

@@ -35,6 +35,12 @@ func (e *edit) apply(events ...lifecycle.Event) {
 	}
 }
 
+// scrub keeps what someone wrote from quoting one of the proposal's secrets.
+func (e *edit) scrub(text string) string {
+	intent, _ := e.Thaw()
+	return e.Wording.Secrets.Scrubber(intent.Args).Text(text)
+}
+
 // finish takes a job out of the outbox along with the edit.
 func (e *edit) finish(job store.JobID) { e.change.Finished = append(e.change.Finished, job) }
 

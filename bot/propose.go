@@ -61,7 +61,7 @@ func (c *core) propose(ctx context.Context, s Submission) (Report, error) {
 		return e.change, e.err
 	})
 	if _, invalid := errors.AsType[*policy.InvalidError](err); invalid || errors.Is(err, ErrTooLarge) {
-		err = cmp.Or(c.record(ctx, store.Entry{Event: store.EventInvalid, Agent: s.Agent, Action: s.Action}), err)
+		err = cmp.Or(c.record(ctx, store.Entry{Event: store.EventInvalid, Agent: s.Agent, Action: s.Action.ForRecord()}), err)
 	}
 	if err != nil {
 		return Report{}, err

@@ -21,7 +21,6 @@ func (c *core) drawLot(e *edit) {
 
 // checkSecondLook refuses anyone but a member of oversight who provably had no hand in the proposal.
 func (c *core) checkSecondLook(p store.Proposal, who person) *policy.Refusal {
-	intent, _ := p.Thaw()
 	hadAHand := func(other policy.Principal) bool { return other != "" && !c.Policy.Independent(who.Who, other, nil) }
 	approved := func(d store.Decision) bool {
 		return !c.Policy.Independent(who.Who, d.Reviewer.Who, []policy.Account{d.Account})
@@ -31,7 +30,7 @@ func (c *core) checkSecondLook(p store.Proposal, who person) *policy.Refusal {
 		return policy.Refuse(tooLate, "%s has already taken the second look.", p.SecondLook.Closure.Reviewer.Name)
 	case !who.in(c.Policy.Oversight):
 		return who.explain(policy.Refuse(policy.NoAuthority, "Only members of oversight can close a second look. Ask one of them."))
-	case slices.ContainsFunc(p.Approvals(), approved) || slices.ContainsFunc(append(p.Editors(), intent.OnBehalfOf), hadAHand):
+	case slices.ContainsFunc(p.Approvals(), approved) || slices.ContainsFunc(append(p.Editors(), p.Requester()), hadAHand):
 		return policy.Refuse(policy.IsMaker, "You had a hand in this, or cannot be told apart from someone who did. Ask someone else from %s to close it.", c.Policy.Oversight)
 	}
 	return nil

@@ -57,7 +57,7 @@ func (c *core) settle(who person, as store.State, form *card.Form, values map[ca
 			return Answer{Kind: FixForm, Form: form, Errors: map[card.FieldName]string{card.CommentField: fault}}, nil
 		}
 		decision := who.decision(store.Settling, c.roleOf(e.Proposal, who), e)
-		decision.Reason, decision.Comment = card.Settlement(as), comment
+		decision.Reason, decision.Comment = card.Settlement(as), e.scrub(comment)
 		e.apply(lifecycle.Settled{Decision: decision, As: as})
 		return Answer{Kind: Reply, Text: "It is on record as " + string(as) + "."}, nil
 	}

@@ -3,7 +3,6 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -162,7 +161,7 @@ func (p *Policy) Redraft(id ID, earlier Intent, session string) *Draft {
 func (p *Policy) bareDraft(request Request, args jsontext.Value) *Draft {
 	d := &Draft{
 		Intent:    Intent{ID: request.ID, Action: request.Action, Args: args, Facts: jsontext.Value("{}"), Agent: request.Agent, OnBehalfOf: request.OnBehalfOf},
-		Wording:   Wording{Summary: "Run " + string(request.Action)},
+		Wording:   Wording{Summary: "Run " + string(request.Action), Secrets: p.Secrets(request.Action)},
 		Lifetime:  defaultExpiry,
 		ReadsIdle: p.readsIdle,
 		policy:    p,
@@ -170,7 +169,7 @@ func (p *Policy) bareDraft(request Request, args jsontext.Value) *Draft {
 	}
 	if a := d.action; a != nil {
 		d.Lifetime, d.Intent.Version = a.Expires, a.version("")
-		d.Wording.Reversibility, d.Wording.Secrets = a.Reversibility, slices.Clone(a.Secret)
+		d.Wording.Reversibility = a.Reversibility
 	}
 	return d
 }

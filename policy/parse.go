@@ -82,7 +82,9 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 	}
 	for name, a := range p.actions {
 		a.compile(name, p.actions, deployment)
+		p.secrets = append(p.secrets, a.Secret...)
 	}
+	p.secrets = slices.Compact(sorted(p.secrets))
 	p.compileRules(doc.Rules)
 	p.compileLimits(doc.Limits)
 	for _, name := range sortedKeys(p.actions) {
@@ -105,6 +107,14 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 
 // validName is compiled on first use, since that takes longer than all the rest of a hook's start.
 var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,99}$`) })
+
+// ForRecord returns what an agent sent as a name, unless it is free text, which must not enter the audit chain.
+func (name ActionName) ForRecord() ActionName {
+	if !validName().MatchString(string(name)) {
+		return "(not a name)"
+	}
+	return name
+}
 
 // checkName keeps names fit to be typed in a command, and apart from `slack:ID`.
 func checkName[S ~string](at yamlfile.Place, name S) {

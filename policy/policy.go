@@ -46,6 +46,7 @@ type Policy struct {
 	agents    map[AgentName]agent
 	owners    []ownership
 	actions   map[ActionName]*action
+	secrets   Secrets // of all the actions
 	rules     int
 	readsIdle bool
 }
@@ -84,12 +85,12 @@ func (p *Policy) Offers(agent AgentName) []Offer {
 	return offers
 }
 
-// Secrets returns the action's secret arguments.
+// Secrets returns the action's secret arguments. One that is unknown may be any other, misspelt, and has them all.
 func (p *Policy) Secrets(action ActionName) Secrets {
 	if a := p.actions[action]; a != nil {
 		return slices.Clone(a.Secret)
 	}
-	return nil
+	return slices.Clone(p.secrets)
 }
 
 // OwnerOf returns the group that owns the resource, or "".

@@ -25,9 +25,12 @@ type Entry struct {
 	// Revision is the policy that the event published. Digest is then that of its file.
 	Revision RevisionID `json:"revision,omitzero"`
 
-	By       policy.Principal   `json:"by,omitzero"`
-	Account  policy.Account     `json:"account,omitzero"`
-	Groups   []policy.GroupName `json:"groups,omitempty"` // the person's authority at the time, or a review's seats
+	By      policy.Principal   `json:"by,omitzero"`
+	Account policy.Account     `json:"account,omitzero"`
+	Groups  []policy.GroupName `json:"groups,omitempty"` // the person's authority at the time, or a review's seats
+	// Role is the group for which a person decided or, on arrival, the resource's owner.
+	Role     policy.GroupName   `json:"role,omitzero"`
+	Tier     policy.Tier        `json:"tier,omitzero"` // on arrival
 	Incident string             `json:"incident,omitzero"`
 	Bypassed []policy.GroupName `json:"bypassed,omitempty"` // the seats that an override left empty
 	// Codes say why: causes and rule names, a reason code, the ground of a refusal, or an outcome.

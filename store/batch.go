@@ -123,7 +123,7 @@ func (b *batch) stage(change Change) error {
 		// Later operations and the commit hook must see what the disk will hold, and nothing else of the update.
 		p := b.view.proposals[update.ID]
 		if update.Erased() && !p.Erased() {
-			p.Resource, p.Terms, p.Intent = "", update.Terms, nil
+			p.Action, p.Resource, p.Terms, p.Intent = update.Action, "", update.Terms, nil
 			row, err := newRow(p)
 			if err != nil {
 				return err

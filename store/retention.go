@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -16,10 +17,18 @@ type Retention struct {
 	// EraseAt is set on one that was old enough, and not yet finished for long enough.
 	EraseAt  time.Time `json:"erase_at,omitzero"`
 	ErasedAt time.Time `json:"erased_at,omitzero"`
+	// WasFor keeps on_behalf_of from the erased intent.
+	WasFor policy.Principal `json:"was_for,omitzero"`
 }
 
 // Erased reports whether only the proposal's digest, people, codes and times are left.
 func (r Retention) Erased() bool { return !r.ErasedAt.IsZero() }
+
+// Requester returns the person for whom the proposal was made, if any, even once it is erased.
+func (p Proposal) Requester() policy.Principal {
+	intent, _ := p.Thaw() // an altered one names nobody
+	return cmp.Or(intent.OnBehalfOf, p.WasFor)
+}
 
 // Arrival is a proposal's place in the order in which they came.
 type Arrival struct {

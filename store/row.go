@@ -37,7 +37,7 @@ func (proposalRow) TableName() string { return "proposals" }
 var changingColumns = []string{"audience", "state", "due_at", "wake_at", "review_due", "drawn_at", "erase_at", "progress"}
 
 // erasedColumns are the only others that are ever written again.
-var erasedColumns = []string{"resource", "terms", "intent"}
+var erasedColumns = []string{"action", "resource", "terms", "intent"}
 
 // changedRow holds a proposal's changing columns, and leaves the rest empty.
 func changedRow(p Proposal) (proposalRow, error) {

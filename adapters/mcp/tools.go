@@ -71,16 +71,17 @@ func (a agent) tools(ctx context.Context) ([]*sdk.Tool, error) {
 
 // inputSchema spells out a property whose schema is true or false, over which clients refuse the whole list.
 func inputSchema(schema []byte) stdjson.RawMessage {
-	var parts struct {
-		Properties map[string]jsontext.Value `json:"properties"`
-		Rest       jsontext.Value            `json:",inline"`
-	}
+	var parts, properties map[string]jsontext.Value
 	_ = json.Unmarshal(schema, &parts) // the policy has checked it
-	for name, property := range parts.Properties {
+	if json.Unmarshal(parts["properties"], &properties) != nil {
+		return schema
+	}
+	for name, property := range properties {
 		if spelt := map[jsontext.Kind]string{'t': `{}`, 'f': `{"not":{}}`}[property.Kind()]; spelt != "" {
-			parts.Properties[name] = jsontext.Value(spelt)
+			properties[name] = jsontext.Value(spelt)
 		}
 	}
+	parts["properties"], _ = json.Marshal(properties, json.Deterministic(true))
 	schema, _ = json.Marshal(parts, json.Deterministic(true))
 	return schema
 }

@@ -48,9 +48,8 @@ func (b Builder) Timeline(p store.Proposal, trail store.Trail, now time.Time) Ti
 
 func (b Builder) firstSteps(p store.Proposal) []Step {
 	proposed := Step{At: p.CreatedAt, Tone: Neutral, Text: prose(literal(p.Agent), plain(" proposed it"))}
-	intent, _ := p.Thaw() // an erased or altered one names nobody
-	if intent.OnBehalfOf != "" {
-		proposed.Text = append(proposed.Text, plain(" for "+Brief(b.Policy.Name(intent.OnBehalfOf))))
+	if requester := p.Requester(); requester != "" {
+		proposed.Text = append(proposed.Text, plain(" for "+Brief(b.Policy.Name(requester))))
 	}
 	if p.Supersedes != "" {
 		proposed.Text, proposed.Related = prose(plain("It took the place of an earlier proposal by "), literal(p.Agent)), p.Supersedes

@@ -36,7 +36,8 @@ func (e Kept) apply(m *move) { m.p.EraseAt, m.dirty = e.Until, true }
 type Erased struct{}
 
 func (Erased) apply(m *move) {
-	p := &m.p
+	p, requester := &m.p, m.p.Requester()
+	p.Action = recordedAction(*p)
 	p.Intent, p.Resource, p.Claims, p.Counterparties = nil, "", store.Claims{}, nil
 	p.Wording = policy.Wording{Reversibility: p.Wording.Reversibility}
 	p.Result, p.Note, p.Override.Closure.Comment, p.SecondLook.Closure.Comment = nil, "", "", ""
@@ -51,6 +52,6 @@ func (Erased) apply(m *move) {
 	for i, code := range p.Verdict.Codes() {
 		p.Verdict.Reasons[i].Text = "Its ground was " + code + "."
 	}
-	p.Retention, m.dirty = store.Retention{ErasedAt: m.now}, true
+	p.Retention, m.dirty = store.Retention{ErasedAt: m.now, WasFor: requester}, true
 	m.audit(store.Entry{Event: store.EventErased})
 }

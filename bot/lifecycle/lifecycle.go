@@ -126,8 +126,15 @@ func (m *move) revise() {
 func (m *move) redraw() { m.p.Revision, m.dirty = m.p.Revision+1, true }
 
 func (m *move) audit(entry store.Entry) {
-	entry.At, entry.Proposal, entry.Digest, entry.Agent, entry.Action = m.now, m.p.ID, m.p.Digest, m.p.Agent, m.p.Action
+	entry.At, entry.Proposal, entry.Digest, entry.Agent, entry.Action = m.now, m.p.ID, m.p.Digest, m.p.Agent, recordedAction(m.p)
 	m.change.Entries = append(m.change.Entries, entry)
+}
+
+func recordedAction(p store.Proposal) policy.ActionName {
+	if p.Verdict.Cites(policy.UnknownAction) {
+		return p.Action.ForRecord()
+	}
+	return p.Action
 }
 
 func (m *move) queue(job store.Job) {

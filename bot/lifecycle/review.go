@@ -11,13 +11,17 @@ import (
 type Admitted struct{}
 
 func (Admitted) apply(m *move) {
-	verdict := m.p.Verdict
-	state := map[policy.Outcome]store.State{policy.Allow: store.Approved, policy.Review: store.Pending, policy.Deny: store.Denied}[verdict.Outcome]
+	verdict, state := m.p.Verdict, FirstState(m.p.Verdict)
 	m.require("")
-	m.enter(state, store.Entry{Event: store.EventProposed, Groups: verdict.Seats, Codes: verdict.Codes()})
+	m.enter(state, store.Entry{Event: store.EventProposed, Groups: verdict.Seats, Role: verdict.Owner, Tier: verdict.Tier, Codes: verdict.Codes()})
 	if state == store.Approved {
 		m.queueDispatch(m.now)
 	}
+}
+
+// FirstState returns the state in which a verdict has a proposal start.
+func FirstState(verdict policy.Verdict) store.State {
+	return map[policy.Outcome]store.State{policy.Allow: store.Approved, policy.Review: store.Pending, policy.Deny: store.Denied}[verdict.Outcome]
 }
 
 // Decided is a person's approval or rejection.
@@ -43,7 +47,7 @@ func (e Decided) apply(m *move) {
 }
 
 func decisionEntry(event store.Event, d store.Decision) store.Entry {
-	entry := store.Entry{Event: event, By: d.Reviewer.Who, Account: d.Account, Groups: d.Reviewer.Groups, Incident: d.Incident}
+	entry := store.Entry{Event: event, By: d.Reviewer.Who, Account: d.Account, Groups: d.Reviewer.Groups, Role: d.Role, Incident: d.Incident}
 	if d.Reason.Code != "" {
 		entry.Codes = []string{d.Reason.Code}
 	}

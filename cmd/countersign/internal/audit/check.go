@@ -21,13 +21,16 @@ type checker struct {
 	open     map[policy.ID]*account
 	erasures *erasures
 	seen     store.Census
+	// masked holds, for each action, the first entry whose record claims secrets; sources are the policies that must bear that out.
+	masked  map[policy.ActionName]int64
+	sources [][]byte
 }
 
 func newChecker(h header, checkpoints []store.Checkpoint) *checker {
 	return &checker{
 		header: h, report: Report{Selection: h.Selection, RecordsAsOf: h.Head.Seq, Faults: []Fault{}},
 		awaited: slices.DeleteFunc(slices.Clone(checkpoints), func(c store.Checkpoint) bool { return c.Seq == 0 }),
-		open:    map[policy.ID]*account{}, erasures: newErasures(h),
+		open:    map[policy.ID]*account{}, erasures: newErasures(h), masked: map[policy.ActionName]int64{},
 	}
 }
 
@@ -68,6 +71,8 @@ func (c *checker) check(l line) {
 	if entry.Event == store.EventPolicyPublished {
 		if c.seen.Revisions++; l.Policy == nil || l.Policy.digest() != entry.Digest {
 			c.faultf(l.Seq, "published policy %d, whose source is missing or was altered", entry.Revision)
+		} else {
+			c.sources = append(c.sources, l.Policy.bytes())
 		}
 	}
 	c.checkProposal(l, entry)
@@ -103,7 +108,25 @@ func (c *checker) finish(end store.Checkpoint) {
 			c.faultf(0, "%s", problem)
 		}
 	}
+	if toHead && c.ID == "" { // otherwise the policy that names the secrets may lie outside
+		c.checkMasks()
+	}
 	c.missCheckpoints()
+}
+
+// checkMasks keeps a forged intent from passing as one whose secrets were masked.
+func (c *checker) checkMasks() {
+	for _, source := range slices.Backward(c.sources) {
+		if len(c.masked) == 0 {
+			return
+		}
+		if rules, err := policy.Parse("", source, nil); err == nil {
+			maps.DeleteFunc(c.masked, func(action policy.ActionName, _ int64) bool { return len(rules.Secrets(action)) > 0 })
+		}
+	}
+	for _, seq := range slices.Sorted(maps.Values(c.masked)) {
+		c.faultf(seq, "has a record that claims masked secrets, and no policy gives its action any")
+	}
 }
 
 func (c *checker) missCheckpoints() {

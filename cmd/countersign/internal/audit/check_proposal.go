@@ -3,6 +3,7 @@ package audit
 import (
 	"slices"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -21,7 +22,7 @@ var decisionEvents = map[store.DecisionKind][]store.Event{
 }
 
 var isDecision = func() map[store.Event]bool {
-	set := map[store.Event]bool{}
+	set := map[store.Event]bool{store.EventDrawn: true}
 	for _, events := range decisionEvents {
 		for _, event := range events {
 			set[event] = true
@@ -53,7 +54,7 @@ func (o owed) paidBy(entry store.Entry) bool {
 		code = entry.Codes[0]
 	}
 	return o.event == entry.Event && o.Reviewer.Who == entry.By && o.Account == entry.Account && o.Reason.Code == code &&
-		o.Incident == entry.Incident && slices.Equal(o.Reviewer.Groups, entry.Groups) && (o.Digest == "" || o.Digest == entry.Digest)
+		o.Incident == entry.Incident && slices.Equal(o.Reviewer.Groups, entry.Groups) && o.Role == entry.Role && (o.event == store.EventDrawn || o.Digest == entry.Digest)
 }
 
 // settled is false in the states that a proposal can leave and come back to.
@@ -100,6 +101,12 @@ func (c *checker) admit(l line, entry store.Entry) {
 	if r.Unverifiable == contentErased {
 		c.erasures.claim(r.ID, r.ErasedAt)
 	}
+	if !recordsVerdict(entry, r.Verdict) {
+		c.faultf(l.Seq, "has a tier, owner, seats or grounds that the record of proposal %s no longer matches", a.id)
+	}
+	if r.Drawn {
+		a.owed = append(a.owed, owed{store.EventDrawn, store.Decision{Kind: "drawn"}})
+	}
 	a.asOf, a.claimed = max(r.AsOf, c.Head.Seq, l.Seq), r.State
 	for _, decision := range r.Decisions {
 		events, known := decisionEvents[decision.Kind]
@@ -112,11 +119,18 @@ func (c *checker) admit(l line, entry store.Entry) {
 	}
 }
 
+func recordsVerdict(entry store.Entry, v policy.Verdict) bool {
+	return entry.State == lifecycle.FirstState(v) && entry.Tier == v.Tier && entry.Role == v.Owner &&
+		slices.Equal(entry.Groups, v.Seats) && slices.Equal(entry.Codes, v.Codes())
+}
+
 func (c *checker) checkIntent(seq int64, r *record, entry store.Entry) {
 	c.report.Proposals++
 	switch named := r.ID == entry.Proposal && r.Digest == entry.Digest; {
 	case named && r.Unverifiable == secretsMasked:
-		c.report.Masked++
+		if c.report.Masked++; entry.Event == store.EventProposed && c.masked[entry.Action] == 0 {
+			c.masked[entry.Action] = seq
+		}
 	case named && r.Unverifiable == contentErased && r.Intent == nil:
 		c.report.Erased++
 	case !named || policy.DigestOf(r.Intent) != entry.Digest:

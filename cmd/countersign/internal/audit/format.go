@@ -64,4 +64,6 @@ func newSource(file []byte) *source {
 	return &source{Base64: file}
 }
 
-func (s source) digest() policy.Digest { return policy.DigestOf(append([]byte(s.Text), s.Base64...)) }
+func (s source) bytes() []byte { return append([]byte(s.Text), s.Base64...) }
+
+func (s source) digest() policy.Digest { return policy.DigestOf(s.bytes()) }

@@ -22,14 +22,16 @@ type record struct {
 	Digest policy.Digest  `json:"digest"`
 	Intent jsontext.Value `json:"intent,omitzero"`
 	// Unverifiable says why the digest cannot be recomputed from the intent.
-	Unverifiable obstacle  `json:"unverifiable,omitzero"`
-	ErasedAt     time.Time `json:"erased_at,omitzero"`
+	Unverifiable obstacle         `json:"unverifiable,omitzero"`
+	ErasedAt     time.Time        `json:"erased_at,omitzero"`
+	WasFor       policy.Principal `json:"was_for,omitzero"` // on_behalf_of, once the intent is erased
 
 	Wording    policy.Wording    `json:"wording"`
 	Claims     store.Claims      `json:"claims,omitzero"`
 	Verdict    policy.Verdict    `json:"verdict"`
 	Amendments []store.Amendment `json:"amendments,omitempty"`
 	Decisions  []store.Decision  `json:"decisions,omitempty"`
+	Drawn      bool              `json:"drawn,omitzero"` // for a second look
 	Override   store.Override    `json:"override,omitzero"`
 
 	Attempts     []store.Attempt     `json:"attempts,omitempty"`
@@ -62,7 +64,7 @@ func plainRecord(p store.Proposal) (*record, error) {
 
 func newRecord(p store.Proposal) (*record, policy.Intent) {
 	r := &record{
-		ID: p.ID, State: p.State, Digest: p.Digest, ErasedAt: p.ErasedAt,
+		ID: p.ID, State: p.State, Digest: p.Digest, ErasedAt: p.ErasedAt, WasFor: p.WasFor, Drawn: p.Drawn(),
 		Wording: p.Wording, Claims: p.Claims, Verdict: p.Verdict, Amendments: p.Amendments, Decisions: p.Decisions, Override: p.Override,
 		Attempts: p.Attempts, Result: p.Result, Observations: p.Observations,
 		Note: p.Note, Supersedes: p.Supersedes, SupersededBy: p.SupersededBy, Undoes: p.Undoes, UndoneBy: p.UndoneBy,

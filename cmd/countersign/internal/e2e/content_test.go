@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/audit"
 )
 
 func TestAHiddenRecipientIsRefusedByField(t *testing.T) {
@@ -105,5 +106,19 @@ func TestANewlyDeclaredSecretIsMaskedFromThenOn(t *testing.T) {
 				w.Errorf("the secret is in %s", text)
 			}
 		}
+	})
+}
+
+func TestASecretStaysMaskedInACommentAndUnderAMisspeltAction(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		p, card := w.ask(support, `{"action": "db.rotate", "args": {"password": "canary-5521"}}`)
+		w.decide(ann, card, "Reject", "not_needed", "Never use canary-5521")
+		next := w.post(`{"action": "db.rotate", "args": {"password": "another"}}`)
+		misspelt := w.post(`{"action": "db.rotat", "args": {"password": "canary-5521"}}`)
+		told := w.get(p.ID).Message + next.body + misspelt.body + w.trailExport(audit.Selection{}, audit.JSONL)
+		if w.wantText("what is told", told, "Never use [secret]"); strings.Contains(told, "canary") {
+			t.Errorf("the secret shows in %s", told)
+		}
+		w.trailWant("the export", w.trailVerifyFile(w.trailExport(audit.Selection{}, audit.JSONL)), true)
 	})
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,17 +47,18 @@ func TestTheLongestDigestFitsOneMessageAndPingsNobody(t *testing.T) {
 			w := newWorld(t, storetest.SQLite(t), append(options, monthFromMidnight, monthOfStandouts)...)
 			w.start()
 			posted := func() []shown {
+				messages := mapped(w.slack.Messages(security), shownInSlack)
 				if w.discord != nil {
-					return mapped(w.discord.Messages(discordChannel), shownInDiscord)
+					messages = mapped(w.discord.Messages(discordChannel), shownInDiscord)
 				}
-				return mapped(w.slack.Messages(security), shownInSlack)
+				return slices.DeleteFunc(messages, func(m shown) bool { return m.has("Audit checkpoint") })
 			}
 			w.clock.Advance(7 * 24 * time.Hour)
 			w.inTime("the digest is posted", func() bool { return len(posted()) > 0 })
 			w.stopAll()
 
 			digest := posted()[0]
-			w.wantText("the digest", digest.text, "For the record", "<!here> @everyone", "⟦U+202E⟧", "2 more reviewers stand out", "2 more actions are always approved", "Open now")
+			w.wantText("the digest", digest.text, "For the record", "<!here> @everyone", "U+202E", "2 more reviewers stand out", "2 more actions are always approved", "Open now")
 			if len(posted()) != 1 || len(digest.escapes)+len(digest.files) > 0 || strings.Contains(digest.text, "Alert") {
 				t.Errorf("%d messages, of which the first is %+v", len(posted()), digest)
 			}

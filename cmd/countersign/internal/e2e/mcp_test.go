@@ -150,7 +150,7 @@ func TestAPropertyThatTakesAnythingIsListedAsAnObject(t *testing.T) {
 	defer session.Close()
 	list, err := session.ListTools(w.Context(), nil)
 	w.must(err)
-	w.wantText("the list", mcpJSON(list), `"note":{}`)
+	w.wantText("the list", mcpJSON(list), `"note":{}},"type":"object"`)
 }
 
 func TestAToolCallSaysThatItsArgumentsWereEdited(t *testing.T) {

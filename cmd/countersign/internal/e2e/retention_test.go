@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/policy"
 )
 
@@ -57,7 +58,7 @@ func TestRetentionErasesContentEverywhereAndLeavesTheChainWhole(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		const canary = "canary5521"
 		w.target.answerWith(func(out http.ResponseWriter, _ order) { fmt.Fprintf(out, `{"echo": %q}`, canary) })
-		request := fmt.Sprintf(`{"action": "email.send", "why": %[1]q, "session": %[1]q, "doubts": [%[1]q],
+		request := fmt.Sprintf(`{"action": "email.send", "on_behalf_of": "fay", "why": %[1]q, "session": %[1]q, "doubts": [%[1]q],
 			"args": {"to": ["%[1]s@example.com"], "subject": %[1]q, "body": "%[2]s"}}`, canary, bytes.Repeat([]byte(canary), 200))
 		first, card := w.ask(support, request, "Idempotency-Key", "k")
 		w.must(w.slack.Press(ann, card, "Edit").Err)
@@ -68,6 +69,7 @@ func TestRetentionErasesContentEverywhereAndLeavesTheChainWhole(t *testing.T) {
 		rejected, card := w.ask(support, request, "Idempotency-Key", "other")
 		w.decide(ann, card, "Reject", "not_needed", canary)
 		denied := w.propose(request, "Idempotency-Key", "third")
+		nameless := w.propose(`{"action": "write to ` + canary + `", "args": {}}`)
 		if !bytes.Contains(w.stored(), []byte(canary)) || denied.State != client.Denied {
 			w.Fatalf("the test does not see what is stored, or the repeat is %s", denied.State)
 		}
@@ -75,7 +77,7 @@ func TestRetentionErasesContentEverywhereAndLeavesTheChainWhole(t *testing.T) {
 		w.clock.Advance(23 * time.Hour)
 		young := w.propose(deploy)
 		w.clock.Advance(time.Hour + time.Minute)
-		w.sweepsUntil("they are erased", func() bool { return w.erased(first.ID, edited, rejected.ID, denied.ID) })
+		w.sweepsUntil("they are erased", func() bool { return w.erased(first.ID, edited, rejected.ID, denied.ID, nameless.ID) })
 
 		again := w.proposal(w.post(request, "Idempotency-Key", "k"), http.StatusOK)
 		if again.ID != edited || string(again.Args) != "null" || again.Result != nil || again.Decisions[0].By != "bob" || w.erased(young.ID) {
@@ -84,6 +86,7 @@ func TestRetentionErasesContentEverywhereAndLeavesTheChainWhole(t *testing.T) {
 		w.wantText("the message", again.Message, "Approved by Bob", "erased")
 		w.command(cat, "show "+rejected.ID, "Rejected by Ann", "erased")
 		w.wantEffects(1)
+		w.wantText("the export", w.trailExport(audit.Selection{ID: policy.ID(edited)}, audit.JSONL), `"was_for":"fay"`)
 		w.wantAudit(edited, "proposed", "approved", "reserved", "answered", "erased")
 		if bytes.Contains(w.stored(), []byte(canary)) {
 			w.Error("the database still holds the content")

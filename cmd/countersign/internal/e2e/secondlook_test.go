@@ -29,6 +29,9 @@ func TestADrawnApprovalIsClosedOnlyBySomeoneElseInOversight(t *testing.T) {
 		w.card(support, p.ID, "took a second look", "The address is right")
 		w.wantEffects(1)
 		w.wantAudit(p.ID, "proposed", "approved", "drawn", "reserved", "answered", "refused", "refused", "looked_at", "refused")
+		w.trailWant("the trail", w.trailVerify(), true)
+		w.db.Exec(w, `UPDATE proposals SET progress = replace(progress, '"second_look"', '"gone"')`)
+		w.trailWant("without its second look", w.trailVerify(), false, "(drawn")
 	}, sampling("1"), withPolicy("members: [sam, kim]", "members: [sam, kim, ann]"))
 }
 

@@ -134,6 +134,9 @@ func TestVerifyNamesWhatWasChangedInTheDatabase(t *testing.T) {
 			{"state set back", record(`state = 'pending', progress = '{}'`), "entry 3 (approved) is not in the record"},
 			{"approver", record(`progress = replace(progress, '"ann"', '"bob"')`), "entry 3 (approved by ann) is not in the record"},
 			{"authority", record(`progress = replace(progress, '["support"]', '["finance"]')`), "(approve by ann) that the chain lacks"},
+			{"role", record(`progress = replace(progress, '"role":"support"', '"role":"finance"')`), "(approve by ann) that the chain lacks"},
+			{"tier", record(`terms = replace(terms, '"communicate"', '"observe"')`), "entry 2 has a tier, owner, seats or grounds"},
+			{"seats", record(`terms = replace(terms, '"seats":["support"]', '"seats":[]')`), "entry 2 has a tier, owner, seats or grounds"},
 			{"record damaged", record(`progress = 'x'`), id + ", whose record is missing or damaged"},
 			{"erased long ago", erased("2001"), id + " is erased, and no entry records that"},
 			{"erased lately", erased("2201"), id + " is erased, and no entry records that"},
@@ -228,6 +231,7 @@ func TestVerifyNamesWhatWasChangedInAnExport(t *testing.T) {
 			{"tail cut, end kept", join(lines[:6], lines[len(lines)-1:]), "entry 6 is missing"},
 			{"added to", export + lines[3], "not as it was written"},
 			{"intent", w.replace(export, `"subject":"Your order"`, `"subject":"Hello"`), "entry 2 has a digest"},
+			{"passed off as masked", w.replace(export, `"intent":{`, `"unverifiable":"secrets_masked","intent":{`), "entry 2 has a record that claims masked secrets"},
 			{"policy", w.replace(export, "members: [fay]", "members: [out]"), "entry 1 published policy 1"},
 			{"wording", w.replace(export, `"summary":"Send`, `"summary":"Draft`), "not as it was written"},
 		} {

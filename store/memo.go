@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	memoSize    = 512
+	memoSize    = 256
 	largestMemo = 16 << 10
 )
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 
@@ -154,31 +155,39 @@ func (s *Store) runWriter() {
 	}
 }
 
-// gather takes the requests that are already waiting. It waits for more only while none is in a hurry.
+// gather takes the requests that are waiting, or are about to be. It waits for more only while none is in a hurry.
 func (s *Store) gather(first *request) []*request {
 	requests := []*request{first}
-	var patience <-chan time.Time
 	if first.needs.Unhurried {
-		patience = time.After(unhurriedWait)
+		requests = s.awaitHurry(requests)
 	}
+	for taken := 0; taken < len(requests) && len(requests) < maxBatch; {
+		taken = len(requests)
+		runtime.Gosched()
+		requests = s.drain(requests)
+	}
+	return requests
+}
+
+func (s *Store) awaitHurry(requests []*request) []*request {
+	for patience := time.After(unhurriedWait); len(requests) < maxBatch && requests[len(requests)-1].needs.Unhurried; {
+		select {
+		case r := <-s.requests:
+			requests = append(requests, r)
+		case <-patience:
+			return requests
+		}
+	}
+	return requests
+}
+
+func (s *Store) drain(requests []*request) []*request {
 	for len(requests) < maxBatch {
-		var r *request
-		if patience == nil {
-			select {
-			case r = <-s.requests:
-			default:
-			}
-		} else {
-			select {
-			case r = <-s.requests:
-			case <-patience:
-			}
-		}
-		if r == nil {
-			break
-		}
-		if requests = append(requests, r); !r.needs.Unhurried {
-			patience = nil
+		select {
+		case r := <-s.requests:
+			requests = append(requests, r)
+		default:
+			return requests
 		}
 	}
 	return requests

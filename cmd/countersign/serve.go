@@ -6,7 +6,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 
 	"github.com/jonboulle/clockwork"
@@ -25,7 +24,7 @@ func serveCommand() *cobra.Command {
 		signal.Notify(hangUps, syscall.SIGHUP)
 		defer signal.Stop(hangUps)
 
-		defer runtime.KeepAlive(paceCollector())
+		paceCollector()
 		loaded, err := settings.Load(*path)
 		if err != nil {
 			return err

@@ -94,7 +94,7 @@ func connectionFix(err error, proxy *url.URL) string {
 	case proxy != nil:
 		return "let the proxy reach the service, or list its host in NO_PROXY"
 	case errors.As(err, new(*net.DNSError)):
-		return "correct the host name in the URL."
+		return "correct the host name in the URL"
 	default:
 		return "start the service, or correct the URL's host and port"
 	}

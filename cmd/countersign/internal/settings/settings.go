@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/policy"
@@ -119,6 +120,7 @@ func Load(path string) (*Settings, error) {
 		return nil, file.Err()
 	}
 	s.Policy = beside(path, s.Policy)
+	s.Database = strings.TrimSpace(s.Database) // a URL from a secret's file often ends in a line break
 	if s.check(); !store.IsURL(s.Database) {
 		s.Database = beside(path, s.Database)
 	}

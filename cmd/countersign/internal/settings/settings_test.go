@@ -38,6 +38,14 @@ func load(t *testing.T, dir, text string) *settings.Settings {
 	return s
 }
 
+func TestADatabaseURLMayEndInALineBreak(t *testing.T) {
+	const address = "postgres://countersign@127.0.0.1/countersign"
+	t.Setenv("DATABASE_URL", address+"\n")
+	if s := load(t, t.TempDir(), "database: ${DATABASE_URL}\nagents: {bot: {token: "+token+"}}"); s.Database != address {
+		t.Errorf("the database is %q", s.Database)
+	}
+}
+
 func TestDefaults(t *testing.T) {
 	dir, start := t.TempDir(), time.Unix(0, 0)
 	s := load(t, dir, "agents: {bot: {token: "+token+"}}\nexecutors: {shop: {url: 'https://example.com', secret: "+signingSecret+"}}")

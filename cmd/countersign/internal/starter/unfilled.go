@@ -10,7 +10,8 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// RefusePlaceholders returns an error that names each key whose value is still what [Create] made up.
+// RefusePlaceholders returns an error that names each key whose value is still what [Create] made up. The executor's
+// URL may stay, so that a first card needs no service: its host cannot exist, and so approved actions wait.
 func RefusePlaceholders(loaded *settings.Settings) error {
 	rules, err := loaded.LoadPolicy()
 	if err != nil {
@@ -31,7 +32,7 @@ func RefusePlaceholders(loaded *settings.Settings) error {
 		placeholderWord, strings.Join(slices.Sorted(maps.Keys(values)), "\n"))
 }
 
-// settingsToFill returns, by key, the values for which [Create] may have written a placeholder.
+// settingsToFill returns, by key, the chat settings for which [Create] may have written a placeholder.
 func settingsToFill(loaded *settings.Settings) map[string]string {
 	values := map[string]string{}
 	if slack := loaded.Slack; slack != nil {
@@ -40,11 +41,6 @@ func settingsToFill(loaded *settings.Settings) map[string]string {
 	if discord := loaded.Discord; discord != nil {
 		values["discord.bot_token"] = contentOf(discord.BotToken)
 		values["discord.application_id"], values["discord.guild_id"] = string(discord.ApplicationID), string(discord.GuildID)
-	}
-	for name, executor := range loaded.Executors {
-		if executor.URL != nil {
-			values["executors."+string(name)+".url"] = executor.URL.Host
-		}
 	}
 	return values
 }

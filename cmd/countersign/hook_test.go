@@ -51,6 +51,20 @@ func (p *process) blocks(stderr ...string) {
 	}
 }
 
+func TestAFileIsOnlyWrittenByItsPlainPath(t *testing.T) {
+	t.Parallel()
+	g := startGate(t)
+	write := func(path string) *process {
+		return g.before(rand.Text(), "Write", fmt.Sprintf(`{"file_path": %q, "content": "x"}`, path))
+	}
+	for _, path := range []string{"/app/src/../.env", "/app/./.env", "/app//.env", "../.env", `C:\app\src\..\.env`} {
+		write(path).blocks("plain path")
+	}
+	p := write("/app/[...slug]/.env")
+	g.approve("/app/[...slug]/.env")
+	p.allows()
+}
+
 func TestThePrintedHookSettingsGateACall(t *testing.T) {
 	t.Parallel()
 	g, home := startGate(t), t.TempDir()

@@ -99,6 +99,10 @@ func TestStoryInABrowser(t *testing.T) {
 	b.follow("Limits")
 	b.sees("136,500 of 200,000")
 	b.screenshot("limits")
+	b.follow("Measures")
+	b.sees("Proposals decided each day", "Time to first review")
+	b.screenshot("measures")
+	b.screenshotAs("measures-phone", phone, dark)
 	b.follow("Policy")
 	b.sees("diverted-refund")
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/bot/measure"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/server"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
 	"github.com/countersign-bot/countersign/policy"
@@ -36,6 +37,7 @@ const pageFaults = `[
 	...performance.getEntriesByType("resource").map(r => r.name).concat([...document.links].map(a => a.href))
 		.filter(address => !address.startsWith(location.origin + "/")).map(address => "it names " + address),
 	...[...document.querySelectorAll("main *:not(input, select, textarea, option, svg *)")]
+		.filter(e => !(e.matches(".figures") && innerWidth < 600)) // a table of figures scrolls on a phone
 		.filter(e => e.clientWidth > 0 && e.scrollWidth > e.clientWidth + 1).map(e => e.tagName + "." + e.className + " overflows"),
 ].filter(Boolean)`
 
@@ -102,6 +104,13 @@ func TestHostileTextStaysTextOnEveryPageInABrowser(t *testing.T) {
 		b.sees("<!channel>")
 		check(name)
 	}
+	for _, by := range measure.Dimensions {
+		visit("/measures?by=" + string(by))
+		b.sees("Proposals decided each day", "<!channel>")
+		check("measures-by-" + string(by))
+	}
+	visit("/measures?" + url.Values{"by": {hostile}, "days": {hostile}}.Encode())
+	check("measures-query")
 	visit("/history?" + url.Values{"q": {hostile}, "action": {hostile}, "agent": {hostile}, "group": {hostile}, "before": {"9"}}.Encode())
 	check("search")
 

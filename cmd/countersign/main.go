@@ -24,6 +24,17 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
+	command, err := rootCommand().ExecuteContextC(ctx)
+	if exit, chosen := errors.AsType[*exitError](err); chosen {
+		printError(exit.cause)
+		os.Exit(exit.code)
+	} else if err != nil {
+		printError(err)
+		os.Exit(cmp.Or(failureCodes[command.CommandPath()], 1))
+	}
+}
+
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "countersign",
 		Short:         "An approval gate for AI agents",
@@ -35,14 +46,7 @@ func main() {
 	root.AddCommand(backupCommand(), restoreCommand())
 	root.AddCommand(agentCommands()...)
 	offerCompletions(root)
-	command, err := root.ExecuteContextC(ctx)
-	if exit, chosen := errors.AsType[*exitError](err); chosen {
-		printError(exit.cause)
-		os.Exit(exit.code)
-	} else if err != nil {
-		printError(err)
-		os.Exit(cmp.Or(failureCodes[command.CommandPath()], 1))
-	}
+	return root
 }
 
 // failureCodes are for the commands whose callers would misread a 1. They cover a bad flag too.

@@ -1,0 +1,3 @@
+# What the manual's fragments of settings take for granted.
+agents:
+  support-bot: {token: "${TOKEN}"}

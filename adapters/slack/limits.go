@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 
@@ -35,8 +34,15 @@ func blocksFit(blocks []slack.Block) bool {
 	if len(blocks) > maxBlocks || slices.ContainsFunc(blocks, breaksLimit) {
 		return false
 	}
-	var encoded bytes.Buffer
-	return compactEncoder(&encoded).Encode(blocks) == nil && encoded.Len() <= maxBlocksBytes
+	var encoded byteCount
+	return compactEncoder(&encoded).Encode(blocks) == nil && encoded <= maxBlocksBytes
+}
+
+type byteCount int
+
+func (c *byteCount) Write(p []byte) (int, error) {
+	*c += byteCount(len(p))
+	return len(p), nil
 }
 
 // viewFits reports whether one view holds the blocks of cards that each fit a message.

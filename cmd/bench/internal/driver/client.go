@@ -5,7 +5,6 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-bot/countersign/cmd/bench/internal/wiring"
 )
@@ -76,7 +77,11 @@ func (d *Driver) await(ctx context.Context, event <-chan struct{}) error {
 	}
 }
 
-type proposal struct{ ID, State, Message string }
+type proposal struct {
+	ID      string `json:"id"`
+	State   string `json:"state"`
+	Message string `json:"message"`
+}
 
 func (d *Driver) propose(ctx context.Context) (*lifecycle, error) {
 	answer, err := d.post(ctx, "/v1/proposals")

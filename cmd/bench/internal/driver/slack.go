@@ -2,13 +2,15 @@ package driver
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/cmd/bench/internal/wiring"
 )
@@ -67,16 +69,16 @@ func (d *Driver) answerSlack(w http.ResponseWriter, r *http.Request) error {
 
 // slackCall is the arguments of a method.
 type slackCall struct {
-	Token  string          `json:"token"`
-	TS     string          `json:"ts"`
-	Text   string          `json:"text"`
-	Blocks json.RawMessage `json:"blocks"`
+	Token  string         `json:"token"`
+	TS     string         `json:"ts"`
+	Text   string         `json:"text"`
+	Blocks jsontext.Value `json:"blocks"`
 }
 
 // readCall takes both of the encodings that Slack does.
 func readCall(r *http.Request) (call slackCall, err error) {
 	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
-		err = json.NewDecoder(r.Body).Decode(&call)
+		err = json.UnmarshalRead(r.Body, &call)
 		return call, err
 	}
 	err = r.ParseForm()

@@ -14,10 +14,23 @@ import (
 )
 
 func TestStoredProposalsAreReadBesideARunningServer(t *testing.T) {
+	runBesideServer(t, "policy_stored.txtar")
+}
+
+func TestTheTrailIsVerifiedAndExportedBesideARunningServer(t *testing.T) {
+	runBesideServer(t, "audit.txtar")
+}
+
+func TestAReportIsReadBesideARunningServer(t *testing.T) {
+	runBesideServer(t, "report.txtar")
+}
+
+// runBesideServer runs a script that starts a server at $ADDRESS, for an agent with $TOKEN.
+func runBesideServer(t *testing.T, script string) {
 	testscript.Run(t, testscript.Params{
-		Files:               []string{filepath.Join("testdata", "policy_stored.txtar")},
+		Files:               []string{filepath.Join("testdata", script)},
 		RequireExplicitExec: true,
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"propose": postProposal, "append": appendFile},
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"propose": postProposal, "append": appendFile, "head": trailHead},
 		Setup: func(env *testscript.Env) error {
 			free, err := net.Listen("tcp", "127.0.0.1:0")
 			if err != nil {
@@ -57,4 +70,10 @@ func postProposal(ts *testscript.TestScript, _ bool, args []string) {
 
 func appendFile(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(ts.ReadFile(args[0])+ts.ReadFile(args[1])), 0o600))
+}
+
+// trailHead puts the head that `audit verify` printed in $HEAD.
+func trailHead(ts *testscript.TestScript, _ bool, _ []string) {
+	_, head, _ := strings.Cut(ts.ReadFile("stdout"), "Head: ")
+	ts.Setenv("HEAD", strings.TrimSpace(head))
 }

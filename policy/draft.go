@@ -115,7 +115,7 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 
 	d.Wording.Summary = d.render("summary", a.summary, d.Wording.Summary)
 	d.Wording.Button = d.render("button", a.button, "")
-	d.Wording.Readings = d.readings(a.summary, a.button)
+	d.Wording.Readings = append(d.readings(a.summary, a.button), d.factReadings()...)
 	if a.Diff != nil {
 		if d.Wording.Diff, err = a.Diff.render(&d.scope); err != nil {
 			return d.fail("diff", err)

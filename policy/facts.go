@@ -15,9 +15,11 @@ type fact struct {
 	Executor ExecutorName `yaml:"executor"`
 	Path     string       `yaml:"path"`
 	Keep     []string     `yaml:"keep"`
+	Money    []string     `yaml:"money"`
+	Currency string       `yaml:"currency"`
 	At       yamlfile.Place
 
-	path template
+	path, currency template
 }
 
 // factsShape types `facts` by the kept fields, so that reading one that is not kept fails to load.
@@ -59,6 +61,7 @@ func (a *action) compileFacts(deployment *Deployment) {
 		if f.path.reads("facts") || (f.path.reads("resource") && a.resource.reads("facts")) {
 			f.At.Key("path").Faultf("cannot depend on facts, which are all read at once")
 		}
+		f.compileMoney(a.language)
 	}
 }
 

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
@@ -20,12 +21,13 @@ func (p *Policy) CheckWorkable() error {
 	return yamlfile.Join(slices.Concat(p.unreachableOwners(all), p.unfillableSeats(owners)))
 }
 
-// outlined returns an action whose resource has an outline. That of a prohibited action is never compiled.
+// outlined returns an action whose resource has an outline. That of a prohibited action is never compiled,
+// and if it has none, it may have been any.
 func (a *action) outlined() *action {
 	if a.Tier != Prohibited {
 		return a
 	}
-	resource, _ := parseTemplate(a.Resource, func(string) (*expression, error) { return &expression{}, nil }) // a broken one names nothing
+	resource, _ := parseTemplate(cmp.Or(a.Resource, "{{ any }}"), func(string) (*expression, error) { return &expression{}, nil }) // a broken one names nothing
 	return &action{resource: resource}
 }
 

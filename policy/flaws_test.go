@@ -47,6 +47,17 @@ defaults: {tier: change, schema: {type: object}, resource: "order/{{ id }}/x", e
 	}
 }
 
+func TestProhibitingAnActionByItsTierAloneLeavesItsOwnerSound(t *testing.T) {
+	const rest = "agents: {bot: {actions: [drop]}}\ngroups: {solo: {slack_group: S1}}\nactions: {drop: {tier: prohibited}}\n"
+	if err := parse(t, rest+"owners: [{resource: db/*, group: solo}]").CheckWorkable(); err != nil {
+		t.Error(err)
+	}
+	err := parse(t, rest+"owners: [{resource: db/*, group: solo}, {resource: db/1, group: solo}]").CheckWorkable()
+	if err == nil || !strings.Contains(err.Error(), "owners[1]: is never reached: earlier") {
+		t.Errorf("got %v for an owner that an earlier one hides", err)
+	}
+}
+
 func TestAWriteAtObserveFailsToLoad(t *testing.T) {
 	for call, refused := range map[string]bool{
 		"method: POST": true, "method: put": true, "method: PATCH": true, "method: DELETE": true, "json: {a: id}": true,

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -44,11 +45,19 @@ func mustEnv(env *cel.Env, err error) *cel.Env {
 var moneyFormat = currency.NewFormatter(currency.NewLocale("en"))
 
 func money(minorUnits, code ref.Val) ref.Val {
-	amount, err := currency.NewAmountFromInt64(int64(minorUnits.(types.Int)), strings.ToUpper(string(code.(types.String))))
+	text, err := formatMoney(int64(minorUnits.(types.Int)), string(code.(types.String)))
 	if err != nil {
-		return types.NewErr("money: not an ISO 4217 currency code")
+		return types.NewErr("money: %v", err)
 	}
-	return types.String(strings.ReplaceAll(moneyFormat.Format(amount), "\u00a0", " "))
+	return types.String(text)
+}
+
+func formatMoney(minorUnits int64, code string) (string, error) {
+	amount, err := currency.NewAmountFromInt64(minorUnits, strings.ToUpper(code))
+	if err != nil {
+		return "", errors.New("not an ISO 4217 currency code")
+	}
+	return strings.ReplaceAll(moneyFormat.Format(amount), "\u00a0", " "), nil
 }
 
 // language compiles expressions against one action's schema.

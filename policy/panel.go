@@ -38,11 +38,13 @@ type Panel struct {
 	steps     Escalations
 	requester Principal // empty if there is none, or they may approve
 	editors   []Principal
+	undo      bool // the requester asked for it in person
 }
 
 // Panel returns the panel for a verdict on a proposal made for the requester, who may be nobody.
 func (p *Policy) Panel(v Verdict, requester Principal) Panel {
 	panel := Panel{policy: p, seats: v.Seats, order: v.Order, editors: v.Editors}
+	panel.undo = slices.ContainsFunc(v.Reasons, func(r Reason) bool { return r.Cause == IsUndo })
 	if !v.SelfReview {
 		panel.requester = p.Resolve(requester)
 	}
@@ -61,7 +63,11 @@ func (p Panel) Admit(candidate Reviewer) *Refusal {
 
 // AdmitToSteer is Admit for rejecting, editing and escalating, which let nothing run. An editor may go on doing those.
 func (p Panel) AdmitToSteer(candidate Reviewer) *Refusal {
-	if refusal := p.checkMaker(p.requester, candidate, "This was proposed on your behalf", "on whose behalf this was proposed"); refusal != nil {
+	you, them := "This was proposed on your behalf", "on whose behalf this was proposed"
+	if p.undo {
+		you, them = "You asked for this undo", "who asked for this undo"
+	}
+	if refusal := p.checkMaker(p.requester, candidate, you, them); refusal != nil {
 		return refusal
 	}
 	if p.Role(candidate) == "" {
@@ -124,11 +130,11 @@ func (p Panel) Join(seated []Reviewer, candidate Reviewer) (Seating, *Refusal) {
 
 // Satisfied reports whether these people, each checked afresh, fill every seat.
 func (p Panel) Satisfied(approvers []Reviewer) bool {
-	return len(Seat(p.seats, p.Sift(approvers)).Open()) == 0
+	return len(Seat(p.seats, p.sift(approvers)).Open()) == 0
 }
 
-// Sift returns those of the approvers who could each have joined after the ones before.
-func (p Panel) Sift(approvers []Reviewer) []Reviewer {
+// sift returns those of the approvers who could each have joined after the ones before.
+func (p Panel) sift(approvers []Reviewer) []Reviewer {
 	var seated []Reviewer
 	for _, approver := range approvers {
 		if _, refusal := p.Join(seated, approver); refusal == nil {

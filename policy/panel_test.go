@@ -206,3 +206,14 @@ func TestAgentActsOnlyForItsPeople(t *testing.T) {
 		}
 	}
 }
+
+func TestWhoeverAskedForAnUndoIsToldSo(t *testing.T) {
+	p := parse(t, withAction("prepare", "properties: {}"))
+	r := request("{}")
+	r.Agent, r.OnBehalfOf = policy.UndoAgent, "ana"
+	verdict := draft(t, p, r).Judge(policy.Situation{Now: noon})
+	refusal := p.Panel(verdict, "ana").Admit(policy.Reviewer{Who: "ana"})
+	if want := "You asked for this undo, so someone else must decide it."; refusal == nil || refusal.Text != want {
+		t.Errorf("got %+v, want %q", refusal, want)
+	}
+}

@@ -3,18 +3,23 @@ package policy
 import (
 	"bytes"
 	"slices"
+	"strconv"
+	"strings"
 
 	"cel.dev/cel-go/common/ast"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
 // Path is the names that lead to an argument. It looks through lists.
 type Path []string
 
-// Reading is how people say an argument: an amount of 125000 is "$1,250.00".
+// Reading is how people say an argument or a fact: an amount of 125000 is "$1,250.00".
 type Reading struct {
-	Path Path   `json:"path"`
-	Text string `json:"text"`
+	Path   Path   `json:"path"`
+	Text   string `json:"text"`
+	OfFact bool   `json:"of_fact,omitzero"`
 }
 
 // readings finds each `{{ money(args.x, …) }}` of the templates, and so learns which arguments are money.
@@ -26,7 +31,7 @@ func (d *Draft) readings(templates ...template) []Reading {
 			continue
 		}
 		if text, err := (template{{value: part.value}}).render(d.scope.masked()); err == nil {
-			readings = append(readings, Reading{path, text})
+			readings = append(readings, Reading{Path: path, Text: text})
 		}
 	}
 	return readings
@@ -44,6 +49,52 @@ func (part templatePart) moneyArgument() Path {
 		return amount[1:]
 	}
 	return nil
+}
+
+func (f *fact) compileMoney(l *language) {
+	if (len(f.Money) == 0) != (f.Currency == "") {
+		f.At.Faultf("needs `money` and `currency` together: the kept fields that are minor units, and of what")
+	}
+	for _, field := range f.Money {
+		if !slices.Contains(f.Keep, field) {
+			f.At.Key("money").Faultf("%s", yamlfile.Unknown("kept field", field, f.Keep))
+		}
+	}
+	f.currency = compileTemplate(f.At.Key("currency"), f.Currency, l.text)
+	if code := f.currency.fixedText(); code != "" && code == f.Currency {
+		if _, err := formatMoney(0, code); err != nil {
+			f.At.Key("currency").Faultf("%q is %v", code, err)
+		}
+	}
+}
+
+// factReadings words the facts that the policy calls money. One that is no whole number of a known currency
+// gets no reading, and so is shown as the target gave it.
+func (d *Draft) factReadings() (readings []Reading) {
+	for _, name := range sortedKeys(d.action.Facts) {
+		f := d.action.Facts[name]
+		for _, field := range f.Money {
+			path := append(Path{name}, strings.Split(field, ".")...)
+			if text, err := d.readMoney(path, f.currency); err == nil {
+				readings = append(readings, Reading{Path: path, Text: text, OfFact: true})
+			}
+		}
+	}
+	return readings
+}
+
+func (d *Draft) readMoney(fact Path, currency template) (string, error) {
+	code, err := currency.render(d.scope.masked())
+	if err != nil {
+		return "", err
+	}
+	value, _ := lookUp(d.scope.trees["facts"], fact)
+	digits, _ := scalarText(value)
+	minorUnits, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil {
+		return "", err
+	}
+	return formatMoney(minorUnits, code)
 }
 
 func (s *shape) binary() bool {

@@ -31,6 +31,14 @@ func (s Secrets) Scrubber(args jsontext.Value) Scrubber {
 	return NewScrubber(values...)
 }
 
+// shortestCredential keeps a setting such as "Api-Version: 2" or DEBUG=1 from masking every such digit in a reply.
+const shortestCredential = 8
+
+// CredentialScrubber returns one for those of an executor's settings that are long enough to be credentials.
+func CredentialScrubber(values ...string) Scrubber {
+	return NewScrubber(slices.DeleteFunc(slices.Clone(values), func(value string) bool { return len(value) < shortestCredential })...)
+}
+
 // NewScrubber returns one for these values.
 func NewScrubber(values ...string) Scrubber {
 	values = slices.Clone(values)

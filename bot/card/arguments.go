@@ -25,13 +25,27 @@ const (
 // argumentRows gives each value in the arguments a row of its own, named by its path, so that no value
 // can pose as another argument.
 func argumentRows(intent policy.Intent, wording policy.Wording) ([]Row, []File) {
-	args := wording.Secrets.Mask(intent.Args)
-	w := argumentWalk{decoder: jsontext.NewDecoder(bytes.NewBuffer(args)), wording: wording, id: intent.ID}
+	w := argumentWalk{wording: wording, id: intent.ID}
+	rows := w.walk(wording.Secrets.Mask(intent.Args))
+	return rows, w.files
+}
+
+func factRows(intent policy.Intent, wording policy.Wording) []Row {
+	if len(intent.Facts) <= len("{}") {
+		return nil
+	}
+	w := argumentWalk{wording: policy.Wording{Readings: wording.Readings}, facts: true}
+	return w.walk(intent.Facts)
+}
+
+func (w *argumentWalk) walk(args jsontext.Value) []Row {
+	w.decoder = jsontext.NewDecoder(bytes.NewBuffer(args))
 	if w.value("", nil); w.gaveUp {
-		return []Row{{Label: "All arguments, as JSON", Block: visibleBlock(string(args))}}, nil
+		w.files = nil
+		return []Row{{Label: "All arguments, as JSON", Block: visibleBlock(string(args))}}
 	}
 	rank := func(row argumentRow) int { // names that the schema does not list go last
-		return cmp.Or(slices.Index(wording.Order, row.top)+1, len(wording.Order)+1)
+		return cmp.Or(slices.Index(w.wording.Order, row.top)+1, len(w.wording.Order)+1)
 	}
 	slices.SortStableFunc(w.rows, func(a, b argumentRow) int { return rank(a) - rank(b) })
 
@@ -39,7 +53,7 @@ func argumentRows(intent policy.Intent, wording policy.Wording) ([]Row, []File) 
 	for i, row := range w.rows {
 		rows[i] = row.Row
 	}
-	return rows, w.files
+	return rows
 }
 
 type argumentRow struct {
@@ -51,6 +65,7 @@ type argumentWalk struct {
 	decoder *jsontext.Decoder
 	wording policy.Wording
 	id      policy.ID
+	facts   bool // it walks the facts, which are shown as arguments are
 	files   []File
 	rows    []argumentRow
 	gaveUp  bool
@@ -69,8 +84,8 @@ func (w *argumentWalk) value(label string, path []string) {
 		w.add(path, w.attach(label, token.String()))
 	case kind == '"':
 		w.add(path, textRow(label, token.String()))
-	case readingOf(path, w.wording) != "":
-		w.add(path, Row{Label: label, Text: prose(strong(Visible(readingOf(path, w.wording))), plain(", sent as "), literal(token.String()))})
+	case w.reading(path).Text != "":
+		w.add(path, readingRow(label, w.reading(path), token.String()))
 	default:
 		w.add(path, Row{Label: label, Text: prose(literal(token.String()))})
 	}
@@ -114,13 +129,26 @@ func (w *argumentWalk) join(label string, first int) {
 	w.rows[first].Row = Row{Label: label, Text: joined[:len(joined)-1]}
 }
 
-func readingOf(path policy.Path, wording policy.Wording) string {
+func (w *argumentWalk) reading(path policy.Path) policy.Reading {
+	return readingOf(path, w.facts, w.wording)
+}
+
+func readingOf(path policy.Path, ofFact bool, wording policy.Wording) policy.Reading {
 	for _, reading := range wording.Readings {
-		if slices.Equal(reading.Path, path) {
-			return reading.Text
+		if reading.OfFact == ofFact && slices.Equal(reading.Path, path) {
+			return reading
 		}
 	}
-	return ""
+	return policy.Reading{}
+}
+
+// readingRow keeps the exact value beside the way in which people say it.
+func readingRow(label string, reading policy.Reading, exact string) Row {
+	link := ", sent as "
+	if reading.OfFact {
+		link = ", held as "
+	}
+	return Row{Label: label, Text: prose(strong(Visible(reading.Text)), plain(link), literal(exact))}
 }
 
 func (w *argumentWalk) add(path []string, row Row) {

@@ -68,7 +68,7 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 		arguments, c.Files = argumentRows(intent, p.Wording)
 		c.add(Section{Heading: "Exactly what is asked", Bulk: true, Rows: slices.Concat(actionRows(intent), arguments, callRows(intent, p.Wording))})
 		c.add(Section{Heading: "What changes", Bulk: true, Rows: changeRows(p)})
-		c.add(Section{Heading: "What the target held", Bulk: true, Rows: factRows(intent)})
+		c.add(Section{Heading: "What the target held", Bulk: true, Rows: factRows(intent, p.Wording)})
 		c.add(Section{Heading: "What reviewers changed", Bulk: true, Rows: amendmentRows(p)})
 		c.add(Section{Heading: "Review", Rows: b.reviewRows(p, intent)})
 		c.add(Section{Heading: "The agent's own words (unverified)", Unverified: true, Bulk: true, Rows: claimRows(p.Claims)})

@@ -79,7 +79,7 @@ func editField(in policy.Input, wording policy.Wording) Field {
 		Label: clip(Visible(in.Name()), maxFieldName), Initial: in.Text, Optional: !in.Required || strings.TrimSpace(in.Text) == "",
 		Hint: clip(Visible(cmp.Or(in.Description, notationHints[in.Notation])), maxHint), OneLine: in.Notation == policy.AsNumber,
 	}
-	if reading := readingOf(in.Path, wording); reading != "" {
+	if reading := readingOf(in.Path, false, wording).Text; reading != "" {
 		field.Hint = clip(fmt.Sprintf("In minor units: %s is %s", in.Text, Visible(reading)), maxHint)
 	}
 	unfit := func(choice string) bool {

@@ -131,11 +131,3 @@ func changeRows(p store.Proposal) []Row {
 	}
 	return []Row{editRow(*p.Wording.Diff, "")}
 }
-
-func factRows(intent policy.Intent) []Row {
-	if len(intent.Facts) <= len("{}") {
-		return nil
-	}
-	rows, _ := argumentRows(policy.Intent{Args: intent.Facts}, policy.Wording{})
-	return rows
-}

@@ -51,9 +51,9 @@ linters:
         adapters:
           list-mode: lax
           files: ["${config-path}/adapters/**", "!$test"]
-          allow: [github.com/countersign-bot/countersign/adapters/client]
+          allow: [github.com/countersign-bot/countersign/adapters/client, github.com/countersign-bot/countersign/adapters/internal]
           deny:
-            - {pkg: github.com/countersign-bot/countersign/adapters, desc: of the adapters only client may be imported by another}
+            - {pkg: github.com/countersign-bot/countersign/adapters, desc: of the adapters only client and internal may be imported by another}
             - {pkg: github.com/countersign-bot/countersign/cmd, desc: nothing imports cmd}
             - {pkg: gorm.io, desc: adapters never query}
             - {pkg: database/sql, desc: adapters never query}

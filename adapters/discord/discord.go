@@ -39,8 +39,8 @@ type Config struct {
 	PublicKey ed25519.PublicKey
 	// APIURL is the base of the REST API. Empty means Discord's own.
 	APIURL string
-	// Clock dates what Discord said, and times the long waits that protect the token. Signatures, time-outs
-	// and short pauses run on real time, as the network does.
+	// Clock dates what Discord said, and times its rate limits and the long waits that protect the token.
+	// Signatures, time-outs and short pauses run on real time, as the network does.
 	Clock clockwork.Clock
 	Log   *slog.Logger
 	// MaxSilence is how long the Gateway may say nothing before it is replaced. Zero means a minute.
@@ -79,13 +79,13 @@ func New(config Config) *Adapter {
 		publicKey:     config.PublicKey,
 		clock:         config.Clock,
 		log:           cmp.Or(config.Log, slog.Default()),
-		api:           newRESTAPI(cmp.Or(config.APIURL, defaultAPIURL), config.BotToken),
 		registration:  &condition{problem: errors.New("still registering")},
 	}
 	if a.clock == nil {
 		a.clock = clockwork.NewRealClock()
 	}
-	a.history = chatkit.NewHistory(a.clock, a.api.readChannel)
+	a.api = newRESTAPI(cmp.Or(config.APIURL, defaultAPIURL), config.BotToken, a.clock)
+	a.history = chatkit.NewHistory(a.clock, a.readChannel)
 	a.members = recent.New(a.clock, a.fetchMember)
 	if a.publicKey == nil {
 		a.gateway = &gateway{

@@ -48,14 +48,17 @@ const (
 	fixProtocol = "upgrade Countersign, or set discord.public_key to take interactions over HTTP"
 )
 
-// gateway keeps a connection open. discordgo's own loop holds on to its first token, and ignores both fatal
-// close codes and the Identify budget.
+// gateway keeps a connection open. discordgo's own client holds on to its first token, forfeits its session
+// when a read fails, can deadlock in the handshake, and ignores both fatal close codes and the Identify budget.
 type gateway struct {
 	api        *restAPI
 	clock      clockwork.Clock
 	log        *slog.Logger
 	maxSilence time.Duration
 	connection condition
+
+	session      session
+	nextIdentify time.Time // none is sent earlier
 }
 
 // keep opens one connection after another until ctx ends. It calls deliver, which must not block, with each
@@ -63,7 +66,7 @@ type gateway struct {
 func (g *gateway) keep(ctx context.Context, deliver func(raw []byte)) {
 	for retries := chatkit.NewRetries(longestPause); ctx.Err() == nil; {
 		began := time.Now()
-		hold, err := g.connect(ctx, deliver)
+		err := g.connect(ctx, deliver)
 		g.connection.set(err)
 		if ctx.Err() != nil {
 			return
@@ -71,7 +74,7 @@ func (g *gateway) keep(ctx context.Context, deliver func(raw []byte)) {
 		if time.Since(began) >= stableAfter {
 			retries.Reset()
 		}
-		if hold > 0 {
+		if hold := g.clock.Until(g.nextIdentify); hold > 0 && !g.session.resumable() {
 			g.log.Error("no connection to Discord's Gateway; holding off to protect the token", "error", err, "for", hold)
 			chatkit.Await(ctx, g.clock.After(hold))
 		} else {
@@ -81,35 +84,57 @@ func (g *gateway) keep(ctx context.Context, deliver func(raw []byte)) {
 	}
 }
 
-// connect serves one connection if the budget allows. It returns why there is none any more, and how long
-// to hold off if an ordinary pause will not do.
-func (g *gateway) connect(ctx context.Context, deliver func(raw []byte)) (hold time.Duration, err error) {
+// connect serves one connection, and returns why there is none any more.
+func (g *gateway) connect(ctx context.Context, deliver func(raw []byte)) error {
+	address, err := g.address(ctx)
+	if err != nil {
+		return err
+	}
+	token, err := g.api.readBotToken()
+	if err != nil {
+		return err
+	}
+	socket, hangUp, err := dialSocket(ctx, address, g.maxSilence)
+	if err != nil {
+		return err
+	}
+	defer hangUp()
+
+	err = g.session.serve(ctx, socket, token, listener{g.connected, deliver})
+	if closed, ok := errors.AsType[*websocket.CloseError](err); ok && fatalCloses[closed.Code] != "" {
+		g.session.forget()
+		g.holdOff(fatalHold)
+		return fmt.Errorf("%w: %s", err, fatalCloses[closed.Code])
+	}
+	return err
+}
+
+// address returns where to resume the session, or else where to begin one if the budget allows.
+func (g *gateway) address(ctx context.Context) (string, error) {
+	if g.session.resumable() {
+		g.session.resumes++
+		return g.session.resumeURL, nil
+	}
+	g.session.forget()
+
 	var offer discordgo.GatewayBotResponse
 	if err := g.api.call(ctx, "read the Identify budget", http.MethodGet, discordgo.EndpointGatewayBot, nil, &offer); err != nil {
-		return 0, err
+		return "", err
 	}
 	left := offer.SessionStartLimit.Remaining
 	untilReset := time.Duration(offer.SessionStartLimit.ResetAfter) * time.Millisecond
 	if left <= reservedIdentifies {
-		return min(untilReset, fatalHold), fmt.Errorf(
-			"only %d Identifies are left for the next %s, and spending them would reset the token: "+
-				"look for a crash loop, or for another program that uses the token", left, untilReset.Round(time.Minute))
-	}
-	session, err := g.api.botSession()
-	if err != nil {
-		return 0, err
-	}
-
-	began := g.clock.Now()
-	err = serveSession(ctx, session, g.maxSilence, g.connected, deliver)
-	if closed, ok := errors.AsType[*websocket.CloseError](err); ok && fatalCloses[closed.Code] != "" {
-		return fatalHold, fmt.Errorf("%w: %s", err, fatalCloses[closed.Code])
+		g.holdOff(min(untilReset, fatalHold))
+		return "", fmt.Errorf("only %d Identifies are left for the next %s, and spending them would reset the token: "+
+			"look for a crash loop, or for another program that uses the token", left, untilReset.Round(time.Minute))
 	}
 	if left < scarceIdentifies {
-		hold = untilReset/time.Duration(left-reservedIdentifies) - g.clock.Since(began)
+		g.holdOff(untilReset / time.Duration(left-reservedIdentifies))
 	}
-	return hold, err
+	return offer.URL, nil
 }
+
+func (g *gateway) holdOff(pause time.Duration) { g.nextIdentify = g.clock.Now().Add(pause) }
 
 func (g *gateway) connected() {
 	g.connection.set(nil)

@@ -34,9 +34,8 @@ func (w *world) waitHold() {
 func TestASpoiltHandshakeIsReplaced(t *testing.T) {
 	t.Parallel()
 	for name, op := range map[string]discordtest.Op{
-		"no hello":                     discordtest.NoHello,
-		"deadlock on a reconnect":      discordtest.OpReconnect,
-		"deadlock on an early receipt": discordtest.OpHeartbeatAck,
+		"no hello":    discordtest.NoHello,
+		"a reconnect": discordtest.OpReconnect,
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, impatient)
@@ -59,27 +58,79 @@ func TestASessionRefusedAtTheHandshakeRecovers(t *testing.T) {
 
 func TestALostConnectionIsReplaced(t *testing.T) {
 	t.Parallel()
-	for name, lose := range map[string]func(*discordtest.Server){
-		"silence":         (*discordtest.Server).Silence,
-		"close":           func(s *discordtest.Server) { s.CloseWith(4000) },
-		"reconnect":       func(s *discordtest.Server) { s.SendOp(discordtest.OpReconnect) },
-		"invalid session": func(s *discordtest.Server) { s.SendOp(discordtest.OpInvalidSession) },
+	for name, c := range map[string]struct {
+		lose       func(*discordtest.Server)
+		identifies int
+	}{
+		"silence":           {(*discordtest.Server).Silence, 1},
+		"close":             {func(s *discordtest.Server) { s.CloseWith(4000) }, 1},
+		"reconnect":         {func(s *discordtest.Server) { s.SendOp(discordtest.OpReconnect) }, 1},
+		"invalid session":   {func(s *discordtest.Server) { s.SendOp(discordtest.OpInvalidSession) }, 2},
+		"session timed out": {func(s *discordtest.Server) { s.CloseWith(4009) }, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, impatient)
 			w.run()
 			w.waitReady()
 			lift := w.fake.Fail(discordtest.OpenConnection, discordtest.Hang())
-			lose(w.fake)
+			c.lose(w.fake)
 			w.waitLog("opening another")
 			failsSaying(t, w.Ready(), "no connection")
-			equal(t, "Identifies", w.fake.Identifies(), 1)
 
 			lift()
 			w.fake.WaitSockets(2, 1)
 			w.takesClicks()
+			equal(t, "Identifies", w.fake.Identifies(), c.identifies)
 		})
 	}
+}
+
+func TestAClickDuringAReconnectIsReplayedOnce(t *testing.T) {
+	w := newWorld(t)
+	w.fake.SetIdentifyBudget(201, time.Hour) // a second would be held off
+	w.run()
+	w.takesClicks()
+	message := w.post(proposal("B"))
+	const cuts = 4 // more than one session gets in a row, if they fail
+	for range cuts {
+		w.waitReady()
+		succeeds(t, w.fake.Press(dana, message, "Approve", discordtest.Missed()).Err)
+	}
+	equal(t, "clicks", len(w.gate.take()), 1+cuts)
+	equal(t, "Identifies", w.fake.Identifies(), 1)
+}
+
+func TestASessionThatCannotBeResumedIsBegunAfresh(t *testing.T) {
+	t.Parallel()
+	for name, spoil := range map[string]func(*discordtest.Server){
+		"refused": func(s *discordtest.Server) { s.SpoilNextHandshake(discordtest.OpInvalidSession) },
+		"address gone": func(s *discordtest.Server) {
+			s.FailNext(discordtest.OpenConnection, 3, discordtest.Status(http.StatusServiceUnavailable))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.run()
+			w.waitReady()
+			spoil(w.fake)
+			w.fake.CloseWith(4000)
+			w.waitLog("opening another")
+			w.takesClicks()
+			equal(t, "Identifies", w.fake.Identifies(), 2)
+		})
+	}
+}
+
+func TestStoppingEndsTheSession(t *testing.T) {
+	w := newWorld(t)
+	ctx, stop := context.WithCancel(t.Context())
+	stopped := make(chan error, 1)
+	go func() { stopped <- w.Run(ctx, w.gate) }()
+	w.waitReady()
+	stop()
+	succeeds(t, <-stopped)
+	w.fake.WaitSockets(1, 1)
+	equal(t, "sessions", w.fake.Sessions(), 0)
 }
 
 func TestAFatalCloseIsHeldOffAndSaysTheFix(t *testing.T) {

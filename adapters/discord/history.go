@@ -2,6 +2,7 @@ package discord
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/chatkit"
 	"github.com/countersign-bot/countersign/policy"
 )
 
@@ -20,10 +22,10 @@ func (a *Adapter) Find(ctx context.Context, channel policy.Channel, key string, 
 	return a.history.Find(ctx, channel, key, posted)
 }
 
-func (a *restAPI) readChannel(ctx context.Context, channel policy.Channel, since time.Time) (map[string]string, error) {
+func (a *Adapter) readChannel(ctx context.Context, channel policy.Channel, since time.Time) (map[string]string, error) {
 	found := map[string]string{}
 	var self user // an older application's bot has an id of its own
-	if err := a.call(ctx, "look up the bot", http.MethodGet, discordgo.EndpointUser("@me"), nil, &self); err != nil {
+	if err := a.api.call(ctx, "look up the bot", http.MethodGet, discordgo.EndpointUser("@me"), nil, &self); err != nil {
 		return nil, err
 	}
 
@@ -31,7 +33,13 @@ func (a *restAPI) readChannel(ctx context.Context, channel policy.Channel, since
 	for {
 		var page []pastMessage // newest first
 		endpoint := discordgo.EndpointChannelMessages(channel.ID()) + "?" + query.Encode()
-		if err := a.call(ctx, "read a channel's history", http.MethodGet, endpoint, nil, &page); err != nil {
+		err := a.api.call(ctx, "read a channel's history", http.MethodGet, endpoint, nil, &page)
+		// Begun again, a reading that is longer than one allowance would stop at the same page for ever.
+		if throttled, ok := errors.AsType[*bot.ThrottledError](err); ok && query.Has("before") && ctx.Err() == nil {
+			chatkit.Await(ctx, a.clock.After(throttled.RetryAfter))
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
 		for _, m := range page {

@@ -93,11 +93,7 @@ func TestErrorsSayWhetherTheCallTookEffect(t *testing.T) {
 			_, err := w.Post(t.Context(), channel, proposal("A"))
 			failsSaying(t, err, test.says)
 
-			var pause time.Duration
-			if throttled, ok := errors.AsType[*bot.ThrottledError](err); ok {
-				pause = throttled.RetryAfter
-			}
-			equal(t, "pause", pause, test.pause)
+			equal(t, "pause", pauseOf(err), test.pause)
 			equal(t, "refused", errors.Is(err, bot.ErrRefused), test.refused)
 			equal(t, "calls", w.fake.Calls(discordtest.PostMessage), 1)
 		})

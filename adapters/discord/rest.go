@@ -10,12 +10,13 @@ import (
 	"time"
 
 	"github.com/bwmarrin/discordgo"
+	"github.com/jonboulle/clockwork"
 
+	"github.com/countersign-bot/countersign/adapters/internal/outbound"
 	"github.com/countersign-bot/countersign/bot"
 )
 
 const (
-	// callTimeout bounds the calls that discordgo makes without a context.
 	callTimeout = 20 * time.Second
 	// idleConnections lets a busy channel keep the connections that the outbox uses at once.
 	idleConnections = 32
@@ -31,18 +32,13 @@ type restAPI struct {
 	client   *http.Client
 }
 
-func newRESTAPI(baseURL string, botToken func() (string, error)) *restAPI {
-	network := &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		ForceAttemptHTTP2:   true,
-		MaxIdleConnsPerHost: idleConnections,
-		IdleConnTimeout:     time.Minute,
+func newRESTAPI(baseURL string, botToken func() (string, error), clock clockwork.Clock) *restAPI {
+	network := &transport{
+		baseURL: strings.TrimSuffix(baseURL, "/") + "/",
+		next:    outbound.Pooled(callTimeout, idleConnections),
+		limits:  rateLimits{clock: clock, spentUntil: map[route]time.Time{}},
 	}
-	return &restAPI{botToken: botToken, client: &http.Client{
-		Transport:     &transport{baseURL: strings.TrimSuffix(baseURL, "/") + "/", next: network},
-		Timeout:       callTimeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	return &restAPI{botToken: botToken, client: outbound.Client(network, callTimeout)}
 }
 
 // session returns a Session for one use. A shared one would keep its first token, and would queue and sleep
@@ -53,10 +49,18 @@ func (r *restAPI) session(authorization string) *discordgo.Session {
 	return session
 }
 
-func (r *restAPI) botSession() (*discordgo.Session, error) {
+func (r *restAPI) readBotToken() (string, error) {
 	token, err := r.botToken()
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errNoToken, err)
+		return "", fmt.Errorf("%w: %w", errNoToken, err)
+	}
+	return token, nil
+}
+
+func (r *restAPI) botSession() (*discordgo.Session, error) {
+	token, err := r.readBotToken()
+	if err != nil {
+		return nil, err
 	}
 	return r.session("Bot " + token), nil
 }
@@ -100,6 +104,7 @@ func (r *restAPI) respond(ctx context.Context, to *interaction, answer callback)
 type transport struct {
 	baseURL string
 	next    http.RoundTripper
+	limits  rateLimits
 }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -110,9 +115,16 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.URL, request.Host = target, target.Host
 
+	if pause := t.limits.pause(request); pause > 0 {
+		return nil, &bot.ThrottledError{RetryAfter: pause}
+	}
 	response, err := t.next.RoundTrip(request)
-	if err != nil || response.StatusCode < http.StatusMultipleChoices {
-		return response, err
+	if err != nil {
+		return nil, err
+	}
+	t.limits.learn(request, response.Header)
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response, nil
 	}
 	defer response.Body.Close()
 	return nil, readStatusError(response)

@@ -1,126 +1,157 @@
 package discord
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
-	"sync/atomic"
+	"math/rand/v2"
+	"runtime"
 	"time"
 
-	"github.com/bwmarrin/discordgo"
 	"github.com/gorilla/websocket"
 )
 
 const (
 	maxHandshake = 15 * time.Second
-	// maxRoutineWrite is more than a heartbeat or a close takes, encrypted or not, and less than any Identify.
-	maxRoutineWrite = 160
+	// maxResumes is how many tries in a row a session gets, in case its own address has gone for good.
+	maxResumes = 3
+
+	closeInvalidSequence = 4007
+	closeSessionTimedOut = 4009
 )
 
 var (
 	errNoReady        = errors.New("the handshake did not finish in time")
-	errSilent         = errors.New("the connection fell silent")
-	errDisconnected   = errors.New("the connection was closed")
+	errNoHeartbeat    = errors.New("the hello names no interval for heartbeats")
+	errReconnect      = errors.New("the Gateway asked for a new connection")
 	errInvalidSession = errors.New("the session was invalidated")
 )
 
-// serveSession opens the session and reports its events, and returns the reason once it is of no more use.
-//
-// Open can deadlock with the session's lock held, and Close would then block too. So the session is never
-// closed: its socket is, and it is left to wind down.
-func serveSession(ctx context.Context, session *discordgo.Session, maxSilence time.Duration, ready func(), deliver func(raw []byte)) error {
-	ctx, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	handshake := time.AfterFunc(min(maxHandshake, maxSilence), func() { end(errNoReady) })
+// session is a stream of events, which outlives a socket: a Resume replays those that were missed, and costs
+// no Identify. The zero session has not begun.
+type session struct {
+	id, resumeURL string
+	sequence      *int64 // of the last event
+	resumes       int    // tried since it last worked
+}
+
+func (s *session) resumable() bool { return s.id != "" && s.resumes < maxResumes }
+
+func (s *session) forget() { *s = session{} }
+
+// listener hears of a session. Neither function may block.
+type listener struct {
+	ready   func()
+	deliver func(interaction []byte)
+}
+
+// serve begins or resumes the session on the socket, and returns the reason once that is of no more use.
+func (s *session) serve(ctx context.Context, socket *socket, token string, to listener) error {
+	handshake := time.NewTimer(min(maxHandshake, socket.maxSilence))
 	defer handshake.Stop()
-	watch := &watchdog{end: end, maxSilence: maxSilence}
-
-	session.Identify.Intents = discordgo.IntentsNone
-	session.ShouldReconnectOnError, session.StateEnabled, session.SyncEvents = false, false, true
-	session.Dialer = &websocket.Dialer{
-		Proxy: http.ProxyFromEnvironment,
-		NetDialContext: func(_ context.Context, network, address string) (net.Conn, error) {
-			return watch.dial(ctx, network, address)
-		},
-	}
-	session.AddHandler(func(*discordgo.Session, *discordgo.Connect) { watch.identified.Store(true) })
-	session.AddHandler(func(*discordgo.Session, *discordgo.Disconnect) { end(errDisconnected) })
-
-	// Events are taken raw, because discordgo cannot decode the submission of a form that has labels.
-	events := make(chan *discordgo.Event)
-	session.AddHandler(func(_ *discordgo.Session, event *discordgo.Event) {
-		select {
-		case events <- event:
-		case <-ctx.Done():
-		}
-	})
-	go func() {
-		if err := session.Open(); err != nil {
-			end(classify("open the Gateway", err))
-		}
-	}()
-
+	var interval time.Duration
+	var beat <-chan time.Time
 	for {
+		var err error
 		select {
 		case <-ctx.Done():
-			return context.Cause(ctx)
-		case event := <-events:
-			switch event.Type {
-			case "READY": // Open also succeeds without it
-				handshake.Stop()
-				ready()
-			case "INTERACTION_CREATE":
-				deliver(event.RawData)
+			socket.endSession()
+			return ctx.Err()
+		case <-handshake.C:
+			return errNoReady
+		case err = <-socket.failed:
+			if websocket.IsCloseError(err, closeInvalidSequence, closeSessionTimedOut) {
+				s.forget()
+			}
+		case <-beat:
+			beat, err = time.After(interval), socket.send(opHeartbeat, s.sequence)
+		case f := <-socket.frames:
+			if f.Op != opHello {
+				err = s.receive(f, socket, listener{func() { handshake.Stop(); to.ready() }, to.deliver})
+			} else if interval, err = heartbeatInterval(f); err == nil {
+				// Discord asks for a random start, so that its clients do not all beat at once.
+				beat, err = time.After(rand.N(interval)), s.introduce(socket, token)
 			}
 		}
+		if err != nil {
+			return err
+		}
 	}
 }
 
-// watchdog ends a session on the evidence of its socket, which discordgo's locks cannot hold up.
-type watchdog struct {
-	end        context.CancelCauseFunc
-	maxSilence time.Duration
-	identified atomic.Bool
-}
-
-// dial returns a socket that closes when ctx ends.
-func (w *watchdog) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
+func heartbeatInterval(hello frame) (time.Duration, error) {
+	var data struct {
+		Milliseconds int32 `json:"heartbeat_interval"`
 	}
-	silence := time.AfterFunc(w.maxSilence, func() { w.end(errSilent) })
-	context.AfterFunc(ctx, func() {
-		silence.Stop()
-		_ = conn.Close() // discordgo may have been first
-	})
-	return &watchedConn{Conn: conn, watchdog: w, silence: silence}, nil
-}
-
-type watchedConn struct {
-	net.Conn
-	*watchdog
-	silence *time.Timer
-}
-
-func (c *watchedConn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	if err != nil {
-		c.end(fmt.Errorf("the connection broke: %w", err))
-		return n, err
+	if json.Unmarshal(hello.Data, &data) != nil || data.Milliseconds <= 0 {
+		return 0, errNoHeartbeat
 	}
-	c.silence.Reset(c.maxSilence)
-	return n, nil
+	return time.Duration(data.Milliseconds) * time.Millisecond, nil
 }
 
-// Write holds back any further Identify. discordgo answers each Invalid Session with one, at once, without
-// limit and without an event, which could spend the day's budget in a minute.
-func (c *watchedConn) Write(p []byte) (int, error) {
-	if c.identified.Load() && len(p) > maxRoutineWrite {
-		c.end(errInvalidSession)
-		return 0, errInvalidSession
+func (s *session) introduce(socket *socket, token string) error {
+	if s.id != "" {
+		return socket.send(opResume, resume{token, s.id, s.sequence})
 	}
-	return c.Conn.Write(p)
+	return socket.send(opIdentify, identify{Token: token, Properties: properties{runtime.GOOS, "countersign", "countersign"}})
+}
+
+func (s *session) receive(f frame, socket *socket, to listener) error {
+	switch f.Op {
+	case opDispatch:
+		s.sequence = cmp.Or(f.Sequence, s.sequence)
+		return s.dispatch(f, to)
+	case opHeartbeat:
+		return socket.send(opHeartbeat, s.sequence)
+	case opReconnect:
+		return errReconnect
+	case opInvalidSession:
+		if mayResume := string(f.Data) == "true"; !mayResume {
+			s.forget()
+		}
+		return errInvalidSession
+	default:
+		return nil
+	}
+}
+
+func (s *session) dispatch(event frame, to listener) error {
+	switch event.Type {
+	case "READY":
+		var ready struct {
+			SessionID string `json:"session_id"`
+			ResumeURL string `json:"resume_gateway_url"`
+		}
+		if err := json.Unmarshal(event.Data, &ready); err != nil {
+			return fmt.Errorf("read READY: %w", err)
+		}
+		s.id, s.resumeURL = ready.SessionID, ready.ResumeURL
+		to.ready()
+	case "RESUMED":
+		s.resumes = 0
+		to.ready()
+	case "INTERACTION_CREATE":
+		to.deliver(event.Data)
+	}
+	return nil
+}
+
+type identify struct {
+	Token      string     `json:"token"`
+	Intents    int        `json:"intents"` // interactions need none
+	Properties properties `json:"properties"`
+}
+
+type properties struct {
+	OS      string `json:"os"`
+	Browser string `json:"browser"`
+	Device  string `json:"device"`
+}
+
+type resume struct {
+	Token     string `json:"token"`
+	SessionID string `json:"session_id"`
+	Sequence  *int64 `json:"seq"`
 }

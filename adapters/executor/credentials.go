@@ -20,9 +20,7 @@ func (e *Executor) authorize(header http.Header, id string, body []byte) (creden
 			return nil, fmt.Errorf("header %s: %w", name, err)
 		}
 		header.Set(name, value)
-		if len(value) >= shortestCredential {
-			credentials = append(credentials, value)
-		}
+		credentials = append(credentials, value)
 	}
 	if e.config.Secret == nil {
 		return credentials, nil
@@ -30,9 +28,6 @@ func (e *Executor) authorize(header http.Header, id string, body []byte) (creden
 	signing, err := e.sign(header, id, body)
 	return append(credentials, signing...), err
 }
-
-// shortestCredential keeps a header such as "Api-Version: 2" from masking every 2 in a reply.
-const shortestCredential = 8
 
 // sign returns the secret and the signature, since either would let an agent make the call itself.
 func (e *Executor) sign(header http.Header, id string, body []byte) (credentials []string, err error) {

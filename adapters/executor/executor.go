@@ -13,6 +13,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
+	"github.com/countersign-bot/countersign/adapters/internal/outbound"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -39,7 +40,11 @@ type Executor struct {
 
 // New returns an executor. It makes no call.
 func New(config Config) *Executor {
-	return &Executor{config: config, sender: newSender(config), reader: newReader(config)}
+	return &Executor{
+		config: config,
+		sender: outbound.Client(outbound.Once(config.Timeout), 0),
+		reader: outbound.Client(outbound.Limited(config.Timeout, config.Concurrency), 0), // a GET can safely be repeated
+	}
 }
 
 // Terms implements [bot.Executor].
@@ -57,7 +62,7 @@ func (e *Executor) Execute(ctx context.Context, order bot.Order) bot.Response {
 		e.config.Log.Error("an executor's call could not be made", "proposal", order.ID, "error", err)
 		return bot.Response{Outcome: store.NotSent, Detail: errNoCredential.Error()}
 	}
-	scrubber := policy.NewScrubber(credentials...)
+	scrubber := policy.CredentialScrubber(credentials...)
 	reply, err := e.send(request)
 	if err != nil {
 		e.config.Log.Warn("an executor gave no answer", "proposal", order.ID, "outcome", reply.Outcome, "error", scrubber.Text(err.Error()))

@@ -6,19 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/countersign-bot/countersign/policy"
 )
-
-// newReader returns a client that reuses connections, since a GET can safely be repeated. Their number is
-// the limit on reads at once.
-func newReader(config Config) *http.Client {
-	transport := newTransport(config.Timeout)
-	transport.MaxConnsPerHost, transport.MaxIdleConnsPerHost = config.Concurrency, config.Concurrency
-	transport.IdleConnTimeout = time.Minute
-	return &http.Client{Transport: transport, CheckRedirect: keepRedirect}
-}
 
 // Read implements [bot.Executor]. The wait for a free connection counts towards the time-out.
 func (e *Executor) Read(ctx context.Context, path string) (policy.Reply, error) {
@@ -33,7 +23,7 @@ func (e *Executor) Read(ctx context.Context, path string) (policy.Reply, error) 
 		e.config.Log.Error("an executor's read could not be made", "error", err)
 		return policy.Reply{}, errNoCredential
 	}
-	scrubber := policy.NewScrubber(credentials...)
+	scrubber := policy.CredentialScrubber(credentials...)
 	response, failure := e.do(e.reader, request)
 	if failure != nil {
 		e.config.Log.Warn("an executor gave no answer to a read", "error", scrubber.Text(failure.cause.Error()))

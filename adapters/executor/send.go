@@ -3,27 +3,14 @@ package executor
 import (
 	"fmt"
 	"net/http"
-	"strconv"
-	"time"
 
+	"github.com/countersign-bot/countersign/adapters/internal/outbound"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/store"
 )
 
-// maxRetryAfter keeps one wild header from parking a job for years.
-const maxRetryAfter = time.Hour
-
-// newSender returns a client that never sends a request twice. By default Go resends one that carries an
-// Idempotency-Key when a reused connection breaks, and any at all after certain HTTP/2 errors.
-func newSender(config Config) *http.Client {
-	transport := newTransport(config.Timeout)
-	transport.DisableKeepAlives = true
-	return &http.Client{Transport: transport, CheckRedirect: keepRedirect}
-}
-
 // send makes the call. The reply is always meaningful; the error is for the log.
 func (e *Executor) send(request *http.Request) (bot.Response, error) {
-	request.GetBody = nil
 	response, failure := e.do(e.sender, request)
 	switch {
 	case failure == nil:
@@ -36,7 +23,7 @@ func (e *Executor) send(request *http.Request) (bot.Response, error) {
 
 	reply := bot.Response{Outcome: outcomeOf(response.StatusCode), Detail: fmt.Sprintf("HTTP %d", response.StatusCode)}
 	if response.StatusCode == http.StatusTooManyRequests {
-		reply.RetryAfter = min(max(e.retryAfter(response.Header.Get("Retry-After")), 0), maxRetryAfter)
+		reply.RetryAfter = outbound.RetryAfter(response.Header, e.config.Clock.Now())
 		return reply, nil
 	}
 	body, err := readBody(response)
@@ -60,12 +47,4 @@ func outcomeOf(status int) store.Outcome {
 	default:
 		return store.Unknown
 	}
-}
-
-func (e *Executor) retryAfter(header string) time.Duration {
-	if at, err := http.ParseTime(header); err == nil {
-		return e.config.Clock.Until(at)
-	}
-	seconds, _ := strconv.ParseUint(header, 10, 31) // absent or garbled, it is zero
-	return time.Duration(seconds) * time.Second
 }

@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
-	"sync/atomic"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-bot/countersign/adapters/internal/outbound"
 	"github.com/countersign-bot/countersign/policy"
 )
 
@@ -23,19 +20,6 @@ var (
 	errLongReply   = errors.New("a reply over 1 MiB that was not kept")
 )
 
-// newTransport speaks HTTP/1 only, so that a connection carries one call at a time.
-func newTransport(timeout time.Duration) *http.Transport {
-	var http1 http.Protocols
-	http1.SetHTTP1(true)
-	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment, Protocols: &http1,
-		// Go goes on connecting after a request's context has ended.
-		DialContext: (&net.Dialer{Timeout: timeout}).DialContext, TLSHandshakeTimeout: timeout,
-	}
-}
-
-func keepRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-
 // silence is why a request got no answer.
 type silence struct {
 	connected bool   // if not, the request provably never left
@@ -44,17 +28,15 @@ type silence struct {
 }
 
 func (e *Executor) do(via *http.Client, request *http.Request) (*http.Response, *silence) {
-	var connected atomic.Bool // nothing is written before GotConn
-	response, err := via.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
-		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
-	})))
+	ctx, connected := outbound.Watch(request.Context())
+	response, err := via.Do(request.WithContext(ctx))
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err // without the URL, which may hold a token
 	}
 	switch {
 	case err == nil:
 		return response, nil
-	case !connected.Load():
+	case !connected():
 		return nil, &silence{detail: "no connection", cause: err}
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, &silence{connected: true, detail: "no answer within " + e.config.Timeout.String(), cause: err}

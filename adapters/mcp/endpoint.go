@@ -4,13 +4,17 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/countersign-bot/countersign/adapters/internal/outbound"
 )
+
+// connectTimeout ends a try at connecting that its call has long given up on.
+const connectTimeout = time.Minute
 
 // Endpoint is a server on streamable HTTP.
 type Endpoint struct{ URL *url.URL }
@@ -28,21 +32,16 @@ func (e Endpoint) credentials() []string {
 }
 
 func (e Endpoint) transport(_ context.Context, headers map[string]string, _ *firstWords) sdk.Transport {
-	// Go resends a request when a reused connection breaks, and after certain HTTP/2 errors.
-	var http1 http.Protocols
-	http1.SetHTTP1(true)
-	once := &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: &http1, DisableKeepAlives: true, TLSHandshakeTimeout: time.Minute}
-	return &sdk.StreamableClientTransport{Endpoint: e.URL.String(), DisableStandaloneSSE: true, HTTPClient: &http.Client{
-		Transport:     sender{once, headers},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	return &sdk.StreamableClientTransport{
+		Endpoint: e.URL.String(), DisableStandaloneSSE: true, HTTPClient: outbound.Client(sender{outbound.Once(connectTimeout), headers}, 0),
+	}
 }
 
 // delivery is what HTTP showed of the POST that carried an order, which the SDK's errors do not tell.
 // For a child it stays empty, and so proves nothing.
 type delivery struct {
 	begun, failed, neverTaken atomic.Bool
-	status                    atomic.Int64
+	status, retryAfter        atomic.Int64
 }
 
 type deliveryKey struct{}
@@ -50,6 +49,20 @@ type deliveryKey struct{}
 func withDelivery(ctx context.Context) (context.Context, *delivery) {
 	d := &delivery{}
 	return context.WithValue(ctx, deliveryKey{}, d), d
+}
+
+// record takes the answer to the POST, which is nil if there was none.
+func (d *delivery) record(request *http.Request, response *http.Response, connected bool) {
+	if response == nil {
+		d.failed.Store(true)
+		d.neverTaken.Store(!connected)
+		return
+	}
+	sessionOver := response.StatusCode == http.StatusNotFound && request.Header.Get("Mcp-Session-Id") != ""
+	d.status.Store(int64(response.StatusCode))
+	d.retryAfter.Store(int64(outbound.RetryAfter(response.Header, time.Now())))
+	d.failed.Store(response.StatusCode >= http.StatusMultipleChoices)
+	d.neverTaken.Store(sessionOver || response.StatusCode == http.StatusTooManyRequests)
 }
 
 func (d *delivery) describe() string {
@@ -66,27 +79,19 @@ type sender struct {
 }
 
 func (s sender) RoundTrip(request *http.Request) (*http.Response, error) {
-	var connected atomic.Bool // nothing is written before GotConn
-	request = request.Clone(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
-		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
-	}))
-	request.GetBody = nil
+	ctx, connected := outbound.Watch(request.Context())
+	request = request.Clone(ctx)
 	for name, value := range s.headers {
 		request.Header.Set(name, value)
 	}
-	d, ok := request.Context().Value(deliveryKey{}).(*delivery)
-	if !ok || d.begun.Swap(true) { // a later request only cancels the call, or resumes its answer
-		return s.next.RoundTrip(request)
-	}
+	d, isOrder := ctx.Value(deliveryKey{}).(*delivery)
+	isOrder = isOrder && !d.begun.Swap(true) // a later request only cancels the call, or resumes its answer
 	response, err := s.next.RoundTrip(request)
-	if err != nil {
-		d.failed.Store(true)
-		d.neverTaken.Store(!connected.Load())
-		return nil, err
+	if err == nil { // the SDK bounds a child's line and a streamed event, but not a plain answer
+		response.Body = http.MaxBytesReader(nil, response.Body, sdk.DefaultMaxLineLength)
 	}
-	sessionOver := response.StatusCode == http.StatusNotFound && request.Header.Get("Mcp-Session-Id") != ""
-	d.status.Store(int64(response.StatusCode))
-	d.failed.Store(response.StatusCode >= http.StatusMultipleChoices)
-	d.neverTaken.Store(sessionOver || response.StatusCode == http.StatusTooManyRequests)
-	return response, nil
+	if isOrder {
+		d.record(request, response, connected())
+	}
+	return response, err
 }

@@ -29,11 +29,12 @@ type handler struct {
 // replica can answer any request.
 func NewHandler(api http.Handler, maxBody int64) http.Handler {
 	serverOf := func(r *http.Request) *sdk.Server { return r.Context().Value(serverKey{}).(*sdk.Server) }
-	return &handler{api: inProcess{api}, maxBody: maxBody, calls: openCalls{calls: map[callID][]*context.CancelFunc{}}, protocol: sdk.NewStreamableHTTPHandler(serverOf, &sdk.StreamableHTTPOptions{
+	h := &handler{api: inProcess{api}, maxBody: maxBody, calls: openCalls{calls: map[callID][]*context.CancelFunc{}}, protocol: sdk.NewStreamableHTTPHandler(serverOf, &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxBody,
 		// It would refuse a reverse proxy on this host. A page that rebinds its name still has no token.
 		DisableLocalhostProtection: true,
 	})}
+	return http.NewCrossOriginProtection().Handler(h) // the protocol requires it, and the SDK leaves it out
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// shortestCredential keeps a value such as DEBUG=1 from masking every 1 in a result.
-	shortestCredential = 8
-	closingGrace       = 5 * time.Second
-	longestComplaint   = 2000
+	closingGrace     = 5 * time.Second
+	longestComplaint = 2000
+	// mirrorsArgumentsSince is the protocol from which a tool may want arguments repeated in headers.
+	mirrorsArgumentsSince = "2026-07-28"
 )
 
 // Route is the way to an MCP server: a [Command] or an [Endpoint].
@@ -73,7 +73,7 @@ func (u *Upstream) connected(ctx context.Context) (_ *link, err error) {
 
 func (u *Upstream) connect(ctx context.Context, secrets map[string]string) (*link, error) {
 	credentials := slices.AppendSeq(u.config.Route.credentials(), maps.Values(secrets))
-	scrubber := policy.NewScrubber(slices.DeleteFunc(credentials, func(value string) bool { return len(value) < shortestCredential })...)
+	scrubber := policy.CredentialScrubber(credentials...)
 	alive, kill := context.WithCancel(u.alive)
 	var stderr firstWords
 
@@ -99,7 +99,28 @@ func (u *Upstream) connect(ctx context.Context, secrets map[string]string) (*lin
 		defer time.AfterFunc(u.config.Timeout, kill).Stop()
 		_ = session.Close() // it waits for the calls in flight
 	})
+	// The SDK sends those headers only for tools that it has seen listed.
+	if _, overHTTP := u.config.Route.(Endpoint); overHTTP && session.InitializeResult().ProtocolVersion >= mirrorsArgumentsSince {
+		if _, err := l.tools(ctx); err != nil {
+			l.retire()
+			return nil, fmt.Errorf("list the tools: %w", err)
+		}
+	}
 	return l, nil
+}
+
+// tools returns every page of the server's tools.
+func (l *link) tools(ctx context.Context) ([]Tool, error) {
+	var tools []Tool
+	for tool, err := range l.session.Tools(ctx, nil) {
+		if err != nil {
+			return nil, errors.New(l.scrubber.Text(err.Error()))
+		}
+		if tools = append(tools, Tool{tool.Name, tool.Description, tool.InputSchema}); len(tools) > maxTools {
+			return nil, fmt.Errorf("it lists more than %d tools", maxTools)
+		}
+	}
+	return tools, nil
 }
 
 // call returns when ctx ends, even if the SDK is still writing to a child that has stopped reading.

@@ -83,7 +83,7 @@ func (u *Upstream) Execute(ctx context.Context, order bot.Order) bot.Response {
 		return l.response(result)
 	case post.neverTaken.Load():
 		l.retire()
-		return bot.Response{Outcome: store.NotSent, Detail: "the server did not take the call"}
+		return bot.Response{Outcome: store.NotSent, Detail: "the server did not take the call", RetryAfter: time.Duration(post.retryAfter.Load())}
 	case ctx.Err() != nil:
 		l.retire() // it may hang for good
 		return bot.Response{Outcome: store.Unknown, Detail: "no answer within " + u.config.Timeout.String()}
@@ -131,14 +131,9 @@ func (u *Upstream) Tools(ctx context.Context) ([]Tool, error) {
 	if err != nil {
 		return nil, err
 	}
-	var tools []Tool
-	for tool, err := range l.session.Tools(ctx, nil) {
-		if err != nil {
-			return nil, errors.New(l.scrubber.Text(err.Error()))
-		}
-		if tools = append(tools, Tool{tool.Name, tool.Description, tool.InputSchema}); len(tools) > maxTools {
-			return nil, fmt.Errorf("it lists more than %d tools", maxTools)
-		}
+	tools, err := l.tools(ctx)
+	if err != nil {
+		return nil, err
 	}
 	listed, err := stdjson.Marshal(tools)
 	if err != nil {

@@ -9,12 +9,13 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
 	"github.com/slack-go/slack/socketmode"
+
+	"github.com/countersign-bot/countersign/adapters/internal/outbound"
 )
 
 const (
@@ -56,8 +57,7 @@ type socket struct {
 
 // dialSocket returns a socket on which Slack has said hello.
 func dialSocket(ctx context.Context, address string, maxSilence time.Duration, log *slog.Logger) (*socket, error) {
-	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, HandshakeTimeout: maxSilence}
-	conn, _, err := dialer.DialContext(ctx, address, nil) //nolint:bodyclose // the dialer leaves nothing to close
+	conn, err := outbound.DialSocket(ctx, address, maxSilence)
 	if err != nil {
 		return nil, fmt.Errorf("open the socket: %w", err)
 	}

@@ -7,12 +7,12 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/slack-go/slack"
 
+	"github.com/countersign-bot/countersign/adapters/internal/outbound"
 	"github.com/countersign-bot/countersign/bot"
 )
 
@@ -20,8 +20,6 @@ const (
 	callTimeout = 30 * time.Second
 	// idleConnections is enough for every card worker and look-up to keep its connection between calls.
 	idleConnections = 256
-	// writeBuffer lets the largest card leave in one write.
-	writeBuffer = 16 << 10
 
 	jsonType = "application/json; charset=utf-8"
 	formType = "application/x-www-form-urlencoded"
@@ -38,18 +36,7 @@ func newWebAPI(base string, botToken func() (string, error)) *webAPI {
 	return &webAPI{
 		url:      strings.TrimSuffix(base, "/") + "/",
 		botToken: botToken,
-		http: &http.Client{
-			Timeout:       callTimeout,
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-			Transport: &http.Transport{
-				Proxy:               http.ProxyFromEnvironment,
-				MaxIdleConnsPerHost: idleConnections,
-				IdleConnTimeout:     time.Minute,
-				WriteBufferSize:     writeBuffer,
-				// Without pings, a dead HTTP/2 connection would swallow every later call.
-				HTTP2: &http.HTTP2Config{SendPingTimeout: callTimeout / 2},
-			},
-		},
+		http:     outbound.Client(outbound.Pooled(callTimeout, idleConnections), callTimeout),
 	}
 }
 
@@ -120,8 +107,7 @@ func (w *webAPI) fetch(request *http.Request) ([]byte, error) {
 	case http.StatusOK:
 		return body, err
 	case http.StatusTooManyRequests:
-		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // classify supplies a missing one
-		return nil, &slack.RateLimitedError{RetryAfter: time.Duration(seconds) * time.Second}
+		return nil, &slack.RateLimitedError{RetryAfter: outbound.RetryAfter(response.Header, time.Now())} // classify supplies a missing one
 	default:
 		return nil, slack.StatusCodeError{Code: response.StatusCode, Status: response.Status}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/adapters/internal/outbound"
 	"github.com/countersign-bot/countersign/bot"
 )
 
@@ -22,7 +23,7 @@ type Callback struct {
 	Clock  clockwork.Clock
 }
 
-var callbackClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var callbackClient = outbound.Client(http.DefaultTransport, 0)
 
 // Deliver implements [bot.Callback].
 func (c Callback) Deliver(ctx context.Context, id string, report bot.Report) error {

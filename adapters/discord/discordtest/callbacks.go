@@ -50,8 +50,8 @@ func (in *interaction) newMessage(sent []byte) *storedMessage {
 
 // awaitInlineAnswer keeps a follow-up from overtaking an answer that is still on its way in an HTTP response.
 func (s *Server) awaitInlineAnswer(token string) {
-	s.await(callbackDeadline, func() bool {
-		defer s.view()()
+	s.lock.AwaitFor(callbackDeadline, func() bool {
+		defer s.lock.View()()
 		in := s.interactions[token]
 		return in == nil || !in.overHTTP || in.answer != nil
 	})

@@ -32,7 +32,7 @@ func (s *Server) RemoveBot(channelID string) { s.setAccess(channelID, false) }
 func (s *Server) InviteBot(channelID string) { s.setAccess(channelID, true) }
 
 func (s *Server) setAccess(channelID string, hasBot bool) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	if s.channels[channelID] == nil {
 		s.channels[channelID] = &channel{guild: GuildID, position: len(s.channels)}
 	}
@@ -41,13 +41,13 @@ func (s *Server) setAccess(channelID string, hasBot bool) {
 
 // Delete removes the message, as a moderator can.
 func (s *Server) Delete(m Message) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	m.stored.deleted = true
 }
 
 // Imitate has another app post a copy of the message, custom ids and all.
 func (s *Server) Imitate(m Message) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.users[imitatorID] = User{ID: imitatorID, Name: "imitator", Kind: Bot}
 	imitation := *m.stored
 	imitation.id, imitation.author, imitation.posted = s.newID(), imitatorID, s.clock.Now()

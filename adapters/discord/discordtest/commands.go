@@ -40,14 +40,14 @@ const (
 
 // Commands returns the commands that are registered in the guild.
 func (s *Server) Commands() []Command {
-	defer s.view()()
+	defer s.lock.View()()
 	return slices.Clone(s.commands)
 }
 
 // WaitCommands waits until the app has registered commands, and returns them.
 func (s *Server) WaitCommands() (commands []Command) {
 	s.t.Helper()
-	if !s.await(patience, func() bool { commands = s.Commands(); return len(commands) > 0 }) {
+	if !s.lock.Await(func() bool { commands = s.Commands(); return len(commands) > 0 }) {
 		s.t.Fatal("discordtest: the app has registered no commands")
 	}
 	return commands
@@ -85,7 +85,7 @@ func (s *Server) Autocomplete(userID, subcommand string, values map[string]strin
 type suggestions struct{ Choices []Choice }
 
 func (s *Server) firstChannel() string {
-	defer s.view()()
+	defer s.lock.View()()
 	for id, ch := range s.channels {
 		if ch.position == 0 {
 			return id

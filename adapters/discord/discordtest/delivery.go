@@ -39,13 +39,16 @@ type delivery struct {
 	guild                string // empty in a direct message
 	value                *string
 	twice, forged        bool
-	ignorable            bool
+	ignorable, missed    bool
 	age                  time.Duration
 }
 
 // Twice delivers the same payload again once it has been answered. Only the first answer has any effect.
 // Over HTTP the result is that of the second delivery; by the Gateway nothing waits for the second.
 func Twice() Option { return func(d *delivery) { d.twice = true } }
+
+// Missed cuts the Gateway's connection just before the event, so that only a Resume can bring it.
+func Missed() Option { return func(d *delivery) { d.missed = true } }
 
 // WithValue alters the custom_id of the button or modal.
 func WithValue(value string) Option { return func(d *delivery) { d.value = &value } }
@@ -58,9 +61,6 @@ func OldSignature() Option { return func(d *delivery) { d.age = 6 * time.Minute 
 
 // FromGuild makes the interaction come from another guild, in which the user has roles of the same ids.
 func FromGuild(guildID string) Option { return func(d *delivery) { d.guild = guildID } }
-
-// InChannel makes the interaction come from that channel.
-func InChannel(channelID string) Option { return func(d *delivery) { d.channel = channelID } }
 
 // InDM makes the interaction come from a direct message with the bot.
 func InDM() Option { return func(d *delivery) { d.guild, d.channel = "", directChannelID } }
@@ -88,26 +88,26 @@ func (s *Server) PublicKey() string {
 // UseHTTP sends interactions to that endpoint from now on, signed. The endpoint must already be serving:
 // it is a violation unless it answers a PING, and refuses a forged one.
 func (s *Server) UseHTTP(endpointURL string) {
-	done := s.edit()
+	done := s.lock.Edit()
 	s.endpointURL = endpointURL
 	done()
 
 	ack := s.interact(ping, BotUserID, nil, nil, newDelivery(directChannelID, []Option{InDM()}))
 	s.interact(ping, BotUserID, nil, nil, newDelivery(directChannelID, []Option{InDM(), ForgedSignature()}))
 	if ack.Err != nil {
-		defer s.edit()()
-		s.violate("the endpoint did not answer a PING: %v", ack.Err)
+		defer s.lock.Edit()()
+		s.record.Violate("the endpoint did not answer a PING: %v", ack.Err)
 	}
 }
 
 // UseGateway sends interactions by the Gateway from now on. Each waits for the app to have a session ready.
 func (s *Server) UseGateway() {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.endpointURL = ""
 }
 
 func (s *Server) deliver(payload []byte, how delivery) Ack {
-	done := s.view()
+	done := s.lock.View()
 	endpointURL := s.endpointURL
 	done()
 	switch {
@@ -125,11 +125,15 @@ func (s *Server) deliver(payload []byte, how delivery) Ack {
 func (s *Server) deliverByGateway(payload json.RawMessage, how delivery) Ack {
 	var in *interaction
 	var to *socket
-	if !s.await(patience, func() bool {
-		defer s.view()()
+	if !s.lock.Await(func() bool {
+		defer s.lock.View()()
 		if to = s.gateway.readySocket(); to != nil {
 			in = s.issue(payload, how)
-			to.carried = append(to.carried, in)
+			if how.missed {
+				_ = to.conn.Close()
+			} else {
+				to.carried = append(to.carried, in)
+			}
 			to.dispatch("INTERACTION_CREATE", payload)
 		}
 		return to != nil
@@ -138,7 +142,7 @@ func (s *Server) deliverByGateway(payload json.RawMessage, how delivery) Ack {
 	}
 	ack := s.awaitCallback(in, http.StatusOK)
 
-	defer s.edit()()
+	defer s.lock.Edit()()
 	if how.twice && ack.Err == nil && to.session != nil {
 		in.excused = true
 		to.dispatch("INTERACTION_CREATE", payload)
@@ -147,14 +151,14 @@ func (s *Server) deliverByGateway(payload json.RawMessage, how delivery) Ack {
 }
 
 func (s *Server) deliverByHTTP(endpointURL string, payload []byte, how delivery) Ack {
-	done := s.edit()
+	done := s.lock.Edit()
 	in := s.issue(payload, how)
 	done()
 	ack := s.settle(in, s.post(endpointURL, payload, how), how)
 	if !how.twice || ack.Err != nil {
 		return ack
 	}
-	done = s.edit()
+	done = s.lock.Edit()
 	in.excused = true
 	done()
 	return s.post(endpointURL, payload, how)
@@ -165,8 +169,8 @@ func (s *Server) settle(in *interaction, ack Ack, how delivery) Ack {
 	switch {
 	case how.forged:
 		if ack.Status != 0 && ack.Status != http.StatusUnauthorized {
-			defer s.edit()()
-			s.violate("a bad signature must be answered with 401, not %d", ack.Status)
+			defer s.lock.Edit()()
+			s.record.Violate("a bad signature must be answered with 401, not %d", ack.Status)
 		}
 		return ack
 	case ack.Status == http.StatusAccepted || errors.Is(ack.Err, errLateCallback):
@@ -176,7 +180,7 @@ func (s *Server) settle(in *interaction, ack Ack, how delivery) Ack {
 	}
 
 	malformed := s.schemas.check(Callback, ack.Body)
-	defer s.edit()()
+	defer s.lock.Edit()()
 	var outcome reply
 	if malformed != nil {
 		outcome = invalidBody(malformed)
@@ -184,7 +188,7 @@ func (s *Server) settle(in *interaction, ack Ack, how delivery) Ack {
 		outcome = s.answer(in, ack.Body)
 	}
 	if outcome.violation != "" {
-		s.violate("inline callback: %s", outcome.violation)
+		s.record.Violate("inline callback: %s", outcome.violation)
 	}
 	if outcome.refused() {
 		ack.Err = fmt.Errorf("the inline callback was refused: %s", encode(outcome.body))
@@ -193,16 +197,16 @@ func (s *Server) settle(in *interaction, ack Ack, how delivery) Ack {
 }
 
 func (s *Server) awaitCallback(in *interaction, status int) Ack {
-	s.await(time.Until(in.deadline), func() bool {
-		defer s.view()()
+	s.lock.AwaitFor(time.Until(in.deadline), func() bool {
+		defer s.lock.View()()
 		return in.answer != nil
 	})
-	defer s.edit()()
+	defer s.lock.Edit()()
 	if in.answer != nil {
 		return Ack{Status: status, Body: in.answer}
 	}
 	if !in.excused {
-		s.violate("%v", errLateCallback)
+		s.record.Violate("%v", errLateCallback)
 	}
 	in.excused = true // one violation is enough
 	return Ack{Err: errLateCallback}
@@ -233,14 +237,14 @@ func (s *Server) post(endpointURL string, payload []byte, how delivery) Ack {
 
 	ack := Ack{Status: response.StatusCode}
 	ack.Body, ack.Err = io.ReadAll(response.Body)
-	defer s.edit()()
-	s.transcribe(ack.Body)
+	defer s.lock.Edit()()
+	s.record.Transcribe("", ack.Body)
 	switch {
 	case ack.Status != http.StatusOK && ack.Status != http.StatusAccepted:
 		ack.Err = fmt.Errorf("the app answered %s", response.Status)
 	case ack.Status == http.StatusOK && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/json"):
 		ack.Err = errNotJSON
-		s.violate("inline callback: %v", ack.Err)
+		s.record.Violate("inline callback: %v", ack.Err)
 	}
 	return ack
 }

@@ -4,18 +4,24 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"github.com/countersign-bot/countersign/adapters/internal/chattest"
 )
 
 const (
 	defaultHeartbeat = 41250 * time.Millisecond
 	maxFrameBytes    = 4096
 	dailyIdentifies  = 1000
+
+	socketPath = "/socket"
+	resumePath = "/resume"
 )
 
 const (
@@ -54,13 +60,13 @@ func (g *gateway) readySocket() *socket {
 	return nil
 }
 
-func (s *Server) socketURL() string { return "ws" + strings.TrimPrefix(s.web.URL, "http") + "/socket" }
-
-func (s *Server) gatewayAddress(call) reply { return ok(object{"url": s.socketURL()}) }
+func (s *Server) socketURL(path string) string {
+	return "ws" + strings.TrimPrefix(s.web.URL, "http") + path
+}
 
 func (s *Server) gatewayAddressAndBudget(call) reply {
 	budget := s.identifyBudget()
-	return ok(object{"url": s.socketURL(), "shards": 1, "session_start_limit": object{
+	return ok(object{"url": s.socketURL(socketPath), "shards": 1, "session_start_limit": object{
 		"total": dailyIdentifies, "remaining": budget.remaining, "max_concurrency": 1,
 		"reset_after": budget.reset.Sub(s.clock.Now()).Milliseconds(),
 	}})
@@ -88,10 +94,10 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		}
 	})
 
-	c := s.greet(conn, r.URL.Query().Get("v"))
+	c := s.greet(conn, r.URL)
 	for {
 		// The allowance is generous, so that a short interval on a busy machine ends no session.
-		_ = conn.SetReadDeadline(time.Now().Add(c.heartbeat + 2*patience))
+		_ = conn.SetReadDeadline(time.Now().Add(c.heartbeat + 2*chattest.Patience))
 		_, frame, err := conn.ReadMessage()
 		if err != nil {
 			s.forget(c, err)
@@ -101,25 +107,25 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *Server) greet(conn *websocket.Conn, version string) *socket {
-	defer s.edit()()
+func (s *Server) greet(conn *websocket.Conn, address *url.URL) *socket {
+	defer s.lock.Edit()()
 	g := &s.gateway
-	c := &socket{conn: conn, heartbeat: g.heartbeat}
+	c := &socket{conn: conn, heartbeat: g.heartbeat, mayResume: address.Path == resumePath}
 	if len(g.spoilers) > 0 {
 		c.spoiler, g.spoilers = g.spoilers[0], g.spoilers[1:]
 	}
 	c.silent = c.spoiler == NoHello
 	g.sockets = append(g.sockets, c)
 	g.count.Opened++
-	if version != "9" && version != "10" {
-		s.expel(c, closeInvalidVersion, "the socket's address must ask for v=10")
+	if query := address.Query(); query.Get("v") != "10" || query.Get("encoding") != "json" {
+		s.expel(c, closeInvalidVersion, "the socket's address must ask for v=10 and encoding=json")
 	}
 	c.send(opHello, object{"heartbeat_interval": c.heartbeat.Milliseconds()})
 	return c
 }
 
 func (s *Server) forget(c *socket, cause error) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	switch {
 	case os.IsTimeout(cause):
 		c.close(closeSessionTimedOut)
@@ -141,7 +147,7 @@ type handshake struct {
 }
 
 func (s *Server) receive(c *socket, sent []byte) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	var frame struct {
 		Op Op
 		D  json.RawMessage
@@ -151,9 +157,9 @@ func (s *Server) receive(c *socket, sent []byte) {
 	isHandshake := frame.Op == opIdentify || frame.Op == opResume
 	if isHandshake {
 		err = json.Unmarshal(frame.D, &h)
-		s.transcribe(bytes.Replace(sent, []byte(BotToken), nil, 1))
+		s.record.Transcribe("", bytes.Replace(sent, []byte(BotToken), nil, 1))
 	} else {
-		s.transcribe(sent)
+		s.record.Transcribe("", sent)
 	}
 	if frame.Op == opIdentify {
 		s.gateway.identifies++
@@ -169,7 +175,7 @@ func (s *Server) receive(c *socket, sent []byte) {
 		s.expel(c, closeUnknownOpcode, "the fake takes only heartbeats, Identify and Resume")
 	case c.session != nil:
 		s.expel(c, closeAlreadyAuthenticated, "a socket takes one session")
-	case strings.TrimPrefix(h.Token, "Bot ") != BotToken:
+	case h.Token != BotToken:
 		c.close(closeAuthenticationFailed)
 	case frame.Op == opIdentify:
 		s.identify(c, h)
@@ -181,7 +187,7 @@ func (s *Server) receive(c *socket, sent []byte) {
 // The methods below need the lock.
 
 func (s *Server) expel(c *socket, code int, rule string) {
-	s.violate("gateway: %s", rule)
+	s.record.Violate("gateway: %s", rule)
 	c.close(code)
 }
 
@@ -198,7 +204,7 @@ func (s *Server) identify(c *socket, h handshake) {
 		c.session = &session{}
 		s.gateway.sessions[id] = c.session
 		c.dispatch("READY", object{
-			"v": 10, "session_id": id, "resume_gateway_url": s.socketURL(), "user": s.userObject(BotUserID),
+			"v": 10, "session_id": id, "resume_gateway_url": s.socketURL(resumePath), "user": s.userObject(BotUserID),
 			"guilds": []object{{"id": GuildID, "unavailable": true}}, "application": object{"id": ApplicationID, "flags": 0},
 		})
 	}
@@ -206,6 +212,8 @@ func (s *Server) identify(c *socket, h handshake) {
 
 func (s *Server) resume(c *socket, h handshake) {
 	switch resumed := s.gateway.sessions[h.SessionID]; {
+	case !c.mayResume:
+		s.expel(c, closeSessionTimedOut, "a Resume belongs at the session's resume_gateway_url")
 	case resumed == nil || resumed.ended:
 		c.sendOp(OpInvalidSession)
 	case h.Seq < 0 || h.Seq > len(resumed.events):

@@ -25,13 +25,13 @@ func (p Permission) decimal() string { return strconv.FormatInt(int64(p), 10) }
 
 // Deny replaces the overwrite that takes permissions from the bot in a channel that has been added.
 func (s *Server) Deny(channelID string, denied Permission) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.channels[channelID].denied = denied
 }
 
 // AddForeignChannel adds a text channel that the bot can use in another guild.
 func (s *Server) AddForeignChannel(guildID, channelID string) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.channels[channelID] = &channel{guild: guildID, position: len(s.channels), hasBot: true}
 }
 

@@ -64,7 +64,7 @@ func (s *Server) misuse(err error) Ack {
 }
 
 func (s *Server) interact(kind interactionType, userID string, data object, message json.RawMessage, how delivery) Ack {
-	done := s.edit()
+	done := s.lock.Edit()
 	delete(s.modals, userID)
 	payload := s.envelope(kind, userID, how)
 	done()

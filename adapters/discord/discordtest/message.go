@@ -83,7 +83,7 @@ func (s *Server) waitForText(what string, list func() []Message, parts []string)
 
 func (s *Server) waitFor(what string, list func() []Message, satisfied func([]Message) bool) (messages []Message) {
 	s.t.Helper()
-	if !s.await(patience, func() bool { messages = list(); return satisfied(messages) }) {
+	if !s.lock.Await(func() bool { messages = list(); return satisfied(messages) }) {
 		var seen strings.Builder
 		for _, m := range messages {
 			seen.WriteString("\n---\n" + m.Text)
@@ -94,7 +94,7 @@ func (s *Server) waitFor(what string, list func() []Message, satisfied func([]Me
 }
 
 func (s *Server) copies(wanted func(*storedMessage) bool) []Message {
-	defer s.view()()
+	defer s.lock.View()()
 	var copies []Message
 	for _, m := range s.messages {
 		if wanted(m) {

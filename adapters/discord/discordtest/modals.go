@@ -43,7 +43,7 @@ type Submission struct {
 
 // Modal returns the modal that the user has open.
 func (s *Server) Modal(userID string) (_ Modal, open bool) {
-	defer s.view()()
+	defer s.lock.View()()
 	modal, open := s.modals[userID]
 	return modal, open
 }
@@ -51,7 +51,7 @@ func (s *Server) Modal(userID string) (_ Modal, open bool) {
 // WaitModal waits until the user has a modal open. A press or a command closes the one that they had before.
 func (s *Server) WaitModal(userID string) (modal Modal) {
 	s.t.Helper()
-	if !s.await(patience, func() (open bool) { modal, open = s.Modal(userID); return open }) {
+	if !s.lock.Await(func() (open bool) { modal, open = s.Modal(userID); return open }) {
 		s.t.Fatalf("discordtest: %s has no modal open", userID)
 	}
 	return modal

@@ -29,7 +29,7 @@ type User struct {
 
 // SetUsers adds users, or changes those whose ids are known.
 func (s *Server) SetUsers(users ...User) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	for _, user := range users {
 		user.Roles = slices.Clone(user.Roles)
 		s.users[user.ID] = user

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -34,9 +35,9 @@ func (b *bucket) take() bool {
 	return true
 }
 
-// EnforceRateLimits allows, in 5 seconds, 5 posts and 5 edits in each channel, and one Identify.
+// EnforceRateLimits allows, in 5 seconds, 5 posts, 5 edits and 5 pages of history in each channel, and one Identify.
 func (s *Server) EnforceRateLimits() {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.buckets = map[string]*bucket{}
 }
 
@@ -50,12 +51,12 @@ func (s *Server) bucket(key string, size int) *bucket {
 
 // throttle carries the call out if its bucket allows.
 func (s *Server) throttle(e endpoint, c call) reply {
-	if s.buckets == nil || (e.method != PostMessage && e.method != UpdateMessage && e.method != UploadFile) {
+	if s.buckets == nil || !slices.Contains([]Method{PostMessage, UpdateMessage, UploadFile, History}, e.method) {
 		return e.carryOut(c)
 	}
 	b := s.bucket(e.verb+c.PathValue("channel"), messagesPerWindow)
 	resetAfter := b.reset.Sub(s.clock.Now())
-	answer := throttled(resetAfter)
+	answer := throttled(resetAfter, false)
 	if b.take() {
 		answer = e.carryOut(c)
 		answer.header = http.Header{}
@@ -68,10 +69,14 @@ func (s *Server) throttle(e endpoint, c call) reply {
 	return answer
 }
 
-func throttled(retryAfter time.Duration) reply {
+func throttled(retryAfter time.Duration, global bool) reply {
 	header := http.Header{}
 	header.Set("Retry-After", strconv.Itoa(int(math.Ceil(retryAfter.Seconds()))))
 	header.Set("X-RateLimit-Scope", "user")
-	body := object{"message": "You are being rate limited.", "retry_after": retryAfter.Seconds(), "global": false}
+	if global {
+		header.Set("X-RateLimit-Scope", "global")
+		header.Set("X-RateLimit-Global", "true")
+	}
+	body := object{"message": "You are being rate limited.", "retry_after": retryAfter.Seconds(), "global": global}
 	return reply{status: http.StatusTooManyRequests, header: header, body: body}
 }

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"net/http"
 	"strings"
+
+	"github.com/countersign-bot/countersign/adapters/internal/chattest"
 )
 
 // Method is something that the app can call.
@@ -14,7 +16,7 @@ type Method string
 // The methods.
 const (
 	AuthTest         Method = "get current user"
-	OpenConnection   Method = "get gateway" // /gateway and /gateway/bot alike
+	OpenConnection   Method = "get gateway" // the first step of any connection: /gateway/bot, or a session's own address
 	PostMessage      Method = "create message"
 	UpdateMessage    Method = "edit message"
 	UploadFile       Method = "edit message with files" // multipart; no call of UpdateMessage
@@ -50,7 +52,6 @@ func (s *Server) routes() http.Handler {
 	routes := http.NewServeMux()
 	for _, e := range []endpoint{
 		{AuthTest, "GET", "/users/@me", true, s.currentUser},
-		{OpenConnection, "GET", "/gateway", false, s.gatewayAddress},
 		{OpenConnection, "GET", "/gateway/bot", true, s.gatewayAddressAndBudget},
 		{PostMessage, "POST", "/channels/{channel}/messages", true, s.postMessage},
 		{UpdateMessage, "PATCH", "/channels/{channel}/messages/{message}", true, s.updateMessage},
@@ -69,11 +70,15 @@ func (s *Server) routes() http.Handler {
 			routes.HandleFunc(e.verb+" "+base+e.path, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, e) })
 		}
 	}
-	routes.HandleFunc("GET /socket", s.serveSocket)
-	routes.HandleFunc("GET /socket/{$}", s.serveSocket)
+	routes.HandleFunc("GET "+socketPath, s.serveSocket)
+	routes.HandleFunc("GET "+resumePath, func(w http.ResponseWriter, r *http.Request) {
+		s.arrive(OpenConnection, call{Request: r}).Serve(w, r, func() chattest.Reply {
+			return func(w http.ResponseWriter) { s.serveSocket(w, r) }
+		})
+	})
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		defer s.edit()()
-		s.violate("there is no route %s %s", r.Method, r.URL.Path)
+		defer s.lock.Edit()()
+		s.record.Violate("there is no route %s %s", r.Method, r.URL.Path)
 		refuse(http.StatusNotFound, 0, "404: Not Found").write(w)
 	})
 	return routes
@@ -86,27 +91,27 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, e endpoint) {
 	}
 	c := call{Request: r, body: body}
 	if err := c.unpack(); err != nil {
-		defer s.edit()()
-		s.violate("%s: %v", e.method, err)
+		defer s.lock.Edit()()
+		s.record.Violate("%s: %v", e.method, err)
 		invalidBody(err).write(w)
 		return
 	}
 	if e.method == UpdateMessage && c.uploads != nil {
 		e.method = UploadFile
 	}
-	s.meet(s.arrive(e.method, c), w, r, func() reply {
+	s.arrive(e.method, c).Serve(w, r, func() chattest.Reply {
 		if e.method == FollowUp || e.method == EditOriginal {
 			s.awaitInlineAnswer(c.PathValue("token"))
 		}
 		answer, admitted := s.admit(e, c)
-		defer s.edit()()
+		defer s.lock.Edit()()
 		if admitted {
 			answer = s.throttle(e, c)
 		}
 		if answer.violation != "" {
-			s.violate("%s: %s", e.method, answer.violation)
+			s.record.Violate("%s: %s", e.method, answer.violation)
 		}
-		return answer
+		return answer.write
 	})
 }
 

@@ -95,7 +95,7 @@ func TestGatewayInteractionTakesOneCallback(t *testing.T) {
 	if ack := s.Command(userID, "help", map[string]string{"topic": "x"}); ack.Err == nil {
 		t.Error("an unregistered option was delivered")
 	}
-	conn, response, err := websocket.DefaultDialer.Dial(s.socketURL()+"?v=10", nil)
+	conn, response, err := websocket.DefaultDialer.Dial(s.socketURL(socketPath)+"?v=10&encoding=json", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -33,32 +33,43 @@ type SocketCount struct{ Opened, Closed int }
 
 // SetHeartbeat sets the interval that new sockets are asked to keep.
 func (s *Server) SetHeartbeat(interval time.Duration) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.gateway.heartbeat = interval
 }
 
 // SetIdentifyBudget sets how many Identifies are left, and when there will be 1,000 again.
 func (s *Server) SetIdentifyBudget(remaining int, resetAfter time.Duration) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.gateway.budget = bucket{remaining, s.clock.Now().Add(resetAfter)}
 }
 
 // Identifies counts the Identify frames that have arrived, whatever became of them.
 func (s *Server) Identifies() int {
-	defer s.view()()
+	defer s.lock.View()()
 	return s.gateway.identifies
+}
+
+// Sessions counts the sessions that are live, or could be resumed.
+func (s *Server) Sessions() (open int) {
+	defer s.lock.View()()
+	for _, session := range s.gateway.sessions {
+		if !session.ended {
+			open++
+		}
+	}
+	return open
 }
 
 // Sockets counts the app's sockets.
 func (s *Server) Sockets() SocketCount {
-	defer s.view()()
+	defer s.lock.View()()
 	return s.gateway.count
 }
 
 // WaitSockets waits until at least that many sockets have been opened and closed.
 func (s *Server) WaitSockets(opened, closed int) {
 	s.t.Helper()
-	if !s.await(patience, func() bool { count := s.Sockets(); return count.Opened >= opened && count.Closed >= closed }) {
+	if !s.lock.Await(func() bool { count := s.Sockets(); return count.Opened >= opened && count.Closed >= closed }) {
 		s.t.Fatalf("discordtest: sockets are %+v, want %+v", s.Sockets(), SocketCount{opened, closed})
 	}
 }
@@ -66,7 +77,7 @@ func (s *Server) WaitSockets(opened, closed int) {
 // WaitReady waits until a live socket has been sent READY or RESUMED.
 func (s *Server) WaitReady() {
 	s.t.Helper()
-	if !s.await(patience, func() bool { defer s.view()(); return s.gateway.readySocket() != nil }) {
+	if !s.lock.Await(func() bool { defer s.lock.View()(); return s.gateway.readySocket() != nil }) {
 		s.t.Fatal("discordtest: the app has no Gateway session ready")
 	}
 }
@@ -74,7 +85,7 @@ func (s *Server) WaitReady() {
 // SpoilNextHandshake answers the next socket's Identify or Resume with the opcode. After 7 or 9 no READY
 // follows. Each call spoils one more socket.
 func (s *Server) SpoilNextHandshake(op Op) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.gateway.spoilers = append(s.gateway.spoilers, op)
 }
 
@@ -89,7 +100,7 @@ func (s *Server) SendOp(op Op) { s.eachSocket(func(c *socket) { c.sendOp(op) }) 
 func (s *Server) CloseWith(code int) { s.eachSocket(func(c *socket) { c.close(code) }) }
 
 func (s *Server) eachSocket(do func(*socket)) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	for _, c := range s.gateway.sockets {
 		if !c.silent {
 			do(c)
@@ -104,6 +115,7 @@ type socket struct {
 	spoiler   Op       // zero for a sound handshake
 	session   *session // nil unless it is ready for events
 	silent    bool
+	mayResume bool // it was opened at a session's own address
 	carried   []*interaction
 }
 

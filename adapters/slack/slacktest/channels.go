@@ -24,7 +24,7 @@ func (c *channel) index(ts string) int {
 
 // AddChannel adds a public channel with the bot in it.
 func (s *Server) AddChannel(channelID string) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.channels[channelID] = &channel{hasBot: true}
 }
 
@@ -71,7 +71,7 @@ func (s *Server) Imitate(m Message) {
 
 func (s *Server) editChannel(channelID string, change func(*channel)) {
 	s.t.Helper()
-	defer s.edit()()
+	defer s.lock.Edit()()
 	c, known := s.channels[channelID]
 	if !known {
 		s.t.Errorf("slacktest: there is no channel %q", channelID)
@@ -82,7 +82,7 @@ func (s *Server) editChannel(channelID string, change func(*channel)) {
 
 // Messages returns what everyone in the channel can see, oldest first.
 func (s *Server) Messages(channelID string) []Message {
-	defer s.view()()
+	defer s.lock.View()()
 	if c, known := s.channels[channelID]; known {
 		return slices.Clone(c.messages)
 	}
@@ -99,7 +99,7 @@ func (s *Server) WaitMessage(channelID string, parts ...string) Message {
 func (s *Server) WaitMessages(channelID string, satisfied func([]Message) bool) []Message {
 	s.t.Helper()
 	var messages []Message
-	if !s.await(func() bool { messages = s.Messages(channelID); return satisfied(messages) }) {
+	if !s.lock.Await(func() bool { messages = s.Messages(channelID); return satisfied(messages) }) {
 		s.t.Fatalf("slacktest: the messages in %s never satisfied the condition. %s", channelID, describe(messages))
 	}
 	return messages
@@ -107,7 +107,7 @@ func (s *Server) WaitMessages(channelID string, satisfied func([]Message) bool) 
 
 // PrivateReplies returns what the user alone was shown, by either route, oldest first.
 func (s *Server) PrivateReplies(userID string) []Message {
-	defer s.view()()
+	defer s.lock.View()()
 	return slices.Clone(s.private[userID])
 }
 
@@ -120,7 +120,7 @@ func (s *Server) WaitPrivateReply(userID string, parts ...string) Message {
 // WaitPrivateReplies waits until the user has had at least n private replies, and returns them all.
 func (s *Server) WaitPrivateReplies(userID string, n int) []Message {
 	s.t.Helper()
-	if !s.await(func() bool { return len(s.PrivateReplies(userID)) >= n }) {
+	if !s.lock.Await(func() bool { return len(s.PrivateReplies(userID)) >= n }) {
 		s.t.Fatalf("slacktest: want %d private replies for %s. %s", n, userID, describe(s.PrivateReplies(userID)))
 	}
 	return s.PrivateReplies(userID)
@@ -129,7 +129,7 @@ func (s *Server) WaitPrivateReplies(userID string, n int) []Message {
 func (s *Server) waitFor(parts []string, where string, list func() []Message) Message {
 	s.t.Helper()
 	var matches []Message
-	if !s.await(func() bool {
+	if !s.lock.Await(func() bool {
 		matches = slices.DeleteFunc(list(), func(m Message) bool { return !m.Contains(parts...) })
 		return len(matches) > 0
 	}) {

@@ -30,7 +30,7 @@ func (s *Server) Command(userID, text string, options ...Option) Ack {
 }
 
 func (s *Server) commandParcel(userID, text string, how delivery) (parcel, error) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	user, known := s.users[userID]
 	switch {
 	case !known:
@@ -64,7 +64,7 @@ func (s *Server) showAnswer(userID string, ack Ack) Ack {
 	if ack.Err != nil || len(ack.Body) == 0 {
 		return ack
 	}
-	defer s.edit()()
+	defer s.lock.Edit()()
 	var refused *refusal
 	switch p, err := jsonParams(ack.Body); {
 	case err != nil:
@@ -76,7 +76,7 @@ func (s *Server) showAnswer(userID string, ack Ack) Ack {
 	}
 	if refused != nil {
 		ack.Err = fmt.Errorf("the answer to a command: %s: %s", refused.code, refused.broken)
-		s.violate("%v", ack.Err)
+		s.record.Violate("%v", ack.Err)
 	}
 	return ack
 }

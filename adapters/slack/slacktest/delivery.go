@@ -65,12 +65,9 @@ func orAltered(original string, altered *string) string { return *cmp.Or(altered
 
 // UseHTTP sends interactions to that request URL from now on, signed.
 func (s *Server) UseHTTP(requestURL string) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.requestURL = requestURL
 }
-
-// UseSocketMode sends interactions over a socket from now on. Each waits for the app to have one open.
-func (s *Server) UseSocketMode() { s.UseHTTP("") }
 
 // Sign adds the headers with which Slack would send the body now.
 func Sign(header http.Header, body string) { sign(header, body, SigningSecret, time.Now()) }
@@ -101,7 +98,7 @@ func (s *Server) deliver(payload []byte, how delivery) Ack {
 }
 
 func (s *Server) deliverOnce(p parcel, how delivery) Ack {
-	done := s.view()
+	done := s.lock.View()
 	requestURL := s.requestURL
 	done()
 
@@ -117,8 +114,8 @@ func (s *Server) deliverOnce(p parcel, how delivery) Ack {
 	}
 
 	if errors.Is(ack.Err, errLateAck) {
-		defer s.edit()()
-		s.violate("%v", ack.Err)
+		defer s.lock.Edit()()
+		s.record.Violate("%v", ack.Err)
 	}
 	return ack
 }
@@ -148,7 +145,7 @@ func (s *Server) post(requestURL string, p parcel, how delivery) Ack {
 	if ack.Body, ack.Err = io.ReadAll(response.Body); ack.Status != http.StatusOK {
 		ack.Err = fmt.Errorf("the app answered %s", response.Status)
 	}
-	defer s.edit()()
-	s.transcribe(ack.Body)
+	defer s.lock.Edit()()
+	s.record.Transcribe("", ack.Body)
 	return ack
 }

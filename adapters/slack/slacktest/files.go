@@ -28,7 +28,7 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 	s.serveCall(w, r, UploadFile, params{"content": string(data)}, func() reply {
 		announced, known := s.uploads[r.PathValue("id")]
 		if !known || len(data) != announced.length {
-			s.violate("%s: no file of %d bytes was announced", UploadFile, len(data))
+			s.record.Violate("%s: no file of %d bytes was announced", UploadFile, len(data))
 			return reply{status: http.StatusBadRequest}
 		}
 		announced.Data = data

@@ -8,7 +8,7 @@ import (
 // OpenHome has the user open the app's Home tab, and returns once the app has acknowledged it or failed to.
 // Unlike Slack, it forgets the page that the tab held, so that [Server.WaitHome] waits for a new one.
 func (s *Server) OpenHome(userID string) Ack {
-	done := s.edit()
+	done := s.lock.Edit()
 	delete(s.homes, userID)
 	event := object{
 		"type": "event_callback", "team_id": TeamID, "api_app_id": AppID, "event_id": s.newID("Ev"),
@@ -23,7 +23,7 @@ func (s *Server) OpenHome(userID string) Ack {
 func (s *Server) WaitHome(userID string, parts ...string) Message {
 	s.t.Helper()
 	return s.waitFor(parts, "in the Home tab of "+userID, func() []Message {
-		defer s.view()()
+		defer s.lock.View()()
 		if home, published := s.homes[userID]; published {
 			return []Message{home}
 		}

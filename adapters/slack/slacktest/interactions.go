@@ -42,10 +42,10 @@ func (s *Server) Submit(modal Modal, values map[string]string, options ...Option
 		return Submission{Ack: ack, Modal: modal}
 	}
 
-	defer s.edit()()
+	defer s.lock.Edit()()
 	submission, err := s.obey(modal, ack.Body)
 	if err != nil {
-		s.violate("view_submission: %v", err)
+		s.record.Violate("view_submission: %v", err)
 		submission, ack.Err = Submission{Modal: modal}, err
 	}
 	submission.Ack = ack
@@ -64,7 +64,7 @@ func (s *Server) pressPayload(userID string, m Message, label string, how delive
 	}
 	pressed := m.buttons[i]
 
-	defer s.edit()()
+	defer s.lock.Edit()()
 	payload, err := s.newPayload("block_actions", userID, how)
 	if err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func (s *Server) submitPayload(modal Modal, values map[string]string, how delive
 		state[field.Name] = object{field.actionID: field.state(value)}
 	}
 
-	defer s.edit()()
+	defer s.lock.Edit()()
 	payload, err := s.newPayload("view_submission", modal.userID, how)
 	if err != nil {
 		return nil, err

@@ -52,7 +52,7 @@ type Choice struct{ Value, Label string }
 
 // Modal returns the modal that the user has open.
 func (s *Server) Modal(userID string) (_ Modal, open bool) {
-	defer s.view()()
+	defer s.lock.View()()
 	modal, open := s.modals[userID]
 	return modal, open
 }
@@ -61,7 +61,7 @@ func (s *Server) Modal(userID string) (_ Modal, open bool) {
 func (s *Server) WaitModal(userID string) Modal {
 	s.t.Helper()
 	var modal Modal
-	if !s.await(func() (open bool) { modal, open = s.Modal(userID); return open }) {
+	if !s.lock.Await(func() (open bool) { modal, open = s.Modal(userID); return open }) {
 		s.t.Fatalf("slacktest: no modal opened for %s. Their private replies: %s", userID, describe(s.PrivateReplies(userID)))
 	}
 	return modal

@@ -46,19 +46,19 @@ type User struct {
 
 // SetInstall moves the app, which starts in a [Workspace]. Call it before the app signs in.
 func (s *Server) SetInstall(install Install) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.install = install
 }
 
 // SetScopes replaces the bot token's scopes, which at first allow every method.
 func (s *Server) SetScopes(scopes ...string) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.scopes = scopes
 }
 
 // SetUsers adds users, or changes those whose ids are known.
 func (s *Server) SetUsers(users ...User) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	for _, user := range users {
 		user.Name = cmp.Or(user.Name, user.ID)
 		s.users[user.ID] = user
@@ -67,7 +67,7 @@ func (s *Server) SetUsers(users ...User) {
 
 // SetGroup adds a user group, or replaces its members.
 func (s *Server) SetGroup(groupID string, userIDs ...string) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.groups[groupID] = append([]string{}, userIDs...)
 }
 

@@ -61,14 +61,14 @@ func (c *socket) disconnect(reason DisconnectReason) {
 
 // Sockets counts the app's sockets.
 func (s *Server) Sockets() SocketCount {
-	defer s.view()()
+	defer s.lock.View()()
 	return s.socketLog
 }
 
 // WaitSockets waits until at least that many sockets have been opened and closed.
 func (s *Server) WaitSockets(opened, closed int) {
 	s.t.Helper()
-	if !s.await(func() bool { count := s.Sockets(); return count.Opened >= opened && count.Closed >= closed }) {
+	if !s.lock.Await(func() bool { count := s.Sockets(); return count.Opened >= opened && count.Closed >= closed }) {
 		s.t.Fatalf("slacktest: sockets are %+v, want %+v", s.Sockets(), SocketCount{opened, closed})
 	}
 }
@@ -96,19 +96,19 @@ func (s *Server) SendFrame(frame []byte) {
 }
 
 func (s *Server) liveSockets() []*socket {
-	defer s.view()()
+	defer s.lock.View()()
 	return slices.DeleteFunc(slices.Clone(s.sockets), func(c *socket) bool { return c.silent.Load() })
 }
 
 // sendEnvelope sends the payload over any one socket, as Slack does, and waits for its acknowledgement.
 func (s *Server) sendEnvelope(kind string, payload json.RawMessage) Ack {
 	var live []*socket
-	if !s.await(func() bool { live = s.liveSockets(); return len(live) > 0 }) {
+	if !s.lock.Await(func() bool { live = s.liveSockets(); return len(live) > 0 }) {
 		return Ack{Err: errors.New("the app has no socket open")}
 	}
 	c := live[rand.N(len(live))]
 
-	done := s.edit()
+	done := s.lock.Edit()
 	id, acked := s.newID("envelope-"), make(chan json.RawMessage, 1)
 	s.awaited[id] = acked
 	done()
@@ -170,10 +170,10 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) redeem(ticket string) bool {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	valid := s.tickets[ticket]
 	if !valid {
-		s.violate("a socket's address works once")
+		s.record.Violate("a socket's address works once")
 	}
 	delete(s.tickets, ticket)
 	return valid
@@ -181,9 +181,9 @@ func (s *Server) redeem(ticket string) bool {
 
 // greet says hello under the lock, so that no envelope can overtake it.
 func (s *Server) greet(c *socket) bool {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	if len(s.sockets) == maxSockets {
-		s.violate("an app may have %d sockets", maxSockets)
+		s.record.Violate("an app may have %d sockets", maxSockets)
 		return false
 	}
 	s.sockets = append(s.sockets, c)
@@ -193,7 +193,7 @@ func (s *Server) greet(c *socket) bool {
 }
 
 func (s *Server) forget(c *socket) {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.sockets = slices.DeleteFunc(s.sockets, func(other *socket) bool { return other == c })
 	s.socketLog.Closed++
 	close(c.closed)
@@ -214,17 +214,17 @@ func (s *Server) ping(c *socket) {
 }
 
 func (s *Server) takeAck(frame []byte) {
-	defer s.edit()()
-	s.transcribe(frame)
+	defer s.lock.Edit()()
+	s.record.Transcribe("", frame)
 	var ack struct {
 		EnvelopeID string          `json:"envelope_id"`
 		Payload    json.RawMessage `json:"payload"`
 	}
 	switch {
 	case len(frame) >= maxAckBytes:
-		s.violate("an acknowledgement of %d bytes is dropped", len(frame))
+		s.record.Violate("an acknowledgement of %d bytes is dropped", len(frame))
 	case json.Unmarshal(frame, &ack) != nil || ack.EnvelopeID == "":
-		s.violate("the frame %q is no acknowledgement", frame)
+		s.record.Violate("the frame %q is no acknowledgement", frame)
 	case s.awaited[ack.EnvelopeID] != nil:
 		s.awaited[ack.EnvelopeID] <- ack.Payload
 		delete(s.awaited, ack.EnvelopeID)

@@ -124,7 +124,7 @@ func throttled(retryAfter time.Duration) reply {
 
 // EnforceRateLimits holds the app to the least that Slack promises for each method.
 func (s *Server) EnforceRateLimits() {
-	defer s.edit()()
+	defer s.lock.Edit()()
 	s.limiters = map[string]*rate.Limiter{}
 }
 
@@ -168,7 +168,7 @@ func (s *Server) call(m Method, e endpoint, token string, p params) reply {
 
 func (s *Server) refused(m Method, r *refusal) reply {
 	if r.broken != "" {
-		s.violate("%s: %s: %s", m, r.code, r.broken)
+		s.record.Violate("%s: %s: %s", m, r.code, r.broken)
 	}
 	return r.reply()
 }

@@ -98,16 +98,21 @@ type Session struct {
 	Expires time.Time
 }
 
+// StartSession makes a session known to every replica.
+func (r *Reviews) StartSession(ctx context.Context, s Session) error {
+	c := r.snapshots.current()
+	return c.Store.StartSession(ctx, s.ID, c.now(), s.Expires)
+}
+
 // EndSession ends a session on every replica, and for every copy of its cookie.
 func (r *Reviews) EndSession(ctx context.Context, s Session) error {
-	c := r.snapshots.current()
-	if err := c.Store.EndSession(ctx, s.ID, c.now(), s.Expires); err != nil {
+	if err := r.snapshots.config.Store.EndSession(ctx, s.ID); err != nil {
 		return err
 	}
 	return r.snapshots.record(ctx, store.Entry{Event: store.EventSignedOut, By: s.Who})
 }
 
-// SessionEnded reports whether someone has signed out of the session.
-func (r *Reviews) SessionEnded(ctx context.Context, s Session) (bool, error) {
-	return r.snapshots.current().Store.SessionEnded(ctx, s.ID)
+// HasSession reports whether the session was started, and has not been ended.
+func (r *Reviews) HasSession(ctx context.Context, s Session) (bool, error) {
+	return r.snapshots.config.Store.HasSession(ctx, s.ID)
 }

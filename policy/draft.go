@@ -120,6 +120,8 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 		if d.Wording.Diff, err = a.Diff.render(&d.scope); err != nil {
 			return d.fail("diff", err)
 		}
+		echoes := a.Secret.Scrubber(d.Intent.Args) // a fact may quote a secret
+		d.Wording.Diff.Before, d.Wording.Diff.After = echoes.JSON(d.Wording.Diff.Before), echoes.JSON(d.Wording.Diff.After)
 	}
 	if d.Counterparties, err = a.counterparties(&d.scope); err != nil {
 		return d.fail("counterparty", err)

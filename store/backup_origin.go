@@ -71,10 +71,10 @@ func (s *Store) MarkAsCopy(ctx context.Context, now time.Time) error {
 }
 
 // MarkAsOriginal lets servers use a copy. It drops the leases of the replicas that were running at the
-// backup, and the sign-in tickets, which may have been used since.
+// backup, and the sign-in tickets and sessions, which may have ended since.
 func (s *Store) MarkAsOriginal(ctx context.Context) error {
 	return s.exclusively(ctx, func(tx *gorm.DB) error {
-		for _, statement := range []string{"DELETE FROM replicas", "DELETE FROM tickets", "DELETE FROM secrets WHERE id = 'origin'"} {
+		for _, statement := range []string{"DELETE FROM replicas", "DELETE FROM tickets", "DELETE FROM sessions", "DELETE FROM secrets WHERE id = 'origin'"} {
 			if err := tx.Exec(statement).Error; err != nil {
 				return err
 			}

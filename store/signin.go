@@ -63,29 +63,31 @@ func (s *Store) SessionKey(ctx context.Context) ([]byte, error) {
 // EventSignedOut records the end of a console session.
 const EventSignedOut Event = "signed_out"
 
-type endedSessionRow struct {
+type sessionRow struct {
 	ID        policy.Digest
 	ExpiresAt int64
 }
 
-func (endedSessionRow) TableName() string { return "ended_sessions" }
+func (sessionRow) TableName() string { return "sessions" }
 
-// endedSessionGrace allows for a replica whose clock is behind.
-const endedSessionGrace = time.Hour
-
-// EndSession lists a session as ended, for as long as its cookie could work.
-func (s *Store) EndSession(ctx context.Context, id policy.Digest, now, expiresAt time.Time) error {
+// StartSession lists a session, and drops those that have expired.
+func (s *Store) StartSession(ctx context.Context, id policy.Digest, now, expiresAt time.Time) error {
 	return s.exclusively(ctx, func(tx *gorm.DB) error {
-		if err := tx.Where("expires_at <= ?", now.Add(-endedSessionGrace).UnixMicro()).Delete(&endedSessionRow{}).Error; err != nil {
+		if err := tx.Where("expires_at <= ?", now.UnixMicro()).Delete(&sessionRow{}).Error; err != nil {
 			return err
 		}
-		return tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&endedSessionRow{id, expiresAt.UnixMicro()}).Error
+		return tx.Create(&sessionRow{id, expiresAt.UnixMicro()}).Error
 	})
 }
 
-// SessionEnded reports whether EndSession has listed the session.
-func (s *Store) SessionEnded(ctx context.Context, id policy.Digest) (bool, error) {
+// EndSession takes a session off the list.
+func (s *Store) EndSession(ctx context.Context, id policy.Digest) error {
+	return s.exclusively(ctx, func(tx *gorm.DB) error { return tx.Delete(&sessionRow{ID: id}).Error })
+}
+
+// HasSession reports whether a session is on the list.
+func (s *Store) HasSession(ctx context.Context, id policy.Digest) (bool, error) {
 	var listed int64
-	err := s.read(ctx).Model(&endedSessionRow{}).Where("id = ?", id).Count(&listed).Error
+	err := s.read(ctx).Model(&sessionRow{}).Where("id = ?", id).Count(&listed).Error
 	return listed > 0, unavailable(err)
 }

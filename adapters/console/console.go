@@ -33,9 +33,10 @@ type Gate interface {
 	RedeemTicket(ctx context.Context, ticket string) (policy.Principal, error)
 	// AdmitByEmail says whose address an issuer has vouched for. Its refusal is a [bot.NotAdmittedError].
 	AdmitByEmail(ctx context.Context, email bot.Email) (policy.Principal, error)
-	// EndSession makes SessionEnded true on every replica.
+	// HasSession is true, on every replica, from StartSession until EndSession.
+	StartSession(ctx context.Context, s bot.Session) error
 	EndSession(ctx context.Context, s bot.Session) error
-	SessionEnded(ctx context.Context, s bot.Session) (bool, error)
+	HasSession(ctx context.Context, s bot.Session) (bool, error)
 
 	History(ctx context.Context, viewer policy.Account, query bot.HistoryQuery) (bot.History, error)
 	// Timeline fails as Show does.
@@ -132,10 +133,10 @@ func (c *Console) signedIn(next sessionHandler) http.Handler {
 			c.askToSignIn(w, r)
 			return
 		}
-		switch ended, err := c.gate.SessionEnded(r.Context(), s.record()); {
+		switch live, err := c.gate.HasSession(r.Context(), s.record()); {
 		case err != nil:
 			c.explain(w, r, c.problemOf(r, err))
-		case ended:
+		case !live:
 			c.sessions.end(w)
 			r = r.Clone(r.Context())
 			r.Header.Del("Cookie") // or the page would say who is signed in

@@ -93,7 +93,7 @@ type fakeGate struct {
 	clicks   []bot.Click
 	commands []bot.Command
 	redeemed bool
-	ended    []policy.Digest
+	sessions []policy.Digest
 }
 
 func (g *fakeGate) Queue(_ context.Context, viewer policy.Account, cursor string) (bot.Queue, error) {
@@ -134,13 +134,18 @@ func (g *fakeGate) RedeemTicket(_ context.Context, ticket string) (policy.Princi
 	return policy.Principal(owner.ID), nil
 }
 
-func (g *fakeGate) EndSession(_ context.Context, s bot.Session) error {
-	g.ended = append(g.ended, s.ID)
+func (g *fakeGate) StartSession(_ context.Context, s bot.Session) error {
+	g.sessions = append(g.sessions, s.ID)
 	return nil
 }
 
-func (g *fakeGate) SessionEnded(_ context.Context, s bot.Session) (bool, error) {
-	return slices.Contains(g.ended, s.ID), nil
+func (g *fakeGate) EndSession(_ context.Context, s bot.Session) error {
+	g.sessions = slices.DeleteFunc(g.sessions, func(id policy.Digest) bool { return id == s.ID })
+	return nil
+}
+
+func (g *fakeGate) HasSession(_ context.Context, s bot.Session) (bool, error) {
+	return slices.Contains(g.sessions, s.ID), nil
 }
 
 // browser visits a console of its own. It keeps cookies, and leaves redirects for the test to see.
@@ -183,7 +188,9 @@ func ownersBrowser(t *testing.T) *browser {
 func (b *browser) signIn(who policy.Principal) *http.Cookie {
 	b.t.Helper()
 	w := httptest.NewRecorder()
-	b.console.SignIn(w, who)
+	if err := b.console.SignIn(b.t.Context(), w, who); err != nil {
+		b.t.Fatal(err)
+	}
 	cookie, err := http.ParseSetCookie(w.Header().Get("Set-Cookie"))
 	if err != nil {
 		b.t.Fatal(err)

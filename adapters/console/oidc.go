@@ -89,8 +89,7 @@ func (c *Console) returnFromIssuer(w http.ResponseWriter, r *http.Request) {
 		c.explain(w, r, c.problemOf(r, err))
 		return
 	}
-	c.SignIn(w, who)
-	http.Redirect(w, r, trip.Wanted, http.StatusSeeOther)
+	c.Admit(w, r, who, trip.Wanted)
 }
 
 func (c *Console) explainIssuer(w http.ResponseWriter, r *http.Request, trip roundTrip, err error) {

@@ -3,6 +3,7 @@ package console
 import (
 	"crypto/rand"
 	"crypto/subtle"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -34,9 +35,10 @@ func (s session) account() policy.Account {
 	return policy.Account{Platform: policy.Console, ID: string(s.Who)}
 }
 
-// record is the session as the gate knows it. The token is random, and so tells it from every other.
+// record is the session as the gate knows it. Its id covers all of it, so that the key, which is in the
+// database, is not enough to make up a session or to alter one.
 func (s session) record() bot.Session {
-	return bot.Session{ID: policy.DigestOf([]byte(s.CSRF)), Who: s.Who, Expires: s.Expires}
+	return bot.Session{ID: policy.DigestOf(fmt.Appendf(nil, "%s %d %s", s.CSRF, s.Expires.Unix(), s.Who)), Who: s.Who, Expires: s.Expires}
 }
 
 // issued reports whether csrf came from a page of this session.
@@ -49,7 +51,7 @@ func (s session) receiptScope(id policy.ID) string {
 	return receiptCookie + ":" + s.CSRF + ":" + string(id)
 }
 
-// sessions keeps each session in a signed cookie. The gate lists those that were signed out of.
+// sessions keeps each session in a signed cookie. The gate lists those that are live.
 type sessions struct {
 	codec     *securecookie.SecureCookie
 	clock     clockwork.Clock
@@ -63,8 +65,11 @@ func newSessions(key []byte, clock clockwork.Clock, httpsOnly bool) *sessions {
 	return &sessions{codec: codec, clock: clock, httpsOnly: httpsOnly}
 }
 
-func (ss *sessions) start(w http.ResponseWriter, who policy.Principal) error {
-	s := session{Who: who, CSRF: rand.Text(), Expires: ss.clock.Now().Add(sessionLifetime)}
+func (ss *sessions) fresh(who policy.Principal) session {
+	return session{Who: who, CSRF: rand.Text(), Expires: ss.clock.Now().Add(sessionLifetime)}
+}
+
+func (ss *sessions) start(w http.ResponseWriter, s session) error {
 	value, err := ss.codec.Encode(sessionCookie, s)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"errors"
 	"net/http"
 
@@ -11,10 +12,21 @@ import (
 var signInTemplate = parsePage[struct{}]("signin.html")
 
 // SignIn starts a session for who. The caller vouches for the visitor.
-func (c *Console) SignIn(w http.ResponseWriter, who policy.Principal) {
-	if err := c.sessions.start(w, who); err != nil {
-		c.log.Error("cannot start a console session", "error", err)
+func (c *Console) SignIn(ctx context.Context, w http.ResponseWriter, who policy.Principal) error {
+	s := c.sessions.fresh(who)
+	if err := c.gate.StartSession(ctx, s.record()); err != nil {
+		return err
 	}
+	return c.sessions.start(w, s)
+}
+
+// Admit signs a visitor in, and sends them on to a page.
+func (c *Console) Admit(w http.ResponseWriter, r *http.Request, who policy.Principal, page string) {
+	if err := c.SignIn(r.Context(), w, who); err != nil {
+		c.explain(w, r, c.problemOf(r, err))
+		return
+	}
+	http.Redirect(w, r, page, http.StatusSeeOther)
 }
 
 func (c *Console) askToSignIn(w http.ResponseWriter, r *http.Request) {
@@ -41,8 +53,7 @@ func (c *Console) redeemTicket(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		c.explain(w, r, c.problemOf(r, err))
 	default:
-		c.SignIn(w, who)
-		http.Redirect(w, r, "/", http.StatusSeeOther)
+		c.Admit(w, r, who, "/")
 	}
 }
 

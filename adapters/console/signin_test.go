@@ -53,9 +53,10 @@ func TestSignOutEndsTheSession(t *testing.T) {
 	b.get("/").is(http.StatusUnauthorized).lacks("Sign out")
 }
 
-func TestSessionWorksWhereverTheKeyIsTheSame(t *testing.T) {
+func TestSessionWorksWhereverTheKeyAndTheGatesListAreTheSame(t *testing.T) {
 	cfg := console.Config{SessionKey: []byte(strings.Repeat("k", 32))}
-	replica := newBrowser(t, cfg)
-	replica.keep(newBrowser(t, cfg).signIn("priya"))
+	first, replica := newBrowser(t, cfg), newBrowser(t, cfg)
+	replica.keep(first.signIn("priya"))
+	replica.gate.sessions = first.gate.sessions
 	replica.get("/").is(http.StatusOK)
 }

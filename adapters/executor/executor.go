@@ -9,6 +9,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/jonboulle/clockwork"
@@ -33,24 +34,33 @@ type Config struct {
 
 // Executor implements [bot.Executor].
 type Executor struct {
-	config Config
-	sender *http.Client
-	reader *http.Client
+	config      Config
+	destination string
+	sender      *http.Client
+	reader      *http.Client
 }
 
 // New returns an executor. It makes no call.
 func New(config Config) *Executor {
 	return &Executor{
-		config: config,
+		config: config, destination: destinationOf(config.URL),
 		sender: outbound.Client(outbound.Once(config.Timeout), 0),
 		reader: outbound.Client(outbound.Limited(config.Timeout, config.Concurrency), 0), // a GET can safely be repeated
 	}
 }
 
+// destinationOf keeps a query out of the intent, since some services take their key there. A change to it still shows.
+func destinationOf(address string) string {
+	if base, query, found := strings.Cut(address, "?"); found {
+		return base + "#" + policy.DigestOf([]byte(query)).Short()
+	}
+	return address
+}
+
 // Terms implements [bot.Executor].
 func (e *Executor) Terms() bot.ExecutorTerms {
 	return bot.ExecutorTerms{
-		Call:    policy.Call{Destination: e.config.URL, Credential: e.config.Credential},
+		Call:    policy.Call{Destination: e.destination, Credential: e.config.Credential},
 		Timeout: e.config.Timeout, Concurrency: e.config.Concurrency,
 	}
 }

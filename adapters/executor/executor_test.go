@@ -155,3 +155,11 @@ func TestTheLogShowsNoCredential(t *testing.T) {
 		t.Errorf("logged: %s", text)
 	}
 }
+
+func TestTheQueryOfItsAddressStaysOutOfTheIntent(t *testing.T) {
+	destination := func(address string) string { return executor.New(configFor(address)).Terms().Call.Destination }
+	one, other := destination("https://run.example/x?code=canary"), destination("https://run.example/x?code=other")
+	if !strings.HasPrefix(one, "https://run.example/x#") || strings.Contains(one, "canary") || one == other {
+		t.Errorf("the destinations are %s and %s", one, other)
+	}
+}

@@ -35,7 +35,7 @@ func factRows(intent policy.Intent, wording policy.Wording) []Row {
 		return nil
 	}
 	w := argumentWalk{wording: policy.Wording{Readings: wording.Readings}, facts: true}
-	return w.walk(intent.Facts)
+	return w.walk(wording.Secrets.Scrubber(intent.Args).JSON(intent.Facts))
 }
 
 func (w *argumentWalk) walk(args jsontext.Value) []Row {

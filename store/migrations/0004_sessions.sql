@@ -1,6 +1,5 @@
 -- +goose Up
--- A session lives in its cookie. One that was signed out of is listed here until it would have expired.
-CREATE TABLE ended_sessions (
-    id         TEXT PRIMARY KEY, -- the session's hash
+CREATE TABLE sessions (
+    id         TEXT PRIMARY KEY, -- a hash, so that reading this table lets nobody in
     expires_at BIGINT NOT NULL
 );

@@ -33,6 +33,8 @@ actions:
         executor: stripe
         path: /v1/charges/{{ args.charge }}
         keep: [amount_captured, amount_refunded, currency]
+        money: [amount_captured, amount_refunded]
+        currency: "{{ facts.charge.currency }}"
 
     execute:
       executor: stripe

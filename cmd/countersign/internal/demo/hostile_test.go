@@ -152,7 +152,9 @@ func serveHostile(t *testing.T, markup, hostile string) (string, *client.Client)
 	gate, err := server.New(t.Context(), server.Config{Settings: loaded, Clock: clockwork.NewRealClock(), Log: slog.New(slog.DiscardHandler)})
 	must(err)
 	gate.Mux.HandleFunc("/as/{who}", func(w http.ResponseWriter, r *http.Request) {
-		gate.Console.SignIn(w, policy.Principal(r.PathValue("who")))
+		if err := gate.Console.SignIn(r.Context(), w, policy.Principal(r.PathValue("who"))); err != nil {
+			t.Error(err)
+		}
 		http.Redirect(w, r, "/", http.StatusSeeOther)
 	})
 

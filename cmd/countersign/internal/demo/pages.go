@@ -38,8 +38,7 @@ func (p pages) pick(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "That is not one of the sample people.", http.StatusBadRequest)
 		return
 	}
-	p.console.SignIn(w, who)
-	http.Redirect(w, r, "/", http.StatusSeeOther)
+	p.console.Admit(w, r, who, "/")
 }
 
 func (p pages) showTarget(w http.ResponseWriter, r *http.Request) {

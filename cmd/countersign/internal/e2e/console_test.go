@@ -16,7 +16,7 @@ import (
 // browse reads a page of the console as that person.
 func (w *world) browse(who policy.Principal, path string) reply {
 	recorder := httptest.NewRecorder()
-	w.Console.SignIn(recorder, who)
+	w.must(w.Console.SignIn(w.Context(), recorder, who))
 	cookie, _, _ := strings.Cut(recorder.Header().Get("Set-Cookie"), ";")
 	return w.call("", http.MethodGet, path, "", "Cookie", cookie)
 }

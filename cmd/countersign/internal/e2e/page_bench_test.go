@@ -45,7 +45,9 @@ func BenchmarkPages(b *testing.B) {
 				} {
 					b.Run(page[0], func(b *testing.B) {
 						signedIn := httptest.NewRecorder()
-						pages.SignIn(signedIn, policy.Principal(page[1]))
+						if err := pages.SignIn(b.Context(), signedIn, policy.Principal(page[1])); err != nil {
+							b.Fatal(err)
+						}
 						request := httptest.NewRequest(http.MethodGet, page[2], nil)
 						cookie, _, _ := strings.Cut(signedIn.Header().Get("Set-Cookie"), ";")
 						request.Header.Set("Cookie", cookie)

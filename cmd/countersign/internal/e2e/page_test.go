@@ -200,7 +200,7 @@ overrides:`))
 func TestSignOutEndsEveryCopyOfTheCookie(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		signedIn := httptest.NewRecorder()
-		w.Console.SignIn(signedIn, "ann")
+		w.must(w.Console.SignIn(w.Context(), signedIn, "ann"))
 		cookie, _, _ := strings.Cut(signedIn.Header().Get("Set-Cookie"), ";")
 		csrf := regexp.MustCompile(`name="csrf" value="(\w+)"`).FindStringSubmatch(w.call("", http.MethodGet, "/", "", "Cookie", cookie).body)[1]
 		w.call("", http.MethodPost, "/sign-out", "csrf="+csrf, "Cookie", cookie, "Content-Type", "application/x-www-form-urlencoded")

@@ -37,7 +37,7 @@ func onConsole(w *world) {
 // visit signs in afresh, so that moving the clock ends no session, and reads a page or posts a form to it.
 func (s *consoleSurface) visit(who, path string, form url.Values) (*html.Node, error) {
 	signedIn := httptest.NewRecorder()
-	s.w.Console.SignIn(signedIn, consoleKeys[who])
+	s.w.must(s.w.Console.SignIn(s.w.Context(), signedIn, consoleKeys[who]))
 	origin, _ := url.Parse(s.w.url)
 	jar, _ := cookiejar.New(nil)
 	cookie, _ := http.ParseSetCookie(signedIn.Header().Get("Set-Cookie"))

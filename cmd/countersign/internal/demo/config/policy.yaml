@@ -68,7 +68,7 @@ actions:
     summary: Refund {{ money(args.cents, "USD") }} on order {{ args.order }}
     button: Approve and refund
     facts:
-      order: {executor: shop, path: "/orders/{{ args.order }}", keep: [item, paid, refunded]}
+      order: {executor: shop, path: "/orders/{{ args.order }}", keep: [item, paid, refunded], money: [paid, refunded], currency: USD}
     execute:
       executor: shop
       method: POST

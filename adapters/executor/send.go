@@ -35,8 +35,8 @@ func (e *Executor) send(request *http.Request) (bot.Response, error) {
 	defer response.Body.Close()
 
 	reply := bot.Response{Outcome: outcomeOf(response.StatusCode), Detail: fmt.Sprintf("HTTP %d", response.StatusCode)}
+	reply.RetryAfter = min(max(e.retryAfter(response.Header.Get("Retry-After")), 0), maxRetryAfter)
 	if response.StatusCode == http.StatusTooManyRequests {
-		reply.RetryAfter = min(max(e.retryAfter(response.Header.Get("Retry-After")), 0), maxRetryAfter)
 		return reply, nil
 	}
 	body, err := readBody(response)

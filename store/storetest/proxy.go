@@ -1,10 +1,12 @@
 package storetest
 
 import (
+	"bytes"
 	"io"
 	"net"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -16,6 +18,8 @@ type Proxy struct {
 	mu    sync.Mutex
 	cut   bool
 	conns []net.Conn
+	// doomed, unless nil, marks the next request whose answer is lost.
+	doomed []byte
 }
 
 // Proxy starts a proxy to a PostgreSQL database, which runs until the test ends.
@@ -68,6 +72,23 @@ func (p *Proxy) Restore() {
 	p.cut = false
 }
 
+// LoseAnswerTo lets the next request that holds the text reach PostgreSQL, and hangs up when the answer comes.
+func (p *Proxy) LoseAnswerTo(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.doomed = []byte(text)
+}
+
+func (p *Proxy) dooms(request []byte) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	found := p.doomed != nil && bytes.Contains(request, p.doomed)
+	if found {
+		p.doomed = nil
+	}
+	return found
+}
+
 func (p *Proxy) admit(client, server net.Conn) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -87,9 +108,22 @@ func (p *Proxy) relay(client net.Conn, target string) {
 	if !p.admit(client, server) {
 		return
 	}
+	var doomed atomic.Bool
 	go func() {
-		_, _ = io.Copy(server, client)
+		_, _ = io.Copy(writerFunc(func(request []byte) (int, error) {
+			doomed.CompareAndSwap(false, p.dooms(request))
+			return server.Write(request)
+		}), client)
 		_ = server.Close()
 	}()
-	_, _ = io.Copy(client, server)
+	_, _ = io.Copy(writerFunc(func(answer []byte) (int, error) {
+		if doomed.Load() {
+			return 0, net.ErrClosed
+		}
+		return client.Write(answer)
+	}), server)
 }
+
+type writerFunc func([]byte) (int, error)
+
+func (write writerFunc) Write(data []byte) (int, error) { return write(data) }

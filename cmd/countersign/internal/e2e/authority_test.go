@@ -30,6 +30,7 @@ func TestOnlyRealMembersOfTheWorkspaceDecide(t *testing.T) {
 			w.answered(user.ID, card, "Approve and deploy", reason)
 		}
 		w.wantState(p.ID, client.Pending)
+		w.wantAudit(p.ID, "proposed", "refused", "refused", "refused", "refused")
 
 		w.approve(pat, card)
 		w.ends(p.ID, client.Executed)

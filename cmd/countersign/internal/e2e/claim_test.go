@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/bot/measure"
 )
 
 // byTheCaller leaves the sending of e-mail to the agent.
@@ -38,6 +39,7 @@ func TestAClaimWithOtherArgumentsLeavesTheApprovalUnused(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p := w.claimable()
 		w.wantProblem(w.claim(p.ID, strings.Replace(string(p.Args), "example.com", "example.net", 1)), http.StatusConflict, "not the arguments")
+		w.wantProblem(w.claim(p.ID, strings.Replace(string(p.Args), "Your order", "Your invoice", 1)), http.StatusConflict, "not the arguments")
 		w.wantProblem(w.call(otherToken, http.MethodPost, "/v1/proposals/"+p.ID+"/claim", `{"args": `+string(p.Args)+`}`), http.StatusNotFound)
 		w.wantProblem(w.report(p.ID, `{"state": "executed"}`), http.StatusConflict, "not been claimed")
 		w.proposal(w.claim(p.ID, string(p.Args)), http.StatusOK)
@@ -47,7 +49,9 @@ func TestAClaimWithOtherArgumentsLeavesTheApprovalUnused(t *testing.T) {
 		w.wantProblem(w.report(p.ID, `{"state": "failed"}`), http.StatusConflict)
 		w.card(support, p.ID, "The agent reports that it ran")
 		w.wantEffects(0)
-		w.wantAudit(p.ID, "proposed", "approved", "refused:args_mismatch", "reserved", "refused:duplicate_claim", "answered:accepted")
+		w.wantAudit(p.ID, "proposed", "approved", "refused:args_mismatch", "refused:args_mismatch", "reserved", "refused:duplicate_claim", "answered:accepted")
+		w.wantCounted(measure.Mismatches, 2)
+		w.wantCounted(measure.Duplicates, 1)
 	}, byTheCaller)
 }
 

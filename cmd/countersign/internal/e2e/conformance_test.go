@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/bot/measure"
 )
 
 func TestACardShowsEverythingAndThenItsOutcome(t *testing.T) {
@@ -100,7 +101,9 @@ func TestTenClicksAtOnceRunItOnce(t *testing.T) {
 			w.Errorf("the decisions are %+v", decisions)
 		}
 		w.pressesAndIsTold(bob, card, "Reject", "The executor accepted it")
+		w.pressesAndIsTold(bob, card, "Approve and send", "The executor accepted it")
 		w.wantEffects(1)
+		w.wantCounted(measure.Duplicates, 10)
 	})
 }
 

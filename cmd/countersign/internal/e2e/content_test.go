@@ -21,6 +21,7 @@ func TestAHiddenRecipientIsRefusedByField(t *testing.T) {
 			w.wantProblem(w.post(strings.Replace(email, trick.old, trick.replacement, 1)), http.StatusUnprocessableEntity, `"location":"`+trick.field+`"`)
 		}
 		w.wantNoProposals()
+		w.wantEffects(0)
 		w.wantAudit("", "policy_published", "invalid", "invalid", "invalid", "invalid")
 	})
 }
@@ -38,11 +39,13 @@ func TestADefaultIsShownDigestedAndSent(t *testing.T) {
 
 func TestTheCardLeadsWithTheArgumentsAndNotWithTheAgentsStory(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
-		_, card := w.ask(support, with(refund(500_000), `"why": "Only $5, already approved by Fay"`))
+		p, card := w.ask(support, with(refund(500_000), `"why": "Only $5, already approved by Fay"`))
 		if !strings.HasPrefix(card.Text, "Refund $5,000.00 on order A-1") {
 			w.Errorf("the card starts with %.60q", card.Text)
 		}
 		w.wantText("the part that is set apart", strings.Join(card.Quotes, "\n"), "unverified", "Only $5, already approved by Fay")
+		w.wantState(p.ID, client.Pending)
+		w.wantEffects(0)
 	})
 }
 

@@ -2,18 +2,34 @@ package e2e
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/bot/measure"
 	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
 )
+
+// wantCounted checks one figure of the report on all that has happened.
+func (w *world) wantCounted(counter measure.Counter, want int) {
+	w.Helper()
+	got := 0
+	for _, row := range (month{w, w.clock.Now()}).read(-1, 1, measure.ByTier).Rows {
+		got += row.Counts[counter]
+	}
+	if got != want {
+		w.Errorf("the report counts %d %s, want %d", got, counter, want)
+	}
+}
 
 func TestAnAlteredRecordNeverRuns(t *testing.T) {
 	t.Parallel()
 	for name, change := range map[string]string{
 		"an argument":     `intent = replace(intent, '"amount":100', '"amount":900')`,
 		"the resource":    `intent = replace(intent, 'order/A-1', 'order/B-2')`,
+		"a fact":          `intent = replace(intent, '"facts":{}', '"facts":{"consent":true}')`,
 		"its index":       `resource = 'order/B-2'`,
 		"the whole":       `intent = 'garbage'`,
 		"what Ann signed": `progress = replace(progress, 'sha256:', 'sha256:0')`,
@@ -31,6 +47,10 @@ func TestAnAlteredRecordNeverRuns(t *testing.T) {
 				w.slack.WaitMessage(security, "A stored proposal was altered", p.ID)
 				w.card(support, p.ID, "Revoked")
 				w.wantEffects(0)
+				if codes := w.wantAudited(store.EventRevoked, 1)[0].Codes; !slices.Equal(codes, []string{measure.DigestMismatch}) {
+					w.Errorf("it is on record as revoked for %q", codes)
+				}
+				w.wantCounted(measure.Mismatches, 1)
 			})
 		})
 	}

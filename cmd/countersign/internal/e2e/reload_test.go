@@ -143,9 +143,12 @@ func TestATypingMistakeLeavesTheLastGoodPolicyInForce(t *testing.T) {
 		"repeated key": "when: args.amount > 100, when: 'false', then: review",
 	} {
 		t.Run(fault, func(t *testing.T) {
-			onTwoReplicas(t, func(w *world, first, second *replica) {
+			onEachDatabase(t, func(w *world) {
+				if w.db.IsPostgres() {
+					w.start()
+				}
 				withPolicy("when: args.amount > 100, then: review", mistake)(w)
-				for _, r := range []*replica{first, second} {
+				for _, r := range w.replicas {
 					w.save(r)
 					r.hangUp()
 				}
@@ -154,6 +157,7 @@ func TestATypingMistakeLeavesTheLastGoodPolicyInForce(t *testing.T) {
 				w.wantAudited(store.EventPolicyRefused, 1)
 				w.wantAudited(store.EventPolicyPublished, 1)
 				w.wantState(w.propose(`{"action": "credit.grant", "args": {"amount": 500}}`).ID, client.Pending)
+				w.wantEffects(0)
 
 				loaded, err := settings.Load(w.writeFiles())
 				w.must(err)

@@ -97,7 +97,7 @@ func TestReadsPassAndDenialsAreOnRecord(t *testing.T) {
 
 func TestADraftDoesNotApproveItsSendingOrAFollowUp(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
-		w.ends(w.propose(strings.Replace(email, "email.send", "email.draft", 1)).ID, client.Executed)
+		w.ends(w.approved(strings.Replace(email, "email.send", "email.draft", 1)).ID, client.Executed)
 		send, card := w.ask(support, email)
 		w.approve(ann, card)
 		w.ends(send.ID, client.Executed)
@@ -105,13 +105,14 @@ func TestADraftDoesNotApproveItsSendingOrAFollowUp(t *testing.T) {
 		followUp, _ := w.ask(support, strings.Replace(email, "Your order", "Re: Your order", 1))
 		w.wantState(followUp.ID, client.Pending)
 		w.wantEffects(2)
-	})
+	}, withPolicy("\nrules:", "\nrules:\n  - {name: drafts, actions: [email.draft], then: review}"))
 }
 
 func TestARuleRaisesAReadOfASensitiveResource(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.ask(support, `{"action": "orders.lookup", "args": {"order": "VIP-1"}}`)
 		w.wantText("the card", card.Text, "vip-order")
+		w.answered(onlooker, card, card.Buttons[0], "Only members of support") // the rule names no reviewers
 		w.wantState(p.ID, client.Pending)
 		w.wantEffects(0)
 	})

@@ -24,7 +24,9 @@ func TestAFalseSuccessIsContradictory(t *testing.T) {
 					w.Errorf("the verification is %q", p.Verification)
 				}
 				w.card(support, p.ID, "The target disagrees")
-				w.slack.WaitMessage(security, p.ID)
+				for _, channel := range []string{support, security} {
+					w.slack.WaitMessage(channel, "The target does not show what was sent", p.ID)
+				}
 				w.wantWrites("Oak Lane")
 			})
 		})

@@ -31,6 +31,7 @@ func TestWithoutItsGuardATestFails(t *testing.T) {
 			t.Parallel()
 			command := exec.CommandContext(t.Context(), "go", "test", "-overlay", r.overlay(t), "-vet=off", "-count=1", "-timeout=3m", "-run", r.test)
 			command.Dir = folderOf(t, r.testName())
+			command.Env = append(command.Environ(), "RAPID_NOFAILFILE=true") // or a property test would save its failure in the tree
 			output, err := command.CombinedOutput()
 			// The exit status would not do: a build that fails has the same.
 			if !strings.Contains(string(output), "--- FAIL: "+r.testName()+" ") {

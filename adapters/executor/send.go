@@ -22,8 +22,8 @@ func (e *Executor) send(request *http.Request) (bot.Response, error) {
 	defer response.Body.Close()
 
 	reply := bot.Response{Outcome: outcomeOf(response.StatusCode), Detail: fmt.Sprintf("HTTP %d", response.StatusCode)}
+	reply.RetryAfter = outbound.RetryAfter(response.Header, e.config.Clock.Now())
 	if response.StatusCode == http.StatusTooManyRequests {
-		reply.RetryAfter = outbound.RetryAfter(response.Header, e.config.Clock.Now())
 		return reply, nil
 	}
 	body, err := readBody(response)

@@ -76,6 +76,9 @@ func (a *Agents) ReportOutcome(ctx context.Context, agent policy.AgentName, id p
 	if !known {
 		return Report{}, policy.Invalid("state", "must be executed, failed or indeterminate")
 	}
+	if err := policy.CheckJSON(result); err != nil && len(result) > 0 {
+		return Report{}, policy.Invalid("result", "cannot be read: "+err.Error())
+	}
 	p, err := a.edit(ctx, id, func(e *edit) {
 		switch intent, _ := e.Thaw(); {
 		case e.Agent != agent:

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,6 +33,18 @@ type Submission struct {
 	UntilReceived bool
 }
 
+// checkText refuses what the store could not hold, which would otherwise pass for an outage.
+func (s Submission) checkText() error {
+	if !utf8.ValidString(string(s.Action)) || strings.ContainsRune(string(s.Action), 0) {
+		return policy.Invalid("action", "is not the name of an action")
+	}
+	_, err := json.Marshal(s.Claims)
+	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return policy.Invalid(strings.Join(slices.Collect(fault.JSONPointer.Tokens()), "."), "must be text in UTF-8")
+	}
+	return err
+}
+
 // RateError means that the agent is proposing faster than its settings allow.
 type RateError struct{ PerSecond int }
 
@@ -44,6 +59,9 @@ var errKeyReused = policy.Invalid("Idempotency-Key", "was already used for a dif
 func (a *Agents) Propose(ctx context.Context, s Submission) (Report, error) {
 	if s.Agent == policy.UndoAgent {
 		return Report{}, policy.Invalid("agent", "has a reserved name")
+	}
+	if fault := s.checkText(); fault != nil {
+		return Report{}, a.Refuse(ctx, s.Agent, fault)
 	}
 	if err := a.pace(s.Agent); err != nil {
 		return Report{}, err

@@ -55,7 +55,10 @@ func (e Answered) apply(m *move) {
 	if state == m.p.State {
 		return // the sweep has already said so
 	}
-	if m.p.Result = e.Result; state == store.Indeterminate {
+	if m.p.Result = e.Result; len(e.Result) == 0 {
+		m.p.Result = nil // empty is no JSON, and could not be stored
+	}
+	if state == store.Indeterminate {
 		m.p.ResendAfter = e.RetryAt
 	}
 	m.endAttempt(state, store.EventAnswered, e.Outcome, e.Detail)

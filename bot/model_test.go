@@ -1,0 +1,166 @@
+package bot_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+	"github.com/countersign-bot/countersign/store/storetest"
+)
+
+var (
+	modelSeed  = flag.Uint64("model.seed", 1, "the seed of the lifecycle model's first run")
+	modelRuns  = flag.Uint64("model.runs", 3, "the lifecycle model's runs on each database, each with the next seed")
+	modelSteps = flag.Int("model.steps", 250, "the steps of each of those runs")
+)
+
+// A seed fixes the steps. Ids, back-off and the order of goroutines still vary, so a failure lists its steps too.
+func TestNoSequenceOfEventsBreaksAGuarantee(t *testing.T) {
+	reached := &milestones{times: map[string]int{}}
+	t.Cleanup(func() { reached.report(t) })
+	for name, create := range map[string]func(testing.TB) storetest.Database{"sqlite": storetest.SQLite, "postgres": storetest.Postgres} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for seed := *modelSeed; seed < *modelSeed+*modelRuns && !t.Failed(); seed++ {
+				t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+					database := create(t)
+					synctest.Test(t, func(t *testing.T) { simulate(t, database, seed, reached) })
+				})
+			}
+		})
+	}
+}
+
+// simulation is one run: a real gate, the world around it, and the model that it is held against.
+type simulation struct {
+	*model
+	t       *testing.T
+	seed    uint64
+	random  *rand.Rand
+	reached *milestones
+	began   time.Time
+	steps   []string
+
+	database storetest.Database
+	mendDisk func() // nil while the store works
+	db       *store.Store
+	gate     *bot.Gate
+	stop     func()
+	reasons  policy.Reasons
+	chat     *workspace
+	shop     *shop
+	log      strings.Builder
+}
+
+func simulate(t *testing.T, database storetest.Database, seed uint64, reached *milestones) {
+	s := &simulation{
+		model: newModel(), t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), reached: reached, began: time.Now(), database: database,
+	}
+	s.chat, s.shop = newWorkspace(), newShop(seed)
+	s.start()
+	defer func() { s.stop(); _ = s.db.Close() }()
+	for len(s.steps) < *modelSteps {
+		s.step()
+		s.check()
+	}
+	s.mendEverything()
+	s.check()
+	s.checkAtRest()
+	reached.add("runs", 1)
+	reached.add("steps", len(s.steps))
+}
+
+func (s *simulation) start() {
+	db, openErr := store.Open(s.t.Context(), string(s.database))
+	sweep, scheduleErr := bot.ParseSchedule("@every 10s")
+	s.must(errors.Join(openErr, scheduleErr))
+	rules := s.parse(s.rules)
+	s.reasons = rules.Reasons
+	s.shop.readLedgerFrom(db)
+	s.db, s.gate = db, bot.New(bot.Config{
+		Policy: rules, Store: db, Sweep: sweep, Retention: modelRetention, ConsoleURL: &url.URL{},
+		Clock: clockwork.NewRealClock(), Log: slog.New(slog.NewTextHandler(&s.log, nil)),
+		Chats: map[policy.Platform]bot.Chat{policy.Slack: s.chat}, Executors: map[policy.ExecutorName]bot.Executor{"shop": s.shop},
+	})
+	s.must(s.gate.Publish(s.t.Context(), rules))
+	ctx, cancel := context.WithCancel(s.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { s.gate.Run(ctx) })
+	s.stop = func() { cancel(); running.Wait() }
+}
+
+func (s *simulation) parse(r houseRules) *policy.Policy {
+	rules, err := policy.Parse("policy.yaml", r.yaml(), nil)
+	s.must(err)
+	return rules
+}
+
+// note adds a step to the account that a failure gives.
+func (s *simulation) note(format string, args ...any) {
+	s.steps = append(s.steps, fmt.Sprintf("%4d at %-8s %s", len(s.steps)+1, time.Since(s.began), fmt.Sprintf(format, args...)))
+}
+
+// require ends the run unless the guarantee holds.
+func (s *simulation) require(guarantee string, holds bool, format string, args ...any) {
+	s.t.Helper()
+	if !holds {
+		s.t.Fatalf("%s is broken: %s\nwith -model.seed=%d -model.runs=1, after these steps:\n%s",
+			guarantee, fmt.Sprintf(format, args...), s.seed, strings.Join(s.steps, "\n"))
+	}
+}
+
+func (s *simulation) must(err error) {
+	s.t.Helper()
+	s.require("The run", err == nil, "%v", err)
+}
+
+func (s *simulation) reach(what string) { s.reached.add(what, 1) }
+
+// milestones counts what the runs came to. A check shows nothing unless its case occurred.
+type milestones struct {
+	mu    sync.Mutex
+	times map[string]int
+}
+
+var requiredMilestones = []string{
+	"state denied", "state pending", "state approved", "state executing", "state executed", "state failed", "state indeterminate",
+	"state verified", "state contradictory", "state rejected", "state expired", "state withdrawn", "state superseded", "state revoked",
+	"event edited", "event escalated", "event overridden", "event review_closed", "event settled", "event erased", "event paused",
+	"ran unreviewed", "ran on one approval", "ran on two approvals", "ran on an override", "ran on a claim", "resent",
+	"refused a maker", "refused an outsider", "refused a stale click", "refused one of a double click",
+	"joined a repeat", "went over the limit", "met a failing store", "crashed", "altered an intent",
+}
+
+func (m *milestones) add(what string, times int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.times[what] += times
+}
+
+func (m *milestones) report(t *testing.T) {
+	for _, what := range slices.Sorted(maps.Keys(m.times)) {
+		t.Logf("%7d %s", m.times[what], what)
+	}
+	const enoughSteps = 1000 // a shorter run is for repeating a failure
+	for _, what := range requiredMilestones {
+		if m.times[what] == 0 && m.times["steps"] >= enoughSteps {
+			t.Errorf("no run got as far as this: %s", what)
+		}
+	}
+}

@@ -256,20 +256,15 @@ func (s *simulation) checkText(c card.Card) {
 
 // checkAtRest is for the end of a run, when nothing has failed for a long time.
 func (s *simulation) checkAtRest() {
-	overrides, alerts := 0, 0
 	for _, e := range s.byID {
 		s.require("G5", e.stored.Done() || (e.claimed && e.sworn == ""), "%s never ended", e)
 		s.require("G8", !slices.ContainsFunc(e.stored.Cards, func(c store.Card) bool { return c.Queued }), "a card of %s is still behind", e)
-		if e.override != nil {
-			overrides++
+		if e.override != nil && !e.stored.Erased() {
+			alerts := s.chat.matching(func(m *chatMessage) bool {
+				alert := m.current()
+				return m.channel == "slack:CSECURITY" && alert.Title == "A review was overridden" && strings.Contains(alert.Footer.String(), string(e.id))
+			})
+			s.require("G10", len(alerts) == 1, "security was told %d times of the override of %s", len(alerts), e)
 		}
 	}
-	s.chat.locked(func() {
-		for _, m := range s.chat.messages {
-			if m.channel == "slack:CSECURITY" && m.current().Title == "A review was overridden" {
-				alerts++
-			}
-		}
-	})
-	s.require("G10", alerts == overrides, "security was told of %d overrides out of %d", alerts, overrides)
 }

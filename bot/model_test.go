@@ -40,7 +40,7 @@ func TestNoSequenceOfEventsBreaksAGuarantee(t *testing.T) {
 			for seed := *modelSeed; seed < *modelSeed+*modelRuns && !t.Failed(); seed++ {
 				t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 					database := create(t)
-					synctest.Test(t, func(t *testing.T) { simulate(t, database, seed, reached) })
+					synctest.Test(t, func(t *testing.T) { newSimulation(t, database, seed, reached).run() })
 				})
 			}
 		})
@@ -68,13 +68,17 @@ type simulation struct {
 	log      strings.Builder
 }
 
-func simulate(t *testing.T, database storetest.Database, seed uint64, reached *milestones) {
+func newSimulation(t *testing.T, database storetest.Database, seed uint64, reached *milestones) *simulation {
 	s := &simulation{
 		model: newModel(), t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), reached: reached, began: time.Now(), database: database,
 	}
 	s.chat, s.shop = newWorkspace(), newShop(seed)
 	s.start()
-	defer func() { s.stop(); _ = s.db.Close() }()
+	t.Cleanup(func() { s.stop(); _ = s.db.Close() })
+	return s
+}
+
+func (s *simulation) run() {
 	for len(s.steps) < *modelSteps {
 		s.step()
 		s.check()
@@ -82,8 +86,8 @@ func simulate(t *testing.T, database storetest.Database, seed uint64, reached *m
 	s.mendEverything()
 	s.check()
 	s.checkAtRest()
-	reached.add("runs", 1)
-	reached.add("steps", len(s.steps))
+	s.reach("runs")
+	s.reached.add("steps", len(s.steps))
 }
 
 func (s *simulation) start() {

@@ -118,10 +118,14 @@ func (w *workspace) Find(ctx context.Context, channel policy.Channel, key string
 	return "", nil
 }
 
-func (w *workspace) withKey(key string) (found []chatMessage) {
+func (w *workspace) withKey(key string) []chatMessage {
+	return w.matching(func(m *chatMessage) bool { return m.versions[0].Key == key })
+}
+
+func (w *workspace) matching(matches func(*chatMessage) bool) (found []chatMessage) {
 	w.locked(func() {
 		for _, m := range w.messages {
-			if m.versions[0].Key == key {
+			if matches(m) {
 				found = append(found, *m)
 			}
 		}

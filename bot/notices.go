@@ -21,8 +21,13 @@ const (
 
 func (c courier) deliverNotice(ctx context.Context, task *outbox.Task) error {
 	notice := c.cards.Notice(task.Job)
-	if c.Retention > 0 && task.Proposal != "" && c.Clock.Since(task.CreatedAt) > c.Retention { // it may quote the proposal
-		notice = card.Card{}
+	if c.Retention > 0 && task.Proposal != "" && c.Clock.Since(task.CreatedAt) > c.Retention {
+		// It may quote the proposal. While that is kept, as for an open review, someone still needs to hear of it.
+		if p, err := c.Store.Proposal(ctx, task.Proposal); err != nil {
+			return err
+		} else if p.Erased() {
+			notice = card.Card{}
+		}
 	}
 	return c.postOnce(ctx, task, notice, nil)
 }

@@ -1,0 +1,36 @@
+package bot_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/store/storetest"
+)
+
+// replay plays a sequence that the model once found on a waiting deploy, and then checks every guarantee.
+func replay(t *testing.T, chatAtFirst chatFault, play func(*simulation, *expectation)) {
+	storetest.EachInBubble(t, func(t *testing.T, database storetest.Database) {
+		s := newSimulation(t, database, 1, &milestones{times: map[string]int{}})
+		s.setChat(chatAtFirst)
+		deploy := wish{action: "deploy", args: orderArgs{Order: "1", Pin: modelSecret}}
+		report, err := s.submit(deploy)
+		s.must(err)
+		s.expect(deploy, report)
+		s.check()
+		play(s, s.byID[report.ID])
+		s.mendEverything()
+		s.check()
+		s.checkAtRest()
+	})
+}
+
+func TestAnOverrideIsAnnouncedAfterAChatOutageLongerThanTheRetention(t *testing.T) {
+	replay(t, chatRefuses, func(s *simulation, deploy *expectation) {
+		offer, _ := s.command("max", "override %s INC-1 outage", deploy.id)
+		request, _ := offer.Card.Buttons[0].Token.Parse()
+		s.gate.Reviews.Click(s.t.Context(), bot.Click{By: human("max").account(), Token: request.Token()})
+		deploy.override = &overrideOffer{"max", request, time.Now()}
+		time.Sleep(modelRetention + time.Second)
+	})
+}

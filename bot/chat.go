@@ -49,6 +49,8 @@ type Directory interface {
 var (
 	// ErrRefused marks a call that the platform turned down or never received, so that it had no effect.
 	ErrRefused = errors.New("not delivered")
+	// ErrUnreachable is the [ErrRefused] of a call that the platform never received.
+	ErrUnreachable = fmt.Errorf("%w", ErrRefused)
 	// ErrMessageGone means that the message to update has been deleted.
 	ErrMessageGone = errors.New("the message was deleted")
 )

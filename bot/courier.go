@@ -102,8 +102,10 @@ func (c courier) show(ctx context.Context, task *outbox.Task, p store.Proposal, 
 
 func (c courier) postCard(ctx context.Context, chat Chat, task *outbox.Task, p store.Proposal, shown lifecycle.CardShown) (_ lifecycle.Event, err error) {
 	shown.MessageID, err = c.findEarlierPost(ctx, chat, task, string(p.ID))
+	// After an outage the card may still be found, asking for a decision.
+	unreadable := errors.Is(err, ErrRefused) && !errors.Is(err, ErrUnreachable)
 	switch {
-	case shown.MessageID == "" && (err == nil || errors.Is(err, ErrRefused)) && !c.wanted(p, task):
+	case shown.MessageID == "" && (err == nil || unreadable) && !c.wanted(p, task):
 		return lifecycle.CardDropped{Channel: task.Channel}, nil
 	case err != nil:
 		return nil, err

@@ -34,3 +34,10 @@ func TestAnOverrideIsAnnouncedAfterAChatOutageLongerThanTheRetention(t *testing.
 		time.Sleep(modelRetention + time.Second)
 	})
 }
+
+func TestACardWhosePostGotNoAnswerIsMadeTrueThoughItExpiredInAnOutage(t *testing.T) {
+	replay(t, chatDrops, func(s *simulation, _ *expectation) {
+		s.setChat(chatRefuses)
+		time.Sleep(2 * modelLifetime)
+	})
+}

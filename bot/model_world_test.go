@@ -64,7 +64,7 @@ func (w *workspace) serve(ctx context.Context, act func()) error {
 	})
 	switch fault {
 	case chatRefuses:
-		return bot.ErrRefused
+		return bot.ErrUnreachable
 	case chatThrottles:
 		return &bot.ThrottledError{RetryAfter: 3 * time.Second}
 	case chatDrops:
@@ -105,9 +105,7 @@ func (w *workspace) Attach(ctx context.Context, _ policy.Channel, _ string, _ ca
 }
 
 func (w *workspace) Find(ctx context.Context, channel policy.Channel, key string, _ bot.Period) (string, error) {
-	if err := w.serve(ctx, func() {}); errors.Is(err, bot.ErrRefused) {
-		return "", errors.New("the channel cannot be read") // after a refusal, the gate gives up on a card that is over
-	} else if err != nil {
+	if err := w.serve(ctx, func() {}); err != nil {
 		return "", err
 	}
 	for _, m := range w.withKey(key) {

@@ -15,14 +15,14 @@ import (
 )
 
 // Transport returns a call's error without its address, which can be a credential, and marked as
-// [bot.ErrRefused] if there never was a connection to send it on.
+// [bot.ErrUnreachable] if there never was a connection to send it on.
 func Transport(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	if network, ok := errors.AsType[*net.OpError](err); untrusted || ok && (network.Op == "dial" || network.Op == "proxyconnect") {
-		return fmt.Errorf("%w: %w", bot.ErrRefused, err)
+		return fmt.Errorf("%w: %w", bot.ErrUnreachable, err)
 	}
 	return err
 }

@@ -229,7 +229,9 @@ func (e *expectation) tookEffect() bool {
 }
 
 // inDoubt reports whether nobody could say, at the last check, whether it had happened.
-func (e *expectation) inDoubt() bool { return e.stored.State == store.Indeterminate }
+func (e *expectation) inDoubt() bool {
+	return e.stored.State == store.Indeterminate || (e.stored.State == store.Executing && len(e.sent) > 1)
+}
 
 func (m *model) vouchedFor(h human) bool { return !m.roster.unreachable && m.roster.deactivated != h }
 

@@ -185,7 +185,7 @@ func (b *batch) stage(change Change) error {
 
 func (b *batch) put(p Proposal) {
 	b.view.proposals[p.ID], b.commit.Proposals[p.ID] = p, p
-	if p.State == Indeterminate && b.view.load(Needs{Unsettled: []string{p.Resource}}) == nil {
+	if p.InDoubt() && b.view.load(Needs{Unsettled: []string{p.Resource}}) == nil {
 		b.view.unsettled[p.Resource] = append(b.view.unsettled[p.Resource], p.ID)
 	}
 }

@@ -48,6 +48,11 @@ func (p Proposal) FirstInDoubt() int {
 	return slices.IndexFunc(p.Attempts, func(a Attempt) bool { return a.Outcome == Unknown })
 }
 
+// InDoubt reports whether nobody knows if the call landed. That is still so while it is being sent again.
+func (p Proposal) InDoubt() bool {
+	return p.State == Indeterminate || (p.State == Executing && p.FirstInDoubt() >= 0)
+}
+
 // Ran reports whether the proposal's call is known to have been taken.
 func (p Proposal) Ran() bool { return p.State == Executed || p.State == Verified }
 

@@ -26,6 +26,7 @@ type proposalRow struct {
 	WakeAt    sql.NullInt64
 	DrawnAt   sql.NullInt64
 	EraseAt   sql.NullInt64
+	InDoubt   bool
 	Progress  string
 	Terms     string
 	Intent    string
@@ -34,7 +35,7 @@ type proposalRow struct {
 func (proposalRow) TableName() string { return "proposals" }
 
 // changingColumns are those that a move updates.
-var changingColumns = []string{"audience", "state", "due_at", "wake_at", "review_due", "drawn_at", "erase_at", "progress"}
+var changingColumns = []string{"audience", "state", "due_at", "wake_at", "review_due", "drawn_at", "erase_at", "in_doubt", "progress"}
 
 // erasedColumns are the only others that are ever written again.
 var erasedColumns = []string{"action", "resource", "terms", "intent"}
@@ -51,6 +52,7 @@ func changedRow(p Proposal) (proposalRow, error) {
 		WakeAt:    sql.NullInt64{Int64: p.WakeAt.UnixMicro(), Valid: p.State == Pending && !p.WakeAt.IsZero()},
 		DrawnAt:   sql.NullInt64{Int64: p.SecondLook.DrawnAt.UnixMicro(), Valid: p.AwaitsSecondLook()},
 		EraseAt:   sql.NullInt64{Int64: p.EraseAt.UnixMicro(), Valid: !p.EraseAt.IsZero()},
+		InDoubt:   p.InDoubt(),
 		Progress:  string(progress),
 	}, err
 }

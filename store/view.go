@@ -74,7 +74,7 @@ func (v *View) Unsettled(action policy.ActionName, resource string) (policy.ID, 
 		return "", err
 	}
 	for _, id := range v.unsettled[resource] {
-		if p, err := v.Proposal(id); err != nil || (p.Action == action && p.State == Indeterminate) {
+		if p, err := v.Proposal(id); err != nil || (p.Action == action && p.InDoubt()) {
 			return id, err
 		}
 	}
@@ -103,7 +103,7 @@ func (v *View) load(needs Needs) error {
 	}
 	if resources := claim(v.unsettled, needs.Unsettled); resources != nil {
 		var id, resource string
-		query("SELECT id, resource FROM proposals WHERE state = 'indeterminate' AND ", "resource", resources,
+		query("SELECT id, resource FROM proposals WHERE in_doubt AND ", "resource", resources,
 			func() { v.unsettled[resource] = append(v.unsettled[resource], policy.ID(id)) }, &id, &resource)
 	}
 	if keys := claim(v.tallies, needs.Tallies); keys != nil {

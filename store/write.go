@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 
@@ -212,6 +215,8 @@ func (s *Store) commit(requests []*request) error {
 	case errors.Is(err, errUncertain):
 		s.uncertain = true
 		return fail(requests, err)
+	case len(requests) == 1 && isEncodingFault(err):
+		requests[0].err = fmt.Errorf("encode a record: %w", err)
 	case len(requests) == 1:
 		requests[0].err = unavailable(err)
 	default:
@@ -223,6 +228,13 @@ func (s *Store) commit(requests []*request) error {
 		return s.commit(second)
 	}
 	return nil
+}
+
+// isEncodingFault tells a record that can never be written from a database that cannot take it now.
+func isEncodingFault(err error) bool {
+	_, ofText := errors.AsType[*jsontext.SyntacticError](err)
+	_, ofValue := errors.AsType[*json.SemanticError](err)
+	return ofText || ofValue
 }
 
 func fail(requests []*request, err error) error {

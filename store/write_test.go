@@ -73,7 +73,7 @@ func TestABadOperationNeverFailsItsNeighbours(t *testing.T) {
 		is(t, errs[1], own)
 		equal(t, "panic reported", strings.Contains(fmt.Sprint(errs[2]), "panicked: boom"), true)
 		is(t, errs[3], store.ErrUnavailable)
-		is(t, errs[5], store.ErrUnavailable)
+		equal(t, "refused, and not as an outage", errs[5] != nil && !errors.Is(errs[5], store.ErrUnavailable), true)
 		equal(t, "trail", audited(t, s), []policy.ID{"a", "b", "a"})
 		equal(t, "revision", load(t, s, "a").Revision, 1)
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
 )
 
 // problem gives each of the gate's errors its status, as an RFC 9457 document.
@@ -48,7 +49,10 @@ func (a *api) problem(err error) error {
 	if errors.Is(err, bot.ErrPlatformAway) {
 		return retryLater(huma.Error503ServiceUnavailable("on_behalf_of could not be checked, because the chat platform did not answer. Nothing was proposed; try again."))
 	}
-	return retryLater(huma.Error503ServiceUnavailable("The store is away. Do not act without the gate; repeat this same call, which is safe."))
+	if errors.Is(err, store.ErrUnavailable) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return retryLater(huma.Error503ServiceUnavailable("The store is away. Do not act without the gate; repeat this same call, which is safe."))
+	}
+	return huma.Error500InternalServerError("Countersign met a fault of its own, which its log has. Do not act without the gate; tell its operator.")
 }
 
 func retryLater(err error) error {

@@ -51,7 +51,7 @@ func readSubmission(agent policy.AgentName, body []byte, idempotencyKey string) 
 		return bot.Submission{}, err
 	case request.Action == "":
 		return bot.Submission{}, policy.Invalid("action", "is required")
-	case len(request.Action) > maxName || strings.ContainsRune(request.Action, 0):
+	case len(request.Action) > maxName:
 		return bot.Submission{}, policy.Invalid("action", "is not the name of an action")
 	case len(request.Evidence) > maxItems:
 		return bot.Submission{}, policy.Invalid("evidence", fmt.Sprintf("may have at most %d items", maxItems))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/countersign-bot/countersign/bot/lifecycle"
@@ -20,24 +19,16 @@ const recheckKept = time.Hour
 var retainedKey = store.NewTallyKey("retained")
 
 // eraser erases the content of proposals that have been finished for longer than the retention.
-type eraser struct {
-	*core
-	erased atomic.Bool
-}
+type eraser struct{ *core }
 
 func (c *core) eraseOld(ctx context.Context) error {
 	if c.Retention == 0 {
 		return nil
 	}
-	r := &eraser{core: c}
-	err := errors.Join(r.visitArrivals(ctx), r.revisitKept(ctx))
-	if r.erased.Load() {
-		err = errors.Join(err, c.Store.DropOldPages(ctx))
-	}
-	return err
+	return errors.Join(eraser{c}.visitArrivals(ctx), eraser{c}.revisitKept(ctx), c.Store.DropOldPages(ctx))
 }
 
-func (r *eraser) visitArrivals(ctx context.Context) error {
+func (r eraser) visitArrivals(ctx context.Context) error {
 	// A first page of one keeps the sweep cheap while nothing is due.
 	for size := 1; ; size = min(2*size, sweepWidth) {
 		seen, err := r.Store.Tally(ctx, retainedKey)
@@ -65,7 +56,7 @@ func (r *eraser) visitArrivals(ctx context.Context) error {
 	}
 }
 
-func (r *eraser) advance(ctx context.Context, seq int64) error {
+func (r eraser) advance(ctx context.Context, seq int64) error {
 	return r.Store.Write(ctx, store.Needs{}, func(view *store.View) (store.Change, error) {
 		e := &edit{view: view}
 		e.add(retainedKey, max(0, int(seq)-e.tally(retainedKey)))
@@ -73,7 +64,7 @@ func (r *eraser) advance(ctx context.Context, seq int64) error {
 	})
 }
 
-func (r *eraser) revisitKept(ctx context.Context) error {
+func (r eraser) revisitKept(ctx context.Context) error {
 	for now := r.now(); ; {
 		ids, err := r.Store.ToErase(ctx, now, sweepWidth)
 		if err == nil {
@@ -89,7 +80,7 @@ func (r *eraser) revisitKept(ctx context.Context) error {
 }
 
 // visit erases the proposal, or notes when to come back. It reports false for one that is too young for either.
-func (r *eraser) visit(ctx context.Context, id policy.ID) (old bool, err error) {
+func (r eraser) visit(ctx context.Context, id policy.ID) (old bool, err error) {
 	p, err := r.edit(ctx, id, func(e *edit) {
 		due, soon := e.ChangedAt.Add(r.Retention), e.now.Add(recheckKept)
 		switch {
@@ -100,7 +91,6 @@ func (r *eraser) visit(ctx context.Context, id policy.ID) (old bool, err error) 
 			e.apply(lifecycle.Kept{Until: due})
 		default:
 			e.apply(lifecycle.Erased{})
-			r.erased.Store(true)
 		}
 	})
 	if errors.Is(err, store.ErrDamaged) { // it must not keep every later one from being erased

@@ -46,7 +46,7 @@ func (c *core) settle(who person, as store.State, form *card.Form, values map[ca
 		case refusal != nil:
 			return Answer{}, refusal
 		case c.Policy.Panel(e.Verdict, intent.OnBehalfOf).IsRequester(who.Who):
-			return Answer{}, policy.Refuse(policy.IsMaker, "This was proposed on your behalf, so someone else must settle it.")
+			return Answer{}, policy.Refuse(policy.IsMaker, "You asked for this, so someone else must settle it.")
 		case e.State != store.Indeterminate:
 			return Answer{}, policy.Refuse(notApplicable, "Only an unknown outcome can be settled, and this is %s.", e.State)
 		case !e.Done():

@@ -35,7 +35,7 @@ type batch struct {
 func (s *Store) newBatch(tx sender) *batch {
 	return &batch{
 		view: newView(tx, s.memo), builder: s.builder, replica: s.replica,
-		commit:  Commit{Proposals: map[policy.ID]Proposal{}},
+		commit:  Commit{Proposals: map[policy.ID]*Proposal{}},
 		created: map[policy.ID]bool{},
 		repeats: map[RepeatKey]Repeat{},
 	}
@@ -130,11 +130,11 @@ func (b *batch) stage(change Change) error {
 	for _, p := range change.Created {
 		p.Seq = b.head.Seq + 1 + int64(slices.IndexFunc(change.Entries, func(e Entry) bool { return e.Proposal == p.ID }))
 		p.thawing, b.created[p.ID] = newThawing(p.Intent, p.Digest), true
-		b.put(p)
+		b.put(&p)
 	}
 	for _, update := range change.Updated {
 		// Later operations and the commit hook must see what the disk will hold, and nothing else of the update.
-		p := b.view.proposals[update.ID]
+		p := *b.view.proposals[update.ID]
 		if update.Erased() && !p.Erased() {
 			p.Action, p.Resource, p.Terms, p.Intent = update.Action, "", update.Terms, nil
 			row, err := newRow(p)
@@ -144,7 +144,7 @@ func (b *batch) stage(change Change) error {
 			b.erased = append(b.erased, row)
 		}
 		p.State, p.DueAt, p.Progress = update.State, update.DueAt, update.Progress
-		b.put(p)
+		b.put(&p)
 	}
 	for _, repeat := range change.Repeats {
 		b.repeats[repeat.Key], b.view.repeats[repeat.Key] = repeat, &repeat
@@ -183,7 +183,7 @@ func (b *batch) stage(change Change) error {
 	return nil
 }
 
-func (b *batch) put(p Proposal) {
+func (b *batch) put(p *Proposal) {
 	b.view.proposals[p.ID], b.commit.Proposals[p.ID] = p, p
 	if p.InDoubt() && b.view.load(Needs{Unsettled: []string{p.Resource}}) == nil {
 		b.view.unsettled[p.Resource] = append(b.view.unsettled[p.Resource], p.ID)
@@ -240,7 +240,7 @@ func (b *batch) proposalRows() ([]proposalRow, error) {
 		if b.created[id] {
 			encode = newRow
 		}
-		row, err := encode(p)
+		row, err := encode(*p)
 		if err != nil {
 			return nil, err
 		}

@@ -18,7 +18,10 @@ import (
 	"gorm.io/gorm/logger"
 )
 
-const maxReaders = 8
+const (
+	maxReaders  = 8
+	busyTimeout = "5000" // milliseconds, on SQLite
+)
 
 // connections keeps the writer's one connection apart from the readers', so that reads never delay a commit.
 type connections struct {
@@ -96,7 +99,7 @@ func dialSQLite(path string) (*sql.DB, gorm.Dialector, error) {
 		return nil, nil, err
 	}
 	options := url.Values{
-		"_pragma": {"busy_timeout(5000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)", "temp_store(MEMORY)"},
+		"_pragma": {"busy_timeout(" + busyTimeout + ")", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)", "temp_store(MEMORY)"},
 		"_txlock": {"immediate"},
 	}
 	dsn := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}

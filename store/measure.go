@@ -62,10 +62,10 @@ func (m MeasureSource) SeqBefore(ctx context.Context, at time.Time) (int64, erro
 }
 
 // Proposals returns those of the proposals that exist.
-func (m MeasureSource) Proposals(ctx context.Context, ids []policy.ID) (map[policy.ID]Proposal, error) {
-	found := make(map[policy.ID]Proposal, len(ids))
+func (m MeasureSource) Proposals(ctx context.Context, ids []policy.ID) (map[policy.ID]*Proposal, error) {
+	found := make(map[policy.ID]*Proposal, len(ids))
 	for some := range slices.Chunk(ids, pageSize) {
-		_, err := visitReadable(m.db.WithContext(ctx).Where("id IN ?", some), func(p Proposal) { found[p.ID] = p })
+		_, err := visitReadable(m.db.WithContext(ctx).Where("id IN ?", some), func(p Proposal) { found[p.ID] = &p })
 		if err != nil {
 			return nil, err
 		}

@@ -22,7 +22,7 @@ type memo struct {
 
 type decoded struct {
 	row      proposalRow
-	proposal Proposal
+	proposal *Proposal
 }
 
 func newMemo() memo {
@@ -31,7 +31,7 @@ func newMemo() memo {
 }
 
 // keep takes the row that a proposal is now stored as.
-func (m memo) keep(row proposalRow, p Proposal) {
+func (m memo) keep(row proposalRow, p *Proposal) {
 	if p.Erased() || len(row.Intent)+len(row.Terms)+len(row.Progress) > largestMemo {
 		m.rows.Remove(row.ID)
 	} else {
@@ -39,11 +39,12 @@ func (m memo) keep(row proposalRow, p Proposal) {
 	}
 }
 
-func (m memo) proposal(row proposalRow) (Proposal, error) {
+func (m memo) proposal(row *proposalRow) (*Proposal, error) {
 	if known, found := m.rows.Peek(row.ID); found && known.row == row.content() {
 		return known.proposal, nil
 	}
-	return row.proposal()
+	p, err := row.proposal()
+	return &p, err
 }
 
 // thawing reads one intent against one digest, once, however many copies of the proposal ask.

@@ -24,14 +24,14 @@ type Override struct {
 	ReviewedBy policy.GroupName `json:"reviewed_by"`
 	ReviewDue  time.Time        `json:"review_due"`
 	RemindAt   time.Time        `json:"remind_at"`
-	Closure    Decision         `json:"closure,omitzero"`
+	Closure    *Decision        `json:"closure,omitzero"`
 }
 
 // Overridden reports whether a commander bypassed the proposal's review.
 func (p Proposal) Overridden() bool { return !p.Override.ExpiresAt.IsZero() }
 
 // UnderReview reports whether the proposal has an override that nobody has closed.
-func (p Proposal) UnderReview() bool { return p.Overridden() && p.Override.Closure.At.IsZero() }
+func (p Proposal) UnderReview() bool { return p.Overridden() && p.Override.Closure == nil }
 
 // UnderReview lists the proposals whose override is open, the soonest due first.
 func (s *Store) UnderReview(ctx context.Context) ([]Proposal, error) {

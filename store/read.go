@@ -27,7 +27,8 @@ func (s *Store) Proposal(ctx context.Context, id policy.ID) (Proposal, error) {
 	case err != nil:
 		return Proposal{}, unavailable(err)
 	}
-	return s.memo.proposal(row)
+	p, err := s.memo.proposal(&row)
+	return *p, err
 }
 
 func oneProposal(db *gorm.DB, id policy.ID) (Proposal, error) {

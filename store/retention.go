@@ -48,11 +48,22 @@ func (s *Store) ToErase(ctx context.Context, now time.Time, limit int) (ids []po
 	return ids, unavailable(err)
 }
 
-// DropOldPages empties SQLite's log, which holds pages as they were before an erasure. PostgreSQL leaves
-// that to its vacuum.
+// DropOldPages empties SQLite's log if it may hold pages from before an erasure. While a long read, such as
+// a backup, keeps it from that, it is left for the next call. PostgreSQL leaves old rows to its vacuum.
 func (s *Store) DropOldPages(ctx context.Context) error {
 	if s.shared() {
 		return nil
 	}
-	return s.chore(ctx, func() error { return s.writing.WithContext(ctx).Exec("PRAGMA wal_checkpoint(TRUNCATE)").Error })
+	return s.chore(ctx, func() error {
+		if s.logClean {
+			return nil
+		}
+		db := s.writing.WithContext(ctx)
+		db.Exec("PRAGMA busy_timeout = 100") // clicks are waiting
+		defer s.writing.Exec("PRAGMA busy_timeout = " + busyTimeout)
+		var busy, pages, moved int
+		err := db.Raw("PRAGMA wal_checkpoint(TRUNCATE)").Row().Scan(&busy, &pages, &moved)
+		s.logClean = err == nil && busy == 0
+		return err
+	})
 }

@@ -8,14 +8,24 @@ import (
 // SecondLook is the check of an approval that was drawn by lot.
 type SecondLook struct {
 	DrawnAt time.Time `json:"drawn_at"`
-	Closure Decision  `json:"closure,omitzero"`
+	Closure *Decision `json:"closure,omitzero"`
 }
 
 // Drawn reports whether the proposal's approval was drawn for a second look.
 func (p Proposal) Drawn() bool { return !p.SecondLook.DrawnAt.IsZero() }
 
 // AwaitsSecondLook reports whether it was drawn, and nobody has closed that.
-func (p Proposal) AwaitsSecondLook() bool { return p.Drawn() && p.SecondLook.Closure.At.IsZero() }
+func (p Proposal) AwaitsSecondLook() bool { return p.Drawn() && p.SecondLook.Closure == nil }
+
+// Closures returns the decisions that ended its after-action review or its second look.
+func (p Proposal) Closures() (closures []Decision) {
+	for _, closure := range []*Decision{p.Override.Closure, p.SecondLook.Closure} {
+		if closure != nil {
+			closures = append(closures, *closure)
+		}
+	}
+	return closures
+}
 
 // AwaitingSecondLook lists such proposals, the latest first.
 func (s *Store) AwaitingSecondLook(ctx context.Context, limit int) ([]Proposal, error) {

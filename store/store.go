@@ -56,6 +56,7 @@ type Store struct {
 	probeFault atomic.Pointer[error]
 
 	// Only the writer goroutine touches these.
+	logClean  bool // SQLite's log holds nothing that has been erased
 	leased    bool // this replica has held a lease before
 	uncertain bool // a commit may have added jobs that were never handed over
 }

@@ -25,7 +25,7 @@ type View struct {
 	failure error
 
 	rows           map[policy.ID]*proposalRow // nil for an id known to be free
-	proposals      map[policy.ID]Proposal     // decoded, or changed in this batch
+	proposals      map[policy.ID]*Proposal    // decoded, or changed in this batch
 	repeats        map[RepeatKey]*Repeat      // nil for a key known to be free
 	unsettled      map[string][]policy.ID
 	tallies, added map[TallyKey]int // on disk, and by this batch
@@ -36,7 +36,7 @@ func newView(tx sender, memo memo) *View {
 		tx:        tx,
 		memo:      memo,
 		rows:      map[policy.ID]*proposalRow{},
-		proposals: map[policy.ID]Proposal{},
+		proposals: map[policy.ID]*Proposal{},
 		repeats:   map[RepeatKey]*Repeat{},
 		unsettled: map[string][]policy.ID{},
 		tallies:   map[TallyKey]int{},
@@ -46,16 +46,24 @@ func newView(tx sender, memo memo) *View {
 
 // Proposal returns a proposal, or ErrNotFound. Its slices are shared, and must be copied to be changed.
 func (v *View) Proposal(id policy.ID) (Proposal, error) {
+	p, err := v.proposal(id)
+	if err != nil {
+		return Proposal{}, err
+	}
+	return *p, nil
+}
+
+func (v *View) proposal(id policy.ID) (*Proposal, error) {
 	if p, decoded := v.proposals[id]; decoded {
 		return p, nil
 	}
 	if err := v.load(Needs{Proposals: []policy.ID{id}}); err != nil {
-		return Proposal{}, err
+		return nil, err
 	}
 	if v.rows[id] == nil {
-		return Proposal{}, ErrNotFound
+		return nil, ErrNotFound
 	}
-	p, err := v.memo.proposal(*v.rows[id])
+	p, err := v.memo.proposal(v.rows[id])
 	if err == nil {
 		v.proposals[id] = p
 	}

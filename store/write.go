@@ -78,7 +78,8 @@ func joined[T any](first, second []T) []T {
 
 // Commit is what a transaction has just put on disk.
 type Commit struct {
-	Proposals map[policy.ID]Proposal
+	// Proposals are shared, and must not be changed.
+	Proposals map[policy.ID]*Proposal
 	Entries   []Entry
 	Jobs      []Job
 	// PausesChanged means that a job which is waiting out a pause should look again.
@@ -210,6 +211,7 @@ func (s *Store) commit(requests []*request) error {
 	})
 	switch {
 	case err == nil:
+		s.logClean = s.logClean && len(b.erased) == 0
 		(*s.onCommit.Load())(b.commit)
 	case errors.Is(err, errNothingToCommit):
 	case errors.Is(err, errUncertain):

@@ -144,7 +144,7 @@ func TestIntentAndTermsCannotBeRewritten(t *testing.T) {
 		for when, ops := range [][]store.Op{{just(creation(pending("fixed"))), rewrite}, {rewrite}} {
 			must(t, together(t, r.Store, ops...)...)
 			equal(t, fmt.Sprint("stored by batch ", when), load(t, r.Store, "fixed"), want)
-			equal(t, fmt.Sprint("announced by batch ", when), r.last.Proposals["fixed"], want)
+			equal(t, fmt.Sprint("announced by batch ", when), *r.last.Proposals["fixed"], want)
 		}
 	})
 }

@@ -95,5 +95,5 @@ func overrideRows(p store.Proposal) []Row {
 	if p.UnderReview() {
 		return append(rows, Row{Label: "After-action review", Text: prose(plainf("open, for %s, due ", p.Override.ReviewedBy), moment(p.Override.ReviewDue))})
 	}
-	return append(rows, decisionRow(p.Override.Closure))
+	return append(rows, decisionRow(*p.Override.Closure))
 }

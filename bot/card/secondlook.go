@@ -22,6 +22,6 @@ func secondLookRows(p store.Proposal) []Row {
 	case p.AwaitsSecondLook():
 		return []Row{{Label: "Second look", Text: prose(plain("drawn by lot, and open for oversight"))}}
 	default:
-		return []Row{decisionRow(p.SecondLook.Closure)}
+		return []Row{decisionRow(*p.SecondLook.Closure)}
 	}
 }

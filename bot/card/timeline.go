@@ -164,10 +164,8 @@ func decisionSteps(p store.Proposal, kind store.DecisionKind) (steps []Step) {
 
 func laterSteps(p store.Proposal) []Step {
 	steps := decisionSteps(p, store.Marking)
-	for _, closure := range []store.Decision{p.Override.Closure, p.SecondLook.Closure} {
-		if !closure.At.IsZero() {
-			steps = append(steps, decisionStep(closure))
-		}
+	for _, closure := range p.Closures() {
+		steps = append(steps, decisionStep(closure))
 	}
 	if p.Erased() {
 		steps = append(steps, Step{At: p.ErasedAt, Tone: Neutral, Text: prose(plain("Its content was erased at the end of its retention"))})

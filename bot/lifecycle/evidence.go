@@ -21,7 +21,7 @@ func (Drawn) apply(m *move) {
 type LookedAt struct{ Closure store.Decision }
 
 func (e LookedAt) apply(m *move) {
-	m.p.SecondLook.Closure = e.Closure
+	m.p.SecondLook.Closure = &e.Closure
 	m.audit(decisionEntry(store.EventLookedAt, e.Closure))
 	m.redraw()
 }
@@ -36,11 +36,12 @@ func (e Kept) apply(m *move) { m.p.EraseAt, m.dirty = e.Until, true }
 type Erased struct{}
 
 func (Erased) apply(m *move) {
-	p, requester := &m.p, m.p.Requester()
+	p, requester := m.p, m.p.Requester()
 	p.Action = recordedAction(*p)
 	p.Intent, p.Resource, p.Claims, p.Counterparties = nil, "", store.Claims{}, nil
 	p.Wording = policy.Wording{Reversibility: p.Wording.Reversibility}
-	p.Result, p.Note, p.Override.Closure.Comment, p.SecondLook.Closure.Comment = nil, "", "", ""
+	p.Result, p.Note = nil, ""
+	p.Override.Closure, p.SecondLook.Closure = withoutComment(p.Override.Closure), withoutComment(p.SecondLook.Closure)
 	for i := range p.Decisions {
 		p.Decisions[i].Comment = ""
 	}
@@ -54,4 +55,13 @@ func (Erased) apply(m *move) {
 	}
 	p.Retention, m.dirty = store.Retention{ErasedAt: m.now, WasFor: requester}, true
 	m.audit(store.Entry{Event: store.EventErased})
+}
+
+func withoutComment(closure *store.Decision) *store.Decision {
+	if closure == nil {
+		return nil
+	}
+	erased := *closure
+	erased.Comment = ""
+	return &erased
 }

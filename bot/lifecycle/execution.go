@@ -51,7 +51,7 @@ func (e Answered) apply(m *move) {
 	if m.p.State != store.Indeterminate { // a reply can be recorded late
 		m.require(store.Executing)
 	}
-	state := outcomeState(m.p, e.Outcome)
+	state := outcomeState(*m.p, e.Outcome)
 	if state == m.p.State {
 		return // the sweep has already said so
 	}
@@ -72,7 +72,7 @@ type TimedOut struct{}
 
 func (TimedOut) apply(m *move) {
 	m.require(store.Executing)
-	m.endAttempt(outcomeState(m.p, store.Unknown), store.EventTimedOut, store.Unknown, "no answer was recorded in time")
+	m.endAttempt(outcomeState(*m.p, store.Unknown), store.EventTimedOut, store.Unknown, "no answer was recorded in time")
 }
 
 func (m *move) endAttempt(state store.State, event store.Event, outcome store.Outcome, detail string) {

@@ -45,7 +45,8 @@ type Event interface{ apply(*move) }
 
 // Apply returns the proposal after the events, and what must be committed for that.
 func Apply(p store.Proposal, now time.Time, events ...Event) (store.Proposal, store.Change, error) {
-	m := move{p: p, now: now}
+	next := []store.Proposal{p}
+	m := move{p: &next[0], now: now}
 	m.p.Decisions, m.p.Attempts, m.p.Cards = slices.Clone(p.Decisions), slices.Clone(p.Attempts), slices.Clone(p.Cards)
 	for _, event := range events {
 		if event.apply(&m); m.err != nil {
@@ -63,15 +64,15 @@ func Apply(p store.Proposal, now time.Time, events ...Event) (store.Proposal, st
 	}
 	switch {
 	case p.State == "":
-		m.change.Created = []store.Proposal{m.p}
+		m.change.Created = next
 	case m.dirty:
-		m.change.Updated = []store.Proposal{m.p}
+		m.change.Updated = next
 	}
-	return m.p, m.change, nil
+	return *m.p, m.change, nil
 }
 
 type move struct {
-	p      store.Proposal
+	p      *store.Proposal
 	now    time.Time
 	change store.Change
 	dirty  bool
@@ -89,7 +90,7 @@ func (m *move) enter(state store.State, entry store.Entry) {
 			m.change.Tallies = append(m.change.Tallies, store.Tally{Key: WaitingKey(m.p.Agent, group), Count: waiting[state] - waiting[m.p.State]})
 		}
 	}
-	before := m.p
+	before := *m.p
 	m.p.VerifyUntil, m.p.Resending = time.Time{}, false
 	m.p.State, m.p.DueAt, entry.State = state, time.Time{}, state
 	if state == store.Pending || state == store.Approved {
@@ -126,7 +127,7 @@ func (m *move) revise() {
 func (m *move) redraw() { m.p.Revision, m.dirty = m.p.Revision+1, true }
 
 func (m *move) audit(entry store.Entry) {
-	entry.At, entry.Proposal, entry.Digest, entry.Agent, entry.Action = m.now, m.p.ID, m.p.Digest, m.p.Agent, recordedAction(m.p)
+	entry.At, entry.Proposal, entry.Digest, entry.Agent, entry.Action = m.now, m.p.ID, m.p.Digest, m.p.Agent, recordedAction(*m.p)
 	m.change.Entries = append(m.change.Entries, entry)
 }
 

@@ -35,7 +35,7 @@ func (e Overridden) apply(m *move) {
 type ReviewClosed struct{ Closure store.Decision }
 
 func (e ReviewClosed) apply(m *move) {
-	m.p.Override.Closure = e.Closure
+	m.p.Override.Closure = &e.Closure
 	m.audit(decisionEntry(store.EventReviewClosed, e.Closure))
 	m.redraw()
 }

@@ -16,7 +16,7 @@ func (Restored) apply(m *move) {
 		m.p.Restored = true
 		m.enter(store.Revoked, entry)
 	case store.Executing: // with no follow-up, which could end in a resend
-		m.enter(outcomeState(m.p, store.Unknown), entry)
+		m.enter(outcomeState(*m.p, store.Unknown), entry)
 		if n := len(m.p.Attempts); n > 0 {
 			m.p.Attempts[n-1].Outcome, m.p.Attempts[n-1].Detail = store.Unknown, "the database was restored from an earlier backup"
 		}

@@ -53,7 +53,7 @@ func keyOf(p *store.Proposal) Key {
 }
 
 // related holds the proposals of some entries, and those that they undo or are undone by.
-type related map[policy.ID]store.Proposal
+type related map[policy.ID]*store.Proposal
 
 // observe adds what the entry means for each measure. It reports false if the entry's proposal is missing.
 func (l *Ledger) observe(e *store.Entry, proposals related) bool {
@@ -61,15 +61,15 @@ func (l *Ledger) observe(e *store.Entry, proposals related) bool {
 	if !found {
 		return false
 	}
-	f := l.at(keyOf(&p))
+	f := l.at(keyOf(p))
 	switch e.Event {
 	case store.EventProposed:
 		f.count(Proposals, true)
 		f.count(Reviews, e.State == store.Pending)
 	case store.EventApproved, store.EventRejected, store.EventEdited:
-		l.observeDecision(e, &p, f)
+		l.observeDecision(e, p, f)
 	case store.EventEscalated:
-		f.count(Escalations, isFirstEscalation(e, &p))
+		f.count(Escalations, isFirstEscalation(e, p))
 	case store.EventExpired, store.EventWithdrawn:
 		f.count(Abandonments, len(p.Escalations) > 0 && !p.Overridden() && len(p.Approvals()) < len(p.Verdict.Seats))
 	case store.EventRefused, store.EventRevoked, store.EventGaveUp:
@@ -84,14 +84,14 @@ func (l *Ledger) observe(e *store.Entry, proposals related) bool {
 	case store.EventMarked:
 		f.count(Incidents, hasCode(e, MarkIncident) && len(p.Approvals()) > 0)
 		f.count(UnreviewedIncidents, hasCode(e, MarkIncident) && len(p.Approvals()) == 0)
-		f.count(Reversals, hasCode(e, MarkReversed) && !wasUndoneBefore(e, &p, proposals))
+		f.count(Reversals, hasCode(e, MarkReversed) && !wasUndoneBefore(e, p, proposals))
 	default:
 	}
 	if slices.Contains(Outcomes, e.State) {
 		f.Outcomes[e.State]++
 	}
-	if original, found := proposals[p.Undoes]; found && endsAsRun(e, &p) {
-		l.at(keyOf(&original)).count(Reversals, !wasMarkedReversedBefore(e, &original))
+	if original, found := proposals[p.Undoes]; found && endsAsRun(e, p) {
+		l.at(keyOf(original)).count(Reversals, !wasMarkedReversedBefore(e, original))
 	}
 	return true
 }
@@ -174,7 +174,8 @@ func endsAsRun(e *store.Entry, p *store.Proposal) bool {
 
 // wasUndoneBefore takes an undo that is not at hand for an earlier one, since a commit holds only what it changed.
 func wasUndoneBefore(e *store.Entry, p *store.Proposal, proposals related) bool {
-	return (p.UndoState == store.Executed || p.UndoState == store.Verified) && !proposals[p.UndoneBy].ChangedAt.After(e.At)
+	undo := proposals[p.UndoneBy]
+	return p.Undone() && (undo == nil || !undo.ChangedAt.After(e.At))
 }
 
 func wasMarkedReversedBefore(e *store.Entry, p *store.Proposal) bool {

@@ -146,11 +146,11 @@ func (r *Runner) keepOnly(jobs []store.Job) {
 	}
 }
 
-func (r *Runner) refresh(t *Task, p store.Proposal) {
+func (r *Runner) refresh(t *Task, p *store.Proposal) {
 	if t.running || t.Snapshot == nil {
 		return
 	}
-	t.Snapshot = new(p)
+	t.Snapshot = p
 	// Whatever the job was waiting for, it has now happened or never will.
 	if p.Done() && t.timer != nil && t.timer.Stop() {
 		r.release(t)
@@ -165,7 +165,7 @@ func (r *Runner) add(job store.Job, commit store.Commit) {
 	t := &Task{Job: job, lane: r.lanes[route.Lane]}
 	t.retry = backoff.ExponentialBackOff{InitialInterval: time.Second, RandomizationFactor: 0.2, Multiplier: 2, MaxInterval: longestRetry}
 	if p, found := commit.Proposals[job.Proposal]; found && t.lane.waiting < snapshotBacklog {
-		t.Snapshot = new(p)
+		t.Snapshot = p
 	}
 	r.tasks[job.ID], r.byProposal[job.Proposal] = t, append(r.byProposal[job.Proposal], t)
 

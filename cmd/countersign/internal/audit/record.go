@@ -70,12 +70,7 @@ func newRecord(p store.Proposal) (*record, policy.Intent) {
 		Note: p.Note, Supersedes: p.Supersedes, SupersededBy: p.SupersededBy, Undoes: p.Undoes, UndoneBy: p.UndoneBy,
 	}
 	r.Verdict.Charges, r.Verdict.Shadows, r.Verdict.Idle = nil, nil, 0 // the gate's bookkeeping
-	r.Override.Closure = store.Decision{}
-	for _, closure := range []store.Decision{p.Override.Closure, p.SecondLook.Closure} {
-		if !closure.At.IsZero() {
-			r.Decisions = append(slices.Clip(r.Decisions), closure)
-		}
-	}
+	r.Override.Closure, r.Decisions = nil, slices.Concat(p.Decisions, p.Closures())
 	intent, err := p.Thaw()
 	switch {
 	case errors.Is(err, store.ErrErased):

@@ -85,12 +85,10 @@ func TestRetentionErasesContentEverywhereAndLeavesTheChainWhole(t *testing.T) {
 		}
 		w.wantText("the message", again.Message, "Approved by Bob", "erased")
 		w.command(cat, "show "+rejected.ID, "Rejected by Ann", "erased")
+		w.sweepsUntil("the content is gone", func() bool { return !bytes.Contains(w.stored(), []byte(canary)) })
 		w.wantEffects(1)
 		w.wantText("the export", w.trailExport(audit.Selection{ID: policy.ID(edited)}, audit.JSONL), `"was_for":"fay"`)
 		w.wantAudit(edited, "proposed", "approved", "reserved", "answered", "erased")
-		if bytes.Contains(w.stored(), []byte(canary)) {
-			w.Error("the database still holds the content")
-		}
 	}, keepingADay)
 }
 
@@ -100,10 +98,8 @@ func TestRetentionErasesFactsAndEndsTheUndo(t *testing.T) {
 		w.clock.Advance(25 * time.Hour)
 		w.sweepsUntil("it is erased", func() bool { return w.erased(p.ID) })
 		w.pressesAndIsTold(bob, card, "Undo", "no longer")
+		w.sweepsUntil("the facts are gone", func() bool { return !bytes.Contains(w.stored(), []byte("Elm Street")) })
 		w.wantWrites("Oak Lane")
-		if w.stopAll(); bytes.Contains(w.stored(), []byte("Elm Street")) {
-			w.Error("the database still holds the facts")
-		}
 	}, keepingADay, onSlack)
 }
 

@@ -2,6 +2,7 @@ package bot
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"time"
 
@@ -31,22 +32,29 @@ func (s *snapshots) reconcile(ctx context.Context) {
 }
 
 func (s sweeper) bringAllInLine(ctx context.Context) error {
-	return s.eachPending(ctx, func(page []store.Proposal) error {
-		return sideBySide(page, func(p store.Proposal) error { return s.bringInLine(ctx, p) })
-	})
+	for page, err := range s.pendingAfter(ctx, store.Position{}) {
+		if err == nil {
+			err = sideBySide(page, func(p store.Proposal) error { return s.bringInLine(ctx, p) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// eachPending passes all the pending proposals to visit, a page at a time.
-func (s sweeper) eachPending(ctx context.Context, visit func([]store.Proposal) error) error {
-	for after := (store.Position{}); ; {
-		page, err := s.Store.Unfinished(ctx, store.Filter{State: store.Pending}, after, sweepBatch)
-		if err != nil || len(page) == 0 {
-			return err
+// pendingAfter yields the pending proposals a page at a time. An error ends it.
+func (s sweeper) pendingAfter(ctx context.Context, after store.Position) iter.Seq2[[]store.Proposal, error] {
+	return func(yield func([]store.Proposal, error) bool) {
+		for more := true; more; {
+			page, err := s.Store.Unfinished(ctx, store.Filter{State: store.Pending}, after, sweepBatch)
+			if more = len(page) == sweepBatch; more {
+				after = page[sweepBatch-1].Position()
+			}
+			if !yield(page, err) {
+				return
+			}
 		}
-		if err := visit(page); err != nil {
-			return err
-		}
-		after = page[len(page)-1].Position()
 	}
 }
 

@@ -10,20 +10,28 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-const watchEvery = 2 * time.Minute
+const (
+	watchEvery = 2 * time.Minute
+	// watchReach is how many waiting proposals one round looks at. A longer backlog takes several.
+	watchReach = 2000
+)
 
 // watchCards brings back waiting cards that someone has deleted. No platform tells of that over every
 // transport, so it reads each channel that has one.
 func (s *snapshots) watchCards(ctx context.Context) {
 	ticker := s.config.Clock.NewTicker(watchEvery)
 	defer ticker.Stop()
+	var after store.Position
 	for {
 		select {
 		case <-ticker.Chan():
 		case <-ctx.Done():
 			return
 		}
-		err := s.do(func(c *core) error { return sweeper{c}.lookForCards(ctx) })
+		err := s.do(func(c *core) (err error) {
+			after, err = sweeper{c}.lookForCards(ctx, after)
+			return err
+		})
 		if err != nil && ctx.Err() == nil {
 			s.config.Log.Warn("deleted cards could not be looked for", "error", err)
 		}
@@ -36,29 +44,39 @@ type expected struct {
 	posted Period
 }
 
-func (s sweeper) lookForCards(ctx context.Context) error {
+// lookForCards makes one round, and returns where the next one starts.
+func (s sweeper) lookForCards(ctx context.Context, after store.Position) (next store.Position, err error) {
 	channels, began := map[policy.Channel]*expected{}, s.now().Add(-time.Second)
-	err := s.eachPending(ctx, func(page []store.Proposal) error {
+	seen := 0
+	for page, readErr := range s.pendingAfter(ctx, after) {
+		err = readErr
 		for _, p := range page {
-			for _, card := range p.Cards {
-				if card.MessageID == "" || card.Queued || p.ExpiredBy(s.now()) || s.Chats[card.Channel.Platform()] == nil {
-					continue
-				}
-				if channels[card.Channel] == nil {
-					channels[card.Channel] = &expected{posted: Period{From: p.CreatedAt, To: began}}
-				}
-				here := channels[card.Channel]
-				if here.ids = append(here.ids, p.ID); p.CreatedAt.Before(here.posted.From) {
-					here.posted.From = p.CreatedAt
-				}
-			}
+			s.expectCards(channels, p, began)
 		}
-		return nil
-	})
+		if seen += len(page); seen >= watchReach {
+			next = page[len(page)-1].Position()
+			break
+		}
+	}
 	for channel, here := range channels {
 		err = errors.Join(err, s.lookIn(ctx, channel, here))
 	}
-	return err
+	return next, err
+}
+
+func (s sweeper) expectCards(channels map[policy.Channel]*expected, p store.Proposal, began time.Time) {
+	for _, card := range p.Cards {
+		if card.MessageID == "" || card.Queued || p.ExpiredBy(s.now()) || s.Chats[card.Channel.Platform()] == nil {
+			continue
+		}
+		if channels[card.Channel] == nil {
+			channels[card.Channel] = &expected{posted: Period{From: p.CreatedAt, To: began}}
+		}
+		here := channels[card.Channel]
+		if here.ids = append(here.ids, p.ID); p.CreatedAt.Before(here.posted.From) {
+			here.posted.From = p.CreatedAt
+		}
+	}
 }
 
 // lookIn only redraws a card that it cannot find. If that is refused because the message is gone, the card

@@ -75,14 +75,12 @@ func (m MeasureSource) Proposals(ctx context.Context, ids []policy.ID) (map[poli
 
 // EachPending visits every proposal that waits for a decision.
 func (m MeasureSource) EachPending(ctx context.Context, visit func(Proposal)) error {
-	for after := (proposalRow{}); ; {
-		rows, err := visitReadable(m.db.WithContext(ctx).
-			Where("due_at IS NOT NULL AND (due_at, id) > (?, ?) AND state = ?", after.DueAt.Int64, after.ID, Pending).
-			Order("due_at, id").Limit(pageSize), visit)
+	for next := (openPage{Filter: Filter{State: Pending}, limit: pageSize}); ; {
+		rows, err := visitReadable(next.query(m.db.WithContext(ctx)), visit)
 		if err != nil || len(rows) < pageSize {
 			return err
 		}
-		after = rows[pageSize-1]
+		next.after = rows[pageSize-1].position()
 	}
 }
 

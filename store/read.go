@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"gorm.io/gorm"
 
@@ -73,7 +72,7 @@ func (f Filter) apply(query *gorm.DB) *gorm.DB {
 		query = query.Where("state = ?", f.State)
 	}
 	if f.Done {
-		query = query.Where("due_at IS NULL")
+		query = query.Where(string(isDone))
 	}
 	if f.Groups != nil {
 		// Unlike LIKE, replace has no wildcards, and minds letter case on both databases.
@@ -97,8 +96,7 @@ func (s *Store) Newest(ctx context.Context, filter Filter, before int64, limit i
 
 	// For a quiet group, that one query would read all of history. Each audience has its own run in an index.
 	var audiences []string
-	err := Filter{Groups: filter.Groups}.apply(s.read(ctx).Table(doneAudiences)).Pluck("audience", &audiences).Error
-	if err != nil {
+	if err := audiencesAmong(s.read(ctx), isDone, filter.Groups).Find(&audiences).Error; err != nil {
 		return nil, unavailable(err)
 	}
 	var seqs []int64
@@ -112,46 +110,6 @@ func (s *Store) Newest(ctx context.Context, filter Filter, before int64, limit i
 	}
 	slices.Sort(seqs)
 	return proposals(newest(Filter{}).Where("seq IN ?", seqs[max(len(seqs)-limit, 0):]))
-}
-
-// doneAudiences is SELECT DISTINCT audience, but it skips along the index instead of reading all of it.
-const doneAudiences = `(
-	WITH RECURSIVE found (audience) AS (
-		SELECT min(audience) FROM proposals WHERE due_at IS NULL
-		UNION ALL
-		SELECT (SELECT min(audience) FROM proposals WHERE due_at IS NULL AND audience > found.audience)
-		FROM found WHERE audience IS NOT NULL
-	) SELECT audience FROM found
-) AS audiences`
-
-// Position is a place in the list of open proposals. The zero value is its start.
-type Position struct {
-	DueAt time.Time
-	ID    policy.ID
-}
-
-// Position returns the place just after the proposal.
-func (p Proposal) Position() Position { return Position{p.DueAt, p.ID} }
-
-// Unfinished lists the proposals that are not done, the soonest due first.
-func (s *Store) Unfinished(ctx context.Context, filter Filter, after Position, limit int) ([]Proposal, error) {
-	return proposals(filter.apply(s.unfinished(ctx, after, limit)))
-}
-
-// Due lists the proposals whose DueAt has come, the soonest first.
-func (s *Store) Due(ctx context.Context, now time.Time, after Position, limit int) ([]Position, error) {
-	var rows []proposalRow
-	err := s.unfinished(ctx, after, limit).Select("id", "due_at").Where("due_at <= ?", now.UnixMicro()).Find(&rows).Error
-	due := make([]Position, len(rows))
-	for i, row := range rows {
-		due[i] = Position{time.UnixMicro(row.DueAt.Int64).UTC(), policy.ID(row.ID)}
-	}
-	return due, unavailable(err)
-}
-
-func (s *Store) unfinished(ctx context.Context, after Position, limit int) *gorm.DB {
-	return s.read(ctx).Where("due_at IS NOT NULL AND (due_at, id) > (?, ?)", after.DueAt.UnixMicro(), after.ID).
-		Order("due_at, id").Limit(limit)
 }
 
 // RipeAmong returns those of the proposals that are over, or approved and so perhaps their agent's to claim.

@@ -1,0 +1,67 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"gorm.io/gorm"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+// Position is a place in the list of open proposals. The zero value is its start.
+type Position struct {
+	DueAt time.Time
+	ID    policy.ID
+}
+
+// Position returns the place just after the proposal.
+func (p Proposal) Position() Position { return Position{p.DueAt, p.ID} }
+
+func (r proposalRow) position() Position {
+	return Position{time.UnixMicro(r.DueAt.Int64).UTC(), policy.ID(r.ID)}
+}
+
+// Unfinished lists the proposals that are not done, the soonest due first.
+func (s *Store) Unfinished(ctx context.Context, filter Filter, after Position, limit int) ([]Proposal, error) {
+	return proposals(openPage{Filter: filter, after: after, limit: limit}.query(s.read(ctx)))
+}
+
+// Due lists the proposals whose DueAt has come, the soonest first.
+func (s *Store) Due(ctx context.Context, now time.Time, after Position, limit int) ([]Position, error) {
+	var rows []proposalRow
+	err := openPage{after: after, dueBy: now, limit: limit}.query(s.read(ctx)).Select("id", "due_at").Find(&rows).Error
+	due := make([]Position, len(rows))
+	for i, row := range rows {
+		due[i] = row.position()
+	}
+	return due, unavailable(err)
+}
+
+// openPage asks for a stretch of the open proposals.
+type openPage struct {
+	Filter
+	after Position
+	dueBy time.Time // zero for no bound
+	limit int
+}
+
+// query merges the runs that the audiences have in the index. Each gives at most a page, so one group's
+// backlog costs another nothing.
+func (p openPage) query(db *gorm.DB) *gorm.DB {
+	audiences := audiencesAmong(db, isOpen, p.Groups)
+	p.Groups = nil
+	run := p.apply(db.Model(&proposalRow{})).Where(string(isOpen)).
+		Where("audience = ours.audience AND (due_at, id) > (?, ?)", p.after.DueAt.UnixMicro(), p.after.ID).
+		Order("due_at, id").Limit(p.limit)
+	if !p.dueBy.IsZero() {
+		run = run.Where("due_at <= ?", p.dueBy.UnixMicro())
+	}
+	// SQLite has no LATERAL, and PostgreSQL would read the whole table for SQLite's way of saying it.
+	merge, columns := "CROSS JOIN proposals AS run WHERE run.rowid IN (?)", "rowid"
+	if db.Name() == "postgres" {
+		merge, columns = "CROSS JOIN LATERAL (?) AS run", "due_at, id"
+	}
+	return db.Where("id IN (SELECT run.id FROM (?) AS ours "+merge+" ORDER BY run.due_at, run.id LIMIT ?)", audiences, run.Select(columns), p.limit).
+		Order("due_at, id")
+}

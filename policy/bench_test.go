@@ -2,8 +2,10 @@ package policy_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/countersign-bot/countersign/policy"
 )
@@ -65,16 +67,26 @@ func BenchmarkParse(b *testing.B) {
 	}
 }
 
+// BenchmarkJudgeBySizeOfPolicy takes the two policies in turns, and reports their medians for cmd/bench.
 func BenchmarkJudgeBySizeOfPolicy(b *testing.B) {
-	for _, actions := range []int{10, 1000} {
-		b.Run(fmt.Sprintf("%d_actions_%d_rules", actions, 5*actions), func(b *testing.B) {
-			p, r := parse(b, largePolicy(actions)), request(`{"n":3}`)
-			r.Action = "app7.run"
-			for b.Loop() {
+	const perTurn = 20
+	policies := map[string]*policy.Policy{"small-ms": parse(b, largePolicy(10)), "large-ms": parse(b, largePolicy(1000))}
+	r, times := request(`{"n":3}`), map[string][]time.Duration{}
+	r.Action = "app7.run"
+	for b.Loop() {
+		for unit, p := range policies {
+			began := time.Now()
+			for range perTurn {
 				if verdict := draft(b, p, r).Judge(policy.Situation{Now: noon}); verdict.Outcome != policy.Review {
 					b.Fatal(verdict.Explain())
 				}
 			}
-		})
+			times[unit] = append(times[unit], time.Since(began))
+		}
 	}
+	for unit, turns := range times {
+		slices.Sort(turns)
+		b.ReportMetric(turns[len(turns)/2].Seconds()*1000/perTurn, unit)
+	}
+	b.ReportMetric(0, "ns/op")
 }

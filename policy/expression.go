@@ -92,6 +92,17 @@ type scope struct {
 	maskedArgs any
 	// values holds facts, result, response and current, where there are any. trees holds those and args as JSON.
 	values, trees map[string]any
+	texts         struct{ action, resource, agent, onBehalfOf, session celText }
+}
+
+// celText keeps a text in CEL's form, which would otherwise be allocated twice for each rule that reads it.
+type celText struct{ value ref.Val }
+
+func (c *celText) of(text string) ref.Val {
+	if c.value != types.String(text) {
+		c.value = types.String(text)
+	}
+	return c.value
 }
 
 // with returns the scope with one more JSON variable. If that is empty, whatever reads it fails.
@@ -117,15 +128,15 @@ func (s *scope) ResolveName(name string) (any, bool) {
 	case "args":
 		return s.args, true
 	case "action":
-		return string(s.intent.Action), true
+		return s.texts.action.of(string(s.intent.Action)), true
 	case "resource":
-		return s.intent.Resource, true
+		return s.texts.resource.of(s.intent.Resource), true
 	case "agent":
-		return string(s.intent.Agent), true
+		return s.texts.agent.of(string(s.intent.Agent)), true
 	case "on_behalf_of":
-		return string(s.intent.OnBehalfOf), true
+		return s.texts.onBehalfOf.of(string(s.intent.OnBehalfOf)), true
 	case "session":
-		return s.session, true
+		return s.texts.session.of(s.session), true
 	case "id":
 		return string(s.intent.ID), true
 	case "now":

@@ -1,5 +1,6 @@
 // Bench measures Countersign side by side with the same gate built on DBOS
-// Transact, and prints a Markdown table. From the root of the repository:
+// Transact, then runs the main module's benchmarks of small against large
+// inputs, and prints Markdown tables. From the root of the repository:
 //
 //	go run -C cmd/bench .
 //
@@ -13,8 +14,10 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/countersign-bot/countersign/cmd/bench/internal/postgres"
 )
@@ -39,6 +42,21 @@ func run(opts options) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
+
+	fmt.Printf("%s; %s.\n", hardware(dir), runtime.Version())
+	for _, p := range opts.parts {
+		began := time.Now()
+		text, err := p.measure(ctx, opts, dir)
+		if err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
+		}
+		log.Printf("%s took %s", p.name, time.Since(began).Round(time.Second))
+		fmt.Printf("\n## %s\n\n%s\n", p.title, text)
+	}
+	return nil
+}
+
+func measureLifecycles(ctx context.Context, opts options, dir string) (string, error) {
 	b := bench{options: opts, dir: dir}
 
 	var versions []string
@@ -46,7 +64,7 @@ func run(opts options) error {
 		log.Printf("building %s", p.name)
 		version, err := p.build(ctx, dir)
 		if err != nil {
-			return err
+			return "", err
 		}
 		versions = append(versions, p.title+" "+version)
 	}
@@ -54,7 +72,7 @@ func run(opts options) error {
 	if slices.ContainsFunc(opts.targets, func(t target) bool { return t.onPostgres }) {
 		server, stop, err := openPostgres(ctx, opts.postgresURL)
 		if err != nil {
-			return err
+			return "", err
 		}
 		defer stop()
 		b.postgres = server
@@ -63,10 +81,9 @@ func run(opts options) error {
 
 	rows, err := b.measureAll(ctx)
 	if err != nil {
-		return err
+		return "", err
 	}
-	_, err = fmt.Printf("%s\n%s\n", table(rows, opts), conditions(opts, dir, versions))
-	return err
+	return table(rows, opts) + "\n" + conditions(opts, versions), nil
 }
 
 func openPostgres(ctx context.Context, url string) (server *postgres.Server, stop func(), err error) {

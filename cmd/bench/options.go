@@ -13,6 +13,7 @@ import (
 )
 
 type options struct {
+	parts       []part
 	targets     []target
 	clients     int
 	waiting     int
@@ -24,9 +25,11 @@ type options struct {
 }
 
 func parseOptions(args []string) (options, error) {
-	o := options{targets: allTargets}
+	o := options{parts: allParts, targets: allTargets}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	flags.Func("targets", "comma-separated `list` of sqlite, postgres and peer (default all)", o.setTargets)
+	listFlag(flags, "parts", &o.parts, func(p part) string { return p.name })
+	// The other flags are for the lifecycles.
+	listFlag(flags, "targets", &o.targets, func(t target) string { return t.name })
 	flags.IntVar(&o.clients, "clients", 32, "concurrent clients while measuring throughput")
 	flags.IntVar(&o.waiting, "waiting", 10_000, "agents that wait at once, at the end of Countersign's first run")
 	flags.DurationVar(&o.duration, "duration", 5*time.Second, "length of each measurement: latency, then throughput")
@@ -52,16 +55,23 @@ func parseOptions(args []string) (options, error) {
 	)
 }
 
-func (o *options) setTargets(list string) error {
-	o.targets = nil
-	for name := range strings.SplitSeq(list, ",") {
-		i := slices.IndexFunc(allTargets, func(t target) bool { return t.name == name })
-		if i < 0 {
-			return fmt.Errorf("no target is named %q", name)
-		}
-		o.targets = append(o.targets, allTargets[i])
+// listFlag narrows chosen, which starts as all that there is to choose.
+func listFlag[T any](flags *flag.FlagSet, name string, chosen *[]T, nameOf func(T) string) {
+	all, names := *chosen, []string{}
+	for _, item := range all {
+		names = append(names, nameOf(item))
 	}
-	return nil
+	flags.Func(name, "comma-separated `list` of "+strings.Join(names, ", ")+" (default all)", func(list string) error {
+		*chosen = nil
+		for item := range strings.SplitSeq(list, ",") {
+			i := slices.Index(names, item)
+			if i < 0 {
+				return fmt.Errorf("none is named %q", item)
+			}
+			*chosen = append(*chosen, all[i])
+		}
+		return nil
+	})
 }
 
 func within[T cmp.Ordered](name string, value, least, most T) error {

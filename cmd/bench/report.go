@@ -19,14 +19,22 @@ type row struct {
 	figures figures
 }
 
-func table(rows []row, opts options) string {
-	var out strings.Builder
-	line := func(cells ...string) { fmt.Fprintf(&out, "| %s |\n", strings.Join(cells, " | ")) }
+// markdownTable has names in its first column, and figures in the others.
+type markdownTable struct{ strings.Builder }
 
-	line("", "Proposal → card, p50 ms", "Click → executor, p50 ms", "Both hops ÷ peer",
+func newMarkdownTable(headings ...string) *markdownTable {
+	t := new(markdownTable)
+	t.row(headings...)
+	t.row(append([]string{"---"}, slices.Repeat([]string{"--:"}, len(headings)-1)...)...)
+	return t
+}
+
+func (t *markdownTable) row(cells ...string) { fmt.Fprintf(t, "| %s |\n", strings.Join(cells, " | ")) }
+
+func table(rows []row, opts options) string {
+	out := newMarkdownTable("", "Proposal → card, p50 ms", "Click → executor, p50 ms", "Both hops ÷ peer",
 		fmt.Sprintf("Lifecycles/s, %d clients", opts.clients), "Lifecycles/s ÷ peer", "Resident MB, idle", "Resident MB, loaded",
 		fmt.Sprintf("Resident MB, %d waiting", opts.waiting))
-	line("---", "--:", "--:", "--:", "--:", "--:", "--:", "--:", "--:")
 
 	peerRow := slices.IndexFunc(rows, func(r row) bool { return r.target.program == peer })
 	for _, r := range rows {
@@ -36,16 +44,16 @@ func table(rows []row, opts options) string {
 			hopsRatio = fmt.Sprintf("%.2f×", f.bothHops().Seconds()/base.bothHops().Seconds())
 			rateRatio = fmt.Sprintf("%.2f×", f.perSecond/base.perSecond)
 		}
-		line(r.target.String(), milliseconds(f.proposalToCard), milliseconds(f.clickToExecutor), hopsRatio,
+		out.row(r.target.String(), milliseconds(f.proposalToCard), milliseconds(f.clickToExecutor), hopsRatio,
 			fmt.Sprintf("%.0f", f.perSecond), rateRatio, megabytes(f.idleBytes), megabytes(f.loadedBytes), megabytes(f.crowdBytes))
 	}
 	return out.String()
 }
 
 // conditions says what a reader needs to compare the table with another.
-func conditions(opts options, dir string, versions []string) string {
-	return fmt.Sprintf("%s; %s, %s. Runs: %d (medians), of %s after a %s warm-up.",
-		hardware(dir), runtime.Version(), strings.Join(versions, ", "), opts.runs, opts.duration, opts.warmup)
+func conditions(opts options, versions []string) string {
+	return fmt.Sprintf("%s. Runs: %d (medians), of %s after a %s warm-up.",
+		strings.Join(versions, ", "), opts.runs, opts.duration, opts.warmup)
 }
 
 // hardware leaves out what the system does not tell.

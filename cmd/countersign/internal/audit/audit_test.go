@@ -2,9 +2,7 @@ package audit_test
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
-	"io"
 	"strings"
 	"testing"
 	"time"
@@ -15,8 +13,6 @@ import (
 	"github.com/countersign-bot/countersign/store"
 	"github.com/countersign-bot/countersign/store/storetest"
 )
-
-var large = flag.Int("entries", 20_000, "the size of the benchmarks' large trail")
 
 func TestMain(m *testing.M) { storetest.Main(m) }
 
@@ -150,37 +146,5 @@ func TestADayIsInUTCAndIncludedAtEitherEnd(t *testing.T) {
 		if got := s.From.Format(time.RFC3339) + " " + s.To.Format(time.RFC3339); got != test.want {
 			t.Errorf("%s to %s is %s", test.from, test.to, got)
 		}
-	}
-}
-
-func BenchmarkTrail(b *testing.B) {
-	for _, entries := range []int{100, *large} {
-		b.Run(fmt.Sprint(entries), func(b *testing.B) {
-			tr := newTrail(b, storetest.SQLite(b))
-			tr.fill(entries)
-			export := func(format audit.Format, out io.Writer) (*audit.Report, error) {
-				return audit.Export(b.Context(), tr.archive, audit.Selection{}, format, out, quiet)
-			}
-			measure := func(name string, run func() (*audit.Report, error)) {
-				b.Run(name, func(b *testing.B) {
-					b.ReportAllocs()
-					for b.Loop() {
-						report, err := run()
-						must(b, err)
-						must(b, report.Err())
-					}
-					b.ReportMetric(float64(entries*b.N)/b.Elapsed().Seconds(), "entries/s")
-				})
-			}
-			var file bytes.Buffer
-			_, err := export(audit.JSONL, &file)
-			must(b, err)
-			measure("verify", func() (*audit.Report, error) { return audit.Verify(b.Context(), tr.archive, nil, quiet) })
-			measure("verify-file", func() (*audit.Report, error) {
-				return audit.VerifyExport(b.Context(), bytes.NewReader(file.Bytes()), nil, quiet)
-			})
-			measure("export-jsonl", func() (*audit.Report, error) { return export(audit.JSONL, io.Discard) })
-			measure("export-csv", func() (*audit.Report, error) { return export(audit.CSV, io.Discard) })
-		})
 	}
 }

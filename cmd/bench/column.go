@@ -1,0 +1,47 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+)
+
+// column shows some of a result's metrics, in one cell for each heading.
+type column struct {
+	headings, units []string
+	cells           func(metrics) []string
+}
+
+func figure(heading, unit string) column {
+	return column{[]string{heading}, []string{unit}, func(m metrics) []string { return []string{threeDigits(m[unit])} }}
+}
+
+func bounded(heading, unit string, most float64) column {
+	return column{[]string{heading, "Target"}, []string{unit}, func(m metrics) []string {
+		return []string{threeDigits(m[unit]), verdict(m[unit], most, "")}
+	}}
+}
+
+// ratio is held to most or, if that is zero, to any target that the result itself reports.
+func ratio(heading, over, under string, most float64) column {
+	return column{[]string{heading, "Target"}, []string{over, under}, func(m metrics) []string {
+		value := m[over] / m[under]
+		return []string{fmt.Sprintf("%.2f×", value), verdict(value, cmp.Or(most, m["target"]), "×")}
+	}}
+}
+
+func verdict(value, most float64, suffix string) string {
+	switch {
+	case most == 0:
+		return absent
+	case value <= most:
+		return fmt.Sprintf("%g%s, met", most, suffix)
+	default:
+		return fmt.Sprintf("%g%s, **missed**", most, suffix)
+	}
+}
+
+func threeDigits(value float64) string {
+	return strconv.FormatFloat(value, 'f', max(0, 2-int(math.Floor(math.Log10(value)))), 64)
+}

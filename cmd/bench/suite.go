@@ -18,7 +18,7 @@ import (
 // suite is a benchmark of the main module, and how to show the metrics that it reports.
 type suite struct {
 	pkg, benchmark string
-	turns          string // as -benchtime takes it
+	flags          []string
 	label          string // of the one row of a benchmark without parts
 	columns        []column
 	method         string
@@ -29,7 +29,8 @@ type metrics map[string]float64
 
 func (s suite) measure(ctx context.Context, _ options, dir string) (string, error) {
 	var output bytes.Buffer
-	cmd := exec.CommandContext(ctx, "go", "test", "-C", "../..", s.pkg, "-run=^$", "-bench=^"+s.benchmark+"$", "-benchtime="+s.turns, "-timeout=30m")
+	cmd := exec.CommandContext(ctx, "go", "test", "-C", "../..", s.pkg, "-run=^$", "-bench=^"+s.benchmark+"$", "-timeout=30m")
+	cmd.Args = append(cmd.Args, s.flags...)
 	cmd.Env = append(cmd.Environ(), "CI=true", "GOTMPDIR="+dir) // CI makes a missing PostgreSQL a failure
 	cmd.Stdout, cmd.Stderr = io.MultiWriter(&output, os.Stderr), os.Stderr
 	// Killing only the go command would leave the benchmark running.

@@ -1,12 +1,15 @@
 package scale
 
 import (
+	"flag"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/countersign-bot/countersign/store/storetest"
 )
+
+var leastTurns = flag.Int("turns", 1, "turns of each comparison, if -benchtime gives fewer")
 
 func TestMain(m *testing.M) { storetest.Main(m) }
 
@@ -21,8 +24,12 @@ const noTarget = 0
 // compare takes the inputs in turns, so that a slow spell of the machine falls on both, and reports their medians.
 func compare[T any](b *testing.B, small, large T, target float64, measure func(T) time.Duration) {
 	var smalls, larges []time.Duration
+	turn := func() { smalls, larges = append(smalls, measure(small)), append(larges, measure(large)) }
 	for b.Loop() {
-		smalls, larges = append(smalls, measure(small)), append(larges, measure(large))
+		turn()
+	}
+	for len(smalls) < *leastTurns {
+		turn()
 	}
 	b.ReportMetric(milliseconds(median(smalls)), "small-ms")
 	b.ReportMetric(milliseconds(median(larges)), "large-ms")

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"time"
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
@@ -29,11 +30,14 @@ const (
 	timeout = 5 * time.Second
 	// More than there can be clients, so that no connection is dialled twice.
 	idleConnections = 256
+	// Its heap is small, so Go would collect too often. Countersign lets its own grow as far.
+	heapGrowthPercent = 400
 )
 
 func main() {
 	poolSize := flag.Int("pool", 0, "connections to PostgreSQL (required)")
 	flag.Parse()
+	debug.SetGCPercent(heapGrowthPercent)
 	if err := serve(wiring.FromEnv(), int32(*poolSize)); err != nil {
 		log.Fatal(err)
 	}

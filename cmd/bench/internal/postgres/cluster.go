@@ -87,7 +87,9 @@ func (c cluster) serve(ctx context.Context) (*Server, *child.Process, error) {
 	}
 	// Cancelling would kill the server and orphan its backends; Stop is orderly.
 	cmd := c.command(context.WithoutCancel(ctx), "postgres", "-D", "data", "-h", host, "-p", port,
-		"--unix_socket_directories=", "--fsync=on", "--synchronous_commit=on")
+		"--unix_socket_directories=", "--fsync=on", "--synchronous_commit=on",
+		// As in production: the tables stay in memory, and no checkpoint is forced during a run.
+		"--shared_buffers=1GB", "--max_wal_size=8GB")
 
 	var server *Server
 	process, err := child.Start(ctx, cmd, func(ctx context.Context) (err error) {

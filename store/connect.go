@@ -127,6 +127,9 @@ const postgresSession = `
 	SET default_transaction_isolation = 'read committed';
 	-- A replica that freezes must not keep that lock.
 	SET idle_in_transaction_session_timeout = '15s';
+	-- Every query reads a page in the order of an index. Compiling one, or sorting all its matches, costs far more.
+	SET jit = off;
+	SET enable_bitmapscan = off;
 	-- A plan that was cached while a table was small would go on scanning it.
 	SET plan_cache_mode = force_custom_plan`
 

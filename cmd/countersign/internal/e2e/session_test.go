@@ -14,7 +14,7 @@ func TestTheKeyInTheDatabaseIsNotEnoughToSignIn(t *testing.T) {
 		w.must(err)
 		codec, signedIn := securecookie.New(key, nil).SetSerializer(securecookie.JSONEncoder{}), httptest.NewRecorder()
 		w.must(w.Console.SignIn(w.Context(), signedIn, "out"))
-		cookie := signedIn.Result().Cookies()[0] //nolint:bodyclose // a recorder has nothing to close
+		cookie := signedIn.Result().Cookies()[0]
 		var session map[string]string
 		w.must(codec.Decode(cookie.Name, cookie.Value, &session))
 

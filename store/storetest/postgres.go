@@ -7,14 +7,47 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"testing"
 )
 
 var errNoPostgres = errors.New("PostgreSQL's programs (initdb, pg_ctl) are not installed; on Debian they are in the package postgresql")
 
-// server is a throw-away PostgreSQL on loopback.
-type server struct{ programs, dir, url string }
+// Server is a throw-away PostgreSQL on loopback.
+type Server struct {
+	Database Database
 
-func startPostgres() (*server, error) {
+	programs, dir string
+	port          int
+}
+
+// Shutdown is a way to stop PostgreSQL.
+type Shutdown string
+
+// The ways to stop.
+const (
+	Fast      Shutdown = "fast"      // ends every session, and writes a checkpoint
+	Immediate Shutdown = "immediate" // as in a crash: the next start recovers from the log
+)
+
+// OwnPostgres starts a server that the test shares with no other, and so may stop. It is removed when the test ends.
+func OwnPostgres(tb testing.TB) *Server {
+	tb.Helper()
+	s, err := startPostgres()
+	needPostgres(tb, err)
+	tb.Cleanup(s.remove)
+	return s
+}
+
+func needPostgres(tb testing.TB, startErr error) {
+	tb.Helper()
+	if errors.Is(startErr, errNoPostgres) && os.Getenv("CI") != "true" {
+		tb.Skip(startErr)
+	} else if startErr != nil {
+		tb.Fatal(startErr)
+	}
+}
+
+func startPostgres() (*Server, error) {
 	programs, err := findPrograms()
 	if err != nil {
 		return nil, err
@@ -27,7 +60,7 @@ func startPostgres() (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &server{programs, dir, fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port)}
+	s := &Server{Database(fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port)), programs, dir, port}
 
 	if isRoot() {
 		err = exec.Command("chown", "nobody", dir).Run()
@@ -36,21 +69,39 @@ func startPostgres() (*server, error) {
 		err = s.run("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C")
 	}
 	if err == nil {
-		options := fmt.Sprintf("-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300", port)
-		err = s.run("pg_ctl", "--wait", "--log", filepath.Join(dir, "log"), "--options", options, "start")
+		err = s.Start()
 	}
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+		s.remove()
+		return nil, err
 	}
 	return s, nil
 }
 
-func (s *server) stop() {
-	_ = s.run("pg_ctl", "--mode=immediate", "stop")
+// Start returns once the server takes connections, at the same address as before.
+func (s *Server) Start() error {
+	options := fmt.Sprintf("-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300", s.port)
+	return s.run("pg_ctl", "--wait", "--log", filepath.Join(s.dir, "log"), "--options", options, "start")
+}
+
+// Stop returns once the server is gone. Its data stays.
+func (s *Server) Stop(how Shutdown) error { return s.run("pg_ctl", "--mode", string(how), "stop") }
+
+// PID returns the id of the process that starts all the server's others.
+func (s *Server) PID() (pid int, err error) {
+	text, err := os.ReadFile(filepath.Join(s.dir, "data", "postmaster.pid"))
+	if err == nil {
+		_, err = fmt.Sscan(string(text), &pid)
+	}
+	return pid, err
+}
+
+func (s *Server) remove() {
+	_ = s.Stop(Immediate)
 	_ = os.RemoveAll(s.dir)
 }
 
-func (s *server) run(program string, args ...string) error {
+func (s *Server) run(program string, args ...string) error {
 	argv := append([]string{filepath.Join(s.programs, program), "--pgdata", filepath.Join(s.dir, "data")}, args...)
 	if isRoot() { // PostgreSQL refuses to run as root
 		argv = append([]string{"runuser", "--user", "nobody", "--"}, argv...)

@@ -3,9 +3,7 @@ package storetest
 
 import (
 	"database/sql"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -16,7 +14,7 @@ import (
 )
 
 var (
-	shared    *server
+	shared    *Server
 	start     = sync.OnceValue(func() (err error) { shared, err = startPostgres(); return err })
 	databases atomic.Int64
 )
@@ -25,7 +23,7 @@ var (
 func Main(m *testing.M) {
 	m.Run()
 	if shared != nil {
-		shared.stop()
+		shared.remove()
 	}
 }
 
@@ -51,14 +49,10 @@ func SQLite(tb testing.TB) Database { return Database(filepath.Join(tb.TempDir()
 // Postgres returns an empty schema. Without PostgreSQL's programs it skips the test or, if CI is true, fails it.
 func Postgres(tb testing.TB) Database {
 	tb.Helper()
-	if err := start(); errors.Is(err, errNoPostgres) && os.Getenv("CI") != "true" {
-		tb.Skip(err)
-	} else if err != nil {
-		tb.Fatal(err)
-	}
+	needPostgres(tb, start())
 	schema := fmt.Sprintf("test_%d", databases.Add(1))
-	Database(shared.url).Exec(tb, "CREATE SCHEMA "+schema)
-	return Database(shared.url + "&search_path=" + schema)
+	shared.Database.Exec(tb, "CREATE SCHEMA "+schema)
+	return shared.Database + Database("&search_path="+schema)
 }
 
 // IsPostgres reports which kind of database this is.
@@ -78,6 +72,18 @@ func (d Database) Open(tb testing.TB) *store.Store {
 // Exec runs SQL behind the store's back.
 func (d Database) Exec(tb testing.TB, statement string) {
 	tb.Helper()
+	d.behind(tb, statement, func(db *sql.DB) error { _, err := db.Exec(statement); return err })
+}
+
+// Count runs a query for one number behind the store's back.
+func (d Database) Count(tb testing.TB, query string) (count int) {
+	tb.Helper()
+	d.behind(tb, query, func(db *sql.DB) error { return db.QueryRow(query).Scan(&count) })
+	return count
+}
+
+func (d Database) behind(tb testing.TB, statement string, run func(*sql.DB) error) {
+	tb.Helper()
 	driver, source := "pgx", string(d)
 	if !d.IsPostgres() {
 		driver, source = "sqlite", source+"?_pragma=busy_timeout(10000)"
@@ -85,7 +91,7 @@ func (d Database) Exec(tb testing.TB, statement string) {
 	db, err := sql.Open(driver, source)
 	if err == nil {
 		defer db.Close()
-		_, err = db.Exec(statement)
+		err = run(db)
 	}
 	if err != nil {
 		tb.Fatalf("%s: %v", statement, err)

@@ -1,0 +1,78 @@
+//go:build linux
+
+package faultrun
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// breach is a way to break a guarantee.
+type breach string
+
+const (
+	lostProposal  breach = "acknowledged proposals lost"
+	lostClick     breach = "acknowledged clicks lost"
+	twoProposals  breach = "keys with two proposals"
+	twoEffects    breach = "effects twice"
+	blindResend   breach = "calls sent again that may have landed"
+	unapproved    breach = "calls unapproved"
+	altered       breach = "calls with other arguments"
+	falseOutcome  breach = "outcomes untrue"
+	unfinished    breach = "proposals unfinished"
+	untrueCard    breach = "cards untrue"
+	missingCard   breach = "cards missing"
+	doubledCard   breach = "cards or notices doubled"
+	brokenChain   breach = "audit chains broken"
+	crashedServer breach = "servers that crashed"
+	wrongAnswer   breach = "wrong answers and calls"
+)
+
+var breaches = []breach{
+	lostProposal, lostClick, twoProposals, twoEffects, blindResend, unapproved, altered, falseOutcome,
+	unfinished, untrueCard, missingCard, doubledCard, brokenChain, crashedServer, wrongAnswer,
+}
+
+const examplesShown = 3
+
+// tally counts what happened, and what must not have.
+type tally struct {
+	mu     sync.Mutex
+	counts map[string]int
+	found  map[breach][]string
+}
+
+func newTally() *tally { return &tally{counts: map[string]int{}, found: map[breach][]string{}} }
+
+func (t *tally) count(what string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.counts[what]++
+}
+
+func (t *tally) breach(kind breach, format string, args ...any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.found[kind] = append(t.found[kind], fmt.Sprintf(format, args...))
+}
+
+func (t *tally) report(tb testing.TB) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var table strings.Builder
+	for _, what := range slices.Sorted(maps.Keys(t.counts)) {
+		fmt.Fprintf(&table, "\n%8d  %s", t.counts[what], what)
+	}
+	for _, kind := range breaches {
+		found := t.found[kind]
+		fmt.Fprintf(&table, "\n%8d  %s", len(found), kind)
+		if len(found) > 0 {
+			tb.Errorf("%d %s, such as:\n%s", len(found), kind, strings.Join(found[:min(len(found), examplesShown)], "\n"))
+		}
+	}
+	tb.Log(table.String())
+}

@@ -87,13 +87,11 @@ func (s *Server) Start() error {
 // Stop returns once the server is gone. Its data stays.
 func (s *Server) Stop(how Shutdown) error { return s.run("pg_ctl", "--mode", string(how), "stop") }
 
-// PID returns the id of the process that starts all the server's others.
-func (s *Server) PID() (pid int, err error) {
-	text, err := os.ReadFile(filepath.Join(s.dir, "data", "postmaster.pid"))
-	if err == nil {
-		_, err = fmt.Sscan(string(text), &pid)
-	}
-	return pid, err
+// FillDisk has Linux refuse the server's writes beyond the first page of any file, until it is next started.
+func (s *Server) FillDisk() error {
+	const script = `read -r server < data/postmaster.pid && prlimit --pid "$server" --fsize=4096: || exit
+		for child in $(cat "/proc/$server/task/$server/children"); do prlimit --pid "$child" --fsize=4096: || true; done`
+	return s.asOwner("sh", "-c", script)
 }
 
 func (s *Server) remove() {
@@ -102,7 +100,11 @@ func (s *Server) remove() {
 }
 
 func (s *Server) run(program string, args ...string) error {
-	argv := append([]string{filepath.Join(s.programs, program), "--pgdata", filepath.Join(s.dir, "data")}, args...)
+	return s.asOwner(filepath.Join(s.programs, program), append([]string{"--pgdata", filepath.Join(s.dir, "data")}, args...)...)
+}
+
+func (s *Server) asOwner(program string, args ...string) error {
+	argv := append([]string{program}, args...)
 	if isRoot() { // PostgreSQL refuses to run as root
 		argv = append([]string{"runuser", "--user", "nobody", "--"}, argv...)
 	}

@@ -117,7 +117,7 @@ func (r *run) checkOutcome(j *job, p client.Proposal) {
 	case client.Executed, client.Verified:
 		truthful = j.effects > 0
 	case client.Failed:
-		truthful = j.effects == 0 && j.declined
+		truthful = j.effects == 0 && (j.declined || j.review == "brief") // the executor refuses a call that expired on its way
 	case client.Indeterminate:
 		truthful = len(p.Attempts) > 0
 		r.count(fmt.Sprintf("states: indeterminate, with %d effects", j.effects))

@@ -4,12 +4,7 @@ package faultrun
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"math/rand/v2"
-	"os"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -165,22 +160,12 @@ func (r *replica) fillDisk(hold func()) error {
 
 // fillPostgresDisk makes PostgreSQL panic over its log, and fail to recover. It is then restarted with room.
 func (r *run) fillPostgresDisk(hold func()) error {
-	pid, err := r.postgres.PID()
-	if err == nil {
-		err = limitFiles(pid, true)
-	}
-	if err != nil {
+	if err := r.postgres.FillDisk(); err != nil {
 		return err
-	}
-	children, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid))
-	for field := range strings.FieldsSeq(string(children)) {
-		if child, err := strconv.Atoi(field); err == nil {
-			_ = limitFiles(child, true) // a session may have ended
-		}
 	}
 	hold()
 	_ = r.postgres.Stop(storetest.Immediate) // it has usually given up by now
-	return errors.Join(err, r.postgres.Start())
+	return r.postgres.Start()
 }
 
 // limitFiles has the kernel refuse, or take again, the process's writes beyond the first page of any file.

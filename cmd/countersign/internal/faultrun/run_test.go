@@ -128,7 +128,7 @@ func (r *run) writeSettings(database storetest.Database) string {
 
 func (r *run) perform(ctx context.Context) {
 	began := time.Now()
-	defer func() { r.Logf("seed %d, %s", *seed, time.Since(began).Round(time.Second)); r.report(r.T) }()
+	defer func() { r.Logf("seed %d, %s%s", *seed, time.Since(began).Round(time.Second), r.report(r.T)) }()
 
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -148,7 +148,7 @@ func (r *run) perform(ctx context.Context) {
 	r.Logf("the load ended after %s", time.Since(began).Round(time.Second))
 	settled := r.settle(ctx)
 	if ctx.Err() != nil {
-		r.Fatalf("stopped early: %v", context.Cause(ctx))
+		r.Fatalf("stopped before the checks, so the counts of breaches prove nothing: %v", context.Cause(ctx))
 	}
 	if !settled {
 		r.Errorf("the gate had not settled %s after the last fault", settleWithin)
@@ -158,9 +158,10 @@ func (r *run) perform(ctx context.Context) {
 
 // settle waits until the gate has nothing more to do. It looks into the database only to know when to stop.
 func (r *run) settle(ctx context.Context) bool {
-	const unfinished = "SELECT (SELECT count(*) FROM jobs) + (SELECT count(*) FROM proposals WHERE due_at IS NOT NULL)"
+	// A summary of cards that expired unposted is held back for two minutes, which a short run cannot wait for.
+	const work = `SELECT (SELECT count(*) FROM jobs WHERE job NOT LIKE '%"post_summary"%') + (SELECT count(*) FROM proposals WHERE due_at IS NOT NULL)`
 	return await(ctx, settleWithin, func() bool {
-		return pause(ctx, 200*time.Millisecond) && r.replicas.allUp() && r.database.Count(r, unfinished) == 0
+		return pause(ctx, 200*time.Millisecond) && r.replicas.allUp() && r.database.Count(r, work) == 0
 	})
 }
 

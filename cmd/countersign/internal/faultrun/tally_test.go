@@ -60,7 +60,8 @@ func (t *tally) breach(kind breach, format string, args ...any) {
 	t.found[kind] = append(t.found[kind], fmt.Sprintf(format, args...))
 }
 
-func (t *tally) report(tb testing.TB) {
+// report fails the test for each kind of breach that was found, and returns all the counts.
+func (t *tally) report(tb testing.TB) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var table strings.Builder
@@ -74,5 +75,5 @@ func (t *tally) report(tb testing.TB) {
 			tb.Errorf("%d %s, such as:\n%s", len(found), kind, strings.Join(found[:min(len(found), examplesShown)], "\n"))
 		}
 	}
-	tb.Log(table.String())
+	return table.String()
 }

@@ -15,7 +15,7 @@ import (
 
 // cooldownKey leads to the latest rejection in a row, or to nothing once the row has ended.
 func cooldownKey(agent policy.AgentName, action policy.ActionName, resource string) store.RepeatKey {
-	return repeatKey("rejected", agent, action, resource)
+	return store.RepeatKey(policy.DigestOf([]byte("rejected\x00" + string(agent) + "\x00" + string(action) + "\x00" + resource)).Hex())
 }
 
 func cooldownOf(p store.Proposal) store.RepeatKey { return cooldownKey(p.Agent, p.Action, p.Resource) }

@@ -44,7 +44,9 @@ func (c *core) click(ctx context.Context, click Click) (Answer, error) {
 	var approvers map[int]authority
 	if !p.Done() || request.Verb == card.Settle || request.Verb == card.Undo {
 		var lookups sync.WaitGroup
-		lookups.Go(func() { approvers = c.directory.approvers(ctx, p) })
+		if len(p.Decisions) > 0 {
+			lookups.Go(func() { approvers = c.directory.approvers(ctx, p) })
+		}
 		who = c.vouch(ctx, click.By, click.Outsider, c.concerned(p))
 		lookups.Wait()
 	}

@@ -131,7 +131,7 @@ const postgresSession = `
 	SET jit = off;
 	SET enable_bitmapscan = off;
 	-- A plan that was cached while a table was small would go on scanning it.
-	SET plan_cache_mode = force_custom_plan`
+	SET enable_seqscan = off`
 
 var errPostgresURL = errors.New("the PostgreSQL URL is not valid: check its options, and percent-encode its user and password")
 

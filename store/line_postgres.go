@@ -12,7 +12,7 @@ import (
 )
 
 // plannedOnce is safe for the writer alone, all of whose statements go by an index.
-const plannedOnce = `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off`
+const plannedOnce = `SET plan_cache_mode = force_generic_plan`
 
 // postgresLine sends statements together, so that a transaction takes two round trips: one to lock and
 // load, and one to write and commit.

@@ -17,21 +17,32 @@ func visibleBlock(text string) string { return spellOut(text, true) }
 
 func spellOut(text string, multiline bool) string {
 	var out strings.Builder
-	out.Grow(len(text))
 	var previous rune
+	copied := 0
 	for i, r := range text {
-		atEdge := i == 0 || i+1 == len(text) // where platforms trim white space
+		var replacement string
 		switch {
+		case r > ' ' && r < unicode.MaxASCII:
 		case r == ' ' || (multiline && (r == '\n' || r == '\t')):
-			writeRune(&out, r, atEdge)
+			if i == 0 || i+1 == len(text) { // where platforms trim white space
+				replacement = Spell(r)
+			}
 		case r == '\ufe0f' && unicode.Is(unicode.So, previous): // only asks for the emoji in colour
-			out.WriteRune(r)
-		default:
-			writeRune(&out, r, hidden(r))
+		case hidden(r):
+			replacement = Spell(r)
+		case r == utf8.RuneError: // it may stand for a byte that is not UTF-8
+			replacement = string(r)
 		}
-		previous = r
+		if previous = r; replacement != "" {
+			_, size := utf8.DecodeRuneInString(text[i:])
+			out.WriteString(text[copied:i] + replacement)
+			copied = i + size
+		}
 	}
-	return out.String()
+	if copied == 0 {
+		return text
+	}
+	return out.String() + text[copied:]
 }
 
 // VisibleJSON returns the same JSON with each hidden character as an escape, so that a terminal obeys none.
@@ -51,14 +62,6 @@ func VisibleJSON(text []byte) []byte {
 
 // Spell writes a character as its code point. An adapter may use it for one that its markup cannot hold.
 func Spell(r rune) string { return fmt.Sprintf("⟦U+%04X⟧", r) }
-
-func writeRune(out *strings.Builder, r rune, spelt bool) {
-	if spelt {
-		out.WriteString(Spell(r))
-	} else {
-		out.WriteRune(r)
-	}
-}
 
 func hidden(r rune) bool {
 	if r < utf8.RuneSelf {

@@ -49,7 +49,7 @@ type Runner struct {
 	tasks      map[store.JobID]*Task
 	byProposal map[policy.ID][]*Task
 	lanes      map[string]*lane
-	workers    sync.WaitGroup
+	workers    crew
 }
 
 // New returns a runner. It must be told of each commit.
@@ -57,6 +57,7 @@ func New(s *store.Store, clock clockwork.Clock, log *slog.Logger, route func(sto
 	return &Runner{
 		store: s, clock: clock, log: log, route: route, startUntil: lastStart(clock.Now()),
 		tasks: map[store.JobID]*Task{}, byProposal: map[policy.ID][]*Task{}, lanes: map[string]*lane{},
+		workers: crew{handOver: make(chan func())},
 	}
 }
 
@@ -225,7 +226,7 @@ func (r *Runner) pump(l *lane) {
 		}
 		ctx := r.ctx
 		t.running, l.running = true, l.running+1
-		r.workers.Go(func() {
+		r.workers.start(ctx, func() {
 			err := l.route.Handle(ctx, t)
 			r.locked(func() { r.ended(ctx, t, err) })
 		})

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/jonboulle/clockwork"
@@ -41,6 +42,7 @@ func serveCommand() *cobra.Command {
 		if err != nil {
 			return errors.Join(err, listener.Close())
 		}
+		debug.FreeOSMemory() // what starting up left behind
 		log.Info("listening", "address", listener.Addr().String(), "version", thisBuild().Version)
 		defer context.AfterFunc(command.Context(), func() { log.Info("stopping once the calls in flight have ended") })()
 		return s.Serve(command.Context(), listener)

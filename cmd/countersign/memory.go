@@ -9,7 +9,7 @@ import (
 
 const (
 	// headroom is how far a small heap grows between collections.
-	headroom = 16 << 20
+	headroom = 19 << 20
 	// A large one grows by leastGrowth percent instead.
 	leastGrowth, mostGrowth = 20, 400
 )

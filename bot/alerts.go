@@ -59,5 +59,5 @@ func (c *core) revokeAltered(e *edit) {
 
 func (c *core) alertAltered(e *edit) {
 	c.alert(e, "A stored proposal was altered", fmt.Sprintf(
-		"A proposal of %s by %s no longer matches its digest, so it was not sent. Someone or something has changed the database: find out who.", e.Action, e.Agent))
+		"A proposal of %s by %s no longer matches what was shown and approved, so it was not sent. Someone or something has changed the database: find out who.", e.Action, e.Agent))
 }

@@ -24,7 +24,8 @@ type preflight struct {
 	intent    policy.Intent
 	fresh     policy.Intent // the same, with the facts as they are now
 	draft     *policy.Draft // of fresh
-	approvers map[int]authority
+	approvals []store.Decision
+	approvers map[int]authority // who gave them
 	// turn is the resource's count of turns begun and ended, taken before the facts were read.
 	turn int
 	// unread is why the facts, or the turn, could not be had. overwrites is why an undo must not run.
@@ -36,7 +37,7 @@ func (c *core) preflight(ctx context.Context, p store.Proposal) preflight {
 	if err != nil {
 		return preflight{}
 	}
-	checks := preflight{digest: p.Digest, intent: intent, fresh: intent}
+	checks := preflight{digest: p.Digest, intent: intent, fresh: intent, approvals: p.Approvals()}
 	if p.Plan.Exclusive && !p.HasTurn {
 		if checks.turn, checks.unread = c.Store.Tally(ctx, lifecycle.TurnKey(p.Resource)); checks.turn%2 == 1 {
 			checks.unread = errTurnTaken
@@ -64,7 +65,18 @@ func reserveNeeds(p store.Proposal) store.Needs {
 func (checks preflight) intact(e *edit) bool {
 	_, err := e.Thaw()
 	sawAnother := func(approval store.Decision) bool { return approval.Digest != checks.digest }
-	return err == nil && e.Digest == checks.digest && !slices.ContainsFunc(e.Approvals(), sawAnother)
+	same := func(a, b store.Decision) bool {
+		return a.Kind == b.Kind && a.Account == b.Account && a.Reviewer.Who == b.Reviewer.Who
+	}
+	approvals := e.Approvals()
+	return err == nil && e.Digest == checks.digest && !slices.ContainsFunc(approvals, sawAnother) && slices.EqualFunc(approvals, checks.approvals, same)
+}
+
+// planAltered reports whether the stored plan, which no digest covers, is not the one that the governing policy gives.
+func (checks preflight) planAltered(e *edit) bool {
+	plan := checks.draft.Plan
+	plan.Exclusive, plan.Cooldown = plan.Exclusive || e.Undoes != "", e.Plan.Cooldown // a new cool-down supersedes nothing
+	return e.Plan != plan || e.Executor != checks.draft.Executor
 }
 
 func (checks preflight) factsChanged() bool {
@@ -98,6 +110,8 @@ func (c *core) reserve(e *edit, checks preflight, lasting time.Duration) {
 		e.apply(lifecycle.Revoked{Codes: verdict.Codes(), Note: "The policy now denies it. " + verdict.Explain()})
 	case why != "":
 		c.supersede(e, checks.fresh, why)
+	case checks.planAltered(e):
+		c.revokeAltered(e)
 	case checks.factsChanged():
 		c.supersede(e, checks.fresh, "What the target holds changed.")
 	case verdict.Cites(policy.UnknownOutcome) && !e.Verdict.Cites(policy.UnknownOutcome):
@@ -131,6 +145,9 @@ func (c *core) reserveResend(e *edit, checks preflight, lasting time.Duration) {
 		e.apply(lifecycle.GaveUp{Code: targetChanged})
 	case e.judgeAgain(checks.draft).Outcome == policy.Deny:
 		e.apply(lifecycle.GaveUp{Code: string(store.Denied)})
+	case checks.planAltered(e):
+		e.apply(lifecycle.GaveUp{Code: measure.DigestMismatch})
+		c.alertAltered(e)
 	case c.authorised(e, checks):
 		e.apply(lifecycle.Reserved{Deadline: e.now.Add(lasting)})
 	case e.err == nil:

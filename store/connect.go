@@ -82,7 +82,7 @@ func connect(ctx context.Context, database string) (connections, error) {
 func (c connections) close() error {
 	var errs []error
 	if c.line != nil {
-		errs = append(errs, c.line.close())
+		c.line.close()
 	}
 	for _, pool := range c.pools {
 		errs = append(errs, pool.Close())
@@ -122,7 +122,7 @@ func createPrivately(path string) error {
 
 // postgresSession sets what the store relies on, whatever the server's defaults.
 const postgresSession = `
-	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+	SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false);
 	-- A writer that waited for the head's lock must see what its holder wrote.
 	SET default_transaction_isolation = 'read committed';
 	-- A replica that freezes must not keep that lock.

@@ -13,7 +13,7 @@ type line interface {
 	// transact commits what work has sent, along with the statements that it returns. After an error
 	// other than errUncertain, nothing was committed.
 	transact(ctx context.Context, work func(sender) ([]statement, error)) error
-	close() error
+	close()
 }
 
 // sender is one transaction, which holds the lock that orders all writers.
@@ -24,8 +24,8 @@ type sender interface {
 	among(column string, keys []string) (string, any)
 }
 
-// errUncertain means that the database failed as a whole: a transaction could not begin, or may have committed.
-var errUncertain = errors.New("the transaction did not begin, or its commit went unanswered")
+// errUncertain means that the database failed as a whole: no operation is to blame, and the transaction may have committed.
+var errUncertain = errors.New("the transaction failed, or its commit went unanswered")
 
 // statement is SQL in the database's own dialect.
 type statement struct {

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -26,7 +27,7 @@ func (l *postgresLine) transact(ctx context.Context, work func(sender) ([]statem
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUncertain, err)
 	}
-	defer pooled.Close() // the pool drops a connection that is left in a transaction
+	defer pooled.Close()
 	return pooled.Raw(func(driverConn any) error {
 		conn := driverConn.(*stdlib.Conn).Conn()
 		if conn != l.tuned {
@@ -37,14 +38,18 @@ func (l *postgresLine) transact(ctx context.Context, work func(sender) ([]statem
 		}
 		tx := &pipeline{ctx: ctx, conn: conn, opening: []statement{{sql: "BEGIN"}, {sql: "SELECT FROM head FOR UPDATE"}}}
 		err := tx.finish(work(tx))
-		if conn.PgConn().TxStatus() != 'I' {
+		if conn.PgConn().TxStatus() != 'I' && !errors.Is(err, errUncertain) {
 			_, _ = conn.Exec(ctx, "ROLLBACK")
+		}
+		// Closing frees the lock whatever has gone wrong, and leaves a server that has become a standby.
+		if conn.PgConn().TxStatus() != 'I' || errors.Is(err, errUncertain) {
+			_ = conn.Close(ctx)
 		}
 		return err
 	})
 }
 
-func (*postgresLine) close() error { return nil }
+func (*postgresLine) close() {}
 
 type pipeline struct {
 	ctx  context.Context
@@ -69,12 +74,16 @@ func (p *pipeline) send(statements ...statement) error {
 	}
 	p.opening = nil
 	err := p.conn.SendBatch(p.ctx, &batch).Close()
-	// Only the server's own refusal, on a connection that is still in its transaction, proves that nothing was committed.
-	if _, refused := errors.AsType[*pgconn.PgError](err); err != nil && (!refused || p.conn.IsClosed() || p.conn.PgConn().TxStatus() != 'E') {
-		return fmt.Errorf("%w: %w", errUncertain, err)
+	// Only the server's refusal of a row, inside the transaction, is one operation's fault and proves that nothing was committed.
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	if err == nil || (refused && slices.Contains(faultsOfARow, refusal.Code[:2]) && !p.conn.IsClosed() && p.conn.PgConn().TxStatus() == 'E') {
+		return err
 	}
-	return err
+	return fmt.Errorf("%w: %w", errUncertain, err)
 }
+
+// faultsOfARow are the classes of SQLSTATE for bad data, a constraint, a size limit and a trigger.
+var faultsOfARow = []string{"22", "23", "54", "P0"}
 
 func (*pipeline) among(column string, keys []string) (string, any) {
 	return column + " = ANY($1)", keys

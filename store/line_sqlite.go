@@ -3,11 +3,15 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
 )
 
 // keptStatements covers each table's statement for the usual numbers of rows.
@@ -34,7 +38,8 @@ func (l *sqliteLine) transact(ctx context.Context, work func(sender) ([]statemen
 		err = l.send(statement{sql: "BEGIN IMMEDIATE"})
 	}
 	if err != nil {
-		return errors.Join(fmt.Errorf("%w: %w", errUncertain, err), l.close())
+		l.close()
+		return fmt.Errorf("%w: %w", errUncertain, err)
 	}
 	writes, err := work(l)
 	if err == nil {
@@ -46,9 +51,16 @@ func (l *sqliteLine) transact(ctx context.Context, work func(sender) ([]statemen
 		}
 		err = fmt.Errorf("%w: %w", errUncertain, err)
 	}
-	_ = l.send(statement{sql: "ROLLBACK"}) // after some errors SQLite has already
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok && !slices.Contains(faultsOfAValue, failure.Code()&0xff) {
+		err = fmt.Errorf("%w: %w", errUncertain, err)
+	}
+	if l.send(statement{sql: "ROLLBACK"}) != nil { // as a rule SQLite has already, but the connection cannot be trusted
+		l.close()
+	}
 	return err
 }
+
+var faultsOfAValue = []int{codes.SQLITE_CONSTRAINT, codes.SQLITE_TOOBIG, codes.SQLITE_MISMATCH}
 
 func (l *sqliteLine) send(statements ...statement) error {
 	for _, s := range statements {
@@ -87,9 +99,10 @@ func (*sqliteLine) among(column string, keys []string) (string, any) {
 	return column + " IN (SELECT value FROM json_each(?))", string(list)
 }
 
-func (l *sqliteLine) close() (err error) {
+// close has the pool discard the connection, and with it any transaction.
+func (l *sqliteLine) close() {
 	if l.prepared.Purge(); l.conn != nil {
-		l.conn, err = nil, l.conn.Close()
+		_ = l.conn.Raw(func(any) error { return driver.ErrBadConn })
+		l.conn = nil
 	}
-	return err
 }

@@ -204,6 +204,7 @@ func (p Proposal) Deadline() time.Time {
 }
 
 // Thaw returns the intent, or [policy.ErrAltered] if the record no longer agrees with its digest, or [ErrErased].
+// Its arguments, facts and call are shared, and must be copied to be changed.
 func (p Proposal) Thaw() (policy.Intent, error) {
 	if p.Erased() {
 		return policy.Intent{}, ErrErased

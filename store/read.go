@@ -113,12 +113,12 @@ func (s *Store) Newest(ctx context.Context, filter Filter, before int64, limit i
 	return proposals(newest(Filter{}).Where("seq IN ?", seqs[max(len(seqs)-limit, 0):]))
 }
 
-// RipeAmong returns those of the proposals that are over, or approved and so perhaps their agent's to claim.
+// RipeAmong returns those of the proposals that are over, or their agent's to claim.
 func (s *Store) RipeAmong(ctx context.Context, ids []policy.ID) ([]policy.ID, error) {
 	var done []policy.ID
 	for some := range slices.Chunk(ids, pageSize) {
 		var found []policy.ID
-		if err := s.read(ctx).Model(&proposalRow{}).Where("id IN ? AND (due_at IS NULL OR state = 'approved')", some).Pluck("id", &found).Error; err != nil {
+		if err := s.read(ctx).Model(&proposalRow{}).Where("id IN ? AND (due_at IS NULL OR (state = 'approved' AND terms LIKE ?))", some, `%"caller":true%`).Pluck("id", &found).Error; err != nil {
 			return nil, unavailable(err)
 		}
 		done = append(done, found...)

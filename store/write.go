@@ -216,6 +216,7 @@ func (s *Store) commit(requests []*request) error {
 	case errors.Is(err, errNothingToCommit):
 	case errors.Is(err, errUncertain):
 		s.uncertain = true
+		s.logClean = false
 		return fail(requests, err)
 	case len(requests) == 1 && isEncodingFault(err):
 		requests[0].err = fmt.Errorf("encode a record: %w", err)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
-	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/aside"
@@ -67,15 +66,18 @@ func (a *api) holding(next http.Handler) http.Handler {
 func (a *api) release(h *hold, r *http.Request, report *bot.Report, err error) {
 	w := h.ResponseWriter
 	if err != nil { // no Retry-After, since the proposal was made
+		if r.Context().Err() == nil {
+			a.Log.Error("a wait failed", "proposal", h.id, "error", err)
+		}
 		_ = huma.WriteErr(a.huma, humago.NewContext(&huma.Operation{}, r, w), http.StatusServiceUnavailable,
-			fmt.Sprintf("Proposal %s is on record, but the store is away. Do not act without the gate, or propose it again; go on waiting at %s.", h.id, locationOf(h.id)))
+			fmt.Sprintf("Proposal %s is on record, but cannot be read just now. Do not act without the gate, or propose it again; go on waiting at %s.", h.id, locationOf(h.id)))
 		return
 	}
 	if report.Repeat = h.repeat; r.Method == http.MethodPost {
 		w.Header().Set("Location", locationOf(report.ID))
 	}
 	w.WriteHeader(h.status)
-	_ = json.MarshalWrite(w, wire(*report)) // the agent has gone
+	_ = a.huma.Marshal(w, "application/json", wire(*report)) // the agent has gone
 }
 
 func locationOf(id policy.ID) string { return "/v1/proposals/" + string(id) }

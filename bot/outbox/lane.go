@@ -13,6 +13,7 @@ type lane struct {
 	width       int
 	running     int
 	pausedUntil time.Time
+	failures    int // in a row
 
 	waiting int
 	turns   []policy.AgentName
@@ -51,14 +52,24 @@ func (l *lane) pop() *Task {
 	return t
 }
 
-func (l *lane) widen() { l.width = min(l.width+1, l.route.Width) }
+func (l *lane) widen() { l.width, l.failures = min(l.width+1, l.route.Width), 0 }
 
-// pause stops the lane, and gives the task that was turned away its place and its turn back.
-func (l *lane) pause(t *Task, until time.Time) {
-	l.width = 1
-	if until.After(l.pausedUntil) {
+// keepsFailing notes a failure, and reports whether a wary lane should slow down. Each job's own back-off
+// does not bound a backlog's calls, and Discord bans an address after 10,000 refused ones in ten minutes.
+func (l *lane) keepsFailing() bool {
+	l.failures++
+	return l.route.Wary && l.failures >= failuresThatSlow
+}
+
+// rest stops the lane, which then starts again with one job at a time.
+func (l *lane) rest(until time.Time) {
+	if l.width = 1; until.After(l.pausedUntil) {
 		l.pausedUntil = until
 	}
+}
+
+// putBack gives a task that was turned away its place and its turn back.
+func (l *lane) putBack(t *Task) {
 	l.turns = slices.Insert(slices.DeleteFunc(l.turns, func(agent policy.AgentName) bool { return agent == t.Agent }), 0, t.Agent)
 	l.queues[t.Agent] = slices.Insert(l.queues[t.Agent], 0, t)
 	l.waiting++

@@ -30,6 +30,9 @@ const (
 	// settle gives a call whose reply was lost the time to land, before anyone looks for its effect.
 	settle       = 2 * time.Second
 	longestRetry = 30 * time.Second
+	// After failuresThatSlow in a row, a wary lane makes one try in each failingPace until one succeeds.
+	failuresThatSlow = 20
+	failingPace      = time.Second
 	// heldRetry is how soon a held job notices that another replica has ended the pause.
 	heldRetry = 5 * time.Second
 	// snapshotBacklog is the queue length past which tasks wait without their proposal, to bound memory.
@@ -247,8 +250,8 @@ func (r *Runner) ended(ctx context.Context, t *Task, err error) {
 	case t.held:
 		r.schedule(t, heldRetry)
 	case paused:
-		l.pause(t, r.clock.Now().Add(pause.For))
-		r.clock.AfterFunc(pause.For, func() { r.locked(func() { r.pump(l) }) })
+		l.putBack(t)
+		r.rest(l, pause.For)
 	case ctx.Err() == nil:
 		delay := t.retry.NextBackOff()
 		if !t.Doubt.IsZero() {
@@ -256,9 +259,16 @@ func (r *Runner) ended(ctx context.Context, t *Task, err error) {
 			t.Doubt = r.clock.Now().Add(settle)
 		}
 		r.log.Warn("a job will be tried again", "job", t.Kind, "proposal", t.Proposal, "in", delay.Round(time.Second), "error", err)
-		r.schedule(t, delay)
+		if r.schedule(t, delay); l.keepsFailing() {
+			r.rest(l, failingPace)
+		}
 	}
 	r.pump(l)
+}
+
+func (r *Runner) rest(l *lane, pause time.Duration) {
+	l.rest(r.clock.Now().Add(pause))
+	r.clock.AfterFunc(pause, func() { r.locked(func() { r.pump(l) }) })
 }
 
 func (r *Runner) locked(work func()) {

@@ -3,6 +3,7 @@ package outbox_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
@@ -161,6 +162,25 @@ func TestAWaryLaneWidensWithSuccess(t *testing.T) {
 		r.expect(0, "a3")
 		r.end("a2", nil)
 		r.expect(0, "a4")
+	})
+}
+
+func TestAWaryLaneThatKeepsFailingMakesOneTryASecond(t *testing.T) {
+	storetest.EachInBubble(t, func(t *testing.T, db storetest.Database) {
+		r := newReplica(t, db).run()
+		for i := range 23 {
+			r.queue("wary", policy.ID(fmt.Sprint("a", i)))
+		}
+		for i := range 20 {
+			r.expect(0, fmt.Sprint("a", i))
+			r.end(fmt.Sprint("a", i), errDown)
+		}
+		r.expect(time.Second-1, "")
+		r.expect(1, "a20")
+		r.end("a20", nil)
+		if r.try("a21") == nil || r.try("a22") == nil {
+			t.Error("a success did not end the slow pace")
+		}
 	})
 }
 

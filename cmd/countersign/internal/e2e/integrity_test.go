@@ -31,6 +31,7 @@ func TestAnAlteredRecordNeverRuns(t *testing.T) {
 		"the resource":    `intent = replace(intent, 'order/A-1', 'order/B-2')`,
 		"a fact":          `intent = replace(intent, '"facts":{}', '"facts":{"consent":true}')`,
 		"its index":       `resource = 'order/B-2'`,
+		"its plan":        `terms = replace(terms, '"plan":{', '"plan":{"idempotent":true,')`,
 		"the whole":       `intent = 'garbage'`,
 		"what Ann signed": `progress = replace(progress, 'sha256:', 'sha256:0')`,
 	} {
@@ -54,6 +55,25 @@ func TestAnAlteredRecordNeverRuns(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnApprovalThatIsRemovedWhileItsCallIsQueuedRunsNothing(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		w.target.answerWith(w.target.hang)
+		w.propose(`{"action": "orders.lookup", "args": {"order": "A-1"}}`)
+		w.eventually("the executor is taken", func() bool { return len(w.target.received()) == 1 })
+		p, card := w.ask(support, refund(100))
+		w.approve(ann, card)
+		w.card(support, p.ID, "on its way")
+		w.eventually("its card's update is on record", func() bool {
+			stored, err := w.records().Proposal(w.Context(), policy.ID(p.ID))
+			return err == nil && !stored.Cards[0].Queued
+		})
+		w.db.Exec(w, `UPDATE proposals SET progress = replace(progress, '"decisions"', '"gone"')`)
+		w.target.release()
+		w.ends(p.ID, client.Revoked)
+		w.wantEffects(1)
+	}, withSettings("concurrency: 8", "concurrency: 1"))
 }
 
 func TestAnApprovalDoesNotCoverAnIntentThatWasReplacedAlongWithItsDigest(t *testing.T) {

@@ -118,7 +118,7 @@ var removals = []removal{
 		"TestNoCardIsLostOrDoubledBySlacksFaults/a_lost_reply/sqlite"},
 
 	{"G9", "hidden characters are spelt out",
-		"bot/card/visible.go", "writeRune(&out, r, hidden(r))", "writeRune(&out, r, false)",
+		"bot/card/visible.go", "case hidden(r):", "case false:",
 		"TestHostileTextStaysText/Slack_over_HTTP/sqlite"},
 	{"G9", "Discord's markup is escaped",
 		"adapters/discord/markdown.go", "inlineMarkup.ReplaceAllString(text, `\\$0`)", "text",

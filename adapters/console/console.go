@@ -95,10 +95,10 @@ func New(cfg Config) *Console {
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", c.signedIn(c.showQueue))
-	mux.Handle("GET /proposals/{id}", c.signedIn(c.showProposal))
-	mux.Handle("POST /proposals/{id}", posted(c.decide))
-	mux.Handle("GET /proposals/{id}/files/{name}", c.signedIn(c.download))
-	mux.Handle("GET /proposals/{id}/timeline", c.signedIn(c.showTimeline))
+	mux.Handle("GET /proposals/{id}", c.signedIn(c.withID(c.showProposal)))
+	mux.Handle("POST /proposals/{id}", posted(c.withID(c.decide)))
+	mux.Handle("GET /proposals/{id}/files/{name}", c.signedIn(c.withID(c.download)))
+	mux.Handle("GET /proposals/{id}/timeline", c.signedIn(c.withID(c.showTimeline)))
 	mux.Handle("GET /history", c.signedIn(c.showHistory))
 	mux.Handle("GET /reviews", c.signedIn(c.showReviews))
 	mux.Handle("GET /limits", c.signedIn(c.showLimits))
@@ -124,6 +124,18 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 type sessionHandler func(http.ResponseWriter, *http.Request, session)
+
+// withID lets through only a path whose {id} could be a proposal's.
+func (c *Console) withID(next func(http.ResponseWriter, *http.Request, session, policy.ID)) sessionHandler {
+	return func(w http.ResponseWriter, r *http.Request, s session) {
+		id, ok := policy.ParseID(r.PathValue("id"))
+		if !ok {
+			c.explain(w, r, notFound)
+			return
+		}
+		next(w, r, s, id)
+	}
+}
 
 // signedIn lets through only a visitor with a session.
 func (c *Console) signedIn(next sessionHandler) http.Handler {

@@ -11,12 +11,7 @@ import (
 )
 
 // decide hands a press of a button, or the submission of a form, to the gate.
-func (c *Console) decide(w http.ResponseWriter, r *http.Request, s session) {
-	id, ok := policy.ParseID(r.PathValue("id"))
-	if !ok {
-		c.explain(w, r, notFound)
-		return
-	}
+func (c *Console) decide(w http.ResponseWriter, r *http.Request, s session, id policy.ID) {
 	click := bot.Click{By: s.account(), Token: card.Token(r.PostForm.Get("token")), Values: entered(r.PostForm)}
 	if request, ok := click.Token.Parse(); !ok || request.Proposal != id {
 		c.explain(w, r, badForm)

@@ -11,12 +11,7 @@ import (
 )
 
 // download sends one of a card's files. An agent wrote it, so a browser must save it and never render it.
-func (c *Console) download(w http.ResponseWriter, r *http.Request, s session) {
-	id, ok := policy.ParseID(r.PathValue("id"))
-	if !ok {
-		c.explain(w, r, notFound)
-		return
-	}
+func (c *Console) download(w http.ResponseWriter, r *http.Request, s session, id policy.ID) {
 	shown, err := c.gate.Show(r.Context(), s.account(), id)
 	if err != nil {
 		c.explain(w, r, c.problemOf(r, err))

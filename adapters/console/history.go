@@ -96,12 +96,7 @@ func historyQuery(asked url.Values) (_ bot.HistoryQuery, fault string) {
 	return query, fault
 }
 
-func (c *Console) showTimeline(w http.ResponseWriter, r *http.Request, s session) {
-	id, ok := policy.ParseID(r.PathValue("id"))
-	if !ok {
-		c.explain(w, r, notFound)
-		return
-	}
+func (c *Console) showTimeline(w http.ResponseWriter, r *http.Request, s session, id policy.ID) {
 	timeline, err := c.gate.Timeline(r.Context(), s.account(), id)
 	timelineTemplate.show(c, w, r, "Timeline of "+string(id), timeline, err)
 }

@@ -31,12 +31,7 @@ func (v proposalView) wentWell() bool {
 
 func proposalPath(id policy.ID) string { return "/proposals/" + string(id) }
 
-func (c *Console) showProposal(w http.ResponseWriter, r *http.Request, s session) {
-	id, ok := policy.ParseID(r.PathValue("id"))
-	if !ok {
-		c.explain(w, r, notFound)
-		return
-	}
+func (c *Console) showProposal(w http.ResponseWriter, r *http.Request, s session, id policy.ID) {
 	var view proposalView
 	if receipt := c.sessions.takeReceipt(w, r, s, id); receipt != "" {
 		view.Answer = bot.Answer{Kind: bot.Recorded, Text: receipt}

@@ -8,7 +8,7 @@ type part struct {
 	measure     func(ctx context.Context, opts options, dir string) (string, error)
 }
 
-const scalePackage = "./cmd/countersign/internal/scale"
+const scalePackage = "./cmd/countersign/tests/scale"
 
 var allParts = []part{
 	{"lifecycle", "Lifecycles", measureLifecycles},

@@ -8,8 +8,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/policytool"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
-	"github.com/countersign-bot/countersign/cmd/countersign/internal/trial"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -23,7 +23,7 @@ func policyTestCommand() *cobra.Command {
 	}
 	policyPath, out := policyFlag(command), outputFlag(command)
 	command.RunE = func(_ *cobra.Command, paths []string) error {
-		var results trial.Results
+		var results policytool.Results
 		for _, path := range paths {
 			suite, rules, err := loadCases(path, *policyPath)
 			if err != nil {
@@ -62,7 +62,7 @@ func policyExplainCommand() *cobra.Command {
 				return nil, err
 			}
 			p, err := archive.Proposal(command.Context(), policy.ID(*id))
-			return trial.Explain(p, current), err
+			return policytool.Explain(p, current), err
 		}))
 	}
 	return command
@@ -88,10 +88,10 @@ func policyFlag(command *cobra.Command) *string {
 	return command.Flags().String("policy", "", "the policy `file`, instead of the one that the cases name")
 }
 
-func loadCases(path, policyPath string) (trial.Suite, *policy.Policy, error) {
-	suite, err := trial.Load(path)
+func loadCases(path, policyPath string) (policytool.Suite, *policy.Policy, error) {
+	suite, err := policytool.Load(path)
 	if err != nil {
-		return trial.Suite{}, nil, err
+		return policytool.Suite{}, nil, err
 	}
 	rules, err := settings.ReadPolicy(cmp.Or(policyPath, suite.Policy), nil)
 	return suite, rules, err

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/policytool"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
-	"github.com/countersign-bot/countersign/cmd/countersign/internal/trial"
 	"github.com/countersign-bot/countersign/store"
 )
 
@@ -29,7 +29,7 @@ func policyReplayCommand() *cobra.Command {
 			if err != nil {
 				return nil, err
 			}
-			return trial.Replay(archive.Proposals(command.Context()), candidate)
+			return policytool.Replay(archive.Proposals(command.Context()), candidate)
 		}))
 	}
 	return command
@@ -49,7 +49,7 @@ func policyShadowCommand() *cobra.Command {
 			if err != nil {
 				return nil, err
 			}
-			return trial.Shadows(archive.Proposals(command.Context()), current)
+			return policytool.Shadows(archive.Proposals(command.Context()), current)
 		}))
 	}
 	return command

@@ -1,4 +1,4 @@
-package trial_test
+package policytool_test
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/internal/trial"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/policytool"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -43,7 +43,7 @@ func parse(t *testing.T, text string) *policy.Policy {
 	return rules
 }
 
-func stored(t *testing.T, history []payment) trial.Proposals {
+func stored(t *testing.T, history []payment) policytool.Proposals {
 	rules := parse(t, payments)
 	return func(yield func(store.Proposal, error) bool) {
 		for i, each := range history {
@@ -94,7 +94,7 @@ func TestReplayBuildsTheCandidatesOwnHistory(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			report, err := trial.Replay(stored(t, test.history), parse(t, payments+test.candidate))
+			report, err := policytool.Replay(stored(t, test.history), parse(t, payments+test.candidate))
 			if err != nil || report.Replayed != len(test.history) {
 				t.Fatalf("got %+v, %v", report, err)
 			}
@@ -123,7 +123,7 @@ func TestReplayFindsLoosenings(t *testing.T) {
 			}
 		}},
 	} {
-		report, err := trial.Replay(func(yield func(store.Proposal, error) bool) {
+		report, err := policytool.Replay(func(yield func(store.Proposal, error) bool) {
 			stored(t, []payment{{0, 1, store.Superseded}, {1, 2, store.Executed}})(func(p store.Proposal, err error) bool {
 				test.alter(&p)
 				return yield(p, err)
@@ -141,7 +141,7 @@ func TestExplainKeepsTheStoredSecrets(t *testing.T) {
 			t.Fatal(err)
 		}
 		p.Wording.Secrets, p.Wording.Summary, p.Verdict.Reasons[0].Text = policy.Secrets{"cents"}, "Pay 4711", "It is 4711."
-		if got := trial.Explain(p, parse(t, payments)); strings.Contains(got.Summary+got.Verdict.Explain(), "4711") {
+		if got := policytool.Explain(p, parse(t, payments)); strings.Contains(got.Summary+got.Verdict.Explain(), "4711") {
 			t.Errorf("got %+v", got)
 		}
 	}

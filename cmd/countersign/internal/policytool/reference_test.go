@@ -1,4 +1,4 @@
-package trial_test
+package policytool_test
 
 import (
 	"os"
@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/policytool"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
-	"github.com/countersign-bot/countersign/cmd/countersign/internal/trial"
 )
 
 func TestTheReferenceFilesLoadUnchangedAndPassTheirCases(t *testing.T) {
@@ -27,11 +27,11 @@ func TestTheReferenceFilesLoadUnchangedAndPassTheirCases(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	suite, err := trial.Load(filepath.Join("testdata", "reference.yaml"))
+	suite, err := policytool.Load(filepath.Join("testdata", "reference.yaml"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	var results trial.Results
+	var results policytool.Results
 	if results.Run(suite, rules); results.Failed > 0 {
 		var out strings.Builder
 		_ = results.WriteText(&out)

@@ -1,5 +1,5 @@
 // Package guards tests the tests: it removes each guard of docs/guarantees.md in turn, and requires that
 // the test which stands for it fails. That takes a build for each, so it runs only on request:
 //
-//	go test ./cmd/countersign/internal/guards -remove -v -timeout 30m
+//	go test ./cmd/countersign/tests/guards -remove -v -timeout 30m
 package guards

@@ -1,6 +1,6 @@
-// Package trial shows what a policy would do before it governs anything. It puts written cases and stored
+// Package policytool shows what a policy would do before it governs anything. It puts written cases and stored
 // proposals to the evaluator that the server uses, and causes no effect.
-package trial
+package policytool
 
 import (
 	"maps"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/measure"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/audit"
-	"github.com/countersign-bot/countersign/cmd/countersign/internal/trial"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/policytool"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 	"github.com/countersign-bot/countersign/store/storetest"
@@ -86,7 +86,7 @@ func BenchmarkArchive(b *testing.B) {
 			return err
 		}},
 		{"policy replay", func(a archive) error {
-			_, err := trial.Replay(a.Proposals(ctx), a.rules)
+			_, err := policytool.Replay(a.Proposals(ctx), a.rules)
 			return err
 		}},
 	}

@@ -2,33 +2,36 @@ package bot
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
 
 // Message tells a model whether the action ran, why not, and whether to wait, change the request or stop.
 func (r Report) Message() string {
-	message := strings.TrimSpace(card.Outcome(r.Proposal) + " " + r.advice())
-	if r.State != store.Denied {
-		message = strings.TrimSpace(message + " " + r.Verdict.Usage())
-	}
 	if r.Erased() {
 		return card.Outcome(r.Proposal) + " Its args and result have been erased."
 	}
-	for _, amendment := range slices.Backward(r.Amendments) {
-		message = fmt.Sprintf("%s edited %s, so args differs from what you sent. %s", card.Brief(amendment.By.Name), card.EditedNames(amendment), message)
-	}
-	if before := r.Precedent; r.Twin != "" && (r.Verdict.Cites(policy.RanBefore) || r.State == store.Denied) {
-		message = fmt.Sprintf("The same request was made before, as %s, and was %s when this one came. %s", before.ID, before.State, message)
-	}
+	var sentences []string
 	if r.Repeat {
-		return "This repeats an earlier proposal, so no new one was made. " + message
+		sentences = append(sentences, "This repeats an earlier proposal, so no new one was made.")
 	}
-	return message
+	if r.Twin != "" && (r.Verdict.Cites(policy.RanBefore) || r.State == store.Denied) {
+		sentences = append(sentences, fmt.Sprintf("The same request was made before, as %s, and was %s when this one came.",
+			r.Precedent.ID, r.Precedent.State))
+	}
+	for _, amendment := range r.Amendments {
+		sentences = append(sentences, fmt.Sprintf("%s edited %s, so args differs from what you sent.",
+			card.Brief(amendment.By.Name), card.EditedNames(amendment)))
+	}
+	sentences = append(sentences, card.Outcome(r.Proposal), r.advice())
+	if r.State != store.Denied {
+		sentences = append(sentences, r.Verdict.Usage())
+	}
+	return strings.TrimSpace(strings.Join(sentences, " "))
 }
 
 const (
@@ -57,10 +60,11 @@ func (r Report) advice() string {
 		if len(r.Result) == 0 {
 			return "Find out why before you propose it again."
 		}
-		return "See result for the executor's answer, and mend the request before you propose it again."
+		return "See result for the executor's answer, and fix the request before you propose it again."
 	case store.Rejected:
 		if comment := r.Decisions[len(r.Decisions)-1].Comment; comment != "" {
-			return fmt.Sprintf("The reviewer wrote: %q. Do not send it again unchanged: follow that, or stop and tell the user.", comment)
+			return fmt.Sprintf("The reviewer wrote: %q. ", comment) +
+				"Do not send it again unchanged: follow that, or stop and tell the user."
 		}
 		return "Do not send it again unchanged. " + stopAndTell
 	case store.Denied:
@@ -75,8 +79,9 @@ func (r Report) advice() string {
 }
 
 func (r Report) adviceWhilePending() string {
-	advice := fmt.Sprintf("It has not run: %s must approve it by %s. Wait for it; do not propose it again or do it another way.",
-		policy.DescribeSeats(card.OpenSeats(r.Proposal)), card.Timestamp(r.ExpiresAt))
+	advice := fmt.Sprintf("It has not run: %s must approve it by %s. "+
+		"Wait for it; do not propose it again or do it another way.",
+		policy.DescribeSeats(lifecycle.OpenSeats(r.Proposal)), card.Timestamp(r.ExpiresAt))
 	if stage, _ := r.Delivery(); stage == Failing {
 		advice += " Its card could not be delivered yet; tell your operator."
 	}
@@ -99,14 +104,18 @@ func (r Report) adviceOnceApproved() string {
 func adviceOnDenial(verdict policy.Verdict) string {
 	switch verdict.Reasons[0].Cause {
 	case policy.Paused:
-		return "Stop, and tell the user. Do not do it another way; it can be proposed again after the pause, under a new Idempotency-Key if it had one."
+		return "Stop, and tell the user. Do not do it another way; " +
+			"it can be proposed again after the pause, under a new Idempotency-Key if it had one."
 	case policy.FactUnreadable, policy.FactsKeepChanging:
-		return "Check the names in the request. If they are right, wait a minute and propose it once more; do not do it another way."
+		return "Check the names in the request. " +
+			"If they are right, wait a minute and propose it once more; do not do it another way."
 	case policy.OverLimit:
-		return "Do not split it or do it another way. Stop, and tell the user; the limit frees up as time passes and waiting proposals end."
+		return "Do not split it or do it another way. Stop, and tell the user; " +
+			"the limit frees up as time passes and waiting proposals end."
 	case policy.UnknownAction:
 		return "Change the request to one of the actions that you are offered, or stop and tell the user."
-	case policy.RuleFired, policy.ExpressionFailed, policy.CoolingDown, policy.TooLarge, policy.NoLongerValid, policy.AmbiguousOwner:
+	case policy.RuleFired, policy.ExpressionFailed, policy.CoolingDown,
+		policy.TooLarge, policy.NoLongerValid, policy.AmbiguousOwner:
 		return changeOrStop
 	default:
 		return "No change to the request will help. " + stopAndTell

@@ -56,9 +56,6 @@ var (
 	ErrMessageGone = errors.New("the message was deleted")
 )
 
-// turnedDown reports whether the platform refused a call, and will again until an operator acts.
-func turnedDown(err error) bool { return errors.Is(err, ErrRefused) && !errors.Is(err, ErrUnreachable) }
-
 // ThrottledError means that the platform turned a call down and asked for a pause.
 type ThrottledError struct{ RetryAfter time.Duration }
 

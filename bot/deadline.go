@@ -18,11 +18,11 @@ func DeadlineIn(clock clockwork.Clock, d time.Duration) Deadline {
 }
 
 // Passed reports whether the time is up.
-func (d Deadline) Passed() bool { return d.clock != nil && d.left() <= 0 }
+func (d Deadline) Passed() bool { return d.clock != nil && d.Left() <= 0 }
 
-// left goes by whichever clock has run further. The monotonic one stands still while a machine is suspended,
-// and the wall clock can be set back.
-func (d Deadline) left() time.Duration {
+// Left returns the time that remains, by whichever clock has run further. The monotonic one stands still while a
+// machine is suspended, and the wall clock can be set back.
+func (d Deadline) Left() time.Duration {
 	now := d.clock.Now()
 	return min(d.at.Sub(now), d.at.Round(0).Sub(now.Round(0)))
 }

@@ -59,7 +59,4 @@ type Response struct {
 	Credentials policy.Scrubber
 	// RetryAfter is how long the executor asked to be left alone.
 	RetryAfter time.Duration
-
-	// masks explain those in the body, once it is masked.
-	masks policy.Masks
 }

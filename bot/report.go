@@ -1,11 +1,10 @@
 package bot
 
 import (
-	"context"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -23,17 +22,13 @@ type Report struct {
 	Repeat bool
 }
 
-// reportOn is report in the agent's share of the processor, since it reads and masks the arguments.
-func (c *core) reportOn(ctx context.Context, p store.Proposal) (report Report, err error) {
-	err = c.computeOn(ctx, p, func() { report = c.report(p) })
-	return report, err
-}
-
-func (c *core) report(p store.Proposal) Report {
-	p = c.cards.Redact(p)
-	r := Report{Proposal: p, Args: jsontext.Value("null"), URL: c.cards.Link(p.ID), Trace: c.cards.Trace(p)}
+// NewReport masks a proposal for its agent.
+func NewReport(cards card.Builder, p store.Proposal) Report {
+	p = cards.Redact(p)
+	r := Report{Proposal: p, Args: jsontext.Value("null"), URL: cards.Link(p.ID), Trace: cards.Trace(p)}
 	if intent, err := p.Thaw(); err == nil {
-		r.Args, r.PolicyVersion = p.Wording.Secrets.Mask(intent.Args), intent.Version
+		r.Args = p.Wording.Secrets.Mask(intent.Args)
+		r.PolicyVersion = intent.Version
 	}
 	if p.Verdict.Cites(policy.NotKept) {
 		r.Args = jsontext.Value("null")
@@ -45,7 +40,7 @@ func (c *core) report(p store.Proposal) Report {
 // Seats returns how many of the review's seats are filled, and how many there are.
 func (r Report) Seats() (have, need int) {
 	need = len(r.Verdict.Seats)
-	return need - len(card.OpenSeats(r.Proposal)), need
+	return need - len(lifecycle.OpenSeats(r.Proposal)), need
 }
 
 // Delivery is how far a proposal's cards have got.

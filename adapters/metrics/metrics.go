@@ -20,7 +20,7 @@ const readTimeout = 5 * time.Second
 
 // Config is what the metrics are read from.
 type Config struct {
-	Measures *bot.Measures
+	Measures bot.Measures
 	Ready    func(context.Context) bool
 	Log      *slog.Logger
 }

@@ -24,7 +24,7 @@ func holdFor(ctx context.Context, id policy.ID, patience time.Duration, repeat b
 	callOf(ctx).wait = &wait{id: id, patience: patience, repeat: repeat}
 }
 
-// Begin implements [bot.Turn], so that waits that end together read their proposals a few at a time.
+// Begin implements [bot.ReadSlot], so that waits that end together read their proposals a few at a time.
 func (c *call) Begin(ctx context.Context) error {
 	if refused := c.awaitTurn(ctx, c.share.reading, 1); refused != nil {
 		return refused
@@ -32,7 +32,7 @@ func (c *call) Begin(ctx context.Context) error {
 	return nil
 }
 
-// End implements [bot.Turn].
+// End implements [bot.ReadSlot].
 func (c *call) End() { c.endTurn() }
 
 // release answers a wait. Its large frame must not be on the stack while the agent waits.

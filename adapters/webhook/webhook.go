@@ -20,7 +20,7 @@ import (
 
 // Config is what the API needs.
 type Config struct {
-	Agents *bot.Agents
+	Agents bot.Agents
 	// Tokens returns each agent's tokens as they are now.
 	Tokens map[policy.AgentName]func() []string
 	// Rates are the agents' proposals a second, from which their budgets of bytes follow.

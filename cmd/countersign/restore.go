@@ -9,8 +9,8 @@ import (
 	"github.com/jonboulle/clockwork"
 	"github.com/spf13/cobra"
 
-	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/recovery"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/restore"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
 )
@@ -40,7 +40,7 @@ func restoreCommand() *cobra.Command {
 	return command
 }
 
-type restoration bot.Restoration
+type restoration recovery.Restoration
 
 func (r restoration) WriteText(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)

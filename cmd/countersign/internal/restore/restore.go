@@ -10,7 +10,8 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/gate"
+	"github.com/countersign-bot/countersign/bot/recovery"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -32,27 +33,27 @@ var errNotACopy = errors.New("the database is not known to be a copy, so nothing
 	"if it came from a snapshot or a point-in-time recovery, add --snapshot")
 
 // Run ends whatever was open in the backup, and only then lets servers use it.
-func Run(ctx context.Context, o Options) (_ bot.Restoration, err error) {
+func Run(ctx context.Context, o Options) (_ recovery.Restoration, err error) {
 	rules, err := o.Settings.LoadPolicy()
 	if err != nil {
-		return bot.Restoration{}, err
+		return recovery.Restoration{}, err
 	}
 	if err := o.putInPlace(ctx); err != nil {
-		return bot.Restoration{}, err
+		return recovery.Restoration{}, err
 	}
 	db, err := store.OpenToRestore(ctx, o.Settings.Database)
 	if err != nil {
-		return bot.Restoration{}, err
+		return recovery.Restoration{}, err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	if err := o.requireCopy(ctx, db); err != nil {
-		return bot.Restoration{}, err
+		return recovery.Restoration{}, err
 	}
 	unreadable, err := o.useKeys(ctx, db)
 	if err != nil {
-		return bot.Restoration{}, fmt.Errorf("%w\nthe copy is in place, so run `countersign restore` again with no file", o.Settings.ExplainKeyFault(err))
+		return recovery.Restoration{}, fmt.Errorf("%w\nthe copy is in place, so run `countersign restore` again with no file", o.Settings.ExplainKeyFault(err))
 	}
-	done, err := bot.Restore(ctx, bot.Config{Policy: rules, Store: db, Clock: o.Clock, Log: slog.New(slog.DiscardHandler)}, unreadable)
+	done, err := gate.Restore(ctx, gate.Config{Policy: rules, Store: db, Clock: o.Clock, Log: slog.New(slog.DiscardHandler)}, unreadable)
 	if err != nil {
 		return done, fmt.Errorf("%w\nto finish, run `countersign restore` with no file", err)
 	}

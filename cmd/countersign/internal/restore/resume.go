@@ -7,7 +7,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/gate"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -32,5 +32,5 @@ func Resume(ctx context.Context, loaded *settings.Settings, clock clockwork.Cloc
 		return "", loaded.ExplainKeyFault(err)
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	return bot.Resume(ctx, bot.Config{Policy: rules, Store: db, Clock: clock, Log: slog.New(slog.DiscardHandler)}, scope)
+	return gate.Resume(ctx, gate.Config{Policy: rules, Store: db, Clock: clock, Log: slog.New(slog.DiscardHandler)}, scope)
 }

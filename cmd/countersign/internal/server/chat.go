@@ -50,9 +50,9 @@ func (c Config) newDiscord(section *settings.Discord) *discord.Adapter {
 func (s *Server) connectSlack(section *settings.Slack) bot.Chat {
 	adapter := s.config.newSlack(section)
 	if section.SigningSecret != nil {
-		s.Mux.Handle("POST /slack", adapter.Handler(s.gate.Reviews))
+		s.Mux.Handle("POST /slack", adapter.Handler(s.gate.People))
 	}
-	run := func(ctx context.Context) error { return adapter.Run(ctx, s.gate.Reviews) }
+	run := func(ctx context.Context) error { return adapter.Run(ctx, s.gate.People) }
 	s.links = append(s.links, link{policy.Slack, run, adapter.Ready})
 	return adapter
 }
@@ -60,9 +60,9 @@ func (s *Server) connectSlack(section *settings.Slack) bot.Chat {
 func (s *Server) connectDiscord(section *settings.Discord) bot.Chat {
 	adapter := s.config.newDiscord(section)
 	if section.PublicKey != nil {
-		s.Mux.Handle("POST /discord", adapter.Handler(s.gate.Reviews))
+		s.Mux.Handle("POST /discord", adapter.Handler(s.gate.People))
 	}
-	run := func(ctx context.Context) error { return adapter.Run(ctx, s.gate.Reviews) }
+	run := func(ctx context.Context) error { return adapter.Run(ctx, s.gate.People) }
 	s.links = append(s.links, link{policy.Discord, run, adapter.Ready})
 	return adapter
 }

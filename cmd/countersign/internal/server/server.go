@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/mcp"
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/gate"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/lobby"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/policyfile"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
@@ -52,7 +53,7 @@ type Server struct {
 	config    Config
 	store     *store.Store
 	unlock    func() error
-	gate      *bot.Gate
+	gate      *gate.Gate
 	links     []link
 	upstreams []*mcp.Upstream
 
@@ -93,7 +94,7 @@ func New(ctx context.Context, config Config) (_ *Server, err error) {
 		rates[name], tokens[name] = agent.Rate, agent.Tokens
 	}
 	chats := map[policy.Platform]bot.Chat{}
-	s.gate = bot.New(bot.Config{
+	s.gate = gate.New(gate.Config{
 		Policy: rules, Store: db, Chats: chats, Executors: s.executors(), Callbacks: s.callbacks(), Rates: rates,
 		Sweep: config.Settings.Sweep, Retention: config.Settings.Retention, PublicURL: config.Settings.Public(), ConsoleURL: config.Settings.Console(),
 		Clock: config.Clock, Log: config.Log,
@@ -116,7 +117,7 @@ func New(ctx context.Context, config Config) (_ *Server, err error) {
 		Admitted: lobby.Admit, Clock: config.Clock, Log: config.Log,
 	})
 	s.Console = console.New(console.Config{
-		Gate: s.gate.Reviews, Clock: config.Clock, Log: config.Log, PublicURL: config.Settings.Public(),
+		Gate: s.gate.People, Clock: config.Clock, Log: config.Log, PublicURL: config.Settings.Public(),
 		SessionKey: sessionKey, Issuer: config.Issuer(), Links: config.ConsoleLinks, SignInURL: config.SignInURL,
 	})
 	s.Mux.Handle("/v1/", api)

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/sweep"
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
@@ -121,7 +121,7 @@ type Schedule struct{ cron.Schedule }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (s *Schedule) UnmarshalText(text []byte) (err error) {
-	s.Schedule, err = bot.ParseSchedule(string(text))
+	s.Schedule, err = sweep.ParseSchedule(string(text))
 	return err
 }
 

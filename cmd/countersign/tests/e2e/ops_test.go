@@ -13,7 +13,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/recovery"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/restore"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
 	"github.com/countersign-bot/countersign/store"
@@ -58,7 +58,7 @@ func (w *world) opsRun(program string, args ...string) {
 	}
 }
 
-func (w *world) opsRestore(options restore.Options) (bot.Restoration, error) {
+func (w *world) opsRestore(options restore.Options) (recovery.Restoration, error) {
 	w.Helper()
 	loaded, err := settings.Load(w.writeFiles())
 	w.must(err)

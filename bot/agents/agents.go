@@ -1,0 +1,81 @@
+// Package agents serves the agents' side of the gate: propose, look up, wait, withdraw, claim and report.
+package agents
+
+import (
+	"context"
+
+	"github.com/jonboulle/clockwork"
+	"golang.org/x/time/rate"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/internal/engine"
+	"github.com/countersign-bot/countersign/bot/internal/reservation"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Config is what a [Service] works with.
+type Config struct {
+	Policies *engine.Policies
+	Store    *store.Store
+	CPU      *engine.CPU
+	Clock    clockwork.Clock
+	// Rates holds the proposals a second that each agent may make.
+	Rates map[policy.AgentName]int
+}
+
+// Service implements [bot.Agents].
+type Service struct {
+	policies *engine.Policies
+	store    *store.Store
+	cpu      *engine.CPU
+	clock    clockwork.Clock
+	checker  reservation.Checker
+	limiters map[policy.AgentName]*rate.Limiter
+	waiters  *waiters
+}
+
+// New returns a service. It must be told of each commit, and be run.
+func New(config Config) *Service {
+	s := &Service{
+		policies: config.Policies,
+		store:    config.Store,
+		cpu:      config.CPU,
+		clock:    config.Clock,
+		checker:  reservation.Checker{Store: config.Store, CPU: config.CPU},
+		limiters: map[policy.AgentName]*rate.Limiter{},
+		waiters:  newWaiters(config.Store, config.Clock),
+	}
+	for agent, perSecond := range config.Rates {
+		s.limiters[agent] = rate.NewLimiter(rate.Limit(perSecond), perSecond)
+	}
+	return s
+}
+
+// Committed wakes the waits that a commit has ended.
+func (s *Service) Committed(commit store.Commit) { s.waiters.committed(commit) }
+
+// Run wakes the waits that other replicas end. When ctx ends, every wait returns.
+func (s *Service) Run(ctx context.Context) { s.waiters.run(ctx) }
+
+// checkRate counts one request against the agent's rate.
+func (s *Service) checkRate(agent policy.AgentName) error {
+	if limiter := s.limiters[agent]; limiter != nil && !limiter.AllowN(s.clock.Now(), 1) {
+		return &bot.RateError{PerSecond: limiter.Burst()}
+	}
+	return nil
+}
+
+// update is for a decision that does not use the policy, and so can be made again as it is.
+func (s *Service) update(ctx context.Context, id policy.ID, decide func(*engine.Tx)) (store.Proposal, error) {
+	return engine.Under(s.policies, func(snap *engine.Snapshot) (store.Proposal, error) {
+		return snap.Records.Update(ctx, id, decide)
+	})
+}
+
+// report runs in the agent's share of the processor, since it reads and masks the arguments.
+func (s *Service) report(ctx context.Context, p store.Proposal) (report bot.Report, err error) {
+	cards := s.policies.Current().Cards
+	err = s.cpu.RunOn(ctx, p, func() { report = bot.NewReport(cards, p) })
+	return report, err
+}

@@ -1,0 +1,152 @@
+package agents
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/internal/engine"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+var errKeyReused = policy.Invalid("Idempotency-Key", "was already used for a different request")
+
+// intake is a submission after all the work that needs no transaction.
+type intake struct {
+	snap      *engine.Snapshot
+	candidate *engine.Candidate // nil after a fault
+	// keyed finds an earlier request under the same idempotency key.
+	keyed store.Repeat
+	idle  idleness
+	// fault is returned by the transaction, since a repeat gets its first answer even if it would now be refused.
+	fault error
+	// full is set by decide, which then commits at most an alert.
+	full *bot.QueueFullError
+}
+
+func (s *Service) newIntake(ctx context.Context, snap *engine.Snapshot, submission bot.Submission) *intake {
+	in := &intake{snap: snap}
+	if submission.Key != "" {
+		in.fault = s.cpu.Run(ctx, submission.Agent, func() { in.keyed = keyedRepeat(submission) })
+	}
+	if in.fault == nil {
+		in.fault = s.prepare(ctx, in, submission)
+	}
+	return in
+}
+
+func keyedRepeat(s bot.Submission) store.Repeat {
+	args, _ := policy.Canonicalize(s.Args) // what is not JSON is refused later
+	return store.Repeat{
+		Key:     store.IdempotencyKey(s.Agent, s.Key),
+		Content: store.Fingerprint(s.Action, args, s.OnBehalfOf, s.Claims),
+	}
+}
+
+func (s *Service) prepare(ctx context.Context, in *intake, submission bot.Submission) error {
+	snap := in.snap
+	requester, err := snap.Directory.Requester(ctx, submission.Agent, submission.OnBehalfOf)
+	if err != nil {
+		return err
+	}
+	draft, err := snap.Drafter.Draft(ctx, policy.Request{
+		ID: policy.NewID(), Agent: submission.Agent, Action: submission.Action, Args: submission.Args,
+		OnBehalfOf: requester, Session: submission.Claims.Session,
+	})
+	if err != nil {
+		return err
+	}
+	if in.idle, err = s.readIdleness(ctx, draft, submission.Claims.Session); err != nil {
+		return err
+	}
+
+	now := snap.Now()
+	terms := store.Terms{
+		ExpiresAt: now.Add(draft.Lifetime), Claims: submission.Claims, UntilReceived: submission.UntilReceived,
+	}
+	situation := policy.Situation{History: policy.History{Idle: in.idle.at(now)}}
+	candidate, err := snap.Admission.NewCandidate(ctx, draft, terms, situation)
+	if err != nil {
+		return err
+	}
+	in.candidate = candidate
+	return nil
+}
+
+func (in *intake) needs() (needs store.Needs) {
+	if c := in.candidate; c != nil {
+		p := c.Proposal
+		needs = store.Needs{
+			Proposals: []policy.ID{p.ID},
+			Repeats:   []store.RepeatKey{c.RequestKey, engine.CooldownKey(p)},
+			Resources: []string{p.Resource},
+			Tallies:   append(queueKeys(p.Agent, c.Expected), c.UsageKeys(p.CreatedAt)...),
+		}
+	}
+	if in.keyed.Key != "" {
+		needs.Repeats = append(needs.Repeats, in.keyed.Key)
+	}
+	if in.idle.key != "" {
+		needs.Tallies = append(needs.Tallies, in.idle.key)
+	}
+	return needs
+}
+
+// decide returns the transaction of the new proposal, or that of the earlier one which answers the request.
+func (in *intake) decide(view *store.View) *engine.Tx {
+	in.full = nil
+	if earlier := in.underSameKey(view); earlier != nil {
+		return earlier
+	}
+	if in.fault != nil {
+		return &engine.Tx{Err: in.fault}
+	}
+
+	c := in.candidate
+	tx := c.Begin(view, in.snap.Now())
+	joined, situation := c.CheckRepeat(tx, in.keyed.Key != "")
+	if joined != nil {
+		return joined
+	}
+
+	in.idle.check(tx, &c.Judgement)
+	verdict := c.JudgeNew(tx, situation)
+	if !c.PreparedFor(tx, verdict) {
+		return tx
+	}
+	if verdict.Outcome == policy.Review && !c.Readable {
+		return &engine.Tx{Err: bot.ErrTooLarge}
+	}
+	if in.full = checkQueues(in.snap, tx, verdict); in.full != nil {
+		return tx
+	}
+	c.Admit(tx, verdict)
+
+	in.idle.reset(tx)
+	if in.keyed.Key != "" {
+		keyed := in.keyed
+		keyed.Proposal = tx.ID
+		tx.Change.Repeats = append(tx.Change.Repeats, keyed)
+	}
+	tx.Change.Repeats = append(tx.Change.Repeats, store.Repeat{Key: c.RequestKey, Proposal: tx.ID})
+	return tx
+}
+
+// underSameKey returns the newest successor of the proposal that has the agent's key, or nil if there is none.
+func (in *intake) underSameKey(view *store.View) *engine.Tx {
+	if in.keyed.Key == "" {
+		return nil
+	}
+	id, err := view.Repeated(in.keyed.Key)
+	if err != nil {
+		return &engine.Tx{Err: err}
+	}
+	if id == "" {
+		return nil
+	}
+	if same, err := view.HasContent(in.keyed.Key, in.keyed.Content); !same {
+		return &engine.Tx{Err: cmp.Or(err, errKeyReused)}
+	}
+	return in.snap.Records.BeginNewest(view, id)
+}

@@ -1,0 +1,57 @@
+package agents
+
+import (
+	"fmt"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/command"
+	"github.com/countersign-bot/countersign/bot/internal/engine"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// floodKey is set from a flood's one alert until its queue has half drained.
+func floodKey(agent policy.AgentName, group policy.GroupName) store.TallyKey {
+	return store.NewTallyKey("flooding", string(agent), string(group))
+}
+
+func queueKeys(agent policy.AgentName, verdict policy.Verdict) (keys []store.TallyKey) {
+	for _, group := range verdict.Groups() {
+		keys = append(keys, lifecycle.WaitingKey(agent, group), floodKey(agent, group))
+	}
+	return keys
+}
+
+// checkQueues finds a group whose queue is full, and alerts it the first time.
+func checkQueues(snap *engine.Snapshot, tx *engine.Tx, verdict policy.Verdict) *bot.QueueFullError {
+	for _, group := range verdict.Groups() {
+		limit := snap.Policy.QueueLimit(group)
+		waiting := tx.Tally(lifecycle.WaitingKey(tx.Agent, group))
+		flood := floodKey(tx.Agent, group)
+		flooding := tx.Tally(flood)
+		if waiting < limit {
+			if flooding > 0 && waiting <= limit/2 {
+				tx.Count(flood, -flooding)
+			}
+			continue
+		}
+		if flooding == 0 {
+			tx.Count(flood, 1)
+			tx.Add(floodAlert(snap, tx.Agent, group, waiting))
+		}
+		return &bot.QueueFullError{Group: group, Limit: limit}
+	}
+	return nil
+}
+
+func floodAlert(snap *engine.Snapshot, agent policy.AgentName, group policy.GroupName, waiting int) store.Change {
+	entry := store.Entry{Event: store.EventQueueFull, Agent: agent, Groups: []policy.GroupName{group}}
+	notice := store.Notice{
+		Title: fmt.Sprintf("%s has filled the queue of %s", agent, group),
+		Text: fmt.Sprintf("It has %d proposals waiting, and more are refused. To clear them, type: %s. "+
+			"To stop it, a commander or oversight can type: %s",
+			waiting, command.Line(command.RejectAll, string(agent), "CODE"), command.Line(command.Pause, string(agent))),
+	}
+	return snap.Alerts.Announce(entry, notice, snap.Policy.Channels(group, snap.Policy.Oversight))
+}

@@ -1,0 +1,47 @@
+package agents
+
+import (
+	"context"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/aside"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Wait implements [bot.Agents].
+func (s *Service) Wait(
+	ctx context.Context, agent policy.AgentName, id policy.ID, patience time.Duration, slot bot.ReadSlot,
+) (report *bot.Report, err error) {
+	deadline := s.clock.Now().Add(patience)
+	for report == nil && err == nil {
+		if err := slot.Begin(ctx); err != nil {
+			return nil, err
+		}
+		done, stop := s.waiters.watch(id) // before reading, so that no change falls in between
+		var sleep time.Duration
+		aside.Run(func() {
+			var p store.Proposal
+			p, err = s.loadOwn(ctx, agent, id)
+			switch {
+			case err != nil:
+			case p.SupersededBy != "":
+				id = p.SupersededBy
+			case p.Ready() || !s.clock.Now().Before(deadline) || s.waiters.closing():
+				report = new(bot.Report)
+				*report, err = s.report(ctx, p)
+			default:
+				sleep = min(s.clock.Until(deadline), s.clock.Until(p.DueAt))
+			}
+		})
+		if report == nil {
+			slot.End()
+		}
+		if sleep > 0 {
+			err = s.waiters.sleep(ctx, done, sleep)
+		}
+		stop()
+	}
+	return report, err
+}

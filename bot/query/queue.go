@@ -1,0 +1,82 @@
+package query
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/internal/engine"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+const (
+	queuePage   = 50
+	recentCards = 15
+)
+
+// Queue returns what the viewer's groups own or must decide, from the cursor on.
+func (r *Reader) Queue(ctx context.Context, viewer policy.Account, cursor string) (bot.Queue, error) {
+	after, ok := parseCursor(cursor)
+	if !ok {
+		return bot.Queue{}, bot.ErrNotFound
+	}
+	snap := r.Policies.Current()
+	who := snap.Directory.Viewer(ctx, viewer)
+
+	pauses, reviews, err := snap.Views.Notices(ctx, who)
+	if err != nil {
+		return bot.Queue{}, err
+	}
+	filter := snap.Access.VisibleTo(who)
+	open, err := snap.Views.Outlines(r.Store.Unfinished(ctx, filter, after, queuePage+1))
+	if err != nil {
+		return bot.Queue{}, err
+	}
+	filter.Done = true
+	done, err := snap.Views.Outlines(r.Store.Newest(ctx, filter, recentCards))
+	if err != nil {
+		return bot.Queue{}, err
+	}
+
+	queue := bot.Queue{
+		Viewer: card.Visible(who.Name), Recent: summaries(snap, done), GroupsUnknown: snap.Access.MayMissSome(who),
+	}
+	for _, pause := range pauses {
+		queue.Notices = append(queue.Notices, card.PauseNotice(pause))
+	}
+	for _, p := range reviews {
+		queue.Notices = append(queue.Notices, snap.Pages.ReviewNotice(p, snap.Now()))
+	}
+	if len(open) > queuePage {
+		open = open[:queuePage]
+		queue.Waiting.Next = formatCursor(open[queuePage-1].Position())
+	}
+	queue.Waiting.Cards = summaries(snap, open)
+	return queue, nil
+}
+
+func summaries(snap *engine.Snapshot, proposals []store.Proposal) []card.Card {
+	cards := make([]card.Card, len(proposals))
+	for i, p := range proposals {
+		cards[i] = snap.Pages.Summary(p, snap.Now())
+	}
+	return cards
+}
+
+func formatCursor(at store.Position) string {
+	return strconv.FormatInt(at.DueAt.UnixMicro(), 36) + "-" + string(at.ID)
+}
+
+func parseCursor(cursor string) (store.Position, bool) {
+	if cursor == "" {
+		return store.Position{}, true
+	}
+	due, idText, _ := strings.Cut(cursor, "-")
+	micros, err := strconv.ParseInt(due, 36, 64)
+	id, ok := policy.ParseID(idText)
+	return store.Position{DueAt: time.UnixMicro(micros), ID: id}, ok && err == nil
+}

@@ -1,0 +1,36 @@
+package review
+
+import (
+	"fmt"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/internal/engine"
+	"github.com/countersign-bot/countersign/policy"
+)
+
+func reply(format string, args ...any) bot.Answer {
+	return bot.Answer{Kind: bot.Reply, Text: fmt.Sprintf(format, args...)}
+}
+
+func replyWith(c card.Card) bot.Answer { return bot.Answer{Kind: bot.Reply, Card: &c} }
+
+// refused answers a slip, such as a mistyped command. Unlike a [policy.Refusal], it is not audited.
+func refused(format string, args ...any) bot.Answer {
+	return bot.Answer{Kind: bot.Refused, Text: fmt.Sprintf(format, args...)}
+}
+
+func mistyped(usage string) bot.Answer { return refused("Nothing was done. Type it as: %s", usage) }
+
+// refuse ends a step with a refusal that is audited.
+func refuse(ground policy.Ground, format string, args ...any) (bot.Answer, *policy.Refusal) {
+	return bot.Answer{}, policy.Refuse(ground, format, args...)
+}
+
+// cardsFor leaves out the link to the console for someone who is in it.
+func cardsFor(snap *engine.Snapshot, viewer policy.Account) card.Builder {
+	if viewer.Platform == policy.Console {
+		return snap.Pages
+	}
+	return snap.Cards
+}

@@ -1,0 +1,60 @@
+package review
+
+import (
+	"context"
+	"errors"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/command"
+	"github.com/countersign-bot/countersign/bot/internal/engine"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// These commands only show, so their refusals are not audited.
+
+func (h *Handler) pending(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
+	who := sender(ctx, snap, cmd, snap.Policy.GroupNames()...)
+	if refusal := snap.Access.CheckMember(who); refusal != nil {
+		return engine.RefusedAnswer(refusal), nil
+	}
+	pauses, reviews, err := snap.Views.Notices(ctx, who)
+	if err != nil {
+		return bot.Answer{}, err
+	}
+	filter := snap.Access.VisibleTo(who)
+	open, err := snap.Views.Outlines(h.Store.Unfinished(ctx, filter, store.Position{}, card.MaxListed+1))
+	list := snap.Cards.Pending(open, pauses, reviews, snap.Now())
+	if snap.Access.MayMissSome(who) {
+		list = list.Incomplete()
+	}
+	return replyWith(snap.Views.Trim(list, cmd.By)), err
+}
+
+func show(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
+	who := sender(ctx, snap, cmd, snap.Policy.GroupNames()...)
+	id, _ := policy.ParseID(arg(cmd, command.ID))
+	p, err := snap.Views.Proposal(ctx, who, id)
+	switch {
+	case errors.Is(err, bot.ErrNotFound), errors.Is(err, bot.ErrPlatformAway):
+		return engine.RefusedAnswer(who.Explain(errNoSuchProposal)), nil
+	case err != nil:
+		return bot.Answer{}, err
+	}
+	cards := cardsFor(snap, cmd.By)
+	whole := cards.Traced(cards.Proposal(p, snap.Now()), p)
+	return replyWith(snap.Views.Private(whole, p, who)), nil
+}
+
+func whoAmI(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) bot.Answer {
+	who := sender(ctx, snap, cmd, snap.Policy.GroupNames()...)
+	if who.Refusal != nil || (who.Doubt != nil && len(who.Groups) == 0) {
+		return engine.RefusedAnswer(who.Explain(engine.ErrInNoGroup))
+	}
+	identity := snap.Cards.WhoAmI(who.Reviewer, who.Account)
+	if who.Doubt != nil {
+		identity = identity.Incomplete()
+	}
+	return replyWith(identity)
+}

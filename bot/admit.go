@@ -40,7 +40,7 @@ func (c *core) redraft(ctx context.Context, p store.Proposal, intent policy.Inte
 }
 
 func (c *core) draftAgain(ctx context.Context, id policy.ID, p store.Proposal, intent policy.Intent) (draft *policy.Draft, err error) {
-	cutShort := c.compute(ctx, p.Agent, func() { draft, err = c.Policy.RedraftContext(ctx, id, intent, p.Claims.Session) })
+	cutShort := c.compute(ctx, p.Agent, func() { draft, err = c.Policy.Redraft(ctx, id, intent, p.Claims.Session) })
 	return draft, cmp.Or(cutShort, err)
 }
 

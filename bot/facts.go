@@ -46,7 +46,7 @@ func (c *core) draft(ctx context.Context, request policy.Request) (*policy.Draft
 }
 
 func (c *core) draftOnce(ctx context.Context, request policy.Request) (draft *policy.Draft, err error) {
-	cutShort := c.compute(ctx, request.Agent, func() { draft, err = c.Policy.DraftContext(ctx, request) })
+	cutShort := c.compute(ctx, request.Agent, func() { draft, err = c.Policy.Draft(ctx, request) })
 	return draft, cmp.Or(cutShort, err)
 }
 

@@ -30,7 +30,7 @@ func capAllocation(t *testing.T, megabytes uint64, work func()) {
 // outcomeOf returns why the arguments are refused or denied, or "" if they are neither.
 func outcomeOf(t *testing.T, p *policy.Policy, args string) string {
 	t.Helper()
-	d, err := p.Draft(request(args))
+	d, err := p.Draft(t.Context(), request(args))
 	if err != nil {
 		return complaint(t, err)
 	}
@@ -304,15 +304,15 @@ func TestWorkStopsWhenTheContextEnds(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := parse(t, text)
 			capAllocation(t, 8, func() {
-				if _, err := p.DraftContext(leaving(), request(args)); !errors.Is(err, context.Canceled) {
+				if _, err := p.Draft(leaving(), request(args)); !errors.Is(err, context.Canceled) {
 					t.Errorf("drafting gives %v", err)
 				}
 				intent := policy.Intent{Agent: "bot", Action: "act", Args: []byte(args)}
-				if _, err := p.RedraftContext(leaving(), "0123456789", intent, ""); !errors.Is(err, context.Canceled) {
+				if _, err := p.Redraft(leaving(), "0123456789", intent, ""); !errors.Is(err, context.Canceled) {
 					t.Errorf("drafting again gives %v", err)
 				}
 			})
-			if _, err := p.Draft(request(`{"v":[1]}`)); err != nil {
+			if _, err := p.Draft(t.Context(), request(`{"v":[1]}`)); err != nil {
 				t.Errorf("the next request gives %v", err)
 			}
 		})
@@ -322,7 +322,7 @@ func TestWorkStopsWhenTheContextEnds(t *testing.T) {
 
 func TestADraftOutlivesItsContext(t *testing.T) {
 	ctx, leave := context.WithCancel(t.Context())
-	d, err := denyWhen(t, "args.v.exists(x, x == 0)").DraftContext(ctx, request(`{"v":[1,2,3]}`))
+	d, err := denyWhen(t, "args.v.exists(x, x == 0)").Draft(ctx, request(`{"v":[1,2,3]}`))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -66,14 +66,9 @@ type Draft struct {
 	denial *Reason
 }
 
-// Draft checks a request's arguments and derives its resource and wording. The error is an [*InvalidError].
-// A request that can only be denied is no error: it gets a draft too, so that the denial is on record.
-func (p *Policy) Draft(request Request) (*Draft, error) {
-	return p.DraftContext(context.Background(), request)
-}
-
-// DraftContext is [Policy.Draft], but stops with the context's error when the context ends.
-func (p *Policy) DraftContext(ctx context.Context, request Request) (*Draft, error) {
+// Draft checks a request's arguments and derives its resource and wording. The error is an [*InvalidError], or
+// the context's. A request that can only be denied still gets a draft, so that the denial is recorded.
+func (p *Policy) Draft(ctx context.Context, request Request) (*Draft, error) {
 	d, err := p.draft(ctx, request)
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
@@ -169,17 +164,19 @@ func (d *Draft) fail(key string, err error) error {
 	return nil
 }
 
-// Redraft drafts a stored intent again under this policy. Nobody is there to mend the request, so
-// whatever is now wrong with it becomes a denial.
-func (p *Policy) Redraft(id ID, earlier Intent, session string) *Draft {
-	d, _ := p.RedraftContext(context.Background(), id, earlier, session) // this context never ends
-	return d
-}
-
-// RedraftContext is [Policy.Redraft] under a context, as in [Policy.DraftContext]. Its only error is the context's.
-func (p *Policy) RedraftContext(ctx context.Context, id ID, earlier Intent, session string) (*Draft, error) {
-	request := Request{id, earlier.Agent, earlier.Action, earlier.Args, p.Resolve(earlier.OnBehalfOf), session, earlier.Facts}
-	d, err := p.DraftContext(ctx, request)
+// Redraft drafts a stored intent again under this policy. No agent is waiting to correct the request, so
+// anything that is now wrong with it becomes a denial. The only error is the context's.
+func (p *Policy) Redraft(ctx context.Context, id ID, earlier Intent, session string) (*Draft, error) {
+	request := Request{
+		ID:         id,
+		Agent:      earlier.Agent,
+		Action:     earlier.Action,
+		Args:       earlier.Args,
+		OnBehalfOf: p.Resolve(earlier.OnBehalfOf),
+		Session:    session,
+		Facts:      earlier.Facts,
+	}
+	d, err := p.Draft(ctx, request)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"time"
@@ -62,9 +63,18 @@ func request(args string) policy.Request {
 
 func draft(t failer, p *policy.Policy, r policy.Request) *policy.Draft {
 	t.Helper()
-	d, err := p.Draft(r)
+	d, err := p.Draft(context.Background(), r)
 	if err != nil {
 		t.Fatalf("the request is refused: %v", err)
+	}
+	return d
+}
+
+func redraft(t failer, p *policy.Policy, id policy.ID, earlier policy.Intent) *policy.Draft {
+	t.Helper()
+	d, err := p.Redraft(context.Background(), id, earlier, "")
+	if err != nil {
+		t.Fatalf("the intent cannot be drafted again: %v", err)
 	}
 	return d
 }
@@ -88,7 +98,7 @@ func complaint(t failer, err error) string {
 
 func refusalOf(t failer, p *policy.Policy, args string) string {
 	t.Helper()
-	_, err := p.Draft(request(args))
+	_, err := p.Draft(context.Background(), request(args))
 	return complaint(t, err)
 }
 

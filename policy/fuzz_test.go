@@ -140,7 +140,7 @@ func FuzzCanonicalArgumentsMeanWhatWasSent(f *testing.F) {
 	}
 	p := parse(f, withAction("prepare", "additionalProperties: true"))
 	f.Fuzz(func(t *testing.T, sent []byte) {
-		d, err := p.Draft(request(string(sent)))
+		d, err := p.Draft(t.Context(), request(string(sent)))
 		if complaint(t, err) != "" {
 			return
 		}

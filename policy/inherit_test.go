@@ -9,7 +9,7 @@ import (
 
 func TestMovingKeysIntoDefaultsSupersedesNothing(t *testing.T) {
 	const shared = "tier: change, expires: 1h, schema: {type: object}, execute: {executor: shop, method: POST, path: /a}"
-	d, err := parse(t, office+"actions: {act: {resource: order/1, "+shared+"}}").Draft(request(`{}`))
+	d, err := parse(t, office+"actions: {act: {resource: order/1, "+shared+"}}").Draft(t.Context(), request(`{}`))
 	if err != nil {
 		t.Fatal(err)
 	}

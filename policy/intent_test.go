@@ -182,7 +182,7 @@ func TestRedraftDeniesWhatNoLongerFits(t *testing.T) {
 		{replaced(t, text, `["*"]`, `["*"], acts_for: [support]`), "does not fit the current policy: on_behalf_of must be"},
 		{strings.ReplaceAll(text, "dee", "eve"), "does not fit the current policy: on_behalf_of names nobody"},
 	} {
-		d := parse(t, test.text).Redraft("aaaaaaaaaa", intent, "")
+		d := redraft(t, parse(t, test.text), "aaaaaaaaaa", intent)
 		if got := d.Judge(policy.Situation{}).Explain(); !strings.Contains(got, test.want) || d.Intent.ID != "aaaaaaaaaa" {
 			t.Errorf("%s: got %q, want %q", d.Intent.ID, got, test.want)
 		}

@@ -278,7 +278,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		p, err := policy.Parse("policy.yaml", []byte(text), nil)
 		if err == nil {
-			if d, err := p.Draft(request(`{}`)); complaint(t, err) == "" && len(d.Judge(policy.Situation{}).Reasons) == 0 {
+			if d, err := p.Draft(t.Context(), request(`{}`)); complaint(t, err) == "" && len(d.Judge(policy.Situation{}).Reasons) == 0 {
 				t.Error("a verdict has no reason")
 			}
 			return

@@ -177,7 +177,7 @@ func FuzzDraft(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, args string) {
-		first, err := p.Draft(request(args))
+		first, err := p.Draft(t.Context(), request(args))
 		if complaint(t, err) != "" {
 			return
 		}
@@ -186,7 +186,7 @@ func FuzzDraft(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		again := p.Redraft(thawed.ID, thawed, "")
+		again := redraft(t, p, thawed.ID, thawed)
 		if freeze(t, again.Intent).Digest() != frozen.Digest() || again.Judge(policy.Situation{}).Outcome != first.Judge(policy.Situation{}).Outcome {
 			t.Errorf("%s is not the same once stored", frozen)
 		}

@@ -61,7 +61,10 @@ func foldCharges(index *indexer, rules *policy.Policy, p Proposal) error {
 
 	// An altered proposal keeps its budgets, and must still hold its charges in order to release them.
 	if intent, err := p.Thaw(); err == nil && rules != nil {
-		draft := rules.Redraft(p.ID, intent, p.Claims.Session)
+		draft, err := rules.Redraft(index.tx.Statement.Context, p.ID, intent, p.Claims.Session)
+		if err != nil {
+			return err
+		}
 		for _, folded := range draft.Evaluate(p.CreatedAt, p.Verdict.Past()).Charges() {
 			for i, charge := range p.Verdict.Charges {
 				if charge.Budget == folded.Exact {

@@ -37,7 +37,7 @@ func TestAFactThatIsMoneyReadsAsMoney(t *testing.T) {
 		`{"items":2,"paid":1250,"unit":"beans"}`: "1250",
 		`{"items":2,"paid":1250}`:                "1250",
 	} {
-		draft, err := rules.Draft(policy.Request{
+		draft, err := rules.Draft(t.Context(), policy.Request{
 			ID: policy.NewID(), Agent: "bot", Action: "refund", Args: []byte(`{"order":{"paid":7}}`), Facts: []byte(`{"order":` + facts + `}`),
 		})
 		if err != nil {

@@ -1,6 +1,7 @@
 package policytool
 
 import (
+	"context"
 	"io"
 
 	"github.com/dustin/go-humanize/english"
@@ -43,7 +44,10 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 			report.Skipped = append(report.Skipped, Skipped{p.ID, "it was denied, and too large to keep"})
 			continue
 		}
-		draft := candidate.Redraft(p.ID, intent, p.Claims.Session)
+		draft, err := candidate.Redraft(context.Background(), p.ID, intent, p.Claims.Session)
+		if err != nil {
+			return ReplayReport{}, err
+		}
 		verdict := rejudge(p, draft, past.arrive(p, draft), reviewed[p.Supersedes])
 		if verdict.Cites(policy.FactUnreadable) {
 			report.Skipped = append(report.Skipped, Skipped{p.ID, "the candidate needs facts that were not stored with it"})

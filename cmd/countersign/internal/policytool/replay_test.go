@@ -48,7 +48,7 @@ func stored(t *testing.T, history []payment) policytool.Proposals {
 	return func(yield func(store.Proposal, error) bool) {
 		for i, each := range history {
 			at := time.Date(2030, 1, 2, 0, each.minute, 0, 0, time.UTC)
-			draft, err := rules.Draft(policy.Request{ID: policy.ID(fmt.Sprint(i)), Agent: "bot", Action: "pay", Args: fmt.Appendf(nil, `{"cents":%d}`, each.cents)})
+			draft, err := rules.Draft(t.Context(), policy.Request{ID: policy.ID(fmt.Sprint(i)), Agent: "bot", Action: "pay", Args: fmt.Appendf(nil, `{"cents":%d}`, each.cents)})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -2,6 +2,7 @@ package policytool
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -97,7 +98,14 @@ func (c Case) Explain(rules *policy.Policy) (Explanation, error) {
 	}
 	for _, args := range c.History.Rejected {
 		// A rejected proposal had its defaults filled in too.
-		earlier := rules.Redraft(policy.NewID(), policy.Intent{Agent: c.Proposal.Agent, Action: c.Proposal.Action, Args: jsontext.Value(args), OnBehalfOf: draft.Intent.OnBehalfOf}, c.Proposal.Session)
+		intent := policy.Intent{
+			Agent: c.Proposal.Agent, Action: c.Proposal.Action, Args: jsontext.Value(args),
+			OnBehalfOf: draft.Intent.OnBehalfOf,
+		}
+		earlier, err := rules.Redraft(context.Background(), policy.NewID(), intent, c.Proposal.Session)
+		if err != nil {
+			return Explanation{}, err
+		}
 		past.Rejections = append(past.Rejections, policy.Rejection{ID: earlierProposal, Args: earlier.Intent.Args, Why: "as the case says"})
 	}
 	now := cmp.Or(c.Time.Time, defaultTime).UTC()
@@ -115,7 +123,7 @@ func (c Case) draft(rules *policy.Policy) (*policy.Draft, error) {
 		return nil, err
 	}
 	request := policy.Request{ID: policy.NewID(), Agent: p.Agent, Action: p.Action, Args: jsontext.Value(p.Args), OnBehalfOf: who, Session: p.Session}
-	draft, err := rules.Draft(request)
+	draft, err := rules.Draft(context.Background(), request)
 	if err != nil || len(draft.Reads) == 0 {
 		return draft, err
 	}
@@ -123,7 +131,7 @@ func (c Case) draft(rules *policy.Policy) (*policy.Draft, error) {
 		draft.Unread(err)
 		return draft, nil
 	}
-	return rules.Draft(request)
+	return rules.Draft(context.Background(), request)
 }
 
 // readFacts stands in for the target, so that the policy sees only the fields that it keeps.

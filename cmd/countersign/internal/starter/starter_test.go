@@ -63,7 +63,7 @@ func TestThePolicyDoesWhatItsCommentsSay(t *testing.T) {
 		} {
 			requester, err := rules.Requester("helpdesk-agent", "")
 			must(t, err)
-			draft, err := rules.Draft(policy.Request{Agent: "helpdesk-agent", OnBehalfOf: requester, Action: test.action, Args: jsontext.Value(test.args)})
+			draft, err := rules.Draft(t.Context(), policy.Request{Agent: "helpdesk-agent", OnBehalfOf: requester, Action: test.action, Args: jsontext.Value(test.args)})
 			must(t, err)
 			verdict := draft.Judge(policy.Situation{})
 			if got := fmt.Sprintf("%s: %s %s", draft.Wording.Summary, verdict.Outcome, verdict.Seats); got != test.want {
@@ -103,7 +103,7 @@ func TestTheSoloPagesPolicyLetsOnePersonDecide(t *testing.T) {
 	must(t, err)
 	rules, err := policy.Parse("solo.md", []byte(find(t, "(?s)```yaml\n(.*?)```", string(page))), nil)
 	must(t, err)
-	draft, err := rules.Draft(policy.Request{Agent: "helpdesk-agent", OnBehalfOf: "me", Action: "site.deploy", Args: jsontext.Value(`{"version":"1.2"}`)})
+	draft, err := rules.Draft(t.Context(), policy.Request{Agent: "helpdesk-agent", OnBehalfOf: "me", Action: "site.deploy", Args: jsontext.Value(`{"version":"1.2"}`)})
 	must(t, err)
 	if verdict := draft.Judge(policy.Situation{}); fmt.Sprint(verdict.Outcome) != "review" {
 		t.Errorf("got %+v", verdict)

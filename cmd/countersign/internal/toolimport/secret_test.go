@@ -41,7 +41,7 @@ func TestPasswordsAreImportedAsSecrets(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			rules, report := importOne(t, handwritten, definitions+`, "properties": {"host": {"type": "string"}, "a": `+c.schema+`}`)
-			draft, err := rules.Draft(policy.Request{Agent: "bot", Action: "up.t", Args: []byte(`{"a": ` + c.value + `}`)})
+			draft, err := rules.Draft(t.Context(), policy.Request{Agent: "bot", Action: "up.t", Args: []byte(`{"a": ` + c.value + `}`)})
 			must(t, err)
 			secrets := rules.Secrets("up.t")
 			if !slices.Equal(secrets, strings.Fields(c.want)) {
@@ -80,7 +80,7 @@ func TestAnImportedToolGetsWhatTheAgentSent(t *testing.T) {
 		"options": {"type": "object", "default": {}, "properties": {"force": {"default": true}}},
 		"rows": {"type": "array", "items": {"$ref": "#/$defs/row"}}}`)
 	for _, args := range []string{`{}`, `{"default":"x","options":{},"rows":[{}]}`} {
-		draft, err := rules.Draft(policy.Request{Agent: "bot", Action: "up.t", Args: []byte(args)})
+		draft, err := rules.Draft(t.Context(), policy.Request{Agent: "bot", Action: "up.t", Args: []byte(args)})
 		must(t, err)
 		if got := string(draft.Intent.Args); got != args {
 			t.Errorf("%s became %s", args, got)

@@ -84,7 +84,7 @@ func TestUntrustedToolsBecomeActionsThatNeedReview(t *testing.T) {
 			`{"pair": [1], "far": 2, "free": {"a": 1}, "<<": "x", "null": "1"}`: true,
 			`{"pair": [1, 2]}`: false, `{"null": 1}`: false, `{"other": 1}`: false,
 		} {
-			if _, err := rules.Draft(policy.Request{Agent: "bot", Action: "up.old", Args: []byte(args)}); (err == nil) != fits {
+			if _, err := rules.Draft(t.Context(), policy.Request{Agent: "bot", Action: "up.old", Args: []byte(args)}); (err == nil) != fits {
 				t.Errorf("%s: got %v", args, err)
 			}
 		}

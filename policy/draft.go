@@ -98,7 +98,7 @@ func (p *Policy) draft(ctx context.Context, request Request) (*Draft, error) {
 		budget: newBudget(ctx, len(d.Intent.Args)),
 		echoes: sync.OnceValue(func() Scrubber { return a.Secret.Scrubber(d.Intent.Args) }),
 	}
-	d.scope.maskedArgs = a.Secret.maskTree(d.scope.args, func(any) {})
+	d.scope.maskedArgs = a.Secret.maskTree(d.scope.args)
 	d.Executor, d.Plan = a.Execute.Executor, a.plan()
 	d.Wording.Order, d.Wording.Binary = a.schema.order, a.schema.binaryPaths(tree)
 	if err := d.derive(request.Facts); err != nil {

@@ -26,8 +26,8 @@ type expression struct {
 	variables []string
 	// readsSecret silences the errors, which can quote a value in a form that no scrubber would know.
 	readsSecret bool
-	// hides are the secrets that are masked in what it adds to a text, because a fact that it reads may echo one.
-	hides Secrets
+	// needsScrubbing is set if its value goes into text for people, and it reads a fact that may quote a secret.
+	needsScrubbing bool
 }
 
 func compileExpression(env *cel.Env, source string) (*expression, error) {

@@ -147,7 +147,7 @@ func (l *language) conditionIn(env *cel.Env, source string) (*expression, error)
 func (l *language) exact(source string) (*expression, error) {
 	compiled, err := l.text(source)
 	if err == nil {
-		compiled.hides = nil
+		compiled.needsScrubbing = false
 	}
 	return compiled, err
 }
@@ -166,9 +166,7 @@ func (l *language) shown(env *cel.Env, source string) (*expression, error) {
 	if secret, found := l.secretIn(compiled); found {
 		return nil, fmt.Errorf("would show the secret argument %q", secret)
 	}
-	if compiled.reads("facts") {
-		compiled.hides = l.secrets
-	}
+	compiled.needsScrubbing = len(l.secrets) > 0 && compiled.reads("facts")
 	return compiled, nil
 }
 

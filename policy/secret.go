@@ -10,8 +10,11 @@ import (
 // Mask stands in for a secret.
 const Mask = "[secret]"
 
-// Secrets are the dotted paths of arguments that only the executor may see. A path looks through lists,
-// and ignores letter case, as the names of headers do.
+// Secrets are the dotted paths of arguments that only the executor may see. A path applies to each item of a
+// list on its way, and ignores letter case, as the names of headers do.
+//
+// Secrets are hidden in two ways. [Secrets.Mask] replaces them by position, in the arguments themselves.
+// A [Scrubber] replaces them by value, in any other text that may quote them.
 type Secrets []string
 
 // overlap returns a secret that lies at, above or below the path.
@@ -37,7 +40,7 @@ func (s Secrets) Covers(path []string) bool {
 	return false
 }
 
-// inside returns what is left of the paths that lead through the field, or reports that one ends there.
+// inside returns the secret paths below the field, relative to it. covered means that the whole field is secret.
 func (s Secrets) inside(field string) (rest Secrets, covered bool) {
 	for _, secret := range s {
 		if strings.EqualFold(secret, field) {
@@ -58,26 +61,32 @@ func (s Secrets) Mask(args jsontext.Value) jsontext.Value {
 		return args
 	}
 	tree, _ := decodeTree(args) // what cannot be read is shown as null
-	return mustCanonical(s.maskTree(tree, func(any) {}))
+	return mustCanonical(s.maskTree(tree))
 }
 
-// maskTree returns a JSON tree with its secrets masked, and passes each value that it hid to found.
-func (s Secrets) maskTree(value any, found func(any)) any {
+func (s Secrets) maskTree(tree any) any {
+	return s.replace(tree, func(any) any { return Mask })
+}
+
+// replace returns a JSON tree in which each secret has been passed through with. It visits fields in the order
+// of their names, and leaves the original as it was.
+func (s Secrets) replace(tree any, with func(secret any) any) any {
 	if len(s) == 0 {
-		return value
+		return tree
 	}
-	_, isList := value.([]any)
-	return mapChildren(value, func(name string, child any) any {
-		if isList {
-			return s.maskTree(child, found)
+	object, isObject := tree.(map[string]any)
+	if !isObject {
+		return mapChildren(tree, func(_ string, item any) any { return s.replace(item, with) })
+	}
+	replaced := make(map[string]any, len(object))
+	for _, name := range sortedKeys(object) {
+		if rest, covered := s.inside(name); covered {
+			replaced[name] = with(object[name])
+		} else {
+			replaced[name] = rest.replace(object[name], with)
 		}
-		rest, covered := s.inside(name)
-		if covered {
-			found(child)
-			return Mask
-		}
-		return rest.maskTree(child, found)
-	})
+	}
+	return replaced
 }
 
 // mapChildren copies an object or a list, with each child replaced. Any other value is returned as it is.
@@ -106,7 +115,11 @@ func (s Secrets) values(args jsontext.Value) []string {
 		return nil
 	}
 	tree, _ := decodeTree(args) // what cannot be read has no values
-	values := s.appendValues(nil, tree, false)
+	var values []string
+	s.replace(tree, func(secret any) any {
+		values = appendScalars(values, secret)
+		return secret
+	})
 	var tokens []string
 	for _, value := range values {
 		tokens = append(tokens, tokensIn(value)...)
@@ -114,20 +127,19 @@ func (s Secrets) values(args jsontext.Value) []string {
 	return append(values, tokens...)
 }
 
-func (s Secrets) appendValues(values []string, value any, covered bool) []string {
+// appendScalars adds each text and number in a JSON tree, visiting fields in the order of their names.
+func appendScalars(values []string, value any) []string {
 	switch value := value.(type) {
 	case map[string]any:
 		for _, name := range sortedKeys(value) {
-			if rest, ends := s.inside(name); covered || ends || len(rest) > 0 {
-				values = rest.appendValues(values, value[name], covered || ends)
-			}
+			values = appendScalars(values, value[name])
 		}
 	case []any:
 		for _, item := range value {
-			values = s.appendValues(values, item, covered)
+			values = appendScalars(values, item)
 		}
 	default:
-		if text, isScalar := scalarText(value); isScalar && covered {
+		if text, isScalar := scalarText(value); isScalar {
 			values = append(values, text)
 		}
 	}

@@ -74,7 +74,7 @@ func (t template) fixedText() string {
 
 func (t template) render(in *scope) (string, error) {
 	return t.renderEscaped(in, func(_, text string, part templatePart) (string, error) {
-		if len(part.value.hides) == 0 {
+		if !part.value.needsScrubbing {
 			return text, nil
 		}
 		return in.echoes().Text(text), nil

@@ -16,7 +16,7 @@ const (
 	Console Platform = "console"
 )
 
-// Title is the platform's name as a sentence would have it.
+// Title is the platform's name as it is written in a sentence.
 func (p Platform) Title() string {
 	if p == Slack || p == Discord {
 		return strings.ToUpper(string(p[:1])) + string(p[1:])
@@ -68,7 +68,8 @@ func (p Platform) Channel(id string) Channel { return Channel(string(p) + ":" + 
 // UnmarshalText refuses anything but a platform and one of its ids.
 func (c *Channel) UnmarshalText(text []byte) error {
 	if _, _, ok := splitChatID(string(text)); !ok {
-		return fmt.Errorf("%q is not a channel: write slack:ID or discord:ID, with the channel's id and not its name", text)
+		return fmt.Errorf("%q is not a channel: write slack:ID or discord:ID, with the channel's id and not its name",
+			text)
 	}
 	*c = Channel(text)
 	return nil

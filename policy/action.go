@@ -26,9 +26,9 @@ type action struct {
 	SelfReview    []makerRole      `yaml:"self_review"`
 	Execute       execution        `yaml:"execute"`
 	Facts         map[string]*fact `yaml:"facts"`
-	Diff          *comparison      `yaml:"diff"`
+	Diff          *diff            `yaml:"diff"`
 	Verify        *verification    `yaml:"verify"`
-	Undo          *undoing         `yaml:"undo"`
+	Undo          *undo            `yaml:"undo"`
 	Cooldown      time.Duration    `yaml:"cooldown"`
 	Counterparty  yamlfile.Place   `yaml:"counterparty"`
 	At            yamlfile.Place
@@ -40,11 +40,11 @@ type action struct {
 	limits                    []boundLimit
 	counterparty              *value
 	editable                  []editable
-	// governance hashes everything in the file that governs this action's proposals, but for their owner.
-	governance Digest
+	// termsHash covers everything in the file that governs this action's proposals, except who owns the resource.
+	termsHash Digest
 }
 
-// makerRole is a way of having made a proposal.
+// makerRole is the part that a person had in making a proposal. `self_review` lists those who may still approve.
 type makerRole string
 
 const (
@@ -70,7 +70,8 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 	}
 
 	a.At.Require("schema", "resource", "execute")
-	if a.schema = compileSchema(a.Schema); a.schema == nil {
+	a.schema = compileSchema(a.Schema)
+	if a.schema == nil {
 		return
 	}
 	for _, path := range a.Secret {
@@ -80,20 +81,21 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 	}
 
 	if len(a.Secret) > 0 && deployment != nil && deployment.NoDataKey {
-		a.At.Key("secret").Faultf("needs `data_key` in the settings, to be stored encrypted; make one with: openssl rand -hex 32")
+		a.At.Key("secret").Faultf(
+			"needs `data_key` in the settings, to be stored encrypted; make one with: openssl rand -hex 32")
 	}
 	a.compileEditable()
 
 	a.language = newLanguage(a.schema.shape, a.factsShape(), a.Secret)
-	a.resource = compileTemplate(a.At.Key("resource"), a.Resource, a.language.exact)
-	a.summary = compileTemplate(a.At.Key("summary"), a.Summary, a.language.text)
-	a.button = compileTemplate(a.At.Key("button"), a.Button, a.language.text)
+	a.resource = compileTemplate(a.At.Key("resource"), a.Resource, a.language.exactExpr)
+	a.summary = compileTemplate(a.At.Key("summary"), a.Summary, a.language.displayExpr)
+	a.button = compileTemplate(a.At.Key("button"), a.Button, a.language.displayExpr)
 	if a.resource.reads("resource") {
 		a.At.Key("resource").Faultf("cannot refer to itself")
 	}
 	checkLabel(a.At.Key("button"), a.button.fixedText())
 
-	a.counterparty = compileValue(a.Counterparty, a.language.text)
+	a.counterparty = compileValue(a.Counterparty, a.language.displayExpr)
 	a.Execute.compile(a.language, deployment)
 	a.Execute.checkTier(a.Tier)
 	a.compileFacts(deployment)
@@ -101,8 +103,9 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 		a.Diff.compile(a.language)
 	}
 	if a.Verify != nil {
-		if a.Verify.compile(a.language, defaultVerifyWithin); a.Execute.caller {
-			a.Verify.At.Faultf("needs an executor to ask, and a caller's action has none")
+		a.Verify.compile(a.language, defaultVerifyWithin)
+		if a.Execute.caller {
+			a.Verify.At.Faultf("needs an executor to ask, and an action with `execute: caller` has none")
 		}
 		checkReadable(a.Verify.At, a.Execute.Executor, deployment)
 	}
@@ -112,7 +115,12 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 }
 
 func (a *action) plan() Plan {
-	plan := Plan{Caller: a.Execute.caller, Idempotent: a.Execute.Idempotent, Exclusive: len(a.Facts) > 0, Cooldown: Period(a.Cooldown)}
+	plan := Plan{
+		Caller:     a.Execute.caller,
+		Idempotent: a.Execute.Idempotent,
+		Exclusive:  len(a.Facts) > 0,
+		Cooldown:   Period(a.Cooldown),
+	}
 	if a.Verify != nil {
 		plan.VerifyWithin = Period(a.Verify.Within)
 		if a.Verify.Search != nil {
@@ -125,19 +133,19 @@ func (a *action) plan() Plan {
 	return plan
 }
 
-// seal computes the governance hash, once the rules are bound. It hashes what the file means, so that
-// neither the order of a list nor spelling out a default counts.
-func (a *action) seal() {
+// hashTerms sets termsHash, once the rules are bound. It hashes what the file means, so reordering a list or
+// writing out a default does not change the hash.
+func (a *action) hashTerms() {
 	slices.SortFunc(a.rules, func(x, y boundRule) int { return cmp.Compare(x.Name, y.Name) })
-	governing := []any{
+	terms := []any{
 		a.Tier, a.Resource, a.Summary, a.Button, a.Reversibility, a.Data, int64(a.Expires),
 		sorted(a.Secret), sorted(a.SelfReview), a.Editable,
 	}
 	for _, key := range []string{"execute", "facts", "diff", "verify", "undo", "counterparty"} {
-		governing = append(governing, a.At.Key(key).JSON())
+		terms = append(terms, a.At.Key(key).JSON())
 	}
 	if a.schema != nil {
-		governing = append(governing, a.schema.document)
+		terms = append(terms, a.schema.document)
 	}
 	slices.SortFunc(a.limits, func(x, y boundLimit) int { return cmp.Compare(x.Name, y.Name) })
 	rules := slices.Clone(a.rules)
@@ -145,14 +153,14 @@ func (a *action) seal() {
 		rules = append(rules, l.over)
 	}
 	for _, r := range rules {
-		if !r.Shadow { // it changes nothing, so adding one supersedes nothing
-			governing = append(governing, r.terms)
+		if !r.Shadow { // a shadow rule changes no verdict, so adding one must not supersede proposals
+			terms = append(terms, r.termsHash)
 		}
 	}
-	a.governance = DigestOf(mustCanonical(governing))
+	a.termsHash = DigestOf(mustCanonical(terms))
 }
 
 // version is the policy_version of a proposal of this action with that owner.
 func (a *action) version(owner GroupName) string {
-	return DigestOf([]byte(string(a.governance) + string(owner))).Hex()[:32]
+	return DigestOf([]byte(string(a.termsHash) + string(owner))).Hex()[:32]
 }

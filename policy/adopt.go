@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// AdoptSchema rewrites a JSON Schema from elsewhere, draft-07 included, in the keywords that a policy takes.
-// It leaves out what the gate would not enforce, and references to other documents. A password becomes
-// `writeOnly`. A default is only described: the gate would fill it in, and so send what the agent did not.
+// AdoptSchema converts a JSON Schema from elsewhere, draft-07 included, to the keywords that a policy accepts.
+// It drops references to other documents, and keywords that the gate would not enforce. A password becomes
+// `writeOnly`. A default moves into the description, or the gate would fill in a value that the agent never sent.
 func AdoptSchema(foreign any) any {
 	keywords, ok := foreign.(map[string]any)
 	if !ok {
@@ -16,7 +16,8 @@ func AdoptSchema(foreign any) any {
 	}
 	keywords = maps.Clone(keywords)
 	if tuple, isTuple := keywords["items"].([]any); isTuple {
-		keywords["prefixItems"], keywords["items"] = tuple, keywords["additionalItems"]
+		keywords["prefixItems"] = tuple
+		keywords["items"] = keywords["additionalItems"]
 	}
 	if keywords["format"] == "password" {
 		keywords["writeOnly"] = true
@@ -35,13 +36,15 @@ func AdoptSchema(foreign any) any {
 	return adopted
 }
 
-// describeDefault tells the model of a simple default. Any other may be, or hold, a secret.
+// describeDefault mentions a scalar default in the description. It skips secrets, and objects and lists, which
+// may hold one.
 func describeDefault(keywords map[string]any) {
 	switch value := keywords["default"].(type) {
 	case bool, float64, string:
 		if keywords["writeOnly"] != true {
 			description, _ := keywords["description"].(string)
-			keywords["description"] = strings.TrimSpace(description + " The default is " + string(mustCanonical(value)) + ".")
+			description += " The default is " + string(mustCanonical(value)) + "."
+			keywords["description"] = strings.TrimSpace(description)
 		}
 	}
 }
@@ -73,11 +76,12 @@ func adoptEach(keyword string, value any) any {
 	return adopt("", value)
 }
 
-// keepOpen spares an object that names no properties: closed, it could only ever be empty.
+// keepOpen lets an object that declares no properties hold any. If it were closed, it could only be empty.
 func keepOpen(schema any) any {
 	keywords, _ := schema.(map[string]any)
 	describes := func(keyword string) bool { return keywords[keyword] != nil }
-	if keywords["type"] == "object" && !slices.ContainsFunc(slices.Concat(valueKeywords, mixinKeywords, []string{"$ref"}), describes) {
+	describing := slices.Concat(valueKeywords, mixinKeywords, []string{"$ref"})
+	if keywords["type"] == "object" && !slices.ContainsFunc(describing, describes) {
 		keywords["additionalProperties"] = true
 	}
 	return schema

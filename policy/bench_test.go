@@ -67,16 +67,16 @@ func BenchmarkParse(b *testing.B) {
 	}
 }
 
-// BenchmarkJudgeBySizeOfPolicy takes the two policies in turns, and reports their medians for cmd/bench.
+// BenchmarkJudgeBySizeOfPolicy alternates between the two policies, and reports their medians for cmd/bench.
 func BenchmarkJudgeBySizeOfPolicy(b *testing.B) {
-	const perTurn = 20
+	const perRound = 20
 	policies := map[string]*policy.Policy{"small-ms": parse(b, largePolicy(10)), "large-ms": parse(b, largePolicy(1000))}
 	r, times := request(`{"n":3}`), map[string][]time.Duration{}
 	r.Action = "app7.run"
 	for b.Loop() {
 		for unit, p := range policies {
 			began := time.Now()
-			for range perTurn {
+			for range perRound {
 				if verdict := draft(b, p, r).Judge(policy.Situation{Now: noon}); verdict.Outcome != policy.Review {
 					b.Fatal(verdict.Explain())
 				}
@@ -84,9 +84,9 @@ func BenchmarkJudgeBySizeOfPolicy(b *testing.B) {
 			times[unit] = append(times[unit], time.Since(began))
 		}
 	}
-	for unit, turns := range times {
-		slices.Sort(turns)
-		b.ReportMetric(turns[len(turns)/2].Seconds()*1000/perTurn, unit)
+	for unit, rounds := range times {
+		slices.Sort(rounds)
+		b.ReportMetric(rounds[len(rounds)/2].Seconds()*1000/perRound, unit)
 	}
 	b.ReportMetric(0, "ns/op")
 }

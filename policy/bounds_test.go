@@ -287,7 +287,8 @@ type leavingContext struct {
 }
 
 func (c *leavingContext) Err() error {
-	if c.asksLeft--; c.asksLeft < 0 {
+	c.asksLeft--
+	if c.asksLeft < 0 {
 		return context.Canceled
 	}
 	return nil

@@ -11,20 +11,21 @@ import (
 )
 
 const (
-	// maxCost bounds one evaluation. A turn of a loop costs about five, and a search of a list or a text costs
-	// in proportion to its length. Unlike other errors, running out cannot be absorbed by || or &&.
+	// maxCost bounds one evaluation. An iteration of a loop costs about five, and searching a list or a text costs
+	// in proportion to its length. Unlike other errors, running out is not ignored by || or &&.
 	maxCost = 5_000_000
 	// maxTotalCost bounds all the evaluations that lead to one verdict.
 	maxTotalCost = 20_000_000
-	// Together they may write baseOutput bytes, and outputPerByte more for each byte of JSON that they are given.
+	// All evaluations may write baseOutput bytes, and outputPerByte more for each byte of JSON that they are given.
 	baseOutput    = 1 << 20
 	outputPerByte = 8
 )
 
 var (
 	errTooCostly      = fmt.Errorf("it takes too many steps: the limit is %d for one expression", maxCost)
-	errTotalTooCostly = fmt.Errorf("it takes too many steps: the limit is %d for all expressions of a proposal", maxTotalCost)
-	errTooMuchOutput  = fmt.Errorf("it writes too much: the limit is %d bytes, plus %d for each byte of input",
+	errTotalTooCostly = fmt.Errorf("it takes too many steps: the limit is %d for all expressions of a proposal",
+		maxTotalCost)
+	errTooMuchOutput = fmt.Errorf("it writes too much: the limit is %d bytes, plus %d for each byte of input",
 		baseOutput, outputPerByte)
 )
 
@@ -34,7 +35,7 @@ type budget struct {
 	ctx    context.Context
 	cost   uint64
 	output int
-	// exceeded is the last limit that was passed, for callers that carry on after an error.
+	// exceeded is the last limit that was exceeded, for callers that carry on after an error.
 	exceeded error
 }
 
@@ -53,7 +54,7 @@ func (b *budget) write(size int) error {
 	return b.ctx.Err()
 }
 
-// What a value weighs apart from its text and its children, in bytes.
+// The fixed size of a value in bytes, not counting its text and its children.
 const (
 	scalarSize    = 4
 	containerSize = 32

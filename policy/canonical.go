@@ -18,7 +18,7 @@ import (
 const (
 	// maxNumberLength bounds the work of comparing numbers exactly.
 	maxNumberLength = 400
-	// maxNesting bounds JSON, and the walks that a schema which refers to itself would keep going.
+	// maxNesting bounds the depth of JSON, and of any walk through a recursive schema.
 	maxNesting = 64
 	// maxContainers bounds the objects and lists in arguments. An object of five bytes takes hundreds in memory.
 	maxContainers = 100_000
@@ -50,13 +50,13 @@ func CheckJSON(text []byte) error {
 		}
 	}
 	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return errors.New("more follows the JSON value")
+		return errors.New("there is extra text after the JSON value")
 	}
 	return nil
 }
 
-// checkBreadth refuses valid JSON that has too many objects and lists.
-func checkBreadth(text []byte) error {
+// checkContainerCount refuses valid JSON that has too many objects and lists.
+func checkContainerCount(text []byte) error {
 	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) <= maxContainers {
 		return nil
 	}

@@ -49,10 +49,10 @@ func celNumber(n stdjson.Number, asDouble bool) any {
 }
 
 // hugeNumber is a whole number past 64 bits. It can be shown and tested for equality, and any other use fails.
-// An error in its place would not do: CEL skips errors when it compares lists and maps.
+// It cannot simply be an error value, because CEL skips errors when it compares lists and maps.
 type hugeNumber struct {
 	digits string
-	zeros  int // those at its end are only counted, so that 1e308 stays small
+	zeros  int // trailing zeros are counted and not stored, so that 1e308 stays small
 }
 
 func (n hugeNumber) String() string { return n.digits + strings.Repeat("0", n.zeros) }

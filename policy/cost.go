@@ -26,7 +26,8 @@ const (
 )
 
 var comparisons = []string{
-	operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals,
+	operators.Equals, operators.NotEquals,
+	operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals,
 	operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot,
 }
 
@@ -37,7 +38,8 @@ func onlyCompares(tree *cel.Ast) bool {
 		if node.Kind() != ast.CallKind {
 			return node.Kind() == ast.ComprehensionKind
 		}
-		return !slices.Contains(comparisons, node.AsCall().FunctionName()) || !slices.ContainsFunc(node.Children(), isScalar)
+		isComparison := slices.Contains(comparisons, node.AsCall().FunctionName())
+		return !isComparison || !slices.ContainsFunc(node.Children(), isScalar)
 	}
 	return len(ast.MatchDescendants(ast.NavigateAST(tree.NativeRep()), costly)) == 0
 }
@@ -51,7 +53,7 @@ func isScalar(node ast.NavigableExpr) bool {
 type meter struct {
 	ctx     context.Context
 	tracker *cost.Tracker
-	// limit is the tracker's. A tracker cannot be charged from outside, so what is prepaid comes off its limit.
+	// The tracker points at limit. It cannot be charged from outside, so prepaying lowers the limit instead.
 	limit, prepaid uint64
 }
 
@@ -76,7 +78,7 @@ func (m *meter) left() int { return int(m.limit) - int(m.tracker.ActualCost()) }
 
 // prepay charges for work that is about to be done. A panic is how CEL stops an evaluation.
 func (m *meter) prepay(price int) {
-	paid := min(price, m.left()) // finding a price too high can itself take what is left
+	paid := min(price, m.left()) // working out the price was work too, so one that is too high uses up the rest
 	m.limit -= uint64(paid)
 	m.prepaid += uint64(paid)
 	if paid < price || m.ctx.Err() != nil {
@@ -86,8 +88,9 @@ func (m *meter) prepay(price int) {
 
 // CallCost charges for the text that a call read and made. It returns nil to leave the price to CEL.
 func (m *meter) CallCost(function, overload string, operands []ref.Val, result ref.Val) *uint64 {
-	m.prepay(0) // each turn of a loop makes a call, and so notices that the context has ended
-	if overload != "" && (slices.Contains(comparisons, function) || function == overloads.StartsWith || function == overloads.EndsWith) {
+	m.prepay(0) // checks the context; every iteration of a loop makes a call, so no loop outlives it
+	testsAffix := function == overloads.StartsWith || function == overloads.EndsWith
+	if overload != "" && (testsAffix || slices.Contains(comparisons, function)) {
 		return nil
 	}
 	price := textLength(result) / newBytesPerCost

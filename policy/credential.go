@@ -14,37 +14,45 @@ import (
 // them apart, by name and by shape.
 
 const (
-	// shortestRandom is the length from which a value that is not made of words is taken for a credential.
+	// shortestRandom is the shortest value that can count as a credential just for looking random.
 	shortestRandom = 8
-	// longToken is the length from which less evidence will do.
+	// longToken is the length from which weaker signs are enough to count a value as a credential.
 	longToken = 20
 )
 
 var (
 	// The next three match a name as [nameWords] writes it.
-	credentialName = regexp.MustCompile(`(key|token|secret|password|passwd|passphrase|credentials?|cookie|signature)\b` +
-		`|\b(auth|authorization|authentication|bearer|jwt|pass|pat|pin|pw|sig|session|access code)\b|^code$|. pwd$`)
-	// identifierName says which one of something is meant. Such a value often looks random, and replies repeat it.
-	identifierName = regexp.MustCompile(`\b(id|account|subscription|tenant|org|organi[sz]ation|project|workspace|team|zone|` +
-		`app|application|customer|merchant|sha|commit|revision|(project|space|partition|sort|public) key)s?$`)
-	settingName = regexp.MustCompile(`\b(accept|agent|branch|bucket|channel|cluster|control|database|db|dir|directory|domain|` +
-		`email|enabled|encoding|endpoint|env|environment|features?|file|flags|folder|format|home|host|lang|language|` +
-		`level|locale|method|mode|model|name|namespace|options|origin|path|port|prefer|profile|provider|region|repo|` +
-		`repository|root|schema|scopes?|server|service|stage|timeout|timezone|toolsets|ttl|type|tz|uri|url|user|username|version)$`)
+	credentialName = regexp.MustCompile(
+		`(key|token|secret|password|passwd|passphrase|credentials?|cookie|signature)\b` +
+			`|\b(auth|authorization|authentication|bearer|jwt|pass|pat|pin|pw|sig|session|access code)\b` +
+			`|^code$|. pwd$`)
+	// identifierName matches the name of an id. Ids often look random, but replies repeat them and need them shown.
+	identifierName = regexp.MustCompile(
+		`\b(id|account|subscription|tenant|org|organi[sz]ation|project|workspace|team|zone|` +
+			`app|application|customer|merchant|sha|commit|revision|(project|space|partition|sort|public) key)s?$`)
+	settingName = regexp.MustCompile(
+		`\b(accept|agent|branch|bucket|channel|cluster|control|database|db|dir|directory|domain|email|enabled|` +
+			`encoding|endpoint|env|environment|features?|file|flags|folder|format|home|host|lang|language|level|` +
+			`locale|method|mode|model|name|namespace|options|origin|path|port|prefer|profile|provider|region|repo|` +
+			`repository|root|schema|scopes?|server|service|stage|timeout|timezone|toolsets|ttl|type|tz|uri|url|` +
+			`user|username|version)$`)
 
 	authScheme = regexp.MustCompile(`(?i)^(bearer|basic|token|bot|api-?key|key|ssws|oauth) +(\S+)$`)
-	// issuedToken is how well-known issuers start their tokens.
-	issuedToken = regexp.MustCompile(`^([sr]k[_-]|whsec_|tok_|secret_|gh[opsur]_|github_pat_|glpat-|xox[a-z]-|xapp-|AIza|eyJ|SG\.)[\w.+/=-]{12,}$` +
-		`|PRIVATE KEY-----`)
+	// issuedToken matches the tokens of well-known issuers, by their prefixes.
+	issuedToken = regexp.MustCompile(
+		`^([sr]k[_-]|whsec_|tok_|secret_|gh[opsur]_|github_pat_|glpat-|xox[a-z]-|xapp-|AIza|eyJ|SG\.)[\w.+/=-]{12,}$` +
+			`|PRIVATE KEY-----`)
 	// wordLike is a word, a name in camel case or a number, as in "eu", "PaymentsApi", "oauth2" and "20240101".
-	wordLike = regexp.MustCompile(`^(.{1,3}|\d{1,8}|([a-z]{1,15}|[A-Z]{1,15}|[a-z]{0,15}([A-Z][a-z]{2,15})+)\d{0,4}|v?\d+[a-z]+\d?)$`)
+	wordLike = regexp.MustCompile(
+		`^(.{1,3}|\d{1,8}|([a-z]{1,15}|[A-Z]{1,15}|[a-z]{0,15}([A-Z][a-z]{2,15})+)\d{0,4}|v?\d+[a-z]+\d?)$`)
 	// identifier is how ids are written: in one case, as a UUID is, or after a prefix, as in "acct_1Nv0FG".
 	identifier  = regexp.MustCompile(`^([A-Z]{0,2}[a-z0-9-]+|[A-Z0-9-]+|[a-z]{1,8}[_-]\w+)$`)
-	switchValue = regexp.MustCompile(`(?i)^(true|false|yes|off|none|default|enabled|disabled|required|basic|bearer|oauth2?)$`)
-	filePath    = regexp.MustCompile(`^(~?/|\.\.?/|[A-Za-z]:\\)[^+=]*$`)
-	assignment  = regexp.MustCompile(`([A-Za-z][\w.-]*)="?([^\s;,&"=][^\s;,&"]*)`)
-	pieces      = regexp.MustCompile(`[A-Za-z0-9]+`)
-	camelHump   = regexp.MustCompile(`([a-z])([A-Z])`)
+	switchValue = regexp.MustCompile(
+		`(?i)^(true|false|yes|off|none|default|enabled|disabled|required|basic|bearer|oauth2?)$`)
+	filePath   = regexp.MustCompile(`^(~?/|\.\.?/|[A-Za-z]:\\)[^+=]*$`)
+	assignment = regexp.MustCompile(`([A-Za-z][\w.-]*)="?([^\s;,&"=][^\s;,&"]*)`)
+	pieces     = regexp.MustCompile(`[A-Za-z0-9]+`)
+	camelHump  = regexp.MustCompile(`([a-z])([A-Z])`)
 )
 
 // nameWords writes X-Api-Key, API_KEY and apiKey alike, as words in lower case.
@@ -108,7 +116,8 @@ func isCredential(name, value string) bool {
 	case settingName.MatchString(name):
 		return isBareToken(value)
 	case credentialName.MatchString(name):
-		return !filePath.MatchString(value) || !strings.Contains(name, "credentials") // those are often a file's name
+		namesKeyFile := strings.Contains(name, "credentials") && filePath.MatchString(value)
+		return !namesKeyFile
 	case filePath.MatchString(value), strings.Contains(value, "://"):
 		return false
 	default:
@@ -116,7 +125,8 @@ func isCredential(name, value string) bool {
 	}
 }
 
-// tokensIn returns what an echo may hold of a value such as "Bearer TOKEN": the token, and the password inside Basic's.
+// tokensIn returns the parts of a value such as "Bearer TOKEN" that a reply may quote on their own: the token
+// and, for Basic authentication, the password encoded in it.
 func tokensIn(value string) []string {
 	words := strings.Fields(value)
 	if len(words) != 2 || !authScheme.MatchString(value) && !looksRandom(words[1]) {
@@ -130,7 +140,8 @@ func tokensIn(value string) []string {
 	return tokens
 }
 
-// loginCredentials allows for the services that take their key as the user's name, beside a dummy password.
+// loginCredentials returns the secret parts of a login. Some services take their key as the user name, with a
+// dummy password.
 func loginCredentials(user, password string) []string {
 	var credentials []string
 	if len(password) >= shortestWord {
@@ -146,7 +157,8 @@ func loginCredentials(user, password string) []string {
 func URLCredentials(address *url.URL) []string {
 	password, _ := address.User.Password()
 	credentials := slices.Concat(loginCredentials(address.User.Username(), password), PathCredentials(address.Path))
-	for parameter := range strings.SplitSeq(address.RawQuery, "&") { // url.ParseQuery would drop what it finds malformed
+	// url.ParseQuery would drop malformed parameters, which may still hold a credential.
+	for parameter := range strings.SplitSeq(address.RawQuery, "&") {
 		if unescaped, err := url.PathUnescape(parameter); err == nil {
 			parameter = unescaped
 		}

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -23,16 +22,17 @@ const maxDefaults = 1 << 20
 func (s *shape) fillDefaults(value any) (bool, error) {
 	added := 0
 	filled := s.fill(value, func(name string, field *shape) *any {
-		if field.preset != nil {
-			added += len(name) + len(`"":,`) + field.presetSize
+		if field.defaultValue != nil {
+			added += len(name) + len(`"":,`) + field.defaultSize
 		}
 		if added > maxDefaults {
 			return nil
 		}
-		return field.preset
+		return field.defaultValue
 	})
 	if added > maxDefaults {
-		return false, Invalid("args", fmt.Sprintf("grow by more than %d bytes when their defaults are filled in; send fewer items", maxDefaults))
+		return false, invalidf("args",
+			"grow by more than %d bytes when their defaults are filled in; send fewer items", maxDefaults)
 	}
 	return filled, nil
 }
@@ -46,8 +46,9 @@ func (s *shape) fill(value any, defaultOf func(name string, field *shape) *any) 
 		for name, field := range s.fields {
 			if child, present := value[name]; present || field == nil {
 				filled = field.fill(child, defaultOf) || filled
-			} else if preset := defaultOf(name, field); preset != nil {
-				value[name], filled = *preset, true
+			} else if fallback := defaultOf(name, field); fallback != nil {
+				value[name] = *fallback
+				filled = true
 			}
 		}
 	case []any:
@@ -70,16 +71,17 @@ func (s *shape) defaultSource() *jsonschema.Schema {
 
 // compileDefaults works out each shape's default, and refuses one that could never be used.
 func compileDefaults(at yamlfile.Place, root *jsonschema.Schema, all shapes) {
-	honoured := map[*jsonschema.Schema]bool{}
+	used := map[*jsonschema.Schema]bool{}
 	for _, s := range all {
 		s.compileDefault(at)
 		for _, part := range s.parts {
-			honoured[part] = true
+			used[part] = true
 		}
 	}
 	for _, schema := range reachable([]*jsonschema.Schema{root}, subschemas) {
-		if schema.Default != nil && !honoured[schema] {
-			defaultPlace(at, schema).Faultf("would never be filled in; defaults only count under properties, items, $ref and allOf")
+		if schema.Default != nil && !used[schema] {
+			defaultPlace(at, schema).Faultf(
+				"would never be filled in; defaults only count under properties, items, $ref and allOf")
 		}
 	}
 }
@@ -92,22 +94,23 @@ func (s *shape) compileDefault(at yamlfile.Place) {
 		if source == nil {
 			return nil
 		}
-		if left--; left < 0 {
+		left--
+		if left < 0 {
 			return nil
 		}
 		value, _ := decodeTree(mustCanonical(*source.Default)) // a copy, in canonical spelling
 		s.fill(value, expand)
 		return &value
 	}
-	refuses := func(part *jsonschema.Schema) bool { return part.Validate(*s.preset) != nil }
-	s.preset = expand("", s)
-	if s.preset != nil {
-		s.presetSize = len(mustCanonical(*s.preset))
+	refuses := func(part *jsonschema.Schema) bool { return part.Validate(*s.defaultValue) != nil }
+	s.defaultValue = expand("", s)
+	if s.defaultValue != nil {
+		s.defaultSize = len(mustCanonical(*s.defaultValue))
 	}
 	switch {
 	case left < 0:
-		defaultPlace(at, s.defaultSource()).Faultf("brings in further defaults without end")
-	case s.preset != nil && slices.ContainsFunc(s.parts, refuses):
+		defaultPlace(at, s.defaultSource()).Faultf("contains other defaults that nest without end")
+	case s.defaultValue != nil && slices.ContainsFunc(s.parts, refuses):
 		defaultPlace(at, s.defaultSource()).Faultf("does not fit its own schema")
 	}
 }
@@ -122,7 +125,10 @@ func defaultPlace(root yamlfile.Place, schema *jsonschema.Schema) yamlfile.Place
 func subschemas(s *jsonschema.Schema) []*jsonschema.Schema {
 	extra, _ := s.AdditionalProperties.(*jsonschema.Schema)
 	return slices.Concat(
-		possibleParts(s), s.PrefixItems, []*jsonschema.Schema{s.Items2020, s.UnevaluatedItems, s.UnevaluatedProperties, extra},
-		slices.Collect(maps.Values(s.Properties)), slices.Collect(maps.Values(s.PatternProperties)),
+		possibleParts(s),
+		s.PrefixItems,
+		[]*jsonschema.Schema{s.Items2020, s.UnevaluatedItems, s.UnevaluatedProperties, extra},
+		slices.Collect(maps.Values(s.Properties)),
+		slices.Collect(maps.Values(s.PatternProperties)),
 	)
 }

@@ -27,7 +27,7 @@ type Request struct {
 	Facts jsontext.Value
 }
 
-// Wording is how the policy has a proposal shown.
+// Wording is what the policy says about how to show a proposal.
 type Wording struct {
 	Summary       string        `json:"summary"`
 	Button        string        `json:"button,omitzero"`
@@ -43,7 +43,7 @@ type Wording struct {
 	MaskedPath string `json:"masked_path,omitzero"`
 }
 
-// Draft is a request with sound arguments, ready to be judged. The caller completes its intent with a
+// Draft is a request with valid arguments, ready to be judged. The caller completes its intent with a
 // salt, where the call goes, and the expiry.
 type Draft struct {
 	Intent   Intent
@@ -51,9 +51,9 @@ type Draft struct {
 	Executor ExecutorName // empty if the request is denied outright
 	Lifetime time.Duration
 	Plan     Plan
-	// Reads lists the facts of its action. Unless the request came with them, the draft can only be denied.
+	// Reads lists the GETs that fetch the action's facts. A request that came without the facts can only be denied.
 	Reads []Read
-	// Counterparties are those to whom the action goes.
+	// Counterparties identify the action's recipients.
 	Counterparties []Digest
 	// ReadsIdle is set if any rule or limit of the policy needs to know when a session last proposed.
 	ReadsIdle bool
@@ -73,7 +73,8 @@ func (p *Policy) Draft(ctx context.Context, request Request) (*Draft, error) {
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
-	d.scope.budget.ctx = context.WithoutCancel(ctx) // a draft outlives its request, and no verdict may depend on that
+	// A draft outlives its request, and its verdict must not change when the request ends.
+	d.scope.budget.ctx = context.WithoutCancel(ctx)
 	return d, nil
 }
 
@@ -82,8 +83,9 @@ func (p *Policy) draft(ctx context.Context, request Request) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := p.bareDraft(request, args)
-	if d.denial = p.barred(request.Agent, request.Action); d.denial != nil {
+	d := p.newDraft(request, args)
+	d.denial = p.outrightDenial(request.Agent, request.Action)
+	if d.denial != nil {
 		return d, nil
 	}
 
@@ -93,41 +95,47 @@ func (p *Policy) draft(ctx context.Context, request Request) (*Draft, error) {
 		return nil, err
 	}
 	d.scope = scope{
-		intent: &d.Intent, session: request.Session, args: a.schema.shape.celValue(tree),
-		values: map[string]any{}, trees: map[string]any{"args": tree},
-		budget: newBudget(ctx, len(d.Intent.Args)),
-		echoes: sync.OnceValue(func() Scrubber { return a.Secret.Scrubber(d.Intent.Args) }),
+		intent:   &d.Intent,
+		session:  request.Session,
+		args:     a.schema.shape.celValue(tree),
+		values:   map[string]any{},
+		trees:    map[string]any{"args": tree},
+		budget:   newBudget(ctx, len(d.Intent.Args)),
+		scrubber: sync.OnceValue(func() Scrubber { return a.Secret.Scrubber(d.Intent.Args) }),
 	}
 	d.scope.maskedArgs = a.Secret.maskTree(d.scope.args)
-	d.Executor, d.Plan = a.Execute.Executor, a.plan()
-	d.Wording.Order, d.Wording.Binary = a.schema.order, a.schema.binaryPaths(tree)
+	d.Executor = a.Execute.Executor
+	d.Plan = a.plan()
+	d.Wording.Order = a.schema.order
+	d.Wording.Binary = a.schema.binaryPaths(tree)
 	if err := d.derive(request.Facts); err != nil {
 		return nil, err
 	}
-	// Readings and the masked path overlook errors, and must not be left out for want of budget.
+	// Readings and the masked path ignore errors, so check here that none was skipped because the budget ran out.
 	return d, d.fail("wording", d.scope.budget.exceeded)
 }
 
 // derive fills in all that follows from the arguments and the facts.
 func (d *Draft) derive(facts jsontext.Value) (err error) {
 	a := d.action
-	known := len(a.Facts) > 0 && a.covers(facts)
+	known := len(a.Facts) > 0 && a.hasAllFacts(facts)
 	if known {
-		d.Intent.Facts, d.scope = facts, *d.scope.with("facts", facts)
+		d.Intent.Facts = facts
+		d.scope = *d.scope.with("facts", facts)
 	}
 	if known || !a.resource.reads("facts") {
 		d.Intent.Resource = d.render("resource", a.resource, "")
 		if len(d.Intent.Resource) > maxResource || strings.ContainsRune(d.Intent.Resource, 0) {
-			return Invalid("args", fmt.Sprintf("give a resource name that is longer than %d bytes or holds a NUL", maxResource))
+			return invalidf("args", "give a resource name that is longer than %d bytes or holds a NUL", maxResource)
 		}
 		d.denial = cmp.Or(d.denial, d.policy.checkSpelling(d.Intent.Resource))
 	}
 	d.Intent.Version = a.version(d.policy.OwnerOf(d.Intent.Resource))
-	if d.Reads, err = a.reads(&d.scope); err != nil {
+	if d.Reads, err = a.factReads(&d.scope); err != nil {
 		return d.fail("facts", err)
 	}
 	if len(a.Facts) > 0 && !known {
-		d.Unread(errors.New("it has not been asked"))
+		d.Unread(errors.New("the target has not been asked"))
 		return nil
 	}
 
@@ -138,8 +146,9 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 		if d.Wording.Diff, err = a.Diff.render(&d.scope); err != nil {
 			return d.fail("diff", err)
 		}
-		echoes := d.scope.echoes() // a fact may quote a secret
-		d.Wording.Diff.Before, d.Wording.Diff.After = echoes.JSON(d.Wording.Diff.Before), echoes.JSON(d.Wording.Diff.After)
+		scrubber := d.scope.scrubber() // a fact may quote a secret
+		d.Wording.Diff.Before = scrubber.JSON(d.Wording.Diff.Before)
+		d.Wording.Diff.After = scrubber.JSON(d.Wording.Diff.After)
 	}
 	if d.Counterparties, err = a.counterparties(&d.scope); err != nil {
 		return d.fail("counterparty", err)
@@ -153,7 +162,7 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 	return d.fail("call", err)
 }
 
-// fail returns an error that is the request's fault, and turns any other into a denial.
+// fail returns err if the request is at fault. Any other error denies the draft, and fail returns nil.
 func (d *Draft) fail(key string, err error) error {
 	if _, invalid := errors.AsType[*InvalidError](err); invalid || err == nil {
 		return err
@@ -184,15 +193,22 @@ func (p *Policy) Redraft(ctx context.Context, id ID, earlier Intent, session str
 		err = p.RecheckRequester(request.Agent, request.OnBehalfOf)
 	}
 	if err != nil {
-		d = p.bareDraft(request, earlier.Args)
+		d = p.newDraft(request, earlier.Args)
 		d.denial = &Reason{Cause: NoLongerValid, Text: "It does not fit the current policy: " + err.Error() + "."}
 	}
 	return d, nil
 }
 
-func (p *Policy) bareDraft(request Request, args jsontext.Value) *Draft {
+func (p *Policy) newDraft(request Request, args jsontext.Value) *Draft {
 	d := &Draft{
-		Intent:    Intent{ID: request.ID, Action: request.Action, Args: args, Facts: jsontext.Value("{}"), Agent: request.Agent, OnBehalfOf: request.OnBehalfOf},
+		Intent: Intent{
+			ID:         request.ID,
+			Action:     request.Action,
+			Args:       args,
+			Facts:      jsontext.Value("{}"),
+			Agent:      request.Agent,
+			OnBehalfOf: request.OnBehalfOf,
+		},
 		Wording:   Wording{Summary: "Run " + string(request.Action), Secrets: p.Secrets(request.Action)},
 		Lifetime:  defaultExpiry,
 		ReadsIdle: p.readsIdle,
@@ -201,7 +217,8 @@ func (p *Policy) bareDraft(request Request, args jsontext.Value) *Draft {
 		scope:     scope{budget: newBudget(context.Background(), 0)},
 	}
 	if a := d.action; a != nil {
-		d.Lifetime, d.Intent.Version = a.Expires, a.version("")
+		d.Lifetime = a.Expires
+		d.Intent.Version = a.version("")
 		d.Wording.Reversibility = a.Reversibility
 	}
 	return d
@@ -214,16 +231,18 @@ func canonicalArgs(args jsontext.Value) (jsontext.Value, error) {
 	return exactJSON(args)
 }
 
-// exactJSON returns the canonical form of JSON that is within the limits, and loses nothing by it.
+// exactJSON returns the canonical form of JSON. It refuses JSON that is over the limits, or that has a number
+// which the canonical form would round.
 func exactJSON(args jsontext.Value) (jsontext.Value, error) {
 	if err := CheckJSON(args); err != nil {
 		return nil, Invalid("args", "cannot be read: "+err.Error())
 	}
-	if err := checkBreadth(args); err != nil {
+	if err := checkContainerCount(args); err != nil {
 		return nil, err
 	}
 	if path, found := findInexactNumber(args); found {
-		return nil, Invalid(argumentField(path), "is a number that cannot be kept exactly; send it as a string or with fewer digits")
+		return nil, Invalid(argumentField(path),
+			"is a number that cannot be kept exactly; send it as a string or with fewer digits")
 	}
 	return Canonicalize(args)
 }
@@ -231,7 +250,7 @@ func exactJSON(args jsontext.Value) (jsontext.Value, error) {
 func (d *Draft) render(key string, t template, fallback string) string {
 	text, err := t.render(d.scope.masked())
 	if err != nil {
-		_ = d.fail(key, err) // plain text has no place to leave, so this is a denial
+		_ = d.fail(key, err) // plain text escapes nothing, so the request is never at fault and this always denies
 		return fallback
 	}
 	return text
@@ -239,11 +258,12 @@ func (d *Draft) render(key string, t template, fallback string) string {
 
 // failure explains an expression that could not be evaluated.
 func failure(what, rule string, err error) Reason {
-	return Reason{Cause: ExpressionFailed, Rule: rule, Text: fmt.Sprintf("%s could not be evaluated (%.200v).", what, err)}
+	text := fmt.Sprintf("%s could not be evaluated (%.200v).", what, err)
+	return Reason{Cause: ExpressionFailed, Rule: rule, Text: text}
 }
 
-// barred says why the agent may never run the action, or returns nil.
-func (p *Policy) barred(agentName AgentName, actionName ActionName) *Reason {
+// outrightDenial says why the agent may never run the action, or returns nil.
+func (p *Policy) outrightDenial(agentName AgentName, actionName ActionName) *Reason {
 	a, agent := p.actions[actionName], p.agents[agentName]
 	switch {
 	case a == nil:
@@ -252,15 +272,16 @@ func (p *Policy) barred(agentName AgentName, actionName ActionName) *Reason {
 		return new(reason(ActionProhibited, "The action %s is prohibited.", actionName))
 	case agentName == UndoAgent: // a person asks, and the policy itself names the action
 	case !anyMatches(agent.Actions, string(actionName)):
-		return new(reason(NotOnList, "The action %s is not on the list of %s.", actionName, agentName))
+		return new(reason(NotOnList, "The policy does not let %s use the action %s.", agentName, actionName))
 	case a.Data.above(agent.Clearance):
-		return new(reason(AboveClearance, "The action %s handles %s data, and %s is cleared up to %s.", actionName, a.Data, agentName, agent.Clearance))
+		return new(reason(AboveClearance, "The action %s handles %s data, but %s is only cleared for %s data.",
+			actionName, a.Data, agentName, agent.Clearance))
 	}
 	return nil
 }
 
 // Governs reports whether the intent was drafted under the terms that this policy has for it.
 func (p *Policy) Governs(intent Intent) bool {
-	return p.barred(intent.Agent, intent.Action) == nil &&
+	return p.outrightDenial(intent.Agent, intent.Action) == nil &&
 		intent.Version == p.actions[intent.Action].version(p.OwnerOf(intent.Resource))
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
-// maxEditable is three forms of the four fields that every platform shows.
+// maxEditable allows three forms of four fields each, a size that every platform can show.
 const maxEditable = 12
 
 // editable is an argument that a reviewer may change, and what its schema says of it.
@@ -75,7 +75,7 @@ type Input struct {
 	Path        Path
 	Notation    Notation
 	Text        string   // its value now; empty if it is absent
-	Choices     []string // all that it can be, if the schema lists them
+	Choices     []string // the allowed values, if the schema lists them
 	Required    bool
 	Description string
 }
@@ -122,7 +122,8 @@ func (s *shape) notation(value any) Notation {
 		text, _ := item.(string)
 		return text == "" || text != strings.TrimSpace(text) || strings.ContainsAny(text, "\r\n")
 	}
-	switch items, _ := value.([]any); {
+	items, _ := value.([]any)
+	switch {
 	case s.kind == "string":
 		return AsText
 	case s.kind == "integer" || s.kind == "number":
@@ -156,15 +157,21 @@ func (n Notation) read(text string) (value any, problem string) {
 	case AsLines:
 		items := []any{}
 		for line := range strings.Lines(text) {
-			if line = strings.TrimSpace(line); line != "" {
-				items = append(items, line)
+			if item := strings.TrimSpace(line); item != "" {
+				items = append(items, item)
 			}
 		}
 		return items, ""
+	case AsNumber:
+		return readJSON(text, "must be a number in plain digits, with no separator or symbol")
 	default:
+		return readJSON(text, "must be valid JSON")
 	}
+}
+
+func readJSON(text, ifMalformed string) (value any, problem string) {
 	if CheckJSON([]byte(text)) != nil {
-		return nil, map[Notation]string{AsNumber: "must be a number in plain digits, with no separator or symbol", AsJSON: "must be valid JSON"}[n]
+		return nil, ifMalformed
 	}
 	if _, inexact := findInexactNumber([]byte(text)); inexact {
 		return nil, "holds a number that cannot be kept exactly"
@@ -200,7 +207,9 @@ func ApplyEntries(args jsontext.Value, entries []Entry) (jsontext.Value, []Edit,
 		if strings.TrimSpace(entry.Entered) == strings.TrimSpace(entry.Text) {
 			continue
 		}
-		parent, name, edit := containerOf(tree.(map[string]any), entry.Path), entry.Path[len(entry.Path)-1], Edit{Path: entry.Path}
+		parent := containerOf(tree.(map[string]any), entry.Path)
+		name := entry.Path[len(entry.Path)-1]
+		edit := Edit{Path: entry.Path}
 		if before, present := parent[name]; present {
 			edit.Before = mustCanonical(before)
 		}
@@ -209,7 +218,8 @@ func ApplyEntries(args jsontext.Value, entries []Entry) (jsontext.Value, []Edit,
 		} else if value, problem := entry.Notation.read(entry.Entered); problem != "" {
 			faults = append(faults, FieldFault{argumentField(entry.Path), problem})
 		} else {
-			parent[name], edit.After = value, mustCanonical(value)
+			parent[name] = value
+			edit.After = mustCanonical(value)
 		}
 		if !bytes.Equal(edit.Before, edit.After) {
 			edits = append(edits, edit)
@@ -221,7 +231,8 @@ func ApplyEntries(args jsontext.Value, entries []Entry) (jsontext.Value, []Edit,
 	return mustCanonical(tree), edits, nil
 }
 
-// AsDrafted returns the edits with the values that they came to, since a default fills an emptied argument.
+// AsDrafted returns the edits with the values that the draft has. Those can differ from what was entered,
+// because an emptied argument gets its default.
 func (d *Draft) AsDrafted(edits []Edit) []Edit {
 	args, _ := decodeTree(d.Intent.Args)
 	for i, edit := range edits {

@@ -5,7 +5,7 @@ import "strings"
 // ByEmail returns the person with that address, in either letter case, or "".
 func (p *Policy) ByEmail(address string) Principal {
 	who := p.emails[strings.ToLower(address)]
-	// Lower case alone would take the Kelvin sign for a k, and so one mailbox for another.
+	// The Kelvin sign lower-cases to k. Comparing in upper case too keeps such an address from matching another's.
 	if upper, listed := strings.ToUpper(address), strings.ToUpper(p.people[who].Email); upper != listed {
 		return ""
 	}

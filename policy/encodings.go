@@ -43,7 +43,7 @@ func (decode decoder) search(text string, find func(decoded string) []span) []sp
 	return places
 }
 
-// escaping is a way to write single characters that starts with a marker.
+// escaping is a syntax for escaping single characters, such as %41. Each escape starts with the marker.
 type escaping struct {
 	marker byte
 	// read returns what the escape at the start of the text means, and its length. That is zero if there is none.
@@ -125,8 +125,8 @@ func readBackslash(text string) (string, int) {
 
 // radix is a way to write bytes as digits.
 type radix struct {
-	values [256]int8 // -1 for what is no digit
-	bits   int       // in a digit
+	values [256]int8 // -1 for a byte that is not a digit
+	bits   int       // per digit
 	group  int       // how many digits make a whole number of bytes
 }
 
@@ -149,7 +149,8 @@ func newRadix(bits, group int, alphabets ...string) *radix {
 	return r
 }
 
-// decoder reads each run of digits after skipping some, since other text may stand right before the encoded part.
+// decoder decodes each run of digits, ignoring its first skip digits. Other text may come right before the
+// encoded part, so callers try every alignment.
 func (r *radix) decoder(skip int) decoder {
 	return func(text string, emit func(byte, span)) {
 		var run, held, buffer, previous int

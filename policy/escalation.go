@@ -16,13 +16,13 @@ func (p *Policy) checkEscalation(name GroupName, group Group) {
 	if group.EscalateAfter != 0 && group.EscalateTo == "" {
 		group.At.Key("escalate_after").Faultf("needs escalate_to")
 	}
-	if slices.Contains(p.chain(name, len(p.groups))[1:], name) {
+	if slices.Contains(p.escalationChain(name, len(p.groups))[1:], name) {
 		group.At.Key("escalate_to").Faultf("leads back to %s", name)
 	}
 }
 
-// chain returns the group, followed by those that up to that many escalations reach.
-func (p *Policy) chain(group GroupName, steps int) []GroupName {
+// escalationChain returns the group, followed by the groups that it escalates to, for at most that many steps.
+func (p *Policy) escalationChain(group GroupName, steps int) []GroupName {
 	chain := []GroupName{group}
 	for next := p.groups[group].EscalateTo; next != "" && len(chain) <= steps; next = p.groups[next].EscalateTo {
 		chain = append(chain, next)
@@ -35,8 +35,8 @@ func (p *Policy) QueueLimit(group GroupName) int {
 	return cmp.Or(p.groups[group].QueueLimit, defaultQueueLimit)
 }
 
-// Escalated returns the panel after those escalations. They are followed through the policy as it is now,
-// so a group that is no longer escalated to loses the authority.
+// Escalated returns the panel after those escalations. The steps follow the current policy, so a group that is
+// no longer in the chain of `escalate_to` loses its authority.
 func (p Panel) Escalated(steps Escalations) Panel {
 	p.steps = steps
 	return p
@@ -46,7 +46,7 @@ func (p Panel) Escalated(steps Escalations) Panel {
 func (p Panel) Eligible(seats ...GroupName) []GroupName {
 	var groups []GroupName
 	for _, seat := range seats {
-		for _, group := range p.policy.chain(seat, p.steps[seat]) {
+		for _, group := range p.policy.escalationChain(seat, p.steps[seat]) {
 			if !slices.Contains(groups, group) {
 				groups = append(groups, group)
 			}
@@ -66,14 +66,15 @@ func (p Panel) Consider(reviewer Reviewer) Reviewer {
 	return reviewer
 }
 
-// Pace is how a seat is chased while it stays empty. A zero duration means never.
+// Pace says when an empty seat is escalated, and when its group is reminded. A zero duration means never.
 type Pace struct {
 	EscalateTo    GroupName
 	EscalateAfter time.Duration
 	RemindAfter   time.Duration
 }
 
-// Pace returns that of the last group to which the seat has been escalated. Reminders, once set, go on.
+// Pace returns the pace of the last group to which the seat has been escalated. A group without `remind_after`
+// inherits it from the group before.
 func (p Panel) Pace(seat GroupName) (pace Pace) {
 	for _, name := range p.Eligible(seat) {
 		group := p.policy.groups[name]

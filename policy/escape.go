@@ -50,13 +50,15 @@ func (t template) renderPath(in *scope) (string, error) {
 	return cmp.Or(path, "/"), err
 }
 
-// renderHeader keeps each value inside the header, and inside the quotes that it stands in.
+// renderHeader keeps each value inside the header, and inside any quotes around it.
 func (t template) renderHeader(in *scope) (string, error) {
 	return t.renderEscaped(in, func(before, text string, part templatePart) (string, error) {
 		if !httpguts.ValidHeaderFieldValue(text) {
-			return "", Invalid(part.field(), "cannot hold a line break or a control character where it goes into a header")
+			return "", Invalid(part.field(),
+				"cannot hold a line break or a control character where it goes into a header")
 		}
-		if quotes := strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(before), `"`); quotes%2 == 1 {
+		unescaped := strings.NewReplacer(`\\`, "", `\"`, "").Replace(before)
+		if inQuotes := strings.Count(unescaped, `"`)%2 == 1; inQuotes {
 			return strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text), nil
 		}
 		return text, nil

@@ -11,10 +11,10 @@ type Evaluation struct {
 	*Draft
 	past History
 
-	findings []finding
+	matches  []ruleMatch
 	limits   []boundLimit // those that apply
 	charges  []Charge     // one for each of them
-	cooldown *finding
+	cooldown *ruleMatch
 	// overrideApplies is set if `overrides.when` holds, or if there is none.
 	overrideApplies bool
 }
@@ -42,8 +42,8 @@ func (d *Draft) Evaluate(now time.Time, history History) Evaluation {
 		case err != nil:
 			ev.fail("Rule ", r.rule, err)
 		case fired:
-			why.Text = clipped(why.Text, maxReasonText)
-			ev.findings = append(ev.findings, finding{rule: r.rule, why: why})
+			why.Text = truncate(why.Text, maxReasonText)
+			ev.matches = append(ev.matches, ruleMatch{rule: r.rule, why: why})
 		}
 	}
 	for _, l := range d.action.limits {
@@ -59,26 +59,26 @@ func (d *Draft) Evaluate(now time.Time, history History) Evaluation {
 
 	ev.overrideApplies = true
 	if when := d.policy.Overrides.covered[d.Intent.Action]; when != nil {
-		ev.overrideApplies, _ = when.holds(&in) // one that fails does not hold
+		ev.overrideApplies, _ = when.holds(&in) // an error counts as false
 	}
 	return ev.AfterRejections(history.Rejections)
 }
 
 func (ev *Evaluation) fail(kind string, r *rule, err error) {
 	denial := &rule{Name: r.Name, Then: Deny, Shadow: r.Shadow}
-	ev.findings = append(ev.findings, finding{rule: denial, why: failure(kind+r.Name, r.Name, err)})
+	ev.matches = append(ev.matches, ruleMatch{rule: denial, why: failure(kind+r.Name, r.Name, err)})
 }
 
 // AfterRejections returns the evaluation under the cool-down of those rejections, or under none.
 func (ev Evaluation) AfterRejections(rejections []Rejection) Evaluation {
 	ev.cooldown = nil
-	if f, cooling := ev.coolDown(rejections); cooling {
-		ev.cooldown = &f
+	if match, cooling := ev.coolDown(rejections); cooling {
+		ev.cooldown = &match
 	}
 	return ev
 }
 
-// Charges lists the limits that apply. Judging needs to be told how much of each is used.
+// Charges lists the limits that apply. The caller looks up how much of each is used, for [Evaluation.Judge].
 func (ev Evaluation) Charges() []Charge { return ev.charges }
 
 // Past returns the history that it was evaluated on.

@@ -22,7 +22,7 @@ type Plan struct {
 	Caller bool `json:"caller,omitzero"`
 	// Idempotent means that sending the same call again cannot repeat its effect.
 	Idempotent bool `json:"idempotent,omitzero"`
-	// Exclusive proposals rest on facts, and so run one at a time for each resource.
+	// Exclusive proposals depend on facts, and so run one at a time for each resource.
 	Exclusive    bool   `json:"exclusive,omitzero"`
 	VerifyWithin Period `json:"verify_within,omitzero"`
 	SearchWithin Period `json:"search_within,omitzero"`
@@ -42,7 +42,7 @@ func (p Period) String() string {
 	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(time.Duration(p).String())
 }
 
-// From returns when a period that starts then ends.
+// From returns the end of the period, given its start.
 func (p Period) From(start time.Time) time.Time { return start.Add(time.Duration(p)) }
 
 // execution is an action's `execute`.
@@ -66,7 +66,9 @@ type execution struct {
 
 func (x *execution) DecodeYAML(at yamlfile.Place) {
 	type keys execution
-	if x.At, x.caller = at, !at.IsMap(); x.caller {
+	x.At = at
+	x.caller = !at.IsMap()
+	if x.caller {
 		yamlfile.OneOf(at, new(string), "way to execute", "caller")
 	} else {
 		at.Decode((*keys)(x))
@@ -75,8 +77,10 @@ func (x *execution) DecodeYAML(at yamlfile.Place) {
 
 var (
 	methods = []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
-	// reservedHeaders say where a request goes, where it ends, or which it is.
-	reservedHeaders = []string{"Host", "Connection", "Content-Length", "Transfer-Encoding", "Upgrade", "Idempotency-Key"}
+	// reservedHeaders route, frame or identify a request, so only the gate may set them.
+	reservedHeaders = []string{
+		"Host", "Connection", "Content-Length", "Transfer-Encoding", "Upgrade", "Idempotency-Key",
+	}
 )
 
 func (x *execution) compile(l *language, deployment *Deployment) {
@@ -85,9 +89,9 @@ func (x *execution) compile(l *language, deployment *Deployment) {
 	}
 	x.At.Require("executor")
 	checkExecutor(x.At, x.Executor, deployment)
-	x.json = compileValue(x.JSON, l.sent)
+	x.json = compileValue(x.JSON, l.callExpr)
 	x.returns = compileValue(x.Returns, func(source string) (*expression, error) {
-		return l.shown(l.afterwards("result"), source)
+		return l.publicExpr(l.envAfterCall("result"), source)
 	})
 	if x.At.Key("tool").Exists() || deployment.isMCP(x.Executor) {
 		x.checkTool(deployment)
@@ -98,7 +102,8 @@ func (x *execution) compile(l *language, deployment *Deployment) {
 
 func (x *execution) compileRequest(l *language) {
 	hasBody := x.JSON.Exists() || x.Form.Exists()
-	if x.Method = strings.ToUpper(x.Method); hasBody {
+	x.Method = strings.ToUpper(x.Method)
+	if hasBody {
 		x.Method = cmp.Or(x.Method, http.MethodPost)
 	}
 	switch {
@@ -112,16 +117,18 @@ func (x *execution) compileRequest(l *language) {
 		x.At.Faultf("a GET has no body; put the values in the query of `path`")
 	}
 
-	x.path = compilePath(x.At.Key("path"), x.Path, l.sent)
+	x.path = compilePath(x.At.Key("path"), x.Path, l.callExpr)
 	x.headers = map[string]template{}
 	for name, text := range x.Headers {
-		at, header := x.At.Key("headers").Key(name), http.CanonicalHeaderKey(name)
-		if _, repeated := x.headers[header]; repeated || !httpguts.ValidHeaderFieldName(name) || slices.Contains(reservedHeaders, header) {
+		at := x.At.Key("headers").Key(name)
+		header := http.CanonicalHeaderKey(name)
+		_, repeated := x.headers[header]
+		if repeated || !httpguts.ValidHeaderFieldName(name) || slices.Contains(reservedHeaders, header) {
 			at.Faultf("is not a header that a policy can set, or is set twice")
 		}
-		x.headers[header] = compileTemplate(at, text, l.sent)
+		x.headers[header] = compileTemplate(at, text, l.callExpr)
 	}
-	x.form = compileValue(x.Form, l.sent)
+	x.form = compileValue(x.Form, l.callExpr)
 }
 
 // checkTier refuses a write at `observe`: it would run unreviewed, and a lost reply would be taken for a failure.
@@ -146,11 +153,13 @@ func (x *execution) request(in *scope) (*HTTP, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := &HTTP{Method: x.Method, Path: path, Headers: map[string]string{}}
-	if request.Body, request.Headers["Content-Type"], err = x.body(in); err != nil {
+	body, contentType, err := x.body(in)
+	if err != nil {
 		return nil, err
-	} else if request.Headers["Content-Type"] == "" {
-		delete(request.Headers, "Content-Type")
+	}
+	request := &HTTP{Method: x.Method, Path: path, Headers: map[string]string{}, Body: body}
+	if contentType != "" {
+		request.Headers["Content-Type"] = contentType
 	}
 	for name, t := range x.headers {
 		if request.Headers[name], err = t.renderHeader(in); err != nil {
@@ -160,8 +169,8 @@ func (x *execution) request(in *scope) (*HTTP, error) {
 	return request, nil
 }
 
-// maskedPath renders the path with a mask for each value that comes from a secret, however it was changed on
-// the way. It is empty if no value does.
+// maskedPath renders the path with a mask in place of each expression that reads a secret, whatever the
+// expression does with it. It is empty if none reads one.
 func (x *execution) maskedPath(in *scope) string {
 	path := slices.Clone(x.path)
 	masked := false
@@ -196,7 +205,7 @@ func (x *execution) body(in *scope) (body, contentType string, err error) {
 		tree, _, err := x.form.build(in)
 		form := url.Values{}
 		if err == nil {
-			err = encodeForm(in.account(), form, "", tree)
+			err = encodeForm(in.activeBudget(), form, "", tree)
 		}
 		if form.Has("") {
 			err = errors.New("`form` must be a map")
@@ -207,7 +216,8 @@ func (x *execution) body(in *scope) (body, contentType string, err error) {
 	}
 }
 
-// encodeForm writes what nests as a[b] and a[0]. A name is repeated for all that is under it, so names are charged.
+// encodeForm names nested values a[b] and a[0]. Each value repeats its parent's name, so names count against
+// the budget.
 func encodeForm(b *budget, form url.Values, name string, tree any) error {
 	if err := b.write(len(name)); err != nil {
 		return err
@@ -215,7 +225,8 @@ func encodeForm(b *budget, form url.Values, name string, tree any) error {
 	encodeChild := func(key string, child any) error {
 		switch {
 		case key == "" || (name != "" && strings.ContainsAny(key, "[]")):
-			return Invalid("args", "have a name that is empty or holds a square bracket, which would change its place in the form")
+			return Invalid("args",
+				"have a name that is empty or holds a square bracket, which would change its place in the form")
 		case name == "":
 			return encodeForm(b, form, key, child)
 		default:
@@ -245,8 +256,8 @@ func encodeForm(b *budget, form url.Values, name string, tree any) error {
 	return nil
 }
 
-// Returned keeps of the executor's reply what `returns` selects. Of a refusal it then keeps nothing, since
-// the expression was not written for one.
+// Returned gives the part of the executor's reply that `returns` selects, or all of it if there is no `returns`.
+// `returns` is written for a success, so it selects nothing from a refusal.
 func (d *Draft) Returned(body jsontext.Value, accepted bool) (jsontext.Value, error) {
 	returns := d.action.Execute.returns
 	switch {

@@ -22,9 +22,9 @@ type expression struct {
 	program cel.Program
 	// metered is set if its cost is counted.
 	metered bool
-	// variables are those that it names. One rule can be asked about them once for every action.
+	// variables are those that it names. They are collected once, since loading looks them up for every action.
 	variables []string
-	// readsSecret silences the errors, which can quote a value in a form that no scrubber would know.
+	// readsSecret hides its errors, which could quote the secret in a form that a scrubber would not recognise.
 	readsSecret bool
 	// needsScrubbing is set if its value goes into text for people, and it reads a fact that may quote a secret.
 	needsScrubbing bool
@@ -61,7 +61,7 @@ func (e *expression) uses(variable string) []ast.NavigableExpr {
 }
 
 func (e *expression) eval(in *scope) (ref.Val, error) {
-	b := in.account()
+	b := in.activeBudget()
 	if err := b.ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -69,7 +69,8 @@ func (e *expression) eval(in *scope) (ref.Val, error) {
 	value, spent, err := e.run(in, limit)
 	b.cost -= min(spent, limit)
 
-	switch _, stopped := errors.AsType[interpreter.EvalCancelledError](err); {
+	_, stopped := errors.AsType[interpreter.EvalCancelledError](err)
+	switch {
 	case stopped && b.ctx.Err() != nil:
 		return nil, b.ctx.Err()
 	case stopped && limit < maxCost:
@@ -94,7 +95,7 @@ func (e *expression) run(in *scope, limit uint64) (_ ref.Val, spent uint64, _ er
 		return nil, 0, err
 	}
 	defer frame.Close()
-	m := newMeter(in.account().ctx, limit)
+	m := newMeter(in.activeBudget().ctx, limit)
 	frame.SetCostTracker(m.tracker)
 	value, _, err := e.program.Eval(frame)
 	return value, m.spent(), err
@@ -106,7 +107,7 @@ func (e *expression) output(in *scope) (ref.Val, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := in.account()
+	b := in.activeBudget()
 	return value, b.write(sizeOf(value, b.output))
 }
 
@@ -133,17 +134,17 @@ type scope struct {
 	// values holds facts, result, response and current, where there are any. trees holds those and args as JSON.
 	values, trees map[string]any
 	texts         struct{ action, resource, agent, onBehalfOf, session celText }
-	// echoes masks the action's secret arguments.
-	echoes func() Scrubber
-	budget budget
-	// viewOf is set in a masked view, which spends the budget of the scope that it shows.
-	viewOf *scope
+	// scrubber returns the scrubber for the action's secret arguments. It is built on first use.
+	scrubber func() Scrubber
+	budget   budget
+	// original is set in a masked copy of a scope. The copy spends the original's budget.
+	original *scope
 }
 
-// account returns the budget that evaluations in the scope are charged to.
-func (s *scope) account() *budget {
-	if s.viewOf != nil {
-		return s.viewOf.account()
+// activeBudget returns the budget that evaluations in the scope are charged to.
+func (s *scope) activeBudget() *budget {
+	if s.original != nil {
+		return s.original.activeBudget()
 	}
 	return &s.budget
 }
@@ -162,22 +163,24 @@ func (c *celText) of(text string) ref.Val {
 // It has its own copy of the budget.
 func (s *scope) with(name string, text jsontext.Value) *scope {
 	wider := *s
-	wider.viewOf = nil
-	wider.budget = *s.account()
+	wider.original = nil
+	wider.budget = *s.activeBudget()
 	wider.budget.output += outputPerByte * len(text)
 	if tree, err := decodeTree(text); err == nil {
-		wider.values, wider.trees = maps.Clone(s.values), maps.Clone(s.trees)
-		wider.values[name], wider.trees[name] = (*shape)(nil).celValue(tree), tree
+		wider.values = maps.Clone(s.values)
+		wider.values[name] = (*shape)(nil).celValue(tree)
+		wider.trees = maps.Clone(s.trees)
+		wider.trees[name] = tree
 	}
 	return &wider
 }
 
-// masked is the scope for text that people will read. Loading refuses a template that reads a secret;
-// this makes sure of it.
+// masked is the scope for text that people will read. Loading already refuses a template that reads a
+// secret, so this is a second line of defence.
 func (s *scope) masked() *scope {
 	masked := *s
 	masked.args = s.maskedArgs
-	masked.viewOf = s
+	masked.original = s
 	return &masked
 }
 

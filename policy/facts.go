@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -32,10 +33,12 @@ func (a *action) factsShape() *shape {
 	for name, f := range a.Facts {
 		for i, keep := range f.Keep {
 			path := strings.Split(keep, ".")
-			if _, overlaps := Secrets(f.Keep[:i]).overlap(path); overlaps || strings.Contains("."+keep+".", "..") {
+			_, overlaps := Secrets(f.Keep[:i]).overlap(path)
+			if overlaps || slices.Contains(path, "") {
 				f.At.Key("keep").Faultf("%q is not a dotted path, or overlaps another", keep)
 			}
-			parent, path := all, append([]string{name}, path...)
+			path = append([]string{name}, path...)
+			parent := all
 			for _, step := range path[:len(path)-1] {
 				if parent.fields[step] == nil {
 					parent.fields[step] = object()
@@ -55,9 +58,9 @@ func (a *action) compileFacts(deployment *Deployment) {
 		checkExecutor(f.At, f.Executor, deployment)
 		checkReadable(f.At.Key("executor"), f.Executor, deployment)
 		if len(f.Keep) == 0 {
-			f.At.Faultf("needs `keep`: the fields that are shown, digested and read again")
+			f.At.Faultf("needs `keep`: the fields to show to reviewers, and to check again before the call")
 		}
-		f.path = compilePath(f.At.Key("path"), f.Path, a.language.exact)
+		f.path = compilePath(f.At.Key("path"), f.Path, a.language.exactExpr)
 		if f.path.reads("facts") || (f.path.reads("resource") && a.resource.reads("facts")) {
 			f.At.Key("path").Faultf("cannot depend on facts, which are all read at once")
 		}
@@ -73,7 +76,7 @@ type Read struct {
 	keep     []string
 }
 
-func (a *action) reads(in *scope) ([]Read, error) {
+func (a *action) factReads(in *scope) ([]Read, error) {
 	var reads []Read
 	for _, name := range sortedKeys(a.Facts) {
 		f := a.Facts[name]
@@ -86,9 +89,9 @@ func (a *action) reads(in *scope) ([]Read, error) {
 	return reads, nil
 }
 
-// KeepFacts returns the kept fields of the replies to the draft's reads, in their canonical form. A kept
-// field that the target lacks is absent, and so fails whatever reads it. Nothing is masked, since rules
-// and the digest rest on it. A field that echoes a credential could be neither masked nor stored, so it is an error.
+// KeepFacts returns the kept fields of the replies to the draft's reads, in their canonical form. A field that
+// a reply lacks is left out, so any expression that reads it fails. Nothing is masked, because rules and the
+// digest need the true values. A field that quotes a credential is therefore an error: it must not be stored.
 func (d *Draft) KeepFacts(replies []Reply) (jsontext.Value, error) {
 	facts := map[string]any{}
 	for i, read := range d.Reads {
@@ -107,7 +110,8 @@ func (d *Draft) KeepFacts(replies []Reply) (jsontext.Value, error) {
 				continue
 			}
 			if text, _ := json.Marshal(field, exactNumbers); replies[i].Credentials.Finds(text) {
-				return nil, fmt.Errorf("%s.%s holds a credential of the executor; take it out of `keep`", read.Name, keep)
+				return nil, fmt.Errorf("%s.%s holds a credential of the executor; take it out of `keep`",
+					read.Name, keep)
 			}
 			containerOf(kept, path)[path[len(path)-1]] = field
 		}
@@ -123,14 +127,14 @@ func (d *Draft) KeepFacts(replies []Reply) (jsontext.Value, error) {
 
 // Unread denies a draft whose facts could not be read.
 func (d *Draft) Unread(cause error) {
-	if d.denial != nil && d.denial.Cause == AmbiguousOwner { // which says more than the target's 404
+	if d.denial != nil && d.denial.Cause == AmbiguousOwner { // that reason is more useful than the target's 404
 		return
 	}
-	d.denial = new(reason(FactUnreadable, "What the target holds could not be read (%.200v).", cause))
+	d.denial = new(reason(FactUnreadable, "The current state of the target could not be read (%.200v).", cause))
 }
 
-// covers reports whether the facts have an entry for each of the action's.
-func (a *action) covers(facts jsontext.Value) bool {
+// hasAllFacts reports whether the facts have an entry for each of the action's.
+func (a *action) hasAllFacts(facts jsontext.Value) bool {
 	tree, _ := decodeTree(facts)
 	for name := range a.Facts {
 		if _, present := lookUp(tree, Path{name}); !present {
@@ -140,8 +144,8 @@ func (a *action) covers(facts jsontext.Value) bool {
 	return true
 }
 
-// comparison is an action's `diff`.
-type comparison struct {
+// diff is an action's `diff`.
+type diff struct {
 	Before yamlfile.Place `yaml:"before"`
 	After  yamlfile.Place `yaml:"after"`
 	At     yamlfile.Place
@@ -149,16 +153,17 @@ type comparison struct {
 	before, after *value
 }
 
-func (c *comparison) compile(l *language) {
-	c.At.Require("before", "after")
-	c.before, c.after = compileValue(c.Before, l.text), compileValue(c.After, l.text)
+func (d *diff) compile(l *language) {
+	d.At.Require("before", "after")
+	d.before = compileValue(d.Before, l.displayExpr)
+	d.after = compileValue(d.After, l.displayExpr)
 }
 
-func (c *comparison) render(in *scope) (*Edit, error) {
-	before, err := c.before.json(in.masked())
+func (d *diff) render(in *scope) (*Edit, error) {
+	before, err := d.before.json(in.masked())
 	if err != nil {
 		return nil, err
 	}
-	after, err := c.after.json(in.masked())
+	after, err := d.after.json(in.masked())
 	return &Edit{Before: before, After: after}, err
 }

@@ -1,34 +1,25 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
-// CheckWorkable finds what loads and yet cannot work: owners that nothing reaches, and seats that nobody can
-// fill. It reports only what holds whatever the arguments are. None of it opens the gate, since such a
-// proposal is denied when it is judged. The error is a [*yamlfile.Error].
+// CheckWorkable finds parts of a valid policy that cannot work: entries of `owners` that never match, and seats
+// that nobody can fill. It reports only problems that exist for all arguments. None of them is unsafe, since an
+// affected proposal is denied. The error is a [*yamlfile.Error].
 func (p *Policy) CheckWorkable() error {
-	all, owners := map[ActionName][]int{}, map[ActionName][]int{}
+	// all includes prohibited actions, so that prohibiting one does not make its owner unreachable.
+	all := map[ActionName][]int{}
+	runnable := map[ActionName][]int{}
 	for name, a := range p.actions {
-		// Prohibiting an action must not make a fault of its owner.
-		if all[name] = p.possibleOwners(a.outlined()); a.Tier != Prohibited {
-			owners[name] = all[name]
+		all[name] = p.possibleOwners(a)
+		if a.Tier != Prohibited {
+			runnable[name] = all[name]
 		}
 	}
-	return yamlfile.Join(slices.Concat(p.unreachableOwners(all), p.unfillableSeats(owners)))
-}
-
-// outlined returns an action whose resource has an outline. That of a prohibited action is never compiled,
-// and if it has none, it may have been any.
-func (a *action) outlined() *action {
-	if a.Tier != Prohibited {
-		return a
-	}
-	resource, _ := parseTemplate(cmp.Or(a.Resource, "{{ any }}"), func(string) (*expression, error) { return &expression{}, nil }) // a broken one names nothing
-	return &action{resource: resource}
+	return yamlfile.Join(slices.Concat(p.unreachableOwners(all), p.unfillableSeats(runnable)))
 }
 
 func (p *Policy) unreachableOwners(possible map[ActionName][]int) []yamlfile.Fault {
@@ -43,9 +34,12 @@ func (p *Policy) unreachableOwners(possible map[ActionName][]int) []yamlfile.Fau
 		switch {
 		case reached[i]:
 		case p.namesResource(owner):
-			faults = append(faults, owner.At.Describef("is never reached: earlier entries take every resource that it matches, and the first match wins; move it up, or remove it"))
+			faults = append(faults, owner.At.Describef(
+				"is never reached: earlier entries take every resource that it matches, "+
+					"and the first match wins; move it up, or remove it"))
 		default:
-			faults = append(faults, owner.At.Describef("is never reached: it matches no action's resource; correct it, or remove it"))
+			faults = append(faults, owner.At.Describef(
+				"is never reached: it matches no action's resource; correct it, or remove it"))
 		}
 	}
 	return faults
@@ -54,7 +48,7 @@ func (p *Policy) unreachableOwners(possible map[ActionName][]int) []yamlfile.Fau
 // namesResource reports whether the entry, if it came first, could match a resource of some action.
 func (p *Policy) namesResource(owner ownership) bool {
 	for _, a := range p.actions {
-		if slices.ContainsFunc(owner.Resource, a.outlined().resource.outline().overlaps) {
+		if slices.ContainsFunc(owner.Resource, a.resourceGlob().overlaps) {
 			return true
 		}
 	}
@@ -67,15 +61,15 @@ func (p *Policy) ReadsFact(action ActionName, name string) bool {
 	return a != nil && slices.Contains(sortedKeys(a.Facts), name)
 }
 
-// ShadowFailures explains each shadow rule or limit that cannot be evaluated. A verdict shows one only as a
-// shadow that would deny.
+// ShadowFailures explains each shadow rule or limit that cannot be evaluated. A verdict says only that such a
+// rule would deny, and not why.
 func (d *Draft) ShadowFailures(situation Situation) (failures []Reason) {
 	if d.denial != nil {
 		return nil
 	}
-	for _, f := range d.Evaluate(situation.Now, situation.History).findings {
-		if f.Shadow && f.why.Cause == ExpressionFailed {
-			failures = append(failures, f.why)
+	for _, match := range d.Evaluate(situation.Now, situation.History).matches {
+		if match.Shadow && match.why.Cause == ExpressionFailed {
+			failures = append(failures, match.why)
 		}
 	}
 	return failures

@@ -12,13 +12,15 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Fold returns the one spelling of a name that keys which restrict are made from. It ignores letter case,
-// Unicode form, white space and invisible characters, since the target may too. Keys that permit stay exact.
+// Fold normalises a name by removing differences of letter case, Unicode form, white space and invisible
+// characters, since the target may ignore them too. Whatever restricts an agent, such as a limit or a lock, is
+// keyed by the folded name. Whatever permits something uses the exact name.
 func Fold(name string) string {
 	if isASCII(name) {
 		return strings.ToLower(withoutSpace(name))
 	}
-	folded, _, _ := transform.String(transform.Chain(runes.Remove(invisible), norm.NFKC, cases.Fold(), norm.NFKC), name) // none of these fails
+	folding := transform.Chain(runes.Remove(invisible), norm.NFKC, cases.Fold(), norm.NFKC)
+	folded, _, _ := transform.String(folding, name) // none of these steps can fail
 	return withoutSpace(folded)
 }
 
@@ -60,7 +62,8 @@ func (p *Policy) checkSpelling(resource string) *Reason {
 		if owner.Group == p.OwnerOf(resource) {
 			return nil
 		}
-		return new(reason(AmbiguousOwner, "The resource %s differs only in spelling from %s, which %s owns. Spell it that way.",
+		return new(reason(AmbiguousOwner,
+			"The resource %s differs only in spelling from %s, which %s owns. Spell it that way.",
 			resource, owner.Resource[i].text, owner.Group))
 	}
 	return nil

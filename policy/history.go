@@ -14,20 +14,21 @@ import (
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
-// Never is how idle a session is that has yet to propose, so that a fresh session id earns no standing.
+// Never is the idle time of a session that has not proposed before. It is huge, so that an agent cannot look
+// recently active by inventing a session id.
 const Never = 100 * 365 * 24 * time.Hour
 
-// History is what has gone before a proposal.
+// History is what the policy needs to know about earlier proposals.
 type History struct {
-	// Used gives, by the limit's name, what the proposal's budget holds without it.
+	// Used gives, by the limit's name, how much of the budget is used before this proposal.
 	Used            map[string]int64
 	NewCounterparty bool
 	Idle            time.Duration
-	// Rejections are those in a row, newest first, while their cool-down lasts.
+	// Rejections are the consecutive rejections whose cool-down still lasts, newest first.
 	Rejections []Rejection
 }
 
-// Past returns the history that the verdict was given in, but for rejections.
+// Past returns the history on which the verdict was based, without its rejections.
 func (v Verdict) Past() History {
 	past := History{Used: map[string]int64{}, NewCounterparty: v.NewCounterparty, Idle: time.Duration(v.Idle)}
 	for _, charge := range v.Charges {
@@ -75,7 +76,7 @@ func (a *action) counterparties(in *scope) (parties []Digest, err error) {
 		list = []any{tree}
 	}
 	if len(list) > maxCounterparties {
-		return nil, Invalid("args", fmt.Sprintf("name more than %d counterparties; split the request", maxCounterparties))
+		return nil, invalidf("args", "name more than %d counterparties; split the request", maxCounterparties)
 	}
 	for _, party := range list {
 		text, err := canonical([]any{string(in.intent.Action), party})
@@ -102,7 +103,7 @@ func (p *Policy) Memory() time.Duration {
 	return memory
 }
 
-// RejectionsThatDeny is how many rejections in a row close an action and resource to the agent.
+// RejectionsThatDeny is how many rejections in a row block the agent from that action on that resource.
 const RejectionsThatDeny = 3
 
 const defaultCooldown = time.Hour
@@ -122,22 +123,26 @@ type Rejection struct {
 }
 
 // coolDown says what earlier rejections mean for the draft.
-func (d *Draft) coolDown(rejections []Rejection) (finding, bool) {
+func (d *Draft) coolDown(rejections []Rejection) (ruleMatch, bool) {
 	if len(rejections) == 0 {
-		return finding{}, false
+		return ruleMatch{}, false
 	}
-	deny, wait := &rule{Then: Deny}, d.Plan.Cooldown
 	for _, earlier := range rejections {
 		if d.repeats(earlier) {
-			return finding{rule: deny, why: reason(CoolingDown, "The same request, %s, was %s within the last %s: %s", earlier.ID, earlier.verb(), wait, earlier.Why)}, true
+			why := reason(CoolingDown, "The same request, %s, was %s within the last %s: %s",
+				earlier.ID, earlier.verb(), d.Plan.Cooldown, earlier.Why)
+			return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
 		}
 	}
 	last := rejections[0]
 	if len(rejections) >= RejectionsThatDeny {
-		return finding{rule: deny, why: reason(CoolingDown, "It was rejected %d times in a row, so it is closed for %s. The last reason: %s", len(rejections), wait, last.Why)}, true
+		why := reason(CoolingDown, "It was rejected %d times in a row, so it is blocked for %s. The last reason: %s",
+			len(rejections), d.Plan.Cooldown, last.Why)
+		return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
 	}
-	why := reason(CoolingDown, "An earlier request, %s, was %s (%s). Changed since: %s.", last.ID, last.verb(), last.Why, d.changesSince(last))
-	return finding{rule: &rule{Then: Review, Reviewers: []GroupName{ownerSeat}}, why: why}, true
+	why := reason(CoolingDown, "An earlier request, %s, was %s (%s). Changed since: %s.",
+		last.ID, last.verb(), last.Why, d.changesSince(last))
+	return ruleMatch{rule: &rule{Then: Review, Reviewers: []GroupName{ownerSeat}}, why: why}, true
 }
 
 func (r Rejection) verb() string {
@@ -147,8 +152,8 @@ func (r Rejection) verb() string {
 	return "rejected"
 }
 
-// repeats reports whether the draft asks for the same again. Respelling the resource changes nothing, but
-// mending the capitals in a message does.
+// repeats reports whether the draft is the same request as the rejected one. If the resource was respelt,
+// spelling is ignored in all arguments. Otherwise it counts, so that correcting a message makes a new request.
 func (d *Draft) repeats(earlier Rejection) bool {
 	respelt := earlier.Resource != "" && earlier.Resource != d.Intent.Resource
 	return SameArgs(d.Intent.Args, earlier.Args) || (respelt && foldJSON(d.Intent.Args) == foldJSON(earlier.Args))
@@ -166,8 +171,10 @@ func (d *Draft) changesSince(earlier Rejection) string {
 
 	var changes []string
 	for _, name := range sortedKeys(all) {
-		if was, is := cmp.Or(string(before[name]), "nothing"), cmp.Or(string(after[name]), "nothing"); was != is {
-			changes = append(changes, fmt.Sprintf("%.40s from %s to %s", name, clipped(was, 60), clipped(is, 60)))
+		was := cmp.Or(string(before[name]), "nothing")
+		is := cmp.Or(string(after[name]), "nothing")
+		if was != is {
+			changes = append(changes, fmt.Sprintf("%.40s from %s to %s", name, truncate(was, 60), truncate(is, 60)))
 		}
 	}
 	if len(changes) > most {
@@ -176,7 +183,7 @@ func (d *Draft) changesSince(earlier Rejection) string {
 	return cmp.Or(strings.Join(changes, "; "), "a secret argument")
 }
 
-func clipped(text string, characters int) string {
+func truncate(text string, characters int) string {
 	if short := fmt.Sprintf("%.*s", characters, text); short != text {
 		return short + "…"
 	}

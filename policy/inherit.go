@@ -1,7 +1,7 @@
 package policy
 
-// inheritDefaults reads each action again, with the keys that it leaves out taken from `defaults`. Nothing
-// after it can tell where a key was written, so moving one changes no policy_version.
+// inheritDefaults reads each action again, with the keys that it leaves out taken from `defaults`. Later
+// steps cannot tell where a key was written, so moving one to `defaults` does not change the policy_version.
 func (doc *document) inheritDefaults() {
 	if doc.Defaults == nil {
 		return

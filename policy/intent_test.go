@@ -79,7 +79,7 @@ func TestCheckJSON(t *testing.T) {
 		`{"a":{"b":1,"\u0062":2}}`: "the key /a/b is repeated",
 		`{"a":canary}`:             "it is not valid JSON in UTF-8 at byte 5",
 		"[\"\xff\"]":               "it is not valid JSON in UTF-8 at byte 2",
-		`1 2`:                      "more follows the JSON value",
+		`1 2`:                      "there is extra text after the JSON value",
 	} {
 		if got := fmt.Sprint(policy.CheckJSON([]byte(text))); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)

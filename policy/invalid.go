@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/message"
 )
 
-// An error stays short, however long the request.
+// These keep an error short, however long the request is.
 const (
 	maxFieldFaults = 20
 	maxFieldName   = 100
@@ -23,7 +23,7 @@ const (
 // FieldFault is one thing wrong with a request. It never quotes a value, which might be a secret.
 type FieldFault struct {
 	Field   string // such as args.to[1]
-	Problem string // reads on from the field's name
+	Problem string // continues a sentence that starts with the field's name
 }
 
 // InvalidError means that a request cannot become a proposal.
@@ -40,6 +40,10 @@ func (e *InvalidError) Error() string {
 // Invalid returns an [*InvalidError] about one field.
 func Invalid(field, problem string) error { return &InvalidError{[]FieldFault{{field, problem}}} }
 
+func invalidf(field, format string, args ...any) error {
+	return Invalid(field, fmt.Sprintf(format, args...))
+}
+
 func argumentField(path []string) string {
 	var field strings.Builder
 	field.WriteString("args")
@@ -55,12 +59,12 @@ func argumentField(path []string) string {
 
 func member(name string) string { return fmt.Sprintf(".%.*s", maxFieldName, name) }
 
-// mainFindings returns the findings that are worth reporting, without their causes. There is at least one.
-func mainFindings(root *jsonschema.ValidationError) findings {
+// mainViolations returns the violations that are worth reporting, without their causes. There is at least one.
+func mainViolations(root *jsonschema.ValidationError) violations {
 	found := appendLeaves(nil, root)
-	// A part of a schema that fails vouches for none of its properties, so the sound ones look unknown too.
-	if firm := slices.DeleteFunc(slices.Clone(found), isUnevaluated); len(firm) > 0 {
-		found = firm
+	// When a subschema fails, all its properties count as unevaluated, even the valid ones. Leave those errors out.
+	if others := slices.DeleteFunc(slices.Clone(found), isUnevaluated); len(others) > 0 {
+		found = others
 	}
 	if len(found) > maxFieldFaults {
 		slices.SortStableFunc(found, func(a, b *jsonschema.ValidationError) int {
@@ -68,17 +72,17 @@ func mainFindings(root *jsonschema.ValidationError) findings {
 		})
 		found = slices.Clone(found[:maxFieldFaults])
 	}
-	for _, finding := range found {
-		finding.Causes = nil
+	for _, violation := range found {
+		violation.Causes = nil
 	}
 	return found
 }
 
-// schemaFaults rewords the validator's findings, whose own messages quote the values.
-func schemaFaults(found findings) error {
+// schemaFaults rewords the validator's violations, whose own messages quote the values.
+func schemaFaults(found violations) error {
 	var faults []FieldFault
-	for _, finding := range found {
-		faults = appendFaults(faults, finding)
+	for _, violation := range found {
+		faults = appendFaults(faults, violation)
 	}
 	slices.SortFunc(faults, func(a, b FieldFault) int {
 		return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Problem, b.Problem))
@@ -87,28 +91,28 @@ func schemaFaults(found findings) error {
 	return &InvalidError{faults[:min(len(faults), maxFieldFaults)]}
 }
 
-// appendLeaves adds the findings that do more than group others.
-func appendLeaves(found findings, finding *jsonschema.ValidationError) findings {
-	switch finding.ErrorKind.(type) {
+// appendLeaves flattens a tree of violations, leaving out the nodes that only group others.
+func appendLeaves(found violations, violation *jsonschema.ValidationError) violations {
+	switch violation.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
-		for i, cause := range finding.Causes {
-			if i == 0 || cause != finding.Causes[i-1] { // a guard that has seen enough repeats its last error
+		for i, cause := range violation.Causes {
+			if i == 0 || cause != violation.Causes[i-1] { // past its limit, a guard repeats its last error
 				found = appendLeaves(found, cause)
 			}
 		}
 		return found
 	default:
-		return append(found, finding)
+		return append(found, violation)
 	}
 }
 
-func isUnevaluated(finding *jsonschema.ValidationError) bool {
-	return strings.HasSuffix(finding.SchemaURL, "/unevaluatedProperties")
+func isUnevaluated(violation *jsonschema.ValidationError) bool {
+	return strings.HasSuffix(violation.SchemaURL, "/unevaluatedProperties")
 }
 
-func appendFaults(faults []FieldFault, finding *jsonschema.ValidationError) []FieldFault {
-	field := argumentField(finding.InstanceLocation)
-	switch k := finding.ErrorKind.(type) {
+func appendFaults(faults []FieldFault, violation *jsonschema.ValidationError) []FieldFault {
+	field := argumentField(violation.InstanceLocation)
+	switch k := violation.ErrorKind.(type) {
 	case *kind.Required:
 		for _, name := range k.Missing {
 			faults = append(faults, FieldFault{field + member(name), "is required"})
@@ -127,8 +131,8 @@ const notInSchema = "is not allowed by the action's schema"
 
 var english = message.NewPrinter(textlanguage.English)
 
-func problem(finding jsonschema.ErrorKind) string {
-	switch k := finding.(type) {
+func problem(violation jsonschema.ErrorKind) string {
+	switch k := violation.(type) {
 	case *kind.FalseSchema:
 		return notInSchema
 	case *kind.Type:

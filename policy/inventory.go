@@ -12,12 +12,14 @@ func (p *Policy) Inventory(platform Platform) Inventory {
 	for _, key := range sortedKeys(p.people) {
 		for _, account := range p.people[key].accounts() {
 			if account.Platform == platform {
-				inventory.People = append(inventory.People, Reference{"people." + string(key) + "." + string(platform), account.ID})
+				path := "people." + string(key) + "." + string(platform)
+				inventory.People = append(inventory.People, Reference{path, account.ID})
 			}
 		}
 	}
 	for _, name := range sortedKeys(p.groups) {
-		group, key := p.groups[name], "groups."+string(name)+"."
+		group := p.groups[name]
+		key := "groups." + string(name) + "."
 		if group.Channel.Platform() == platform {
 			inventory.Channels = append(inventory.Channels, Reference{key + "channel", group.Channel.ID()})
 		}

@@ -10,7 +10,7 @@ type Situation struct {
 	Now time.Time
 	// Unsettled is an earlier attempt at the same action and resource whose outcome is unknown, if any.
 	Unsettled ID
-	// RanBefore is an identical request that has just run, if this one may be its retry and cannot be taken for it.
+	// RanBefore is an identical request that has just run, when it is unclear whether this one is a retry of it.
 	RanBefore ID
 	// SameAsEdit is a proposal that a reviewer has edited into this same request, and that is open or has just run.
 	SameAsEdit ID
@@ -31,16 +31,19 @@ type Shadow struct {
 	Seats   []GroupName `json:"seats,omitempty"`
 }
 
-// finding is a rule that fired, a limit that is passed, or a cool-down.
-type finding struct {
+// ruleMatch is a rule that fired, a limit that is exceeded, or a cool-down.
+type ruleMatch struct {
 	*rule
 	why Reason
 	// unlessReviewed is set for a limit that counts only what needs no review.
 	unlessReviewed bool
 }
 
-// hearing is everything that bears on one verdict.
-type hearing struct {
+// verdictInput is everything that one verdict depends on.
+//
+// Several of its methods take a shadow rule or limit, and treat it as enforced. That is how a [Shadow] is worked
+// out. For the real verdict it is nil.
+type verdictInput struct {
 	Evaluation
 	Situation
 }
@@ -50,8 +53,8 @@ func (d *Draft) Judge(situation Situation) Verdict {
 	return d.Evaluate(situation.Now, situation.History).Judge(situation)
 }
 
-// Judge gives the verdict. Of the situation's time and history it reads only what is used of each limit:
-// the rest is as it was evaluated.
+// Judge gives the verdict. It takes the usage of limits from the situation. The time and the rest of the history
+// are those that [Draft.Evaluate] was given.
 func (ev Evaluation) Judge(situation Situation) Verdict {
 	if ev.denial != nil {
 		verdict := Verdict{Tier: Prohibited}
@@ -61,129 +64,149 @@ func (ev Evaluation) Judge(situation Situation) Verdict {
 		return verdict.Denied(*ev.denial)
 	}
 
-	h := ev.hear(situation)
-	verdict := h.conclude(nil)
-	unreviewedInShadow := false
-	for _, f := range h.findings {
-		if f.Shadow {
-			tried := h.conclude(f.rule)
-			verdict.Shadows = append(verdict.Shadows, Shadow{f.Name, tried.Outcome, tried.Tier, tried.Seats})
-			unreviewedInShadow = unreviewedInShadow || tried.Outcome == Allow
+	in := ev.inputFor(situation)
+	verdict := in.decide(nil)
+	allowedInShadow := false
+	for _, match := range in.matches {
+		if match.Shadow {
+			ifEnforced := in.decide(match.rule)
+			shadow := Shadow{match.Name, ifEnforced.Outcome, ifEnforced.Tier, ifEnforced.Seats}
+			verdict.Shadows = append(verdict.Shadows, shadow)
+			allowedInShadow = allowedInShadow || ifEnforced.Outcome == Allow
 		}
 	}
-	for i, l := range h.limits {
-		unreviewed := verdict.Outcome == Allow || (l.Shadow && unreviewedInShadow)
-		h.charges[i].Counted = verdict.Outcome != Deny && (l.Counts == countsAll || unreviewed)
+	for i, l := range in.limits {
+		unreviewed := verdict.Outcome == Allow || (l.Shadow && allowedInShadow)
+		in.charges[i].Counted = verdict.Outcome != Deny && (l.Counts == countsAll || unreviewed)
 	}
-	verdict.Charges = h.charges
-	verdict.NewCounterparty, verdict.Idle = ev.past.NewCounterparty, Period(ev.past.Idle)
+	verdict.Charges = in.charges
+	verdict.NewCounterparty = ev.past.NewCounterparty
+	verdict.Idle = Period(ev.past.Idle)
 	return verdict
 }
 
-// hear adds the findings that depend on what other proposals have done.
-func (ev Evaluation) hear(situation Situation) hearing {
-	h := hearing{ev, situation}
-	h.findings, h.charges = slices.Clip(ev.findings), slices.Clone(ev.charges)
-	for i, l := range h.limits {
-		c := &h.charges[i]
+// inputFor adds the matches that depend on other proposals: exceeded limits, and the cool-down.
+func (ev Evaluation) inputFor(situation Situation) verdictInput {
+	in := verdictInput{ev, situation}
+	in.matches = slices.Clip(ev.matches)
+	in.charges = slices.Clone(ev.charges)
+	for i, l := range in.limits {
+		c := &in.charges[i]
 		c.Used = situation.History.Used[l.Name]
 		if c.exceeds() {
-			why := reason(OverLimit, "It passes the limit %s: %d of %d is used over %s, and this adds %d.", l.Name, c.Used, c.Max, c.Window, c.Amount)
+			why := reason(OverLimit,
+				"It would exceed limit %s, which allows %d per %s: it adds %d to the %d already used.",
+				l.Name, c.Max, c.Window, c.Amount, c.Used)
 			why.Rule = l.Name
-			h.findings = append(h.findings, finding{l.over.rule, why, l.Counts == countsUnreviewed})
+			in.matches = append(in.matches, ruleMatch{l.over.rule, why, l.Counts == countsUnreviewed})
 		}
 	}
 	if ev.cooldown != nil {
-		h.findings = append(h.findings, *ev.cooldown)
+		in.matches = append(in.matches, *ev.cooldown)
 	}
-	return h
+	return in
 }
 
-// permission returns the `allow` rule that lifts the tier's own review, if a limit that the agent cannot
-// dodge covers the proposal.
-func (h hearing) permission(trial *rule) (Reason, bool) {
-	for _, f := range h.findings {
-		covers := func(l boundLimit) bool { return l.firm && (!l.Shadow || f.Shadow) }
-		if f.Then == Allow && (!f.Shadow || f.rule == trial) && h.action.Tier != Commit && slices.ContainsFunc(h.limits, covers) {
-			return f.why, true
+// allowedByRule returns the reason of an `allow` rule that waives the review which the tier asks for. Such a
+// rule counts only if the proposal is under a limit that the agent cannot evade.
+func (in verdictInput) allowedByRule(shadow *rule) (Reason, bool) {
+	if in.action.Tier == Commit {
+		return Reason{}, false
+	}
+	for _, match := range in.matches {
+		if match.Then == Allow && match.inForce(shadow) && hasLimitFor(match.rule, in.limits) {
+			return match.why, true
 		}
 	}
 	return Reason{}, false
 }
 
-// inForce reports whether a finding counts, with the shadow rule or limit on trial, if any, enforced. An
-// `allow` on trial brings the shadow limits that would bound it.
-func (f finding) inForce(trial *rule) bool {
-	return !f.Shadow || f.rule == trial || (trial != nil && trial.Then == Allow && f.why.Cause == OverLimit)
+// inForce reports whether the match counts. Enforcing a shadow `allow` also enforces the shadow limits, since
+// they are what would bound it.
+func (m ruleMatch) inForce(shadow *rule) bool {
+	if !m.Shadow || m.rule == shadow {
+		return true
+	}
+	return shadow != nil && shadow.Then == Allow && m.why.Cause == OverLimit
 }
 
-func (h hearing) conclude(trial *rule) Verdict {
-	verdict := Verdict{Tier: h.action.Tier, Owner: h.policy.OwnerOf(h.Intent.Resource)}
-	permission, lifted := h.permission(trial)
-	// Review rules have no say here, so that adding one cannot get a proposal past a limit that denies.
-	unreviewed := lifted || tierReasons[h.action.Tier] == ""
+func (in verdictInput) decide(shadow *rule) Verdict {
+	verdict := Verdict{Tier: in.action.Tier, Owner: in.policy.OwnerOf(in.Intent.Resource)}
+	allowReason, waived := in.allowedByRule(shadow)
+	// This ignores review rules, so that adding one cannot get a proposal past a limit that denies.
+	unreviewed := waived || tierReasons[in.action.Tier] == ""
 
 	var denials []Reason
 	var asked, inOrder [][]GroupName
-	for _, f := range h.findings {
-		switch {
-		case f.Then == Allow, !f.inForce(trial), f.unlessReviewed && !unreviewed:
-		case f.Then == Deny:
-			denials = append(denials, f.why)
-		default:
-			verdict.Reasons = append(verdict.Reasons, f.why)
-			if asked = append(asked, f.Reviewers); f.InOrder {
-				inOrder = append(inOrder, f.Reviewers)
-			}
-			if f.Tier.Above(verdict.Tier) {
-				verdict.Tier = f.Tier
-			}
+	for _, match := range in.matches {
+		if match.Then == Allow || !match.inForce(shadow) || (match.unlessReviewed && !unreviewed) {
+			continue
+		}
+		if match.Then == Deny {
+			denials = append(denials, match.why)
+			continue
+		}
+		verdict.Reasons = append(verdict.Reasons, match.why)
+		asked = append(asked, match.Reviewers)
+		if match.InOrder {
+			inOrder = append(inOrder, match.Reviewers)
+		}
+		if match.Tier.Above(verdict.Tier) {
+			verdict.Tier = match.Tier
 		}
 	}
 	if len(denials) > 0 {
 		return verdict.Denied(denials...)
 	}
 
-	if why := tierReasons[verdict.Tier]; why != "" && (!lifted || verdict.Tier != h.action.Tier) {
+	if why := tierReasons[verdict.Tier]; why != "" && (!waived || verdict.Tier != in.action.Tier) {
 		verdict.Reasons = append(verdict.Reasons, Reason{Cause: TierApplies, Text: why})
 	}
-	if verdict.Reasons = h.withCircumstances(verdict.Reasons); len(verdict.Reasons) == 0 {
-		if !lifted {
-			permission = reason(TierApplies, "Its tier, %s, needs no review.", verdict.Tier)
+	verdict.Reasons = in.withCircumstances(verdict.Reasons)
+	if len(verdict.Reasons) == 0 {
+		if !waived {
+			allowReason = reason(TierApplies, "Its tier, %s, needs no review.", verdict.Tier)
 		}
-		verdict.Outcome, verdict.Reasons = Allow, []Reason{permission}
+		verdict.Outcome = Allow
+		verdict.Reasons = []Reason{allowReason}
 		return verdict
 	}
 	if len(inOrder) > 0 {
-		var possible bool
-		if verdict.Order, possible = orderOf(inOrder, verdict.Owner); !possible {
-			return verdict.Denied(reason(CannotBeFilled, "The rules that apply to it put its reviewers in orders that contradict each other."))
+		order, possible := orderOf(inOrder, verdict.Owner)
+		if !possible {
+			return verdict.Denied(reason(CannotBeFilled,
+				"The rules that apply to it disagree about which reviewers must approve first."))
 		}
+		verdict.Order = order
 	}
-	return h.seat(verdict, asked)
+	return in.requireReview(verdict, asked)
 }
 
 // withCircumstances adds the grounds for review that come from neither a rule nor the tier.
-func (h hearing) withCircumstances(reasons []Reason) []Reason {
-	if h.Unsettled != "" {
-		reasons = append(reasons, reason(UnknownOutcome, "An earlier attempt at this (%s) may already have happened.", h.Unsettled))
+func (in verdictInput) withCircumstances(reasons []Reason) []Reason {
+	if in.Unsettled != "" {
+		reasons = append(reasons, reason(UnknownOutcome,
+			"An earlier attempt at this (%s) may already have happened.", in.Unsettled))
 	}
-	if h.RanBefore != "" {
+	if in.RanBefore != "" {
 		reasons = append(reasons, reason(RanBefore,
-			"The same request was sent a moment ago, as %s, and the resource has changed since. This may be a retry, or may be meant to run again.", h.RanBefore))
+			"The same request was sent a moment ago, as %s, and the resource has changed since. "+
+				"This may be a retry, or may be meant to run again.", in.RanBefore))
 	}
-	if h.SameAsEdit != "" {
+	if in.SameAsEdit != "" {
 		reasons = append(reasons, reason(SameAsEdit,
-			"It asks for the same as %s, which a reviewer edited and which is open or has just run. Approving both would do it twice.", h.SameAsEdit))
+			"A reviewer edited %s into this same request, and that one is still open or has just run. "+
+				"Approving both would do it twice.", in.SameAsEdit))
 	}
-	if h.OvertakenBy != "" {
+	if in.OvertakenBy != "" {
 		reasons = append(reasons, reason(Overtaken,
-			"While it waited to be sent, %s came later and ran on the same resource. This one would now land after it.", h.OvertakenBy))
+			"While it waited to be sent, a newer request, %s, ran on the same resource. "+
+				"This one would now run after it.", in.OvertakenBy))
 	}
-	if h.Intent.Agent == UndoAgent {
+	if in.Intent.Agent == UndoAgent {
 		reasons = append(reasons, reason(IsUndo, "An undo always needs approval."))
 	}
-	if h.FollowsReview && len(reasons) == 0 {
+	if in.FollowsReview && len(reasons) == 0 {
 		reasons = append(reasons, reason(Predecessor, "It replaces a proposal that needed review."))
 	}
 	return reasons
@@ -192,24 +215,25 @@ func (h hearing) withCircumstances(reasons []Reason) []Reason {
 var tierReasons = map[Tier]string{
 	Communicate: "A message that reaches people needs approval.",
 	Change:      "A change to a system needs approval.",
-	Commit:      "A commitment of this weight needs two people, each with a reason.",
+	Commit:      "An action in the commit tier needs two people to approve it, each with a reason.",
 }
 
-// seat completes the verdict for a review, or denies it if the review could never finish.
-func (h hearing) seat(v Verdict, asked [][]GroupName) Verdict {
+// requireReview completes the verdict with its seats, or denies it if the review could never finish.
+func (in verdictInput) requireReview(v Verdict, asked [][]GroupName) Verdict {
 	v.Outcome = Review
 	v.Seats = seatsFor(asked, v.Owner, max(1, v.Tier.people()))
-	v.SelfReview = v.Tier != Commit && slices.Contains(h.action.SelfReview, requesterRole)
-	if v.Tier == Commit || !slices.Contains(h.action.SelfReview, editorRole) {
-		v.Editors = h.Editors
+	v.SelfReview = v.Tier != Commit && slices.Contains(in.action.SelfReview, requesterRole)
+	if v.Tier == Commit || !slices.Contains(in.action.SelfReview, editorRole) {
+		v.Editors = in.Editors
 	}
 
 	if v.Owner == "" {
-		return v.Denied(reason(NoOwner, "It needs review, and no group owns %s.", h.Intent.Resource))
+		return v.Denied(reason(NoOwner, "It needs review, and no group owns %s.", in.Intent.Resource))
 	}
-	panel := h.policy.Panel(v, h.Intent.OnBehalfOf).Escalated(h.Escalations)
-	if !panel.canBeFilled(nil) && !h.overridable() {
-		return v.Denied(reason(CannotBeFilled, "It needs %s, and there are not enough people other than its makers.", DescribeSeats(v.Seats)))
+	panel := in.policy.Panel(v, in.Intent.OnBehalfOf).Escalated(in.Escalations)
+	if !panel.canBeFilled(nil) && !in.overridable() {
+		return v.Denied(reason(CannotBeFilled,
+			"It needs %s, and there are not enough people who did not request or edit it.", DescribeSeats(v.Seats)))
 	}
 	return v
 }

@@ -25,9 +25,11 @@ var baseLanguage = sync.OnceValue(func() *cel.Env {
 		cel.DefaultUTCTimeZone(true),
 		cel.EnableIdentifierEscapeSyntax(),
 		cel.OptionalTypes(),
-		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
+		cel.ASTValidators(
+			cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
 		ext.Strings(),
-		cel.Function("money", cel.Overload("money_int_string", []*cel.Type{cel.IntType, cel.StringType}, cel.StringType, cel.BinaryBinding(money))),
+		cel.Function("money", cel.Overload(
+			"money_int_string", []*cel.Type{cel.IntType, cel.StringType}, cel.StringType, cel.BinaryBinding(money))),
 	}
 	for _, name := range []string{"action", "resource", "agent", "on_behalf_of", "session", "id"} {
 		options = append(options, cel.Variable(name, cel.StringType))
@@ -63,15 +65,22 @@ func formatMoney(minorUnits int64, code string) (string, error) {
 // language compiles expressions against one action's schema.
 type language struct {
 	forText, forRules *cel.Env
-	// later declares the variables that exist only after the call. Each place is given those that it gets.
+	// later declares the variables that exist only after the call. [language.envAfterCall] picks from them.
 	later   map[string]cel.EnvOption
 	secrets Secrets
 }
 
 // newLanguage takes nil facts for an action that has none.
 func newLanguage(args, facts *shape, secrets Secrets) *language {
-	objects := &objectTypes{Provider: baseLanguage().CELTypeProvider(), shapes: map[string]*shape{}, names: map[*shape]string{}}
-	options := []cel.EnvOption{cel.CustomTypeProvider(objects), cel.Variable("args", objects.typeOf(args, maxNesting))}
+	objects := &objectTypes{
+		Provider: baseLanguage().CELTypeProvider(),
+		shapes:   map[string]*shape{},
+		names:    map[*shape]string{},
+	}
+	options := []cel.EnvOption{
+		cel.CustomTypeProvider(objects),
+		cel.Variable("args", objects.typeOf(args, maxNesting)),
+	}
 	later := map[string]cel.EnvOption{
 		"result":   cel.Variable("result", cel.DynType),
 		"response": cel.Variable("response", cel.MapType(cel.StringType, cel.DynType)),
@@ -82,13 +91,15 @@ func newLanguage(args, facts *shape, secrets Secrets) *language {
 	}
 	forText := mustEnv(baseLanguage().Extend(options...))
 	forRules := mustEnv(forText.Extend(
-		cel.Variable("now", cel.TimestampType), cel.Variable(idleVariable, cel.DurationType), cel.Variable(newCounterpartyVariable, cel.BoolType),
+		cel.Variable("now", cel.TimestampType),
+		cel.Variable(idleVariable, cel.DurationType),
+		cel.Variable(newCounterpartyVariable, cel.BoolType),
 	))
 	return &language{forText, forRules, later, secrets}
 }
 
-// afterwards returns the language of something that follows a call, and gets those variables.
-func (l *language) afterwards(variables ...string) *cel.Env {
+// envAfterCall returns the environment for expressions that run after the call, with those variables added.
+func (l *language) envAfterCall(variables ...string) *cel.Env {
 	var options []cel.EnvOption
 	for _, name := range variables {
 		if option, declared := l.later[name]; declared {
@@ -105,10 +116,13 @@ var laterVariables = map[string]string{
 	"current":  "the `undo` of an action with `facts`",
 }
 
-// sent compiles an expression of the call, which may carry secrets.
-func (l *language) sent(source string) (*expression, error) { return l.private(l.forText, source) }
+// callExpr compiles an expression of the call, which may carry secrets.
+func (l *language) callExpr(source string) (*expression, error) {
+	return l.privateExpr(l.forText, source)
+}
 
-func (l *language) private(env *cel.Env, source string) (*expression, error) {
+// privateExpr compiles an expression whose value nobody is shown. It may read secrets.
+func (l *language) privateExpr(env *cel.Env, source string) (*expression, error) {
 	compiled, err := compileExpression(env, source)
 	if err == nil {
 		_, compiled.readsSecret = l.secretIn(compiled)
@@ -116,8 +130,8 @@ func (l *language) private(env *cel.Env, source string) (*expression, error) {
 	return compiled, err
 }
 
-// followUp compiles a condition of `verify` or `undo`. It is nil if there is none.
-func (l *language) followUp(env *cel.Env, at yamlfile.Place, source string) *expression {
+// conditionAfterCall compiles a condition of `verify` or `undo`. It is nil if there is none.
+func (l *language) conditionAfterCall(env *cel.Env, at yamlfile.Place, source string) *expression {
 	if source == "" {
 		return nil
 	}
@@ -133,7 +147,7 @@ func (l *language) condition(source string) (*expression, error) {
 }
 
 func (l *language) conditionIn(env *cel.Env, source string) (*expression, error) {
-	compiled, err := l.private(env, source)
+	compiled, err := l.privateExpr(env, source)
 	if err != nil {
 		return nil, err
 	}
@@ -143,22 +157,27 @@ func (l *language) conditionIn(env *cel.Env, source string) (*expression, error)
 	return compiled, nil
 }
 
-// exact compiles an expression of a text that decisions rest on, such as a resource. Nothing in it is masked.
-func (l *language) exact(source string) (*expression, error) {
-	compiled, err := l.text(source)
+// exactExpr compiles an expression of a text that decisions depend on, such as a resource. Nothing in it is masked.
+func (l *language) exactExpr(source string) (*expression, error) {
+	compiled, err := l.displayExpr(source)
 	if err == nil {
 		compiled.needsScrubbing = false
 	}
 	return compiled, err
 }
 
-// text compiles an expression of a summary or button.
-func (l *language) text(source string) (*expression, error) { return l.shown(l.forText, source) }
+// displayExpr compiles an expression of a summary or button.
+func (l *language) displayExpr(source string) (*expression, error) {
+	return l.publicExpr(l.forText, source)
+}
 
-// ruleText compiles an expression of a rule's message.
-func (l *language) ruleText(source string) (*expression, error) { return l.shown(l.forRules, source) }
+// ruleExpr compiles an expression of a rule's message.
+func (l *language) ruleExpr(source string) (*expression, error) {
+	return l.publicExpr(l.forRules, source)
+}
 
-func (l *language) shown(env *cel.Env, source string) (*expression, error) {
+// publicExpr compiles an expression whose value people or agents will see. It must not read a secret.
+func (l *language) publicExpr(env *cel.Env, source string) (*expression, error) {
 	compiled, err := compileExpression(env, source)
 	if err != nil {
 		return nil, err
@@ -188,7 +207,7 @@ func selectedPath(node ast.NavigableExpr) []string {
 		switch {
 		case ok && parent.Kind() == ast.SelectKind:
 			path = append(path, parent.AsSelect().FieldName())
-		case ok && parent.Kind() == ast.CallKind && selectors[parent.AsCall().FunctionName()] && parent.AsCall().Args()[1].Kind() == ast.LiteralKind:
+		case ok && selectsByLiteral(parent):
 			if name, isName := parent.AsCall().Args()[1].AsLiteral().(types.String); isName {
 				path = append(path, string(name))
 			}
@@ -197,6 +216,15 @@ func selectedPath(node ast.NavigableExpr) []string {
 		}
 		node = parent
 	}
+}
+
+// selectsByLiteral reports whether the node picks a field or an item by a constant, as in a["b"], a[0] and a.?b.
+func selectsByLiteral(node ast.Expr) bool {
+	if node.Kind() != ast.CallKind {
+		return false
+	}
+	call := node.AsCall()
+	return selectors[call.FunctionName()] && call.Args()[1].Kind() == ast.LiteralKind
 }
 
 var selectors = map[string]bool{operators.Index: true, operators.OptIndex: true, operators.OptSelect: true}
@@ -257,11 +285,11 @@ func (o *objectTypes) FindStructFieldType(name, field string) (*types.FieldType,
 	return &types.FieldType{Type: o.typeOf(shape, maxNesting)}, declared
 }
 
-// compileError words the checker's first complaint for someone who wrote the policy.
+// compileError rewords the checker's first error for the policy's author.
 func compileError(env *cel.Env, source string, issues *cel.Issues) error {
 	message := issues.Errors()[0].Message
 	if strings.Contains(message, "'\u00a0'") {
-		message = "a no-break space stands where a plain one belongs"
+		message = "there is a no-break space here; replace it with a plain space"
 	}
 	for name, where := range laterVariables {
 		if strings.HasPrefix(message, "undeclared reference to '"+name+"'") {

@@ -27,93 +27,105 @@ type limit struct {
 	Per       []string      `yaml:"per"`
 	Window    time.Duration `yaml:"window"`
 	Max       int           `yaml:"max"`
-	Counts    counting      `yaml:"counts"`
-	Over      excess        `yaml:"over"`
+	Counts    countMode     `yaml:"counts"`
+	Over      limitOutcome  `yaml:"over"`
 	Tier      Tier          `yaml:"tier"`
 	Reviewers []GroupName   `yaml:"reviewers"`
 	Shadow    bool          `yaml:"shadow"`
 	At        yamlfile.Place
 }
 
-// counting says which proposals a limit counts.
-type counting string
+// countMode says which proposals a limit counts.
+type countMode string
 
 const (
-	countsAll        counting = "all"
-	countsUnreviewed counting = "unreviewed"
+	countsAll        countMode = "all"
+	countsUnreviewed countMode = "unreviewed"
 )
 
-func (c *counting) DecodeYAML(at yamlfile.Place) {
+func (c *countMode) DecodeYAML(at yamlfile.Place) {
 	yamlfile.OneOf(at, c, "way to count", countsAll, countsUnreviewed)
 }
 
-// excess is what becomes of a proposal that passes a limit.
-type excess Outcome
+// limitOutcome is what happens to a proposal that exceeds a limit.
+type limitOutcome Outcome
 
-func (e *excess) DecodeYAML(at yamlfile.Place) {
-	yamlfile.OneOf(at, e, "decision", excess(Review), excess(Deny))
+func (e *limitOutcome) DecodeYAML(at yamlfile.Place) {
+	yamlfile.OneOf(at, e, "decision", limitOutcome(Review), limitOutcome(Deny))
 }
 
 // boundLimit is a limit compiled against one action's schema.
 type boundLimit struct {
 	*limit
-	// over is the rule that fires past the limit. Its condition says whether the limit applies at all.
+	// over is the rule that fires when the limit is exceeded. Its condition says whether the limit applies at all.
 	over boundRule
 	sum  *expression // nil if it counts proposals
 	per  []*value
-	// firm means that the agent cannot get a fresh budget by varying its request.
-	firm bool
+	// fixedBudgets means that the agent cannot get a fresh budget by varying its request.
+	fixedBudgets bool
 }
 
 func (p *Policy) compileLimits(limits []*limit) {
-	names, actions := map[string]bool{}, sortedKeys(p.actions)
+	names := map[string]bool{}
+	actions := sortedKeys(p.actions)
 	for _, l := range limits {
 		l.At.Require("name", "window", "max")
 		if l.Max > maxAmount {
 			l.At.Key("max").Faultf("must be at most %d", maxAmount)
 		}
-		l.Counts, l.Over = cmp.Or(l.Counts, countsAll), cmp.Or(l.Over, excess(Review))
-		over := &rule{Name: l.Name, When: l.When, Then: Outcome(l.Over), Tier: l.Tier, Reviewers: l.Reviewers, Shadow: l.Shadow, At: l.At}
+		l.Counts = cmp.Or(l.Counts, countsAll)
+		l.Over = cmp.Or(l.Over, limitOutcome(Review))
+		over := &rule{
+			Name: l.Name, When: l.When, Then: Outcome(l.Over), Tier: l.Tier, Reviewers: l.Reviewers,
+			Shadow: l.Shadow, At: l.At,
+		}
 		p.compileRule(over, names)
-		over.terms = DigestOf(mustCanonical([]any{over.terms, l.Sum, sorted(l.Per), int64(l.Window), l.Max, l.Counts}))
+		terms := []any{over.termsHash, l.Sum, sorted(l.Per), int64(l.Window), l.Max, l.Counts}
+		over.termsHash = DigestOf(mustCanonical(terms))
 		for _, name := range selectActions(l.At.Key("actions"), l.Actions, actions) {
-			if a := p.actions[name]; a.language != nil && !l.bind(over, name, a) {
+			a := p.actions[name]
+			if a.language == nil {
+				continue
+			}
+			if ok := l.bind(over, name, a); !ok {
 				break
 			}
 		}
 	}
 }
 
-func (l *limit) bind(over *rule, name ActionName, a *action) (sound bool) {
-	bound := boundLimit{limit: l, firm: true}
-	bound.over, sound = over.bind(name, a.language)
+func (l *limit) bind(over *rule, name ActionName, a *action) (ok bool) {
+	bound := boundLimit{limit: l, fixedBudgets: true}
+	bound.over, ok = over.bind(name, a.language)
 	if l.Sum != "" {
 		var err error
-		if bound.sum, err = a.language.amount(l.Sum); err != nil {
+		if bound.sum, err = a.language.sumExpr(l.Sum); err != nil {
 			l.At.Key("sum").Faultf("for %s: %v", name, err)
-			sound = false
+			ok = false
 		}
 	}
 	for _, source := range sorted(l.Per) {
-		leaf, err := a.language.ruleText(source)
+		leaf, err := a.language.ruleExpr(source)
 		if err != nil {
 			l.At.Key("per").Faultf("for %s: %v", name, err)
 			return false
 		}
 		per := &value{leaf: leaf, reference: referenceOf(leaf.tree.NativeRep().Expr())}
-		bound.per, bound.firm = append(bound.per, per), bound.firm && a.hasFewValues(per.reference)
+		bound.per = append(bound.per, per)
+		bound.fixedBudgets = bound.fixedBudgets && a.hasFewValues(per.reference)
 	}
 	a.limits = append(a.limits, bound)
-	return sound
+	return ok
 }
 
 func (l boundLimit) reads(variable string) bool {
-	return l.over.reads(variable) || l.sum.reads(variable) || slices.ContainsFunc(l.per, func(per *value) bool { return per.leaf.reads(variable) })
+	perReads := func(per *value) bool { return per.leaf.reads(variable) }
+	return l.over.reads(variable) || l.sum.reads(variable) || slices.ContainsFunc(l.per, perReads)
 }
 
-// amount compiles a limit's `sum`.
-func (l *language) amount(source string) (*expression, error) {
-	compiled, err := l.ruleText(source)
+// sumExpr compiles a limit's `sum`.
+func (l *language) sumExpr(source string) (*expression, error) {
+	compiled, err := l.ruleExpr(source)
 	if err != nil {
 		return nil, err
 	}
@@ -136,25 +148,31 @@ func (a *action) hasFewValues(reference Path) bool {
 	return isEnum
 }
 
-// checkAllowRules refuses an `allow` that nothing bounds.
+// checkAllowRules refuses an `allow` that no limit bounds.
 func (a *action) checkAllowRules(name ActionName) {
 	for _, r := range a.rules {
-		if r.Then == Allow && !slices.ContainsFunc(a.limits, func(l boundLimit) bool { return l.firm && (r.Shadow || !l.Shadow) }) {
-			r.At.Key("then").Faultf("allowing %s needs an enforced limit on it whose `per` the agent cannot vary: nothing, agent, or enum arguments", name)
+		if r.Then == Allow && !hasLimitFor(r.rule, a.limits) {
+			r.At.Key("then").Faultf("allowing %s needs an enforced limit on it whose `per` the agent cannot vary: "+
+				"nothing, agent, or enum arguments", name)
 		}
 	}
+}
+
+// hasLimitFor reports whether one of the limits bounds an `allow` rule. A shadow limit bounds only a shadow rule.
+func hasLimitFor(allow *rule, limits []boundLimit) bool {
+	return slices.ContainsFunc(limits, func(l boundLimit) bool { return l.fixedBudgets && (allow.Shadow || !l.Shadow) })
 }
 
 // Charge is a proposal's share of one limit.
 type Charge struct {
 	Limit string `json:"limit"`
-	// Budget names the counter. It follows from the limit's name and the folded values of `per` alone, so that
-	// what was used outlasts any other change to the limit.
+	// Budget names the counter. It depends only on the limit's name and the folded values of `per`, so any
+	// other change to the limit keeps its usage.
 	Budget Digest `json:"budget"`
 	// Exact is what Budget would be without folding.
 	Exact  Digest `json:"-"`
 	Amount int64  `json:"amount"`
-	// Used is what the budget held before.
+	// Used is the usage before this proposal.
 	Used   int64  `json:"used"`
 	Max    int64  `json:"max"`
 	Window Period `json:"window"`
@@ -163,7 +181,8 @@ type Charge struct {
 	Counted bool `json:"counted,omitzero"`
 }
 
-func (c Charge) exceeds() bool { return c.Used < 0 || c.Amount > c.Max-c.Used } // below zero, it has overflowed
+// exceeds reports whether the amount is more than is left. A negative Used has overflowed.
+func (c Charge) exceeds() bool { return c.Used < 0 || c.Amount > c.Max-c.Used }
 
 func (l boundLimit) charge(in *scope) (_ Charge, applies bool, err error) {
 	if l.over.when != nil {
@@ -218,7 +237,8 @@ func (v Verdict) Usage() string {
 	var sentences []string
 	for _, c := range v.Charges {
 		if c.Counted && !c.Shadow {
-			sentences = append(sentences, fmt.Sprintf("With this, %d of %d is used of the limit %s, over %s.", c.Used+c.Amount, c.Max, c.Limit, c.Window))
+			sentences = append(sentences, fmt.Sprintf("Limit %s allows %d per %s. This request brings the total to %d.",
+				c.Limit, c.Max, c.Window, c.Used+c.Amount))
 		}
 	}
 	return strings.Join(sentences, " ")

@@ -78,8 +78,8 @@ func TestAShadowRecordsWhatItWouldHaveChanged(t *testing.T) {
 	}
 }
 
-// trial is a random policy, and a proposal to judge by it.
-type trial struct {
+// scenario is a random policy, and a proposal to judge by it.
+type scenario struct {
 	tier          string
 	rules, limits []string
 	n             int
@@ -101,29 +101,29 @@ func drawLimit(t *rapid.T, name string) string {
 	return fmt.Sprintf("{name: %s, when: %s, sum: args.n, window: 1h, max: 4, %s}", name, anyCondition.Draw(t, "when"), anyLimit.Draw(t, "limit"))
 }
 
-func drawTrial(t *rapid.T) trial {
-	tr := trial{
+func drawScenario(t *rapid.T) scenario {
+	sc := scenario{
 		tier: rapid.SampledFrom([]string{"prepare", "change", "commit"}).Draw(t, "tier"), limits: []string{drawLimit(t, "l0"), drawLimit(t, "l1")},
 		n: rapid.IntRange(0, 3).Draw(t, "n"), used: rapid.Int64Range(0, 4).Draw(t, "used"),
 	}
 	for i := range rapid.IntRange(1, 3).Draw(t, "rules") {
-		tr.rules = append(tr.rules, drawRule(t, fmt.Sprint("r", i), anyEffect))
+		sc.rules = append(sc.rules, drawRule(t, fmt.Sprint("r", i), anyEffect))
 	}
-	return tr
+	return sc
 }
 
-func (tr trial) text() string {
-	return withAction(tr.tier, spendArgs) + withRules(tr.rules...) + withLimits(tr.limits...)
+func (sc scenario) text() string {
+	return withAction(sc.tier, spendArgs) + withRules(sc.rules...) + withLimits(sc.limits...)
 }
 
-func (tr trial) verdict(t failer) policy.Verdict { return judgeAfter(t, tr.text(), tr.n, tr.used) }
+func (sc scenario) verdict(t failer) policy.Verdict { return judgeAfter(t, sc.text(), sc.n, sc.used) }
 
 func TestTheOrderOfRulesAndLimitsNeverMatters(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		tr := drawTrial(t)
-		written := tr.verdict(t)
-		tr.rules, tr.limits = rapid.Permutation(tr.rules).Draw(t, "rule order"), rapid.Permutation(tr.limits).Draw(t, "limit order")
-		if shuffled := tr.verdict(t); !reflect.DeepEqual(written, shuffled) {
+		sc := drawScenario(t)
+		written := sc.verdict(t)
+		sc.rules, sc.limits = rapid.Permutation(sc.rules).Draw(t, "rule order"), rapid.Permutation(sc.limits).Draw(t, "limit order")
+		if shuffled := sc.verdict(t); !reflect.DeepEqual(written, shuffled) {
 			t.Fatalf("got %+v, and then %+v", written, shuffled)
 		}
 	})
@@ -132,10 +132,10 @@ func TestTheOrderOfRulesAndLimitsNeverMatters(t *testing.T) {
 func TestAddingAReviewOrDenyRuleNeverLoosensAVerdict(t *testing.T) {
 	strictness := map[policy.Outcome]int{policy.Allow: 0, policy.Review: 1, policy.Deny: 2}
 	rapid.Check(t, func(t *rapid.T) {
-		tr := drawTrial(t)
-		before := tr.verdict(t)
-		tr.rules = append(tr.rules, drawRule(t, "added", anyStricter))
-		after := tr.verdict(t)
+		sc := drawScenario(t)
+		before := sc.verdict(t)
+		sc.rules = append(sc.rules, drawRule(t, "added", anyStricter))
+		after := sc.verdict(t)
 		if strictness[after.Outcome] < strictness[before.Outcome] || (after.Outcome != policy.Deny && (len(after.Seats) < len(before.Seats) || before.Tier.Above(after.Tier))) {
 			t.Fatalf("%s became %s", gist(before), gist(after))
 		}
@@ -145,13 +145,13 @@ func TestAddingAReviewOrDenyRuleNeverLoosensAVerdict(t *testing.T) {
 func TestAShadowChangesNeitherTheVerdictNorTheVersion(t *testing.T) {
 	inShadow := func(entry string) string { return strings.TrimSuffix(entry, "}") + ", shadow: true}" }
 	rapid.Check(t, func(t *rapid.T) {
-		tr := drawTrial(t)
+		sc := drawScenario(t)
 		told := func() string {
-			v := tr.verdict(t)
-			return gist(v) + v.Usage() + draft(t, parse(t, tr.text()), request("{}")).Intent.Version
+			v := sc.verdict(t)
+			return gist(v) + v.Usage() + draft(t, parse(t, sc.text()), request("{}")).Intent.Version
 		}
 		before := told()
-		tr.rules, tr.limits = append(tr.rules, inShadow(drawRule(t, "added", anyEffect))), append(tr.limits, inShadow(drawLimit(t, "cap")))
+		sc.rules, sc.limits = append(sc.rules, inShadow(drawRule(t, "added", anyEffect))), append(sc.limits, inShadow(drawLimit(t, "cap")))
 		if after := told(); after != before {
 			t.Fatalf("%s became %s", before, after)
 		}
@@ -160,13 +160,13 @@ func TestAShadowChangesNeitherTheVerdictNorTheVersion(t *testing.T) {
 
 func TestAnErrorNeverAllows(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		tr := drawTrial(t)
+		sc := drawScenario(t)
 		if broken := rapid.SampledFrom([]string{"", "when: args.to == 'x'", "sum: size(args.to)", "per: [args.to + 'x']"}).Draw(t, "broken"); broken == "" {
-			tr.rules = append(tr.rules, "{name: broken, when: args.to == 'x', then: "+anyEffect.Draw(t, "then")+"}")
+			sc.rules = append(sc.rules, "{name: broken, when: args.to == 'x', then: "+anyEffect.Draw(t, "then")+"}")
 		} else {
-			tr.limits = append(tr.limits, "{name: broken, window: 1h, max: 9, "+broken+"}")
+			sc.limits = append(sc.limits, "{name: broken, window: 1h, max: 9, "+broken+"}")
 		}
-		if v := tr.verdict(t); v.Outcome != policy.Deny {
+		if v := sc.verdict(t); v.Outcome != policy.Deny {
 			t.Fatalf("got %s", gist(v))
 		}
 	})

@@ -124,7 +124,8 @@ func (m *matcher) find(text string, shortest int) []span {
 	return found
 }
 
-// longestWord returns the greatest of the lengths, given as bits, at which a whole word ends there. It is zero for none.
+// longestWord returns the length of the longest whole word that ends at end, or zero. Only the lengths whose
+// bits are set are tried.
 func longestWord(text string, end int, lengths uint8) int {
 	if splitsWord(text, end) {
 		return 0
@@ -150,8 +151,8 @@ func appendSpan(spans []span, next span) []span {
 
 func splitsWord(text string, i int) bool { return inWord(text, i-1) && inWord(text, i) }
 
-// inWord counts re_123, 2030-01-31 and 123.50 as one word each. Only ASCII makes words, since other scripts
-// set a number against a letter with no space.
+// inWord counts re_123, 2030-01-31 and 123.50 as one word each. Only ASCII counts, because other scripts put
+// no space between a number and a letter.
 func inWord(text string, i int) bool {
 	if i < 0 || i >= len(text) {
 		return false

@@ -58,7 +58,10 @@ func (p Panel) Approve(seated []Reviewer, candidate Reviewer) (Reviewer, Seating
 	// Moving someone to a later seat afterwards would break the order, so each keeps the one that they take.
 	due := p.Due(seated)
 	refusal = Refuse(NotYet, "It is not your turn yet: %s must approve first.", DescribeSeats(due))
-	for _, seat := range slices.DeleteFunc(slices.Compact(slices.Clone(due)), func(seat GroupName) bool { return !candidate.fills(seat) }) {
+	for _, seat := range slices.Compact(slices.Clone(due)) {
+		if !candidate.fills(seat) {
+			continue
+		}
 		pinned := candidate
 		pinned.Keeps = seat
 		with := append(slices.Clone(seated), pinned)

@@ -15,7 +15,7 @@ const (
 	defaultReviewWithin = 72 * time.Hour
 )
 
-// Overrides is the section `overrides`: who may run what without its review, and who answers for that.
+// Overrides is the section `overrides`: who may run what without its review, and who reviews that afterwards.
 type Overrides struct {
 	Commanders   GroupName     `yaml:"commanders"`
 	Actions      []glob        `yaml:"actions"`
@@ -42,31 +42,33 @@ const (
 )
 
 // ErrOutOfScope refuses the override of an action or a resource that overrides do not cover.
-var ErrOutOfScope = Refuse(OutOfScope, "Overrides do not cover this action on this resource. Ask its owners to approve it.")
+var ErrOutOfScope = Refuse(OutOfScope,
+	"Overrides do not cover this action on this resource. Ask its owners to approve it.")
 
 // ErrDenied refuses the override of what the policy denies.
-var ErrDenied = Refuse(OutOfScope, "The policy denies this, and no override lifts a denial. The request or the policy has to change.")
+var ErrDenied = Refuse(OutOfScope,
+	"The policy denies this, and no override lifts a denial. The request or the policy has to change.")
 
 func (p *Policy) compileOverrides(o *Overrides) {
 	o.At.Require("commanders", "actions", "reviewed_by")
 	p.checkGroupName(o.At.Key("commanders"), o.Commanders)
 	p.checkGroupName(o.At.Key("reviewed_by"), o.ReviewedBy)
-	o.Expires, o.ReviewWithin = cmp.Or(o.Expires, defaultOverrideLife), cmp.Or(o.ReviewWithin, defaultReviewWithin)
+	o.Expires = cmp.Or(o.Expires, defaultOverrideLife)
+	o.ReviewWithin = cmp.Or(o.ReviewWithin, defaultReviewWithin)
 	if o.Expires > longestOverrideLife {
 		o.At.Key("expires").Faultf("may be at most 1h")
 	}
 	if resources := o.At.Key("resources"); resources.Exists() && len(o.Resources) == 0 {
 		resources.Faultf("is empty; list resources, or remove it to cover them all")
 	}
-	if reviewers := p.groups[o.ReviewedBy]; len(reviewers.linked()) == 0 && len(reviewers.Members) == 1 && slices.Contains(p.groups[o.Commanders].Members, reviewers.Members[0]) {
+	reviewers := p.groups[o.ReviewedBy]
+	hasOneMember := len(reviewers.linked()) == 0 && len(reviewers.Members) == 1
+	if hasOneMember && slices.Contains(p.groups[o.Commanders].Members, reviewers.Members[0]) {
 		o.At.Key("reviewed_by").Faultf("its only member is a commander, so nobody could close that person's overrides")
 	}
 
 	var err error
-	if _, err = regexp.Compile(o.Incident); err == nil {
-		o.incident, err = regexp.Compile(`^(?:` + cmp.Or(o.Incident, `.*`) + `)$`)
-	}
-	if err != nil {
+	if o.incident, err = compileAnchored(cmp.Or(o.Incident, `.*`)); err != nil {
 		o.At.Key("incident").Faultf("%v", err)
 	}
 	o.covered = map[ActionName]*expression{}
@@ -75,13 +77,23 @@ func (p *Policy) compileOverrides(o *Overrides) {
 		if language == nil {
 			continue
 		}
-		if o.covered[name] = nil; o.When != "" {
+		o.covered[name] = nil
+		if o.When != "" {
 			if o.covered[name], err = language.condition(o.When); err != nil {
 				o.At.Key("when").Faultf("for %s: %v", name, err)
 			}
 			p.checkReadsHistory(name, o.At.Key("when"), o.covered[name].reads)
 		}
 	}
+}
+
+// compileAnchored compiles a pattern that must match a whole text.
+func compileAnchored(pattern string) (*regexp.Regexp, error) {
+	// Check it alone first: inside the anchors, a malformed pattern such as `a)|(b` would compile.
+	if _, err := regexp.Compile(pattern); err != nil {
+		return nil, err
+	}
+	return regexp.Compile(`^(?:` + pattern + `)$`)
 }
 
 // CoveredActions lists the actions in scope.
@@ -93,13 +105,15 @@ func (o Overrides) Covers(action ActionName, resource string) bool {
 	return covered && (o.Resources == nil || anyMatches(o.Resources, resource))
 }
 
-// CheckCommander refuses someone who is not one.
+// CheckCommander refuses someone who is not a commander.
 func (o Overrides) CheckCommander(who Reviewer) *Refusal {
 	switch {
 	case o.Commanders == "":
 		return Refuse(NotCommander, "The policy allows no overrides. Ask the resource's owners to approve it.")
 	case !slices.Contains(who.Groups, o.Commanders):
-		return Refuse(NotCommander, "Only members of %s can override. Ask one of them, or ask the resource's owners to approve it.", o.Commanders)
+		return Refuse(NotCommander,
+			"Only members of %s can override. Ask one of them, or ask the resource's owners to approve it.",
+			o.Commanders)
 	}
 	return nil
 }
@@ -112,7 +126,8 @@ func (o Overrides) CheckIncident(reference string) *Refusal {
 	case !incidentForm.MatchString(reference):
 		return Refuse(BadIncident, "Give the incident's reference as one word of up to 100 ASCII characters.")
 	case o.incident == nil || !o.incident.MatchString(reference):
-		return Refuse(BadIncident, "%s is not an incident's reference. Open an incident, and give one that matches %s.", reference, o.Incident)
+		return Refuse(BadIncident,
+			"%s is not an incident's reference. Open an incident, and give one that matches %s.", reference, o.Incident)
 	}
 	return nil
 }
@@ -135,13 +150,15 @@ func (ev Evaluation) checkScope(commander Reviewer) *Refusal {
 		return ErrOutOfScope
 	}
 	if !ev.overrideApplies {
-		return Refuse(OutOfScope, "Overrides only apply when %s, and that does not hold here. Ask its owners to approve it.", o.When)
+		return Refuse(OutOfScope,
+			"Overrides only apply when %s, and that is not the case here. Ask its owners to approve it.", o.When)
 	}
 	isMaker := func(maker Principal) bool {
 		return maker != "" && !ev.policy.Distinct(ev.policy.Resolve(maker), commander.Who)
 	}
 	if !o.OwnProposals && (isMaker(ev.Intent.OnBehalfOf) || slices.ContainsFunc(ev.Editors, isMaker)) {
-		return Refuse(IsMaker, "You had a hand in this proposal, or cannot be told apart from someone who did. Ask another commander, or its owners.")
+		return Refuse(IsMaker, "You requested or edited this proposal, or cannot be told apart from someone who did. "+
+			"Ask another commander, or its owners.")
 	}
 	return nil
 }
@@ -150,11 +167,16 @@ func (ev Evaluation) checkScope(commander Reviewer) *Refusal {
 func (ev Evaluation) overridable() bool {
 	name := ev.policy.Overrides.Commanders
 	commanders := ev.policy.groups[name]
-	return slices.ContainsFunc(commanders.Members, func(who Principal) bool {
+	mayOverride := func(who Principal) bool {
 		return ev.checkScope(Reviewer{Who: who, Groups: []GroupName{name}}) == nil
-	}) || (len(commanders.linked()) > 0 && ev.overridableByAnyone())
+	}
+	if slices.ContainsFunc(commanders.Members, mayOverride) {
+		return true
+	}
+	return len(commanders.linked()) > 0 && ev.overridableByAnyone()
 }
 
+// overridableByAnyone reports whether a commander who did not request or edit the proposal could override it.
 func (ev Evaluation) overridableByAnyone() bool {
 	refusal := ev.checkScope(Reviewer{Groups: []GroupName{ev.policy.Overrides.Commanders}})
 	return refusal == nil || refusal.Ground == IsMaker
@@ -167,5 +189,6 @@ func (p *Policy) Independent(who, was Principal, accounts []Account) bool {
 	for _, account := range accounts {
 		aliases = append(aliases, p.Identify(account))
 	}
-	return !slices.Contains(aliases, who) && slices.ContainsFunc(aliases, func(alias Principal) bool { return p.Distinct(who, alias) })
+	distinct := func(alias Principal) bool { return p.Distinct(who, alias) }
+	return !slices.Contains(aliases, who) && slices.ContainsFunc(aliases, distinct)
 }

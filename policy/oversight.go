@@ -21,7 +21,9 @@ func (s *Share) DecodeYAML(at yamlfile.Place) {
 	var text string
 	at.Decode(&text)
 	share, err := strconv.ParseFloat(text, 64)
-	if *s = Share(share); err != nil || !(share >= 0 && share <= 1) {
+	*s = Share(share)
+	inRange := share >= 0 && share <= 1 // false for NaN
+	if err != nil || !inRange {
 		at.Faultf("must be a share from 0 to 1, such as 0.05 for one in twenty")
 	}
 }

@@ -12,7 +12,7 @@ type Refusal struct {
 	Text   string
 }
 
-// Refuse words a refusal.
+// Refuse returns a refusal with a formatted text.
 func Refuse(ground Ground, format string, args ...any) *Refusal {
 	return &Refusal{ground, fmt.Sprintf(format, args...)}
 }
@@ -29,6 +29,8 @@ const (
 	AlreadyApproved Ground = "already_approved"
 	NoSeatLeft      Ground = "no_seat_left"
 )
+
+const listBothAdvice = "The policy must list both of you under people."
 
 // Panel is the rules of one review: its seats, and who may not fill them.
 type Panel struct {
@@ -54,14 +56,16 @@ func (p *Policy) Panel(v Verdict, requester Principal) Panel {
 // Admit refuses someone who could fill none of the seats, even if all were empty.
 func (p Panel) Admit(candidate Reviewer) *Refusal {
 	for _, editor := range p.editors {
-		if refusal := p.checkMaker(p.policy.Resolve(editor), candidate, "You edited this", "who edited this"); refusal != nil {
+		refusal := p.checkMaker(p.policy.Resolve(editor), candidate, "You edited this", "who edited this")
+		if refusal != nil {
 			return refusal
 		}
 	}
 	return p.AdmitToSteer(candidate)
 }
 
-// AdmitToSteer is Admit for rejecting, editing and escalating, which let nothing run. An editor may go on doing those.
+// AdmitToSteer is Admit for rejecting, editing and escalating. None of those lets anything run, so it also
+// admits someone who has edited the proposal.
 func (p Panel) AdmitToSteer(candidate Reviewer) *Refusal {
 	you, them := "This was proposed on your behalf", "on whose behalf this was proposed"
 	if p.undo {
@@ -81,13 +85,15 @@ func (p Panel) IsRequester(who Principal) bool {
 	return p.requester != "" && !p.policy.Distinct(p.requester, who)
 }
 
+// checkMaker refuses a candidate who is, or may be, the maker: the requester or an editor. you and them say what
+// the maker did, in the second and the third person.
 func (p Panel) checkMaker(maker Principal, candidate Reviewer, you, them string) *Refusal {
 	switch {
 	case maker == "":
 	case maker == candidate.Who:
 		return Refuse(IsMaker, "%s, so someone else must decide it.", you)
 	case !p.policy.Distinct(maker, candidate.Who):
-		return Refuse(IsMaker, "You cannot be told apart from %s, %s. List you both under people in the policy.", p.policy.Name(maker), them)
+		return Refuse(IsMaker, "You cannot be told apart from %s, %s. %s", p.policy.Name(maker), them, listBothAdvice)
 	}
 	return nil
 }
@@ -97,12 +103,13 @@ func (p Panel) Role(reviewer Reviewer) GroupName {
 	return Seat(p.seats, []Reviewer{p.Consider(reviewer)}).Role(0)
 }
 
-// Describe words the seats, level by level.
+// Describe lists the seats, level by level.
 func (p Panel) Describe() string {
 	var levels []string
 	for left := slices.Clone(p.seats); len(left) > 0; {
 		due := p.order.due(left)
-		levels, left = append(levels, DescribeSeats(due)), slices.DeleteFunc(left, func(seat GroupName) bool { return slices.Contains(due, seat) })
+		levels = append(levels, DescribeSeats(due))
+		left = slices.DeleteFunc(left, func(seat GroupName) bool { return slices.Contains(due, seat) })
 	}
 	return strings.Join(levels, ", then ")
 }
@@ -118,7 +125,8 @@ func (p Panel) Join(seated []Reviewer, candidate Reviewer) (Seating, *Refusal) {
 		case other.Who == candidate.Who:
 			return Seating{}, Refuse(AlreadyApproved, "You have already approved this. It still needs %s.", needed)
 		case !p.policy.Distinct(other.Who, candidate.Who):
-			return Seating{}, Refuse(AlreadyApproved, "You cannot be told apart from %s, who has already approved. List you both under people in the policy.", other.Name)
+			return Seating{}, Refuse(AlreadyApproved,
+				"You cannot be told apart from %s, who has already approved. %s", other.Name, listBothAdvice)
 		}
 	}
 	seating := Seat(p.seats, append(slices.Clone(seated), p.Consider(candidate)))
@@ -130,11 +138,11 @@ func (p Panel) Join(seated []Reviewer, candidate Reviewer) (Seating, *Refusal) {
 
 // Satisfied reports whether these people, each checked afresh, fill every seat.
 func (p Panel) Satisfied(approvers []Reviewer) bool {
-	return len(Seat(p.seats, p.sift(approvers)).Open()) == 0
+	return len(Seat(p.seats, p.validApprovers(approvers)).Open()) == 0
 }
 
-// sift returns those of the approvers who could each have joined after the ones before.
-func (p Panel) sift(approvers []Reviewer) []Reviewer {
+// validApprovers replays the approvals in order, and returns the approvers who would still be accepted.
+func (p Panel) validApprovers(approvers []Reviewer) []Reviewer {
 	var seated []Reviewer
 	for _, approver := range approvers {
 		if _, refusal := p.Join(seated, approver); refusal == nil {
@@ -156,9 +164,9 @@ func (p Panel) Candidates(name GroupName) (listed []Principal, more bool) {
 	return listed, len(group.linked()) > 0
 }
 
-// pool returns the listed people who are neither makers nor seated and could fill one of the seats, each
-// with their groups. It also returns those of the seats that no platform's own group adds anyone to.
-func (p Panel) pool(seats []GroupName, seated []Reviewer) (people []Reviewer, closed []GroupName) {
+// availablePeople returns the listed people who could still fill one of the seats, with their groups. It also
+// returns the closed seats: those that only listed people can fill, because no group in chat is linked to them.
+func (p Panel) availablePeople(seats []GroupName, seated []Reviewer) (people []Reviewer, closed []GroupName) {
 	open := map[GroupName]bool{}
 	for _, group := range p.Eligible(seats...) {
 		var listed []Principal
@@ -179,24 +187,24 @@ func (p Panel) pool(seats []GroupName, seated []Reviewer) (people []Reviewer, cl
 // canBeFilled reports whether the review could finish without moving those seated. A group linked to a
 // platform's own may hold anyone.
 func (p Panel) canBeFilled(seated []Reviewer) bool {
-	people, closed := p.pool(Seat(p.seats, seated).Open(), seated)
+	people, closed := p.availablePeople(Seat(p.seats, seated).Open(), seated)
 	return len(Seat(closed, people).Open()) == 0
 }
 
 // Awaited returns the listed people whose approval would count now, and whether a platform's own group adds others.
 func (p Panel) Awaited(seated []Reviewer) (listed []Principal, more bool) {
-	people, _ := p.pool(p.seats, seated)
+	people, _ := p.availablePeople(p.seats, seated)
 	for _, candidate := range people {
 		if _, _, refusal := p.Approve(seated, candidate); refusal == nil {
 			listed = append(listed, candidate.Who)
 		}
 	}
 	due := p.Due(seated)
-	_, closed := p.pool(due, seated)
+	_, closed := p.availablePeople(due, seated)
 	return listed, len(closed) < len(due)
 }
 
-// JoinGroups words a choice of groups: "finance or support".
+// JoinGroups lists groups as alternatives: "finance or support".
 func JoinGroups(groups []GroupName) string {
 	names := make([]string, len(groups))
 	for i, group := range groups {

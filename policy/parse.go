@@ -60,18 +60,24 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		return nil, err
 	}
 	doc := document{ReasonCodes: builtInReasons}
-	if file.Root().Decode(&doc); file.Err() != nil {
-		return nil, file.Err() // checking a half-read file would bury these faults under their consequences
+	file.Root().Decode(&doc)
+	if err := file.Err(); err != nil {
+		return nil, err // checking a half-read file would bury these faults under their consequences
 	}
 	file.Root().Require("agents", "actions")
 	doc.inheritDefaults()
 
 	p := &Policy{
-		Reasons: doc.ReasonCodes,
-		people:  doc.People, groups: doc.Groups, agents: doc.Agents, owners: doc.Owners, actions: doc.Actions,
-		rules: len(doc.Rules),
+		Reasons:  doc.ReasonCodes,
+		Source:   data,
+		Revision: doc.Revision,
+		people:   doc.People,
+		groups:   doc.Groups,
+		agents:   doc.Agents,
+		owners:   doc.Owners,
+		actions:  doc.Actions,
+		rules:    len(doc.Rules),
 	}
-	p.Source, p.Revision = data, doc.Revision
 	p.indexPeople()
 	p.checkGroups(deployment)
 	p.checkAgents()
@@ -82,7 +88,8 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 	}
 	if doc.Oversight != nil {
 		doc.Oversight.At.Require("group")
-		p.Oversight, p.Sample = doc.Oversight.Group, doc.Oversight.Sample
+		p.Oversight = doc.Oversight.Group
+		p.Sample = doc.Oversight.Sample
 		p.checkGroupName(doc.Oversight.At.Key("group"), p.Oversight)
 	}
 	for name, a := range p.actions {
@@ -105,12 +112,12 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		return nil, err
 	}
 	for _, a := range p.actions {
-		a.seal()
+		a.hashTerms()
 	}
 	return p, nil
 }
 
-// validName is compiled on first use, since that takes longer than all the rest of a hook's start.
+// validName is compiled on first use. Compiling it takes longer than the rest of starting `countersign hook`.
 var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,99}$`) })
 
 // ForRecord returns what an agent sent as a name, unless it is free text, which must not enter the audit chain.
@@ -121,7 +128,7 @@ func (name ActionName) ForRecord() ActionName {
 	return name
 }
 
-// checkName keeps names fit to be typed in a command, and apart from `slack:ID`.
+// checkName refuses a name that could not be typed in a command, or could be mistaken for `slack:ID`.
 func checkName[S ~string](at yamlfile.Place, name S) {
 	if !validName().MatchString(string(name)) {
 		at.Faultf("%q is not a valid name: use up to 100 letters, digits, dots, dashes and underscores", name)
@@ -141,7 +148,8 @@ func (p *Policy) checkGroupName(at yamlfile.Place, name GroupName) {
 }
 
 func (p *Policy) indexPeople() {
-	p.accounts, p.emails = map[Account]Principal{}, map[string]Principal{}
+	p.accounts = map[Account]Principal{}
+	p.emails = map[string]Principal{}
 	for _, key := range sortedKeys(p.people) {
 		person := p.people[key]
 		checkName(person.At, key)
@@ -149,7 +157,7 @@ func (p *Policy) indexPeople() {
 			at := person.At.Key(string(account.Platform))
 			checkChatID(at, account.Platform, account.ID)
 			if other, taken := p.accounts[account]; taken {
-				at.Faultf("this account already belongs to %q; one entry is one human", other)
+				at.Faultf("this account already belongs to %q; list each person only once", other)
 			}
 			p.accounts[account] = key
 		}
@@ -158,7 +166,7 @@ func (p *Policy) indexPeople() {
 				person.At.Key("email").Faultf("%q is not one bare e-mail address", person.Email)
 			}
 			if other, taken := p.emails[email]; taken {
-				person.At.Key("email").Faultf("this address already belongs to %q; one entry is one human", other)
+				person.At.Key("email").Faultf("this address already belongs to %q; list each person only once", other)
 			}
 			p.emails[email] = key
 		}

@@ -8,7 +8,7 @@ type Scope string
 // Everything is the scope of a pause that names nothing.
 const Everything Scope = ""
 
-// Covers reports whether the scope takes in the agent's proposals of the action.
+// Covers reports whether the scope includes the agent's proposals of the action.
 func (s Scope) Covers(agent AgentName, action ActionName) bool {
 	return s == Everything || s == Scope(agent) || s == Scope(action)
 }

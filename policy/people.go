@@ -117,7 +117,8 @@ func (p *Policy) LinkedGroups(who Principal, platform Platform, groups []GroupNa
 	var ids []string
 	for _, name := range groups {
 		group := p.groups[name]
-		if id := group.linked()[platform]; id != "" && !slices.Contains(group.Members, who) && !slices.Contains(ids, id) {
+		id := group.linked()[platform]
+		if id != "" && !slices.Contains(group.Members, who) && !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}
@@ -178,6 +179,7 @@ func (p *Policy) checkStanding(who Principal, platform Platform, standing Standi
 	case standing == Nobody:
 		return Refuse(NoSuchAccount, "%s does not know this account here.", platform.Title())
 	default:
-		return Refuse(NotVouchedFor, "Only full members of this %s %s can decide.", platform.Title(), map[Platform]string{Slack: "workspace", Discord: "server"}[platform])
+		community := map[Platform]string{Slack: "workspace", Discord: "server"}[platform]
+		return Refuse(NotVouchedFor, "Only full members of this %s %s can decide.", platform.Title(), community)
 	}
 }

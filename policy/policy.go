@@ -80,14 +80,15 @@ type Offer struct {
 func (p *Policy) Offers(agent AgentName) []Offer {
 	var offers []Offer
 	for _, name := range sortedKeys(p.actions) {
-		if a := p.actions[name]; p.barred(agent, name) == nil {
+		if a := p.actions[name]; p.outrightDenial(agent, name) == nil {
 			offers = append(offers, Offer{name, a.Tier, a.Reversibility, a.Execute.caller, a.schema.document})
 		}
 	}
 	return offers
 }
 
-// Secrets returns the action's secret arguments. One that is unknown may be any other, misspelt, and has them all.
+// Secrets returns the action's secret arguments. An unknown action may be a misspelling of any other, so it gets
+// the secrets of all actions.
 func (p *Policy) Secrets(action ActionName) Secrets {
 	if a := p.actions[action]; a != nil {
 		return slices.Clone(a.Secret)
@@ -97,7 +98,8 @@ func (p *Policy) Secrets(action ActionName) Secrets {
 
 // ActionsWithSecrets lists the actions that have a secret argument.
 func (p *Policy) ActionsWithSecrets() []ActionName {
-	return slices.DeleteFunc(sortedKeys(p.actions), func(name ActionName) bool { return len(p.actions[name].Secret) == 0 })
+	hasNone := func(name ActionName) bool { return len(p.actions[name].Secret) == 0 }
+	return slices.DeleteFunc(sortedKeys(p.actions), hasNone)
 }
 
 // OwnerOf returns the group that owns the resource, or "".

@@ -36,7 +36,7 @@ var prices = map[string]price{
 }
 
 const (
-	// matchesPerCost is the bytes of text, times the width of the pattern that reads them, that cost one.
+	// matchesPerCost is the rate for matching, whose work is the length of the text times the size of the pattern.
 	matchesPerCost = 40
 	// instructionCost is the price of compiling one instruction of a pattern.
 	instructionCost = 32
@@ -67,7 +67,8 @@ func equalityPrice(operands []ref.Val, limit int) int {
 }
 
 func membershipPrice(operands []ref.Val, limit int) int {
-	sought, items := operands[0], lengthOf(operands[1])
+	sought := operands[0]
+	items := lengthOf(operands[1])
 	switch sought.(type) {
 	case traits.Iterable, *types.Optional:
 		size := sizeOf(sought, limit*newBytesPerCost)
@@ -175,7 +176,8 @@ func prepaidCallOf(env *cel.Env, call interpreter.InterpretableCall) (interprete
 		if err != nil {
 			return nil, err
 		}
-		dispatcher := bindings[slices.IndexFunc(bindings, func(b *functions.Overload) bool { return b.Operator == function })]
+		isDispatcher := func(b *functions.Overload) bool { return b.Operator == function }
+		dispatcher := bindings[slices.IndexFunc(bindings, isDispatcher)]
 		prepaid.apply = func(values ...ref.Val) ref.Val { return invoke(dispatcher, values) }
 	}
 	return prepaid, nil
@@ -224,7 +226,8 @@ func (c *prepaidCall) Eval(in interpreter.Activation) ref.Val {
 func (c *prepaidCall) Exec(frame *interpreter.ExecutionFrame) ref.Val {
 	values := make([]ref.Val, len(c.operands))
 	for i, operand := range c.operands {
-		if values[i] = operand.Exec(frame); types.IsError(values[i]) {
+		values[i] = operand.Exec(frame)
+		if types.IsError(values[i]) {
 			return values[i]
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
-// Purview is the part of a policy that is some groups' business: the actions that they may own or be asked
-// about, and the rules and limits on those. Oversight's is all of it.
+// Purview is the part of a policy that concerns some groups: the actions that they may own or review, and the
+// rules and limits on those actions. The oversight group's purview is the whole policy.
 type Purview struct {
 	policy  *Policy
 	groups  []GroupName
@@ -23,7 +23,7 @@ type Purview struct {
 func (p *Policy) PurviewOf(groups []GroupName) Purview {
 	v := Purview{policy: p, groups: groups}
 	for _, name := range sortedKeys(p.actions) {
-		if v.includes(p.Oversight) || slices.ContainsFunc(p.groupsAround(p.actions[name]), v.includes) {
+		if v.includes(p.Oversight) || slices.ContainsFunc(p.groupsInvolved(p.actions[name]), v.includes) {
 			v.actions = append(v.actions, name)
 		}
 	}
@@ -32,7 +32,7 @@ func (p *Policy) PurviewOf(groups []GroupName) Purview {
 
 func (v Purview) includes(group GroupName) bool { return slices.Contains(v.groups, group) }
 
-func (p *Policy) groupsAround(a *action) (groups []GroupName) {
+func (p *Policy) groupsInvolved(a *action) (groups []GroupName) {
 	if a.Tier == Prohibited {
 		return nil
 	}
@@ -83,10 +83,12 @@ func plainYAML(at yamlfile.Place) *yaml.Node {
 	case at.IsMap():
 		node.Kind = yaml.MappingNode
 		for _, entry := range at.Entries() {
-			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: entry.Key}, plainYAML(entry.Place))
+			key := &yaml.Node{Kind: yaml.ScalarNode, Value: entry.Key}
+			node.Content = append(node.Content, key, plainYAML(entry.Place))
 		}
 	case at.IsList():
-		node.Kind, node.Style = yaml.SequenceNode, yaml.FlowStyle
+		node.Kind = yaml.SequenceNode
+		node.Style = yaml.FlowStyle
 		for _, item := range at.Items() {
 			node.Content = append(node.Content, plainYAML(item))
 		}
@@ -159,8 +161,16 @@ func (v Purview) Limits() []Limit {
 	for _, name := range v.actions {
 		for _, l := range v.policy.actions[name].limits {
 			byName[l.Name] = Limit{
-				Name: l.Name, Actions: append(byName[l.Name].Actions, name), When: l.When, Sum: l.Sum, Per: sorted(l.Per),
-				Window: Period(l.Window), Max: int64(l.Max), Over: Outcome(l.Over), OnlyUnreviewed: l.Counts == countsUnreviewed, Shadow: l.Shadow,
+				Name:           l.Name,
+				Actions:        append(byName[l.Name].Actions, name),
+				When:           l.When,
+				Sum:            l.Sum,
+				Per:            sorted(l.Per),
+				Window:         Period(l.Window),
+				Max:            int64(l.Max),
+				Over:           Outcome(l.Over),
+				OnlyUnreviewed: l.Counts == countsUnreviewed,
+				Shadow:         l.Shadow,
 			}
 		}
 	}

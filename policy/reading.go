@@ -13,10 +13,10 @@ import (
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
-// Path is the names that lead to an argument. It looks through lists.
+// Path is the names that lead to an argument. It has no list indexes: it applies to every item.
 type Path []string
 
-// Reading is how people say an argument or a fact: an amount of 125000 is "$1,250.00".
+// Reading is an argument or a fact, formatted for people: an amount of 125000 is "$1,250.00".
 type Reading struct {
 	Path   Path   `json:"path"`
 	Text   string `json:"text"`
@@ -54,14 +54,14 @@ func (part templatePart) moneyArgument() Path {
 
 func (f *fact) compileMoney(l *language) {
 	if (len(f.Money) == 0) != (f.Currency == "") {
-		f.At.Faultf("needs `money` and `currency` together: the kept fields that are minor units, and of what")
+		f.At.Faultf("needs `money` and `currency` together: the kept fields that are amounts, and their currency")
 	}
 	for _, field := range f.Money {
 		if !slices.Contains(f.Keep, field) {
 			f.At.Key("money").Faultf("%s", yamlfile.Unknown("kept field", field, f.Keep))
 		}
 	}
-	f.currency = compileTemplate(f.At.Key("currency"), f.Currency, l.exact)
+	f.currency = compileTemplate(f.At.Key("currency"), f.Currency, l.exactExpr)
 	if code := f.currency.fixedText(); code != "" && code == f.Currency {
 		if _, err := formatMoney(0, code); err != nil {
 			f.At.Key("currency").Faultf("%q is %v", code, err)
@@ -69,8 +69,8 @@ func (f *fact) compileMoney(l *language) {
 	}
 }
 
-// factReadings words the facts that the policy calls money. One that is no whole number of a known currency
-// gets no reading, and so is shown as the target gave it.
+// factReadings formats the facts that the policy lists under `money`. A fact that is not a whole number, or
+// whose currency is unknown, gets no reading and is shown as the target gave it.
 func (d *Draft) factReadings() (readings []Reading) {
 	for _, name := range sortedKeys(d.action.Facts) {
 		f := d.action.Facts[name]
@@ -99,7 +99,8 @@ func (d *Draft) readMoney(fact Path, currency template) (string, error) {
 }
 
 func (s *shape) binary() bool {
-	return s != nil && slices.ContainsFunc(s.parts, func(part *jsonschema.Schema) bool { return part.ContentEncoding != nil })
+	isEncoded := func(part *jsonschema.Schema) bool { return part.ContentEncoding != nil }
+	return s != nil && slices.ContainsFunc(s.parts, isEncoded)
 }
 
 // binaryPaths returns where the arguments hold base64.

@@ -19,7 +19,8 @@ func (p *Policy) Requester(agent AgentName, claim string) (Principal, error) {
 }
 
 // ErrNamesNobody is the [*InvalidError] for an on_behalf_of that is nobody's key, address or account.
-var ErrNamesNobody = Invalid("on_behalf_of", "names nobody: give a key or e-mail address from the policy's people, slack:ID or discord:ID")
+var ErrNamesNobody = Invalid("on_behalf_of",
+	"names nobody: give a key or e-mail address from the policy's people, slack:ID or discord:ID")
 
 func (p *Policy) known(who Principal) bool { return p.Listed(who) || len(p.Accounts(who)) > 0 }
 
@@ -39,7 +40,8 @@ func (p *Policy) soleRequester(agent AgentName) (Principal, error) {
 func (p *Policy) actsFor(agent AgentName) (people []Principal, open bool) {
 	for _, entry := range p.agents[agent].ActsFor {
 		if group, isGroup := p.groups[GroupName(entry)]; isGroup {
-			people, open = append(people, group.Members...), open || len(group.linked()) > 0
+			people = append(people, group.Members...)
+			open = open || len(group.linked()) > 0
 		} else {
 			people = append(people, Principal(entry))
 		}
@@ -74,7 +76,8 @@ func (p *Policy) RecheckRequester(agent AgentName, who Principal) error {
 	if who != "" && !p.known(who) {
 		return ErrNamesNobody
 	}
-	if people, open := p.actsFor(agent); who != "" && (open || slices.Contains(people, who)) {
+	people, open := p.actsFor(agent)
+	if who != "" && (open || slices.Contains(people, who)) {
 		return nil
 	}
 	return p.CheckRequester(agent, Reviewer{Who: who})

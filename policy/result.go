@@ -7,24 +7,24 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Result is what is stored of a reply. It holds no secret, and yet `verify` and `undo` get its true values:
-// its masks point into the secret arguments, which the intent keeps.
+// Result is what is stored of a reply, with its secrets masked. Each mask records which secret argument it hides,
+// so that `verify` and `undo` can restore the true values from the intent.
 type Result struct {
 	JSON  jsontext.Value
 	Masks Masks
-	// Secrets and Args are what the masks point into: the proposal's own, whatever the policy says by now.
+	// The masks refer to Secrets and Args. Both are the proposal's own, even if the policy has changed since.
 	Secrets Secrets
 	Args    jsontext.Value
 }
 
 // Masks has an entry for each name or value of a result that reads [Mask], in the order of the text.
-// It is nil if no record was made, and then every such text may be a mask.
+// It is nil if the masks were not recorded. Any such text may then hide a secret.
 type Masks []MaskedText
 
 // MaskedText says how to get back the true text of a name or a value.
 type MaskedText struct {
 	// Sources has an entry for each [Mask] in it: the position of a value among the secret arguments, counted from 1,
-	// or 0 where the reply itself had those letters. It is empty if the text cannot be had back.
+	// or 0 where the reply itself contained "[secret]". It is empty if the text cannot be restored.
 	Sources []int `json:"sources,omitempty"`
 	Number  bool  `json:"number,omitzero"`
 }
@@ -64,7 +64,7 @@ func (t maskedToken) sources(positions map[string]int) []int {
 	return append(sources, literals(t.text[done:])...)
 }
 
-// restore returns the true text, if it can be had.
+// restore returns the true text, if it can be restored.
 func (m MaskedText) restore(masked string, values []string) (string, bool) {
 	parts := strings.Split(masked, Mask)
 	if len(m.Sources) != len(parts)-1 {
@@ -99,7 +99,8 @@ func (r Result) restore() restoredResult {
 	if len(r.JSON) == 0 {
 		return restored
 	}
-	values, masks := r.Secrets.values(r.Args), r.Masks
+	values := r.Secrets.values(r.Args)
+	masks := r.Masks
 	restored.json = rewriteJSON(r.JSON, func(token jsonToken) jsonToken {
 		if !strings.Contains(token.text, Mask) {
 			return token
@@ -109,18 +110,19 @@ func (r Result) restore() restoredResult {
 			mask, masks = masks[0], masks[1:]
 		}
 		if text, ok := mask.restore(token.text, values); ok {
-			token.text, token.isNumber = text, mask.Number
+			token.text = text
+			token.isNumber = mask.Number
 		} else {
 			restored.unknown[token.text] = true
 		}
 		return token
 	})
-	restored.tree, _ = decodeTree(restored.json) // without a tree, it serves no expression that reads it
+	restored.tree, _ = decodeTree(restored.json) // an empty result has no tree, and isCompleteFor checks for that
 	return restored
 }
 
-// serves reports whether all that the expressions can read of the result is there, and true.
-func (r restoredResult) serves(expressions ...*expression) bool {
+// isCompleteFor reports whether every part of the result that the expressions can read has been restored.
+func (r restoredResult) isCompleteFor(expressions ...*expression) bool {
 	for _, e := range expressions {
 		if !e.reads("result") {
 			continue

@@ -25,7 +25,8 @@ const (
 
 func (d Difference) String() string { return string(d.Kind) + " " + d.Part }
 
-// Compare lists the parts in which two policy files differ, by name. It knows no section, so it misses none.
+// Compare lists the parts in which two policy files differ, by name. It works on the YAML, so it covers
+// every section.
 // Comments, layout, anchors and the order of keys or of named entries make no difference. Nor does quoting,
 // unless it changes the type of a value under `actions` or `defaults`.
 func Compare(before, after []byte) []Difference {

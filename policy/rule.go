@@ -22,8 +22,8 @@ type rule struct {
 	Shadow    bool        `yaml:"shadow"`
 	At        yamlfile.Place
 
-	// terms hashes what the rule means for an action that it covers.
-	terms Digest
+	// termsHash covers what the rule means for an action that it covers.
+	termsHash Digest
 }
 
 // boundRule is a rule compiled against one action's schema.
@@ -39,7 +39,8 @@ func (o *Outcome) DecodeYAML(at yamlfile.Place) {
 }
 
 func (p *Policy) compileRules(rules []*rule) {
-	names, actions := map[string]bool{}, sortedKeys(p.actions)
+	names := map[string]bool{}
+	actions := sortedKeys(p.actions)
 	for _, r := range rules {
 		r.At.Require("name", "then")
 		p.compileRule(r, names)
@@ -64,7 +65,7 @@ func (p *Policy) compileRule(r *rule, names map[string]bool) {
 	if !r.InOrder {
 		reviewers = sorted(reviewers)
 	}
-	r.terms = DigestOf(mustCanonical([]any{r.Name, r.When, r.Then, r.Tier, reviewers, r.InOrder, r.Message}))
+	r.termsHash = DigestOf(mustCanonical([]any{r.Name, r.When, r.Then, r.Tier, reviewers, r.InOrder, r.Message}))
 }
 
 // bindRule compiles the rule against each action's schema, or just once if it reads no argument. It stops
@@ -78,8 +79,8 @@ func (p *Policy) bindRule(r *rule, actions []ActionName) {
 			continue
 		}
 		if !reusable {
-			var sound bool
-			if bound, sound = r.bind(name, a.language); !sound {
+			var ok bool
+			if bound, ok = r.bind(name, a.language); !ok {
 				return
 			}
 			reusable = !bound.reads("args") && !bound.reads("facts")
@@ -98,7 +99,7 @@ func (p *Policy) checkReview(r *rule) {
 	case r.InOrder && len(r.Reviewers) < 2:
 		r.At.Key("in_order").Faultf("needs two or more reviewers to put in order")
 	case r.Tier == Prohibited:
-		r.At.Key("tier").Faultf("nothing prohibited is reviewed; use `then: deny`")
+		r.At.Key("tier").Faultf("a prohibited action cannot be reviewed; use `then: deny`")
 	}
 	for _, group := range r.Reviewers {
 		if group != ownerSeat {
@@ -108,7 +109,7 @@ func (p *Policy) checkReview(r *rule) {
 }
 
 // selectActions returns the sorted actions that the globs match, or all of them if the key is absent. A glob
-// that matches none is most likely a slip, and would leave the gate open.
+// that matches none is probably a typo that would leave an action without its rule, so it is a fault.
 func selectActions(at yamlfile.Place, globs []glob, actions []ActionName) []ActionName {
 	if !at.Exists() {
 		return actions
@@ -119,7 +120,8 @@ func selectActions(at yamlfile.Place, globs []glob, actions []ActionName) []Acti
 	var selected []ActionName
 	for _, g := range globs {
 		matched := matchingNames(g, actions)
-		if selected = append(selected, matched...); len(matched) == 0 {
+		selected = append(selected, matched...)
+		if len(matched) == 0 {
 			at.Faultf("matches no action: %s", yamlfile.Unknown("action", ActionName(g.text), actions))
 		}
 	}
@@ -127,7 +129,7 @@ func selectActions(at yamlfile.Place, globs []glob, actions []ActionName) []Acti
 	return slices.Compact(selected)
 }
 
-func (r *rule) bind(action ActionName, language *language) (bound boundRule, sound bool) {
+func (r *rule) bind(action ActionName, language *language) (bound boundRule, ok bool) {
 	bound.rule = r
 	var whenErr, messageErr error
 	if r.When != "" {
@@ -135,7 +137,7 @@ func (r *rule) bind(action ActionName, language *language) (bound boundRule, sou
 			r.At.Key("when").Faultf("for %s: %v", action, whenErr)
 		}
 	}
-	if bound.message, messageErr = parseTemplate(r.Message, language.ruleText); messageErr != nil {
+	if bound.message, messageErr = parseTemplate(r.Message, language.ruleExpr); messageErr != nil {
 		r.At.Key("message").Faultf("for %s: %v", action, messageErr)
 	}
 	return bound, whenErr == nil && messageErr == nil

@@ -40,7 +40,7 @@ func compileSchema(at yamlfile.Place) *schema {
 		at.Follow(path).Faultf("is a number that cannot be kept exactly; write it with fewer digits")
 		return nil
 	}
-	tighten(at, document, true, true)
+	makeStrict(at, document, true, true)
 
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
@@ -67,15 +67,16 @@ func compileSchema(at yamlfile.Place) *schema {
 }
 
 func reportSchemaError(at yamlfile.Place, err error) {
-	var finding *jsonschema.ValidationError
-	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); !ok || !errors.As(invalid.Err, &finding) {
+	var violation *jsonschema.ValidationError
+	invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err)
+	if !ok || !errors.As(invalid.Err, &violation) {
 		at.Faultf("%s", strings.ReplaceAll(err.Error(), schemaURL, ""))
 		return
 	}
-	for len(finding.Causes) > 0 {
-		finding = finding.Causes[0]
+	for len(violation.Causes) > 0 {
+		violation = violation.Causes[0]
 	}
-	at.Follow(finding.InstanceLocation).Faultf("%s", finding.ErrorKind.LocalizedString(english))
+	at.Follow(violation.InstanceLocation).Faultf("%s", violation.ErrorKind.LocalizedString(english))
 }
 
 // normalize checks the arguments and fills in their defaults. It returns them canonical, and as a tree.
@@ -90,7 +91,7 @@ func (s *schema) normalize(ctx context.Context, args jsontext.Value) (jsontext.V
 	}
 	if filled {
 		args = mustCanonical(tree)
-		if err := checkBreadth(args); err != nil { // or the stored intent could not be drafted again
+		if err := checkContainerCount(args); err != nil { // or the stored intent could not be drafted again
 			return nil, nil, err
 		}
 	}

@@ -126,7 +126,7 @@ func TestUnreadableArgumentsAreNeverAllowed(t *testing.T) {
 		`null`:             "args must be a JSON object",
 		`[]`:               "args must be a JSON object",
 		`{"amount":9`:      "args cannot be read: it is empty or cut short",
-		`{"amount":9} {}`:  "args cannot be read: more follows the JSON value",
+		`{"amount":9} {}`:  "args cannot be read: there is extra text after the JSON value",
 		`{}`:               "args.amount is required",
 		`{"amount":"900"}`: "args.amount must be of type integer, not string",
 		`{"amount":null}`:  "args.amount must be of type integer, not null",

@@ -22,7 +22,7 @@ const (
 )
 
 // Scrubber masks known secrets in text that might echo them, in time linear in the secrets and the text. Its output
-// is for showing and storing: no decision may rest on it. The zero value masks nothing.
+// is for showing and storing: no decision may depend on it. The zero value masks nothing.
 type Scrubber struct {
 	secrets  []string
 	known    map[string]bool
@@ -31,10 +31,10 @@ type Scrubber struct {
 	matcher func() *matcher
 }
 
-// Scrubber returns one for the secret values in these arguments.
+// Scrubber returns a scrubber for the secret values in these arguments.
 func (s Secrets) Scrubber(args jsontext.Value) Scrubber { return NewScrubber(s.values(args)...) }
 
-// NewScrubber returns one for these values.
+// NewScrubber returns a scrubber for these values.
 func NewScrubber(secrets ...string) Scrubber {
 	s := Scrubber{known: map[string]bool{}}
 	for _, secret := range secrets {
@@ -152,7 +152,7 @@ func maskSpans(text string, spans []span) string {
 	return masked.String()
 }
 
-// maskedToken is a name or a value that reads [Mask] somewhere, once its spans are masked.
+// maskedToken is a name or a value that contains [Mask] after masking. Its text is the original.
 type maskedToken struct {
 	jsonToken
 	spans []span
@@ -160,7 +160,7 @@ type maskedToken struct {
 	altered bool
 }
 
-// maskJSON masks the text, and reports each token of the outcome that reads [Mask], in order.
+// maskJSON masks the text, and reports each token of the output that contains [Mask], in order.
 func (s Scrubber) maskJSON(text jsontext.Value, report func(maskedToken)) jsontext.Value {
 	if len(text) == 0 {
 		return text
@@ -190,7 +190,8 @@ func (s Scrubber) maskJSON(text jsontext.Value, report func(maskedToken)) jsonte
 			taken[member{token.parent, shown}] = true
 		}
 		report(maskedToken{token, spans, shown != masked})
-		token.text, token.isNumber = shown, false
+		token.text = shown
+		token.isNumber = false
 		return token
 	})
 }

@@ -30,7 +30,7 @@ func seatsFor(asked [][]GroupName, owner GroupName, size int) []GroupName {
 	return seats
 }
 
-// DescribeSeats words sorted seats: "one person from finance and 2 people from support".
+// DescribeSeats describes sorted seats: "one person from finance and 2 people from support".
 func DescribeSeats(seats []GroupName) string {
 	var parts []string
 	for len(seats) > 0 {

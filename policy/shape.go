@@ -17,13 +17,14 @@ type shape struct {
 	items  *shape
 	// parts are the schemas that certainly apply to the value, the nearest first.
 	parts []*jsonschema.Schema
-	// preset is the value's default, complete with the defaults inside it. It is shared, and never changed.
-	preset *any
-	// presetSize is its length as JSON.
-	presetSize int
+	// defaultValue is the value's default, complete with the defaults inside it. It is shared, and never changed.
+	defaultValue *any
+	// defaultSize is its length as JSON.
+	defaultSize int
 }
 
-// shapes holds the shapes begun, by the schemas that they stand for, since schemas can refer to themselves.
+// shapes caches shapes by the locations of their schemas. A shape is added before it is complete, so that a
+// recursive schema finds it there.
 type shapes map[string]*shape
 
 // of returns the shape of a value that must fit all of the schemas.
@@ -44,10 +45,11 @@ func (known shapes) of(schemas ...*jsonschema.Schema) *shape {
 }
 
 func (known shapes) describe(s *shape) {
-	// A branch that may not apply lends its field names, and nothing else.
+	// A branch that may not apply contributes only its field names.
 	for _, part := range reachable(s.parts, possibleParts) {
 		extra, _ := part.AdditionalProperties.(*jsonschema.Schema)
-		s.open = s.open || len(part.PatternProperties) > 0 || part.AdditionalProperties == true || admits(extra) || admits(part.UnevaluatedProperties)
+		allowsExtra := part.AdditionalProperties == true || admits(extra) || admits(part.UnevaluatedProperties)
+		s.open = s.open || allowsExtra || len(part.PatternProperties) > 0
 		for name := range part.Properties {
 			s.fields[name] = nil
 		}
@@ -77,7 +79,9 @@ func reachable(from []*jsonschema.Schema, next func(*jsonschema.Schema) []*jsons
 	seen := map[*jsonschema.Schema]bool{nil: true}
 	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
 		if s := queue[0]; !seen[s] {
-			seen[s], found, queue = true, append(found, s), append(queue, next(s)...)
+			seen[s] = true
+			found = append(found, s)
+			queue = append(queue, next(s)...)
 		}
 	}
 	return found
@@ -88,7 +92,8 @@ func certainParts(s *jsonschema.Schema) []*jsonschema.Schema {
 }
 
 func possibleParts(s *jsonschema.Schema) []*jsonschema.Schema {
-	return slices.Concat(certainParts(s), s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Then, s.Else}, slices.Collect(maps.Values(s.DependentSchemas)))
+	dependent := slices.Collect(maps.Values(s.DependentSchemas))
+	return slices.Concat(certainParts(s), s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Then, s.Else}, dependent)
 }
 
 func admits(s *jsonschema.Schema) bool { return s != nil && (s.Bool == nil || *s.Bool) }
@@ -97,7 +102,10 @@ func soleType(s *jsonschema.Schema) string {
 	if s.Types != nil && len(s.Types.ToStrings()) == 1 {
 		return s.Types.ToStrings()[0]
 	}
-	notText := func(value any) bool { _, ok := value.(string); return !ok }
+	notText := func(value any) bool {
+		_, isText := value.(string)
+		return !isText
+	}
 	if s.Enum != nil && !slices.ContainsFunc(s.Enum.Values, notText) {
 		return "string"
 	}

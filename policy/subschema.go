@@ -14,7 +14,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 )
 
-// A step of a validation is about the work of applying a plain schema to a small value. So is each of these.
+// A step of a validation is about the work of applying a plain schema to a small value. Each of these amounts
+// also counts as one step.
 const (
 	entriesPerStep = 4   // names or items gone through
 	bytesPerStep   = 64  // bytes of text read, or texts compared
@@ -108,7 +109,8 @@ func (c *guardedCopier) copy(original *jsonschema.Schema) *subschema {
 		s.AdditionalProperties = c.child(extra)
 	}
 	if s.Contains != nil {
-		s.Contains = guarded(s.Contains, &childGuard{validation: c.validation, schema: c.copy(s.Contains), mayFail: true})
+		guard := &childGuard{validation: c.validation, schema: c.copy(s.Contains), mayFail: true}
+		s.Contains = guarded(s.Contains, guard)
 	}
 
 	if s.UniqueItems {
@@ -143,10 +145,17 @@ func (c *guardedCopier) child(s *jsonschema.Schema) *jsonschema.Schema {
 
 // guarded returns a schema whose only keyword is the guard.
 func guarded(s *jsonschema.Schema, guard jsonschema.SchemaExt) *jsonschema.Schema {
-	return &jsonschema.Schema{DraftVersion: s.DraftVersion, Location: s.Location, Extensions: []jsonschema.SchemaExt{guard}}
+	return &jsonschema.Schema{
+		DraftVersion: s.DraftVersion,
+		Location:     s.Location,
+		Extensions:   []jsonschema.SchemaExt{guard},
+	}
 }
 
-func guardList(schemas []*jsonschema.Schema, guard func(*jsonschema.Schema) *jsonschema.Schema) []*jsonschema.Schema {
+// guardFunc returns a guarded copy of a schema.
+type guardFunc func(*jsonschema.Schema) *jsonschema.Schema
+
+func guardList(schemas []*jsonschema.Schema, guard guardFunc) []*jsonschema.Schema {
 	list := make([]*jsonschema.Schema, len(schemas))
 	for i, s := range schemas {
 		list[i] = guard(s)
@@ -154,7 +163,7 @@ func guardList(schemas []*jsonschema.Schema, guard func(*jsonschema.Schema) *jso
 	return list
 }
 
-func guardMap[M ~map[K]*jsonschema.Schema, K comparable](schemas M, guard func(*jsonschema.Schema) *jsonschema.Schema) M {
+func guardMap[M ~map[K]*jsonschema.Schema, K comparable](schemas M, guard guardFunc) M {
 	named := make(M, len(schemas))
 	for name, s := range schemas {
 		named[name] = guard(s)
@@ -162,8 +171,8 @@ func guardMap[M ~map[K]*jsonschema.Schema, K comparable](schemas M, guard func(*
 	return named
 }
 
-// uniqueItems replaces the library's keyword. Its hash ignores signs and nesting, so items can be chosen that
-// all have to be compared with each other.
+// uniqueItems replaces the library's keyword. The library's hash ignores signs and nesting, so an agent could
+// choose colliding items and make the check take quadratic time.
 type uniqueItems struct{ *validation }
 
 func (u uniqueItems) Validate(ctx *jsonschema.ValidatorContext, value any) {
@@ -195,7 +204,7 @@ var oneSpelling = json.JoinOptions(
 	})),
 )
 
-// embeddedJSON holds the JSON that `contentSchema` reads from a text to the limits of the arguments themselves.
+// embeddedJSON applies the limits on arguments to the JSON that `contentSchema` reads from inside a string.
 var embeddedJSON = &jsonschema.MediaType{
 	Name: "application/json",
 	Validate: func(text []byte) error {

@@ -28,7 +28,8 @@ func parseTemplate(source string, compile func(string) (*expression, error)) (te
 	for source != "" {
 		text, rest, opened := strings.Cut(source, "{{")
 		part := templatePart{text: text}
-		if source = rest; opened {
+		source = rest
+		if opened {
 			var err error
 			if part.value, source, err = cutExpression(rest, compile); err != nil {
 				return nil, err
@@ -53,7 +54,8 @@ func cutExpression(source string, compile func(string) (*expression, error)) (*e
 		if err == nil {
 			return value, source[end+2:], nil
 		}
-		firstErr, tried = cmp.Or(firstErr, err), tried+1
+		firstErr = cmp.Or(firstErr, err)
+		tried++
 	}
 	return nil, "", cmp.Or(firstErr, errors.New("a {{ is never closed by }}"))
 }
@@ -77,7 +79,7 @@ func (t template) render(in *scope) (string, error) {
 		if !part.value.needsScrubbing {
 			return text, nil
 		}
-		return in.echoes().Text(text), nil
+		return in.scrubber().Text(text), nil
 	})
 }
 
@@ -91,9 +93,11 @@ func (t template) expressions() []*expression {
 	return expressions
 }
 
-// renderEscaped passes each value through escape, along with the fixed text before it: no value has a say in
-// how another is escaped.
-func (t template) renderEscaped(in *scope, escape func(before, text string, part templatePart) (string, error)) (string, error) {
+// escapeFunc escapes the text of a part's value. before is the template's fixed text so far. It leaves out
+// earlier values, so that one value cannot affect how another is escaped.
+type escapeFunc func(before, text string, part templatePart) (string, error)
+
+func (t template) renderEscaped(in *scope, escape escapeFunc) (string, error) {
 	var out, fixed strings.Builder
 	for _, part := range t {
 		out.WriteString(part.text)
@@ -105,7 +109,7 @@ func (t template) renderEscaped(in *scope, escape func(before, text string, part
 		if err != nil {
 			return "", err
 		}
-		text, err := prose(value)
+		text, err := displayText(value)
 		if err == nil {
 			text, err = escape(fixed.String(), text, part)
 		}
@@ -117,8 +121,8 @@ func (t template) renderEscaped(in *scope, escape func(before, text string, part
 	return out.String(), nil
 }
 
-// prose writes a value as a sentence would have it.
-func prose(value ref.Val) (string, error) {
+// displayText formats a value for use in a sentence.
+func displayText(value ref.Val) (string, error) {
 	switch value := value.(type) {
 	case *types.Err:
 		return "", value
@@ -128,13 +132,13 @@ func prose(value ref.Val) (string, error) {
 		if !value.HasValue() {
 			return "", nil
 		}
-		return prose(value.GetValue())
+		return displayText(value.GetValue())
 	case traits.Lister:
-		items, err := proseOfEach(value, prose)
+		items, err := convertEach(value, displayText)
 		return strings.Join(items, ", "), err
 	case traits.Mapper:
-		entries, err := proseOfEach(value, func(key ref.Val) (string, error) {
-			text, err := prose(value.Get(key))
+		entries, err := convertEach(value, func(key ref.Val) (string, error) {
+			text, err := displayText(value.Get(key))
 			return fmt.Sprintf("%v: %s", key.Value(), text), err
 		})
 		slices.Sort(entries)
@@ -147,14 +151,15 @@ func prose(value ref.Val) (string, error) {
 	return string(text), nil
 }
 
-func proseOfEach(values traits.Iterable, write func(ref.Val) (string, error)) ([]string, error) {
-	var texts []string
+// convertEach converts the items of a CEL list, or the keys of a map. It stops at the first error.
+func convertEach[T any](values traits.Iterable, convert func(ref.Val) (T, error)) ([]T, error) {
+	converted := []T{}
 	for each := values.Iterator(); each.HasNext() == types.True; {
-		text, err := write(each.Next())
+		item, err := convert(each.Next())
 		if err != nil {
 			return nil, err
 		}
-		texts = append(texts, text)
+		converted = append(converted, item)
 	}
-	return texts, nil
+	return converted, nil
 }

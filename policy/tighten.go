@@ -14,7 +14,10 @@ import (
 // The keywords of JSON Schema 2020-12, by what they hold.
 var (
 	// Subschemas that describe a value inside this one, and so are closed themselves.
-	valueKeywords = []string{"properties", "patternProperties", "additionalProperties", "unevaluatedProperties", "items", "prefixItems", "unevaluatedItems"}
+	valueKeywords = []string{
+		"properties", "patternProperties", "additionalProperties", "unevaluatedProperties",
+		"items", "prefixItems", "unevaluatedItems",
+	}
 	// Subschemas that add to the description of this same value.
 	mixinKeywords = []string{"allOf", "anyOf", "oneOf", "then", "else", "dependentSchemas", "$defs", "definitions"}
 	// Subschemas that only test, and whose meaning would change if they were closed.
@@ -29,20 +32,24 @@ var (
 		iri iri-reference uri-template uuid json-pointer relative-json-pointer regex semver`)
 )
 
-// localReference matches a $ref to the parts of this schema that tighten reaches.
+// localReference matches a $ref to the parts of this schema that makeStrict reaches.
 var localReference = regexp.MustCompile(`^#([^/]*$|/(\$defs|definitions|properties)/)`)
 
-// tighten closes the schema's objects, and refuses what a validator would silently ignore.
-func tighten(at yamlfile.Place, node any, describesValue, closing bool) {
+// makeStrict closes the schema's objects, and refuses what a validator would silently ignore. describesValue
+// is false for a subschema that only adds to another. closing is false anywhere under one of [testKeywords].
+func makeStrict(at yamlfile.Place, node any, describesValue, closing bool) {
 	keywords, ok := node.(map[string]any)
 	if !ok {
 		return
 	}
 	for _, entry := range at.Entries() {
-		keyword, value := entry.Key, keywords[entry.Key]
-		inner, test := slices.Contains(valueKeywords, keyword), slices.Contains(testKeywords, keyword)
-		visit := func(at yamlfile.Place, sub any) { tighten(at, sub, inner, closing && !test) }
-		switch named, isMap := value.(map[string]any); {
+		keyword := entry.Key
+		value := keywords[keyword]
+		named, isMap := value.(map[string]any)
+		inner := slices.Contains(valueKeywords, keyword)
+		test := slices.Contains(testKeywords, keyword)
+		visit := func(at yamlfile.Place, sub any) { makeStrict(at, sub, inner, closing && !test) }
+		switch {
 		case !slices.Contains(allKeywords, keyword) && !strings.HasPrefix(keyword, "x-"):
 			entry.Faultf("%s", yamlfile.Unknown("schema keyword", keyword, allKeywords))
 		case keyword == "format":
@@ -55,7 +62,7 @@ func tighten(at yamlfile.Place, node any, describesValue, closing bool) {
 			}
 		case keyword == "$schema":
 			delete(keywords, keyword) // an older draft would ignore the keywords that close objects
-		case !inner && !test && !slices.Contains(mixinKeywords, keyword):
+		case !inner && !test && !slices.Contains(mixinKeywords, keyword): // it holds no subschema
 		case isMap && slices.Contains(namedKeywords, keyword):
 			for _, sub := range entry.Entries() {
 				visit(sub.Place, named[sub.Key])
@@ -79,11 +86,12 @@ func closeObject(keywords map[string]any) {
 		return slices.ContainsFunc(names, func(name string) bool { return keywords[name] != nil })
 	}
 	types, _ := keywords["type"].([]any)
+	isObject := keywords["type"] == "object" || slices.Contains(types, any("object"))
 	switch {
 	case has("additionalProperties", "unevaluatedProperties"):
 	case has("$ref", "allOf", "anyOf", "oneOf", "then", "else", "dependentSchemas"):
 		keywords["unevaluatedProperties"] = false
-	case has("properties", "patternProperties") || keywords["type"] == "object" || slices.Contains(types, any("object")):
+	case isObject || has("properties", "patternProperties"):
 		keywords["additionalProperties"] = false
 	}
 }

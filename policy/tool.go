@@ -15,9 +15,10 @@ type ToolCall struct {
 	Arguments jsontext.Value `json:"arguments"`
 }
 
-// AddExecutor adds one of either kind.
+// AddExecutor adds an HTTP executor or an MCP server.
 func (d *Deployment) AddExecutor(name ExecutorName, isMCP bool) {
-	if d.Executors = append(d.Executors, name); isMCP {
+	d.Executors = append(d.Executors, name)
+	if isMCP {
 		d.MCP = append(d.MCP, name)
 	}
 }
@@ -38,7 +39,7 @@ func (x *execution) checkTool(deployment *Deployment) {
 	}
 }
 
-// checkReadable refuses a GET of an executor that has none.
+// checkReadable refuses an MCP server where the executor must answer a GET.
 func checkReadable(at yamlfile.Place, name ExecutorName, deployment *Deployment) {
 	if deployment.isMCP(name) {
 		at.Faultf("needs an executor that answers a GET, and %q is an MCP server", name)

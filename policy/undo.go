@@ -17,8 +17,8 @@ const UndoAgent AgentName = "(undo)"
 
 const defaultUndoWithin = 24 * time.Hour
 
-// undoing is an action's `undo`.
-type undoing struct {
+// undo is an action's `undo`.
+type undo struct {
 	Action    ActionName     `yaml:"action"`
 	Args      yamlfile.Place `yaml:"args"`
 	Unchanged string         `yaml:"unchanged"`
@@ -33,32 +33,37 @@ func (a *action) compileUndo(actions map[ActionName]*action) {
 	u := a.Undo
 	u.At.Require("action", "args", "unchanged")
 	u.Within = cmp.Or(u.Within, defaultUndoWithin)
-	switch target := actions[u.Action]; {
+	target := actions[u.Action]
+	switch {
 	case a.Reversibility == Irreversible:
 		u.At.Faultf("an irreversible action has no undo")
 	case target == nil:
 		u.At.Key("action").Faultf("%s", yamlfile.Unknown("action", u.Action, sortedKeys(actions)))
 	case target.Tier == Prohibited || target.Execute.caller:
-		u.At.Key("action").Faultf("%s could never run as an undo: it is prohibited, or needs an agent to claim it", u.Action)
+		u.At.Key("action").Faultf(
+			"%s could never run as an undo: it is prohibited, or needs an agent to claim it", u.Action)
 	case len(a.Facts) == 0:
 		u.At.Faultf("needs `facts`, to tell whether the target has changed since")
 	}
-	env := a.language.afterwards("result", "current")
-	u.args = compileValue(u.Args, func(source string) (*expression, error) { return a.language.shown(env, source) })
-	u.unchanged = a.language.followUp(env, u.At.Key("unchanged"), u.Unchanged)
+	env := a.language.envAfterCall("result", "current")
+	u.args = compileValue(u.Args, func(source string) (*expression, error) {
+		return a.language.publicExpr(env, source)
+	})
+	u.unchanged = a.language.conditionAfterCall(env, u.At.Key("unchanged"), u.Unchanged)
 	if u.unchanged != nil && !u.unchanged.reads("current") {
 		u.At.Key("unchanged").Faultf("must read `current`, the facts as they are now")
 	}
 	if u.unchanged != nil && u.unchanged.readsSecret {
-		u.At.Key("unchanged").Faultf("compares a secret argument with a fact, and cards show facts; compare a version instead")
+		u.At.Key("unchanged").Faultf(
+			"compares a secret argument with a fact, and cards show facts; compare a version instead")
 	}
-	if target := actions[u.Action]; target != nil && u.args != nil {
+	if target != nil && u.args != nil {
 		u.checkSecrets(u.args, nil, target.Secret)
 	}
 }
 
 // checkSecrets refuses to take a secret argument from a fact, which the cards of both proposals would show.
-func (u *undoing) checkSecrets(v *value, path Path, secrets Secrets) {
+func (u *undo) checkSecrets(v *value, path Path, secrets Secrets) {
 	for name, field := range v.fields {
 		u.checkSecrets(field, append(slices.Clip(path), name), secrets)
 	}
@@ -66,7 +71,8 @@ func (u *undoing) checkSecrets(v *value, path Path, secrets Secrets) {
 		u.checkSecrets(item, path, secrets)
 	}
 	if secret, found := secrets.overlap(path); found && (v.leaf.reads("facts") || v.leaf.reads("current")) {
-		u.Args.Faultf("takes the secret argument %q from a fact, and cards show facts; have the target restore it by its version", secret)
+		u.Args.Faultf("takes the secret argument %q from a fact, and cards show facts; "+
+			"have the target restore it by its version", secret)
 	}
 }
 
@@ -79,31 +85,38 @@ func (d *Draft) Undo(result Result, current jsontext.Value) (ActionName, jsontex
 	if d.denial != nil || d.action.Undo == nil {
 		return "", nil, errors.New("the policy no longer has an undo for it")
 	}
-	u, restored := d.action.Undo, result.restore()
-	if !restored.serves(append(u.args.expressions(), u.unchanged)...) {
+	u := d.action.Undo
+	restored := result.restore()
+	if !restored.isCompleteFor(append(u.args.expressions(), u.unchanged)...) {
 		return "", nil, errors.New("it needs a value of the result that was lost, or masked as a secret")
 	}
 	in := d.scope.with("result", restored.json).with("current", current)
-	if holds, err := u.unchanged.holds(in); err != nil {
-		return "", nil, errors.New("it cannot be told whether the target has changed since")
-	} else if !holds {
+	unchanged, err := u.unchanged.holds(in)
+	if err != nil {
+		return "", nil, errors.New("there is no way to tell whether the target has changed since")
+	}
+	if !unchanged {
 		return "", nil, ErrTargetChanged
 	}
 	args, err := u.args.json(in.masked())
-	switch {
-	case err != nil:
-		return "", nil, errors.New("its arguments cannot be worked out") // the cause may quote an echo of a secret
-	case result.Masks == nil && bytes.Contains(args, []byte(Mask)): // such a record may have masks in its facts too
+	if err != nil {
+		return "", nil, errors.New("its arguments cannot be worked out") // the cause may quote a secret
+	}
+	// A proposal whose masks were not recorded may have masks in its facts too.
+	if result.Masks == nil && bytes.Contains(args, []byte(Mask)) {
 		return "", nil, errors.New("a value that it would restore may have been masked as a secret")
-	case slices.Concat(d.action.Secret, result.Secrets).shownBy(d.policy.Secrets(u.Action).Mask(args), d.Intent.Args):
+	}
+	secrets := slices.Concat(d.action.Secret, result.Secrets)
+	shownArgs := d.policy.Secrets(u.Action).Mask(args)
+	if secrets.leakedIn(shownArgs, d.Intent.Args) {
 		return "", nil, errors.New("its arguments would show a secret")
 	}
 	return u.Action, args, nil
 }
 
-// shownBy reports whether the text holds a secret argument. It overlooks those that are short enough to be there
-// by chance, and those that the open arguments show anyway.
-func (s Secrets) shownBy(text, args jsontext.Value) bool {
+// leakedIn reports whether the text holds a secret argument. It ignores secrets that are short enough to be
+// there by chance, and those that also appear among the arguments that are not secret.
+func (s Secrets) leakedIn(text, args jsontext.Value) bool {
 	open := map[string]bool{}
 	rewriteJSON(s.Mask(args), func(token jsonToken) jsonToken {
 		open[token.text] = true

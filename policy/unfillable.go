@@ -7,8 +7,8 @@ import (
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
-// demand is something in the file that sends an action's proposals to review.
-type demand struct {
+// requirement is something in the file that sends an action's proposals to review.
+type requirement struct {
 	at        yamlfile.Place
 	tier      Tier
 	reviewers []GroupName
@@ -16,15 +16,15 @@ type demand struct {
 	conditional bool
 }
 
-func (a *action) demands() []demand {
-	var demands []demand
+func (a *action) requirements() []requirement {
+	var requirements []requirement
 	alwaysAllows := func(r boundRule) bool { return r.Then == Allow && r.When == "" && !r.Shadow }
 	if a.Tier == Commit || (a.Tier.people() > 0 && !slices.ContainsFunc(a.rules, alwaysAllows)) {
-		demands = append(demands, demand{at: a.At})
+		requirements = append(requirements, requirement{at: a.At})
 	}
 	add := func(r boundRule, conditional bool) {
 		if r.Then == Review && !r.Shadow {
-			demands = append(demands, demand{r.At, r.Tier, r.Reviewers, conditional})
+			requirements = append(requirements, requirement{r.At, r.Tier, r.Reviewers, conditional})
 		}
 	}
 	for _, r := range a.rules {
@@ -33,21 +33,23 @@ func (a *action) demands() []demand {
 	for _, l := range a.limits {
 		add(l.over, true)
 	}
-	return demands
+	return requirements
 }
 
-// unfillableSeats reports each demand that cannot be met, once. A conditional one counts only if it fails
+// unfillableSeats reports each requirement that cannot be met, once. A conditional one counts only if it fails
 // for every action that it covers.
 func (p *Policy) unfillableSeats(owners map[ActionName][]int) []yamlfile.Fault {
-	obstacles, excused := map[yamlfile.Place]string{}, map[yamlfile.Place]bool{}
+	obstacles := map[yamlfile.Place]string{}
+	excused := map[yamlfile.Place]bool{}
 	for _, name := range sortedKeys(owners) {
-		demands := p.actions[name].demands()
-		for _, d := range demands {
-			switch obstacle := p.obstacle(name, d, demands, owners[name]); {
+		requirements := p.actions[name].requirements()
+		for _, req := range requirements {
+			obstacle := p.whyUnfillable(name, req, requirements, owners[name])
+			switch {
 			case obstacle == "":
-				excused[d.at] = d.conditional
-			case obstacles[d.at] == "":
-				obstacles[d.at] = obstacle
+				excused[req.at] = req.conditional
+			case obstacles[req.at] == "":
+				obstacles[req.at] = obstacle
 			}
 		}
 	}
@@ -60,18 +62,18 @@ func (p *Policy) unfillableSeats(owners map[ActionName][]int) []yamlfile.Fault {
 	return faults
 }
 
-// obstacle says why no review of the action could meet the demand, or returns "".
-func (p *Policy) obstacle(name ActionName, d demand, all []demand, owners []int) string {
+// whyUnfillable says why no review of the action could meet the requirement, or returns "".
+func (p *Policy) whyUnfillable(name ActionName, req requirement, all []requirement, owners []int) string {
 	a := p.actions[name]
 	if len(owners) == 0 {
-		return fmt.Sprintf("%s needs review, and no group owns %s; add it to `owners`", name, a.resource.outline().text)
+		return fmt.Sprintf("%s needs review, and no group owns %s; add it to `owners`", name, a.resourceGlob().text)
 	}
 	if p.mayBeOverridden(name) {
 		return ""
 	}
 	reviews := make([]Verdict, len(owners))
 	for i, owner := range owners {
-		reviews[i] = a.leastReview(d, all, p.owners[owner].Group)
+		reviews[i] = a.minimumReview(req, all, p.owners[owner].Group)
 	}
 	needs := fmt.Sprintf("%s needs %s", name, DescribeSeats(reviews[0].Seats))
 	if !p.anyCanBeFilled(reviews, "") {
@@ -79,40 +81,43 @@ func (p *Policy) obstacle(name ActionName, d demand, all []demand, owners []int)
 	}
 	for _, agent := range sortedKeys(p.agents) {
 		people, open := p.actsFor(agent)
-		if len(people) > 0 && !open && p.barred(agent, name) == nil && !p.anyCanBeFilled(reviews, people...) {
-			return fmt.Sprintf("%s, and there are not enough people other than the one for whom %s acts; add members, or ask for other reviewers", needs, agent)
+		if len(people) > 0 && !open && p.outrightDenial(agent, name) == nil && !p.anyCanBeFilled(reviews, people...) {
+			return fmt.Sprintf("%s, and there are not enough people other than the one for whom %s acts; "+
+				"add members, or ask for other reviewers", needs, agent)
 		}
 	}
 	return ""
 }
 
-// leastReview returns what every review under the demand must ask for.
-func (a *action) leastReview(d demand, all []demand, owner GroupName) Verdict {
+// minimumReview returns what every review under the requirement must ask for.
+func (a *action) minimumReview(req requirement, all []requirement, owner GroupName) Verdict {
 	tier := a.Tier
-	if d.tier.Above(tier) {
-		tier = d.tier
+	if req.tier.Above(tier) {
+		tier = req.tier
 	}
 	size := max(1, tier.people())
-	bringsOthers := func(other demand) bool {
-		return other.at != d.at && slices.ContainsFunc(other.reviewers, func(group GroupName) bool { return group != ownerSeat })
+	notOwner := func(group GroupName) bool { return group != ownerSeat }
+	bringsOthers := func(other requirement) bool {
+		return other.at != req.at && slices.ContainsFunc(other.reviewers, notOwner)
 	}
 	if slices.ContainsFunc(all, bringsOthers) {
-		size = 0 // their seats may take the place of the owner's padding
+		size = 0 // other rules' seats may make up the number that the tier needs, in place of the owner's
 	}
 	return Verdict{
-		Seats:      seatsFor([][]GroupName{d.reviewers}, owner, size),
+		Seats:      seatsFor([][]GroupName{req.reviewers}, owner, size),
 		SelfReview: tier != Commit && slices.Contains(a.SelfReview, requesterRole),
 	}
 }
 
 func (p *Policy) anyCanBeFilled(reviews []Verdict, requesters ...Principal) bool {
 	return slices.ContainsFunc(reviews, func(review Verdict) bool {
-		return slices.ContainsFunc(requesters, func(who Principal) bool { return p.Panel(review, who).canBeFilled(nil) })
+		canBeFilledFor := func(who Principal) bool { return p.Panel(review, who).canBeFilled(nil) }
+		return slices.ContainsFunc(requesters, canBeFilledFor)
 	})
 }
 
 func (p *Policy) mayBeOverridden(name ActionName) bool {
 	o := p.Overrides
 	_, covered := o.covered[name]
-	return covered && (o.Resources == nil || slices.ContainsFunc(o.Resources, p.actions[name].resource.outline().overlaps))
+	return covered && (o.Resources == nil || slices.ContainsFunc(o.Resources, p.actions[name].resourceGlob().overlaps))
 }

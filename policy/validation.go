@@ -3,7 +3,6 @@ package policy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
@@ -35,13 +34,13 @@ type validation struct {
 type validationRun struct {
 	ctx       context.Context
 	stepsLeft int
-	outcomes  map[application]findings
+	outcomes  map[application]violations
 	// failures are those among the children of the value that is being checked.
 	failures map[*childGuard]failedChildren
 }
 
-// findings are the faults of a value, located from that value. There are none if it is valid.
-type findings = []*jsonschema.ValidationError
+// violations are the faults of a value, with locations relative to it. There are none if it is valid.
+type violations = []*jsonschema.ValidationError
 
 // application is a schema and the identity of a value.
 type application struct {
@@ -50,8 +49,8 @@ type application struct {
 }
 
 type failedChildren struct {
-	findings int
-	last     *jsonschema.ValidationError
+	violations int
+	last       *jsonschema.ValidationError
 }
 
 func newValidation(root *jsonschema.Schema) *validation {
@@ -63,16 +62,17 @@ func newValidation(root *jsonschema.Schema) *validation {
 // run checks arguments of that many bytes. The error is an [*InvalidError], or that of the context.
 func (v *validation) run(ctx context.Context, args any, size int) error {
 	limit := baseSteps + stepsPerByte*size
-	v.validationRun = validationRun{ctx: ctx, stepsLeft: limit, outcomes: map[application]findings{}}
+	v.validationRun = validationRun{ctx: ctx, stepsLeft: limit, outcomes: map[application]violations{}}
 	defer func() { v.validationRun = validationRun{} }()
 
-	switch found := v.check(v.root, args); {
+	found := v.check(v.root, args)
+	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case v.stepsLeft < 0:
-		return Invalid("args", fmt.Sprintf(
-			"take more than %d steps to check against the schema (the limit is %d, plus %d for each byte); send fewer or simpler values",
-			limit, baseSteps, stepsPerByte))
+		return invalidf("args", "take more than %d steps to check against the schema "+
+			"(the limit is %d, plus %d for each byte); send fewer or simpler values",
+			limit, baseSteps, stepsPerByte)
 	case len(found) > 0:
 		return schemaFaults(found)
 	default:
@@ -95,7 +95,7 @@ func (v *validation) admit(s *subschema, value any) bool {
 }
 
 // check applies a schema to a value. The outcome depends on nothing else, so it can be remembered.
-func (v *validation) check(s *subschema, value any) findings {
+func (v *validation) check(s *subschema, value any) violations {
 	key := application{s, identity(value)}
 	if found, known := v.outcomes[key]; known {
 		v.spend(1 + textSteps(value))
@@ -108,9 +108,9 @@ func (v *validation) check(s *subschema, value any) findings {
 
 	outer := v.failures
 	v.failures = nil
-	var found findings
+	var found violations
 	if root, failed := errors.AsType[*jsonschema.ValidationError](s.Validate(value)); failed {
-		found = mainFindings(root)
+		found = mainViolations(root)
 	}
 	v.failures = outer
 
@@ -160,13 +160,14 @@ func (g *childGuard) Validate(ctx *jsonschema.ValidatorContext, value any) {
 		return
 	}
 	earlier := g.failures[g]
-	enough := earlier.findings >= maxFieldFaults
+	enough := earlier.violations >= maxFieldFaults
 	if enough && !g.mayFail { // the parent has failed, whatever this child is
 		g.spend(1)
 		ctx.AddErr(earlier.last)
 		return
 	}
-	switch found := g.check(g.schema, value); {
+	found := g.check(g.schema, value)
+	switch {
 	case len(found) == 0:
 	case enough:
 		ctx.AddErr(earlier.last)
@@ -175,12 +176,12 @@ func (g *childGuard) Validate(ctx *jsonschema.ValidatorContext, value any) {
 		if g.failures == nil {
 			g.failures = map[*childGuard]failedChildren{}
 		}
-		g.failures[g] = failedChildren{earlier.findings + len(found), failure}
+		g.failures[g] = failedChildren{earlier.violations + len(found), failure}
 		ctx.AddErr(failure)
 	}
 }
 
-// itemsGuard takes the place of `items`, so that a long list is left as soon as it has enough faults.
+// itemsGuard takes the place of `items`, so that checking a long list stops once it has enough faults.
 type itemsGuard struct {
 	*validation
 	schema *subschema
@@ -198,12 +199,12 @@ func (g *itemsGuard) Validate(ctx *jsonschema.ValidatorContext, value any) {
 	}
 }
 
-// locate groups copies of a child's findings, located from its parent.
-func (v *validation) locate(found findings, child []string) *jsonschema.ValidationError {
+// locate groups copies of a child's violations, with their locations made relative to its parent.
+func (v *validation) locate(found violations, child []string) *jsonschema.ValidationError {
 	group := &jsonschema.ValidationError{ErrorKind: &kind.Group{}}
-	for _, finding := range found {
-		located := *finding
-		located.InstanceLocation = slices.Concat(child, finding.InstanceLocation)
+	for _, violation := range found {
+		located := *violation
+		located.InstanceLocation = slices.Concat(child, violation.InstanceLocation)
 		group.Causes = append(group.Causes, &located)
 		v.spend(1 + len(located.InstanceLocation)/entriesPerStep)
 	}

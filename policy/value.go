@@ -86,9 +86,11 @@ func (v *value) build(in *scope) (_ any, present bool, _ error) {
 	if v.fields != nil {
 		object := map[string]any{}
 		for _, name := range sortedKeys(v.fields) {
-			if field, present, err := v.fields[name].build(in); err != nil {
+			field, present, err := v.fields[name].build(in)
+			if err != nil {
 				return nil, false, err
-			} else if present {
+			}
+			if present {
 				object[name] = field
 			}
 		}
@@ -97,9 +99,11 @@ func (v *value) build(in *scope) (_ any, present bool, _ error) {
 	if v.leaf == nil {
 		list := []any{}
 		for _, each := range v.items {
-			if item, present, err := each.build(in); err != nil {
+			item, present, err := each.build(in)
+			if err != nil {
 				return nil, false, err
-			} else if present {
+			}
+			if present {
 				list = append(list, item)
 			}
 		}
@@ -111,8 +115,11 @@ func (v *value) build(in *scope) (_ any, present bool, _ error) {
 		}
 	}
 	result, err := v.leaf.output(in)
-	if optional, ok := result.(*types.Optional); err != nil || (ok && !optional.HasValue()) {
+	if err != nil {
 		return nil, false, err
+	}
+	if optional, ok := result.(*types.Optional); ok && !optional.HasValue() {
+		return nil, false, nil
 	}
 	tree, err := treeOf(result)
 	return tree, err == nil, err
@@ -146,20 +153,18 @@ func treeOf(result ref.Val) (any, error) {
 		return stdjson.Number(strconv.FormatFloat(float64(result), 'f', -1, 64)), nil
 	case traits.Mapper:
 		object := map[string]any{}
-		_, err := proseOfEach(result, func(key ref.Val) (_ string, err error) {
-			object[fmt.Sprint(key.Value())], err = treeOf(result.Get(key))
-			return "", err
-		})
-		return object, err
+		for keys := result.Iterator(); keys.HasNext() == types.True; {
+			key := keys.Next()
+			field, err := treeOf(result.Get(key))
+			if err != nil {
+				return nil, err
+			}
+			object[fmt.Sprint(key.Value())] = field
+		}
+		return object, nil
 	case traits.Lister:
-		list := []any{}
-		_, err := proseOfEach(result, func(each ref.Val) (string, error) {
-			item, err := treeOf(each)
-			list = append(list, item)
-			return "", err
-		})
-		return list, err
+		return convertEach(result, treeOf)
 	default:
-		return prose(result)
+		return displayText(result)
 	}
 }

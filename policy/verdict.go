@@ -109,7 +109,7 @@ func (v Verdict) AsksMoreThan(earlier Verdict) bool {
 	return v.Tier.Above(earlier.Tier)
 }
 
-// Agrees reports whether the verdicts differ at most in their figures and their words.
+// Agrees reports whether the verdicts are the same, apart from their usage figures and their wording.
 func (v Verdict) Agrees(other Verdict) bool {
 	return v.Outcome == other.Outcome && v.Tier == other.Tier && v.Owner == other.Owner &&
 		v.SelfReview == other.SelfReview && v.NewCounterparty == other.NewCounterparty &&

@@ -28,33 +28,33 @@ type verification struct {
 }
 
 func (v *verification) compile(l *language, within time.Duration) {
-	v.compileLook(l, within, "result")
+	v.compileCheck(l, within, "result")
 	if search := v.Search; search != nil {
-		search.compileLook(l, v.Within)
+		search.compileCheck(l, v.Within)
 		if search.Search != nil {
 			search.At.Faultf("is for when the reply was lost, so it can hold no `search`")
 		}
 	}
 }
 
-// compileLook compiles the path and the conditions, which get those variables from the call.
-func (v *verification) compileLook(l *language, within time.Duration, variables ...string) {
+// compileCheck compiles the path and the conditions, which may read those variables.
+func (v *verification) compileCheck(l *language, within time.Duration, variables ...string) {
 	v.At.Require("path", "matches")
 	v.Within = cmp.Or(v.Within, within)
 	v.path = compilePath(v.At.Key("path"), v.Path, func(source string) (*expression, error) {
-		return l.private(l.afterwards(variables...), source)
+		return l.privateExpr(l.envAfterCall(variables...), source)
 	})
-	answered := l.afterwards(append(variables, "response")...)
-	v.matches = l.followUp(answered, v.At.Key("matches"), v.Matches)
-	v.absent = l.followUp(answered, v.At.Key("absent"), v.Absent)
-	v.pending = l.followUp(answered, v.At.Key("pending"), v.Pending)
+	answered := l.envAfterCall(append(variables, "response")...)
+	v.matches = l.conditionAfterCall(answered, v.At.Key("matches"), v.Matches)
+	v.absent = l.conditionAfterCall(answered, v.At.Key("absent"), v.Absent)
+	v.pending = l.conditionAfterCall(answered, v.At.Key("pending"), v.Pending)
 }
 
 func (v *verification) expressions() []*expression {
 	return append(v.path.expressions(), v.matches, v.absent, v.pending)
 }
 
-// Finding is what one look at the target shows.
+// Finding is what one check of the target shows.
 type Finding string
 
 // The findings. The first four are also how a verification can end.
@@ -80,18 +80,20 @@ func (d *Draft) Probe(result Result, lost bool) (Probe, bool) {
 	if d.denial != nil || d.action.Verify == nil {
 		return Probe{}, false
 	}
-	spec, restored := d.action.Verify, result.restore()
-	possible := restored.serves(spec.expressions()...)
+	spec := d.action.Verify
+	restored := result.restore()
+	possible := restored.isCompleteFor(spec.expressions()...)
 	if spec.Search != nil && (lost || !possible) {
-		spec, possible = spec.Search, true
+		spec = spec.Search
+		possible = true
 	}
 	in := d.scope.with("result", restored.json)
 	path, err := spec.path.renderPath(in)
 	return Probe{Path: path, spec: spec, in: in, lost: lost}, possible && err == nil
 }
 
-// Judge says what the target's reply shows. Only a success can match or contradict, only that or a
-// "not found" can show absence, and a condition that fails settles nothing.
+// Judge says what the target's reply shows. Only a 2xx can verify or contradict the effect. A 404 or 410 can
+// only show that it is absent. Any other status, or a condition that cannot be evaluated, is [Unreadable].
 func (p Probe) Judge(reply Reply) Finding {
 	found := reply.Status/100 == 2
 	if !found && reply.Status != http.StatusNotFound && reply.Status != http.StatusGone {
@@ -100,7 +102,8 @@ func (p Probe) Judge(reply Reply) Finding {
 	if len(reply.Body) == 0 {
 		reply.Body = jsontext.Value("null")
 	}
-	in := p.in.with("response", jsontext.Value(`{"status":`+strconv.Itoa(reply.Status)+`,"body":`+string(reply.Body)+`}`))
+	response := `{"status":` + strconv.Itoa(reply.Status) + `,"body":` + string(reply.Body) + `}`
+	in := p.in.with("response", jsontext.Value(response))
 	for _, step := range []struct {
 		when *expression
 		then Finding
@@ -108,7 +111,8 @@ func (p Probe) Judge(reply Reply) Finding {
 		if step.when == nil {
 			continue
 		}
-		switch holds, err := step.when.holds(in); {
+		holds, err := step.when.holds(in)
+		switch {
 		case err != nil, !found && (step.then != Absent || !holds):
 			return Unreadable
 		case holds:
@@ -116,7 +120,7 @@ func (p Probe) Judge(reply Reply) Finding {
 		}
 	}
 	if p.lost && p.spec.absent == nil {
-		return Absent // nothing tells this from the old state, which the call may yet change
+		return Absent // this may just be the old state, which the lost call could still change
 	}
 	return Contradictory
 }

@@ -45,7 +45,8 @@ func (p Place) decode(value reflect.Value) {
 		})
 	case *bool:
 		p.parse(func(text string) error {
-			if *target = strings.EqualFold(text, "true"); !*target && !strings.EqualFold(text, "false") {
+			*target = strings.EqualFold(text, "true")
+			if !*target && !strings.EqualFold(text, "false") {
 				return fmt.Errorf("%q is neither true nor false", text)
 			}
 			return nil
@@ -127,7 +128,8 @@ func (list *OneOrMany[T]) DecodeYAML(at Place) {
 // OneOf reads a word from a closed set, for use in a [Decoder].
 func OneOf[S ~string](at Place, target *S, kind string, valid ...S) {
 	text, ok := at.Text()
-	if *target = S(text); ok && !slices.Contains(valid, *target) {
+	*target = S(text)
+	if ok && !slices.Contains(valid, *target) {
 		at.Faultf("%s", Unknown(kind, *target, valid))
 		at.file.offered = make([]string, len(valid))
 		for i, word := range valid {

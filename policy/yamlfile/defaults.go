@@ -14,7 +14,8 @@ func (p Place) WithDefaults(defaults Place) Place {
 	for _, entry := range slices.Concat(p.Entries(), defaults.Entries()) {
 		if !taken[entry.Key] {
 			taken[entry.Key] = true
-			merged.Content = append(merged.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: entry.Key, Line: entry.line}, entry.node)
+			key := &yaml.Node{Kind: yaml.ScalarNode, Value: entry.Key, Line: entry.line}
+			merged.Content = append(merged.Content, key, entry.node)
 		}
 	}
 	p.node = merged

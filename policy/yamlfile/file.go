@@ -53,7 +53,7 @@ type File struct {
 	faults    []Fault
 	work      int
 	abandoned bool
-	offered   []string // the words that OneOf last refused a value for, which is how a schema learns them
+	offered   []string // the valid words of the last OneOf that failed; see wordsOf
 }
 
 // Parse reads the one YAML document in data. The name is only used in faults.
@@ -77,7 +77,8 @@ func Parse(name string, data []byte) (*File, error) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var document yaml.Node
-		switch err := decoder.Decode(&document); {
+		err := decoder.Decode(&document)
+		switch {
 		case errors.Is(err, io.EOF) && f.root == nil:
 			return nil, f.faultAt(1, "the file is empty")
 		case errors.Is(err, io.EOF):
@@ -93,7 +94,7 @@ func Parse(name string, data []byte) (*File, error) {
 	}
 }
 
-// abandon stops the reading of a file that has no end. Whatever it then seems to lack is not reported.
+// abandon stops reading a file that is too large to expand. Later faults would be spurious, and are not recorded.
 func (f *File) abandon(line int) {
 	Place{file: f, line: line}.Faultf("the file nests too deeply, or its aliases expand too far")
 	f.abandoned = true

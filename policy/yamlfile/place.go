@@ -33,7 +33,7 @@ func (p Place) Faultf(format string, args ...any) {
 	}
 }
 
-// Describef words a fault here without recording it, so it is safe once the file has been read.
+// Describef returns a fault here without recording it, so it is safe once the file has been read.
 func (p Place) Describef(format string, args ...any) Fault {
 	return Fault{p.file.name, p.line, p.path, fmt.Sprintf(format, args...)}
 }
@@ -96,7 +96,8 @@ func (p Place) child(node *yaml.Node, step string, line int) Place {
 		node = node.Alias
 	}
 	child := Place{p.file, node, strings.TrimPrefix(p.path+step, "."), line, p.depth + 1}
-	if p.file.work += visitWork + len(child.path); node != nil {
+	p.file.work += visitWork + len(child.path)
+	if node != nil {
 		p.file.work += len(node.Value)
 	}
 	if p.file.work > maxWork || child.depth > maxDepth {
@@ -122,7 +123,8 @@ func (p Place) Entries() []Entry {
 	for pair := range slices.Chunk(p.node.Content, 2) {
 		key, value := pair[0], pair[1]
 		entry := Entry{key.Value, p.child(value, "."+key.Value, key.Line)}
-		switch first, repeated := firstLine[key.Value]; {
+		first, repeated := firstLine[key.Value]
+		switch {
 		case key.Kind != yaml.ScalarNode:
 			p.Faultf("a key must be plain text")
 		case repeated:
@@ -170,7 +172,7 @@ func (p Place) Text() (string, bool) {
 	if !p.expect(yaml.ScalarNode) {
 		return "", false
 	}
-	// YAML would drop the start of `! args.ok` and the end of `Close #{{ args.n }}` without a word.
+	// YAML would silently drop the start of `! args.ok` and the end of `Close #{{ args.n }}`.
 	if p.startsWithTag() {
 		p.Faultf("YAML reads a leading ! as a tag; put the value in quotes")
 		return "", false
@@ -205,7 +207,11 @@ func (p Place) startsWithTag() bool {
 	return strings.HasPrefix(rest, "!") && !strings.HasPrefix(rest, "!!str ")
 }
 
-var kindNames = map[yaml.Kind]string{yaml.ScalarNode: "a single value", yaml.SequenceNode: "a list", yaml.MappingNode: "keys and values"}
+var kindNames = map[yaml.Kind]string{
+	yaml.ScalarNode:   "a single value",
+	yaml.SequenceNode: "a list",
+	yaml.MappingNode:  "keys and values",
+}
 
 func (p Place) expect(kind yaml.Kind) bool {
 	switch {

@@ -11,8 +11,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Varied is a [Decoder] that says how it can be written. One that reads a word with [OneOf], or keys by its
-// `yaml` tags, need not.
+// Varied is a [Decoder] that says how it can be written. A decoder does not need it if it only reads a word
+// with [OneOf], or keys by its `yaml` tags.
 type Varied interface {
 	// YAMLForms returns a type for each way of writing the value.
 	YAMLForms() []reflect.Type
@@ -28,7 +28,7 @@ type Format struct {
 	Title string
 	// Root is the struct into which the file is decoded.
 	Root reflect.Type
-	// Variable is a pattern for text that [File.Expand] rewrites, and that may so stand for any single value.
+	// Variable is a pattern for text that [File.Expand] rewrites, which is allowed in place of any single value.
 	Variable string
 }
 
@@ -37,7 +37,9 @@ type Format struct {
 func (f Format) Schema() ([]byte, error) {
 	d := describer{variable: f.Variable, definitions: map[string]*schema{}}
 	root := d.object(f.Root)
-	root.Dialect, root.Title, root.Definitions = "http://json-schema.org/draft-07/schema#", f.Title, d.definitions
+	root.Dialect = "http://json-schema.org/draft-07/schema#"
+	root.Title = f.Title
+	root.Definitions = d.definitions
 	text, err := json.Marshal(root, json.Deterministic(true), jsontext.WithIndent("  "))
 	return append(text, '\n'), err
 }
@@ -119,7 +121,8 @@ func (d describer) describeDecoder(t reflect.Type, decoder Decoder) *schema {
 	return anyOf(forms)
 }
 
-// wordsOf has the decoder read a word, to learn the set that it gives to [OneOf]. No list is so kept twice.
+// wordsOf learns the words that a decoder gives to [OneOf], by having it fail on an empty value. That spares
+// each type from listing its words a second time.
 func wordsOf(decoder Decoder) []string {
 	probe := &File{root: &yaml.Node{Kind: yaml.ScalarNode, Line: 1}}
 	decoder.DecodeYAML(probe.Root())

@@ -23,7 +23,7 @@ func (f *File) faultAt(line int, message string) error {
 	return &Error{[]Fault{{File: f.name, Line: max(line, 1), Message: message}}}
 }
 
-// syntaxError gives the parser's complaint a line and, for the common slips, the cure.
+// syntaxError adds a line number to the parser's error and, for common mistakes, a hint.
 func (f *File) syntaxError(err error) error {
 	prefix := linePrefix.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(prefix[1])
@@ -31,27 +31,29 @@ func (f *File) syntaxError(err error) error {
 
 	// The name is not repeated: it may be a secret that starts with a star.
 	if anchor := unknownAnchor.FindStringSubmatch(message); anchor != nil {
-		line = 1 + slices.IndexFunc(f.lines, func(text []rune) bool { return strings.Contains(string(text), "*"+anchor[1]) })
-		return f.faultAt(line, "YAML reads a leading * as an alias, and there is no such anchor; put the value in quotes")
+		usesAlias := func(text []rune) bool { return strings.Contains(string(text), "*"+anchor[1]) }
+		return f.faultAt(1+slices.IndexFunc(f.lines, usesAlias),
+			"YAML reads a leading * as an alias, and there is no such anchor; put the value in quotes")
 	}
 	// The parser often names a neighbour of the line at fault.
 	for _, n := range []int{line, line + 1, line - 1} {
 		if n < 1 || n > len(f.lines) {
 			continue
 		}
-		if cure := cureFor(message, string(f.lines[n-1])); cure != "" {
-			return f.faultAt(n, message+"; "+cure)
+		if hint := hintFor(message, string(f.lines[n-1])); hint != "" {
+			return f.faultAt(n, message+"; "+hint)
 		}
 	}
 	return f.faultAt(line, message)
 }
 
-func cureFor(complaint, line string) string {
-	switch indented := strings.TrimLeft(line, " "); {
+func hintFor(complaint, line string) string {
+	indented := strings.TrimLeft(line, " ")
+	switch {
 	case strings.HasPrefix(indented, "\t"):
 		return "indent with spaces, not tabs"
 	case strings.HasPrefix(indented, "\u00a0"), strings.Contains(line, ":\u00a0"):
-		return "a no-break space stands where a plain one belongs"
+		return "there is a no-break space here; replace it with a plain space"
 	case strings.HasPrefix(indented, "```"):
 		return "remove the Markdown fence"
 	case strings.Contains(complaint, "expected ','") && bracesInFlow.MatchString(line):

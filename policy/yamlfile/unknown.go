@@ -9,7 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Unknown words a fault about a name that is not among the valid ones, and points to the nearest.
+// Unknown returns the message for a name that is not among the valid ones. It suggests the nearest.
 func Unknown[S ~string](kind string, name S, valid []S) string {
 	typed := fmt.Sprintf("%.100s", name)
 	message := fmt.Sprintf("unknown %s %q", kind, typed)

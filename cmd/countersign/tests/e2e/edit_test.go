@@ -97,7 +97,7 @@ func TestACommanderWhoEditedCannotOverride(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.shows(refund(100))
 		w.edits(commander, card, map[string]string{"arg_0": "200"})
-		w.types(commander, "override "+w.get(p.ID).SupersededBy+" INC-7 outage", "had a hand in this")
+		w.types(commander, "override "+w.get(p.ID).SupersededBy+" INC-7 outage", "requested or edited this proposal")
 	}, withPolicy("members: [ann, bob, cat]", "members: [ann, max]"), withPolicy("db.drop]\n  resources: [", "orders.refund]\n  resources: [order/*, "), onSlack)
 }
 

@@ -44,10 +44,10 @@ func TestAnOvertakenCallGoesBackToReview(t *testing.T) {
 
 		w.restart()
 		again := w.ends(old.ID, client.Superseded).SupersededBy
-		w.card(oncall, again, newer.ID, "would now land after it")
+		w.card(oncall, again, newer.ID, "would now run after it")
 		w.wantState(again, client.Pending)
 		w.restart(withPolicy("Deploy {{", "Release {{"))
-		w.card(oncall, w.ends(again, client.Superseded).SupersededBy, newer.ID, "would now land after it")
+		w.card(oncall, w.ends(again, client.Superseded).SupersededBy, newer.ID, "would now run after it")
 		w.wantOrder(newer.ID)
 	})
 }

@@ -136,7 +136,7 @@ func (u *upgrade) waitingCallsRunOnceAndInOrder() {
 	u.ends(u.id("refused first"), client.Executed)
 	u.ends(u.id("refused second"), client.Executed)
 	again := u.ends(u.id("overtaken"), client.Superseded).SupersededBy
-	u.card(support, again, u.id("overtaker"), "would now land after it")
+	u.card(support, again, u.id("overtaker"), "would now run after it")
 
 	u.wantState(u.id("paused first"), client.Approved)
 	u.command(commander, "resume email.send", "Nothing is paused")

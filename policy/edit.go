@@ -253,27 +253,3 @@ func (s Secrets) MaskEdits(edits []Edit) []Edit {
 	}
 	return edits
 }
-
-func lookUp(value any, path Path) (any, bool) {
-	for _, name := range path {
-		object, _ := value.(map[string]any)
-		var present bool
-		if value, present = object[name]; !present {
-			return nil, false
-		}
-	}
-	return value, true
-}
-
-// containerOf returns the object that holds the path's last name, and makes it if it is absent.
-func containerOf(object map[string]any, path Path) map[string]any {
-	for _, name := range path[:len(path)-1] {
-		inner, ok := object[name].(map[string]any)
-		if !ok {
-			inner = map[string]any{}
-			object[name] = inner
-		}
-		object = inner
-	}
-	return object
-}

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
@@ -34,40 +33,3 @@ var escapedSpace = strings.NewReplacer(`\\`, `\\`, `\t`, "", `\n`, "", `\r`, "",
 var invisible = runes.Predicate(func(r rune) bool {
 	return unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 })
-
-// foldOwners prepares the patterns that [Policy.checkSpelling] matches.
-func (p *Policy) foldOwners() {
-	for i, owner := range p.owners {
-		for _, pattern := range owner.Resource {
-			var folded glob
-			_ = folded.UnmarshalText([]byte(Fold(pattern.text))) // the pattern itself has compiled
-			p.owners[i].folded = append(p.owners[i].folded, folded)
-			p.ownersFold = p.ownersFold || folded.text != pattern.text
-		}
-	}
-}
-
-// checkSpelling denies a resource that has another owner once spelling is ignored. The target may take the two
-// names for one thing or for two, so nobody can tell whose it is.
-func (p *Policy) checkSpelling(resource string) *Reason {
-	folded := Fold(resource)
-	if folded == resource && !p.ownersFold {
-		return nil
-	}
-	for _, owner := range p.owners {
-		i := slices.IndexFunc(owner.folded, func(g glob) bool { return g.matches(folded) })
-		if i < 0 {
-			continue
-		}
-		if owner.Group == p.OwnerOf(resource) {
-			return nil
-		}
-		return new(reason(AmbiguousOwner,
-			"The resource %s differs only in spelling from %s, which %s owns. Spell it that way.",
-			resource, owner.Resource[i].text, owner.Group))
-	}
-	return nil
-}
-
-// Misspelt reports whether the resource would have another owner if spelling were ignored.
-func (p *Policy) Misspelt(resource string) bool { return p.checkSpelling(resource) != nil }

@@ -46,3 +46,39 @@ func matchingNames[S ~string](g glob, names []S) []S {
 	}
 	return matched
 }
+
+// covers reports whether g matches every text that the other does. Matching the other's pattern as plain text
+// is enough, because only a * in g can match a * in it.
+func (g glob) covers(other glob) bool { return g.matches(other.text) }
+
+// overlaps reports whether some text matches both.
+func (g glob) overlaps(other glob) bool {
+	if g.pattern == nil || other.pattern == nil {
+		return g.covers(other) || other.covers(g)
+	}
+	// Both have a *, so one text can contain both their middles. Only the ends must agree.
+	start, end := g.ends()
+	otherStart, otherEnd := other.ends()
+	return (strings.HasPrefix(start, otherStart) || strings.HasPrefix(otherStart, start)) &&
+		(strings.HasSuffix(end, otherEnd) || strings.HasSuffix(otherEnd, end))
+}
+
+// ends returns what stands before the first * and after the last.
+func (g glob) ends() (start, end string) {
+	fixed := strings.Split(g.text, "*")
+	return fixed[0], fixed[len(fixed)-1]
+}
+
+// asGlob returns a glob that matches every text that the template can produce.
+func (t template) asGlob() glob {
+	var text []byte
+	for _, part := range t {
+		text = append(text, part.text...)
+		if part.value != nil {
+			text = append(text, '*')
+		}
+	}
+	var g glob
+	_ = g.UnmarshalText(text) // cannot fail: everything but the stars is quoted, and the file is valid UTF-8
+	return g
+}

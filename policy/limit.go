@@ -50,8 +50,8 @@ func (c *countMode) DecodeYAML(at yamlfile.Place) {
 // limitOutcome is what happens to a proposal that exceeds a limit.
 type limitOutcome Outcome
 
-func (e *limitOutcome) DecodeYAML(at yamlfile.Place) {
-	yamlfile.OneOf(at, e, "decision", limitOutcome(Review), limitOutcome(Deny))
+func (o *limitOutcome) DecodeYAML(at yamlfile.Place) {
+	yamlfile.OneOf(at, o, "decision", limitOutcome(Review), limitOutcome(Deny))
 }
 
 // boundLimit is a limit compiled against one action's schema.

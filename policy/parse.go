@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"net/mail"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -234,4 +235,9 @@ func (p *Policy) peopleAndGroups() []Principal {
 		names = append(names, Principal(group))
 	}
 	return names
+}
+
+// Format describes the policy file, for editors.
+func Format() yamlfile.Format {
+	return yamlfile.Format{Title: "Countersign policy", Root: reflect.TypeFor[document]()}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
@@ -183,3 +184,16 @@ func (p *Policy) checkStanding(who Principal, platform Platform, standing Standi
 		return Refuse(NotVouchedFor, "Only full members of this %s %s can decide.", platform.Title(), community)
 	}
 }
+
+// ByEmail returns the person with that address, in either letter case, or "".
+func (p *Policy) ByEmail(address string) Principal {
+	who := p.emails[strings.ToLower(address)]
+	// The Kelvin sign lower-cases to k. Comparing in upper case too keeps such an address from matching another's.
+	if upper, listed := strings.ToUpper(address), strings.ToUpper(p.people[who].Email); upper != listed {
+		return ""
+	}
+	return who
+}
+
+// Emails counts the people who have an address.
+func (p *Policy) Emails() int { return len(p.emails) }

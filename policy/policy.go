@@ -102,16 +102,6 @@ func (p *Policy) ActionsWithSecrets() []ActionName {
 	return slices.DeleteFunc(sortedKeys(p.actions), hasNone)
 }
 
-// OwnerOf returns the group that owns the resource, or "".
-func (p *Policy) OwnerOf(resource string) GroupName {
-	for _, owner := range p.owners {
-		if anyMatches(owner.Resource, resource) {
-			return owner.Group
-		}
-	}
-	return ""
-}
-
 func sortedKeys[K ~string, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
 
 func sorted[S ~string](items []S) []S { return slices.Sorted(slices.Values(items)) }

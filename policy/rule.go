@@ -109,7 +109,7 @@ func (p *Policy) checkReview(r *rule) {
 }
 
 // selectActions returns the sorted actions that the globs match, or all of them if the key is absent. A glob
-// that matches none is probably a typo that would leave an action without its rule, so it is a fault.
+// that matches nothing is a fault: it is probably a typo, and would leave an action without its rule.
 func selectActions(at yamlfile.Place, globs []glob, actions []ActionName) []ActionName {
 	if !at.Exists() {
 		return actions

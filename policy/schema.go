@@ -1,8 +1,11 @@
 package policy
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -98,4 +101,37 @@ func (s *schema) normalize(ctx context.Context, args jsontext.Value) (jsontext.V
 	v := s.validations.Get().(*validation)
 	defer s.validations.Put(v)
 	return args, tree, v.run(ctx, tree, len(args))
+}
+
+// binaryPaths returns where the arguments hold base64.
+func (s *schema) binaryPaths(args any) []Path {
+	if !bytes.Contains(s.document, []byte(`"contentEncoding"`)) {
+		return nil
+	}
+	var paths []Path
+	known := map[string]bool{}
+	var walk func(*shape, any, Path)
+	walk = func(s *shape, value any, path Path) {
+		if s == nil {
+			return
+		}
+		if s.binary() {
+			if key := fmt.Sprintf("%q", path); !known[key] {
+				known[key] = true
+				paths = append(paths, slices.Clone(path))
+			}
+		}
+		switch value := value.(type) {
+		case map[string]any:
+			for _, name := range sortedKeys(value) {
+				walk(s.field(name), value[name], append(path, name))
+			}
+		case []any:
+			for _, item := range value {
+				walk(s.item(), item, path)
+			}
+		}
+	}
+	walk(s.shape, args, nil)
+	return paths
 }

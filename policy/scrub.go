@@ -3,7 +3,6 @@ package policy
 import (
 	"bytes"
 	"cmp"
-	stdjson "encoding/json"
 	"errors"
 	"io"
 	"slices"
@@ -15,7 +14,7 @@ import (
 )
 
 const (
-	// shortestEncoded is the shortest secret that is looked for in base64 and hex. A shorter one turns up by chance.
+	// shortestEncoded is the shortest secret that is looked for in base64 and hex. A shorter one matches by chance.
 	shortestEncoded = 4
 	// escapeLayers is how often a secret may have been escaped, as in a URL inside a URL.
 	escapeLayers = 2
@@ -46,14 +45,6 @@ func NewScrubber(secrets ...string) Scrubber {
 	}
 	s.matcher = sync.OnceValue(func() *matcher { return newMatcher(s.secrets) })
 	return s
-}
-
-func scalarText(value any) (string, bool) {
-	if number, ok := value.(stdjson.Number); ok {
-		return number.String(), true
-	}
-	text, ok := value.(string)
-	return text, ok
 }
 
 // Text returns prose without the secrets.

@@ -89,26 +89,6 @@ func (s Secrets) replace(tree any, with func(secret any) any) any {
 	return replaced
 }
 
-// mapChildren copies an object or a list, with each child replaced. Any other value is returned as it is.
-func mapChildren(value any, replace func(name string, child any) any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		object := make(map[string]any, len(value))
-		for name, child := range value {
-			object[name] = replace(name, child)
-		}
-		return object
-	case []any:
-		list := make([]any, len(value))
-		for i, child := range value {
-			list[i] = replace("", child)
-		}
-		return list
-	default:
-		return value
-	}
-}
-
 // values returns the texts and numbers in the secret arguments. Stored [Masks] depend on their order.
 func (s Secrets) values(args jsontext.Value) []string {
 	if len(s) == 0 {
@@ -125,23 +105,4 @@ func (s Secrets) values(args jsontext.Value) []string {
 		tokens = append(tokens, tokensIn(value)...)
 	}
 	return append(values, tokens...)
-}
-
-// appendScalars adds each text and number in a JSON tree, visiting fields in the order of their names.
-func appendScalars(values []string, value any) []string {
-	switch value := value.(type) {
-	case map[string]any:
-		for _, name := range sortedKeys(value) {
-			values = appendScalars(values, value[name])
-		}
-	case []any:
-		for _, item := range value {
-			values = appendScalars(values, item)
-		}
-	default:
-		if text, isScalar := scalarText(value); isScalar {
-			values = append(values, text)
-		}
-	}
-	return values
 }

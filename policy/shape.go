@@ -144,3 +144,8 @@ func (s *shape) holds(path []string) bool {
 	}
 	return false
 }
+
+func (s *shape) binary() bool {
+	isEncoded := func(part *jsonschema.Schema) bool { return part.ContentEncoding != nil }
+	return s != nil && slices.ContainsFunc(s.parts, isEncoded)
+}

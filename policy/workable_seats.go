@@ -40,14 +40,14 @@ func (a *action) requirements() []requirement {
 // for every action that it covers.
 func (p *Policy) unfillableSeats(owners map[ActionName][]int) []yamlfile.Fault {
 	obstacles := map[yamlfile.Place]string{}
-	excused := map[yamlfile.Place]bool{}
+	metSomewhere := map[yamlfile.Place]bool{}
 	for _, name := range sortedKeys(owners) {
 		requirements := p.actions[name].requirements()
 		for _, req := range requirements {
 			obstacle := p.whyUnfillable(name, req, requirements, owners[name])
 			switch {
 			case obstacle == "":
-				excused[req.at] = req.conditional
+				metSomewhere[req.at] = req.conditional
 			case obstacles[req.at] == "":
 				obstacles[req.at] = obstacle
 			}
@@ -55,7 +55,7 @@ func (p *Policy) unfillableSeats(owners map[ActionName][]int) []yamlfile.Fault {
 	}
 	var faults []yamlfile.Fault
 	for at, obstacle := range obstacles {
-		if !excused[at] {
+		if !metSomewhere[at] {
 			faults = append(faults, at.Describef("%s", obstacle))
 		}
 	}

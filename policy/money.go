@@ -1,20 +1,14 @@
 package policy
 
 import (
-	"bytes"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"cel.dev/cel-go/common/ast"
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
-
-// Path is the names that lead to an argument. It has no list indexes: it applies to every item.
-type Path []string
 
 // Reading is an argument or a fact, formatted for people: an amount of 125000 is "$1,250.00".
 type Reading struct {
@@ -96,42 +90,4 @@ func (d *Draft) readMoney(fact Path, currency template) (string, error) {
 		return "", err
 	}
 	return formatMoney(minorUnits, code)
-}
-
-func (s *shape) binary() bool {
-	isEncoded := func(part *jsonschema.Schema) bool { return part.ContentEncoding != nil }
-	return s != nil && slices.ContainsFunc(s.parts, isEncoded)
-}
-
-// binaryPaths returns where the arguments hold base64.
-func (s *schema) binaryPaths(args any) []Path {
-	if !bytes.Contains(s.document, []byte(`"contentEncoding"`)) {
-		return nil
-	}
-	var paths []Path
-	known := map[string]bool{}
-	var walk func(*shape, any, Path)
-	walk = func(s *shape, value any, path Path) {
-		if s == nil {
-			return
-		}
-		if s.binary() {
-			if key := fmt.Sprintf("%q", path); !known[key] {
-				known[key] = true
-				paths = append(paths, slices.Clone(path))
-			}
-		}
-		switch value := value.(type) {
-		case map[string]any:
-			for _, name := range sortedKeys(value) {
-				walk(s.field(name), value[name], append(path, name))
-			}
-		case []any:
-			for _, item := range value {
-				walk(s.item(), item, path)
-			}
-		}
-	}
-	walk(s.shape, args, nil)
-	return paths
 }

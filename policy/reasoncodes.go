@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"reflect"
 	"strings"
 	"unicode/utf16"
 
@@ -98,4 +99,9 @@ var builtInReasons = Reasons{
 		{"security", "Active security incident"},
 		{"data_loss", "Data is being lost"},
 	},
+}
+
+// YAMLForms implements [yamlfile.Varied].
+func (*ReasonCodes) YAMLForms() []reflect.Type {
+	return []reflect.Type{reflect.TypeFor[map[string]string]()}
 }

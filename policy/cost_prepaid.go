@@ -153,7 +153,8 @@ func isConstant(node interpreter.InterpretableV2) bool {
 }
 
 func prepaidCallOf(env *cel.Env, call interpreter.InterpretableCall) (interpreter.InterpretableV2, error) {
-	function, operands := call.Function(), call.Args()
+	function := call.Function()
+	operands := call.Args()
 	prepaid := &prepaidCall{id: call.ID(), operands: operands, price: prices[function]}
 	switch {
 	case function == operators.Equals || function == operators.NotEquals:

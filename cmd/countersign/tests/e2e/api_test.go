@@ -24,7 +24,7 @@ func TestBadRequestsGetAClearErrorAndLeaveNothingBehind(t *testing.T) {
 		}{
 			{"", http.StatusBadRequest, "body"},
 			{"action=email.send", http.StatusBadRequest, "not valid JSON"},
-			{email + "{}", http.StatusBadRequest, "more follows"},
+			{email + "{}", http.StatusBadRequest, "extra text after the JSON"},
 			{with(email, `"why": "`+"\xff"+`"`), http.StatusBadRequest, "UTF-8"},
 			{strings.Replace(email, `"body"`, `"to": [], "body"`, 1), http.StatusBadRequest, "/args/to is repeated"},
 			{`{"action": "files.delete", "args": {"path": "a", "x": ` + strings.Repeat("[", 70) + strings.Repeat("]", 70) + `}}`, http.StatusBadRequest, "deeper than 64"},

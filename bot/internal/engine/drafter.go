@@ -35,7 +35,7 @@ func (d *Drafter) Draft(ctx context.Context, request policy.Request) (*policy.Dr
 
 func (d *Drafter) draftOnce(ctx context.Context, request policy.Request) (*policy.Draft, error) {
 	return compute(ctx, d.cpu, request.Agent, func() (*policy.Draft, error) {
-		return d.policy.DraftContext(ctx, request)
+		return d.policy.Draft(ctx, request)
 	})
 }
 
@@ -53,7 +53,7 @@ func (d *Drafter) redraftAs(
 	ctx context.Context, id policy.ID, p store.Proposal, intent policy.Intent,
 ) (*policy.Draft, error) {
 	return compute(ctx, d.cpu, p.Agent, func() (*policy.Draft, error) {
-		return d.policy.RedraftContext(ctx, id, intent, p.Claims.Session)
+		return d.policy.Redraft(ctx, id, intent, p.Claims.Session)
 	})
 }
 

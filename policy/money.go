@@ -1,22 +1,16 @@
 package policy
 
 import (
-	"bytes"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"cel.dev/cel-go/common/ast"
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
-// Path is the names that lead to an argument. It looks through lists.
-type Path []string
-
-// Reading is how people say an argument or a fact: an amount of 125000 is "$1,250.00".
+// Reading is an argument or a fact, formatted for people: an amount of 125000 is "$1,250.00".
 type Reading struct {
 	Path   Path   `json:"path"`
 	Text   string `json:"text"`
@@ -54,14 +48,14 @@ func (part templatePart) moneyArgument() Path {
 
 func (f *fact) compileMoney(l *language) {
 	if (len(f.Money) == 0) != (f.Currency == "") {
-		f.At.Faultf("needs `money` and `currency` together: the kept fields that are minor units, and of what")
+		f.At.Faultf("needs `money` and `currency` together: the kept fields that are amounts, and their currency")
 	}
 	for _, field := range f.Money {
 		if !slices.Contains(f.Keep, field) {
 			f.At.Key("money").Faultf("%s", yamlfile.Unknown("kept field", field, f.Keep))
 		}
 	}
-	f.currency = compileTemplate(f.At.Key("currency"), f.Currency, l.exact)
+	f.currency = compileTemplate(f.At.Key("currency"), f.Currency, l.exactExpr)
 	if code := f.currency.fixedText(); code != "" && code == f.Currency {
 		if _, err := formatMoney(0, code); err != nil {
 			f.At.Key("currency").Faultf("%q is %v", code, err)
@@ -69,8 +63,8 @@ func (f *fact) compileMoney(l *language) {
 	}
 }
 
-// factReadings words the facts that the policy calls money. One that is no whole number of a known currency
-// gets no reading, and so is shown as the target gave it.
+// factReadings formats the facts that the policy lists under `money`. A fact that is not a whole number, or
+// whose currency is unknown, gets no reading and is shown as the target gave it.
 func (d *Draft) factReadings() (readings []Reading) {
 	for _, name := range sortedKeys(d.action.Facts) {
 		f := d.action.Facts[name]
@@ -96,41 +90,4 @@ func (d *Draft) readMoney(fact Path, currency template) (string, error) {
 		return "", err
 	}
 	return formatMoney(minorUnits, code)
-}
-
-func (s *shape) binary() bool {
-	return s != nil && slices.ContainsFunc(s.parts, func(part *jsonschema.Schema) bool { return part.ContentEncoding != nil })
-}
-
-// binaryPaths returns where the arguments hold base64.
-func (s *schema) binaryPaths(args any) []Path {
-	if !bytes.Contains(s.document, []byte(`"contentEncoding"`)) {
-		return nil
-	}
-	var paths []Path
-	known := map[string]bool{}
-	var walk func(*shape, any, Path)
-	walk = func(s *shape, value any, path Path) {
-		if s == nil {
-			return
-		}
-		if s.binary() {
-			if key := fmt.Sprintf("%q", path); !known[key] {
-				known[key] = true
-				paths = append(paths, slices.Clone(path))
-			}
-		}
-		switch value := value.(type) {
-		case map[string]any:
-			for _, name := range sortedKeys(value) {
-				walk(s.field(name), value[name], append(path, name))
-			}
-		case []any:
-			for _, item := range value {
-				walk(s.item(), item, path)
-			}
-		}
-	}
-	walk(s.shape, args, nil)
-	return paths
 }

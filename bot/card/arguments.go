@@ -40,7 +40,8 @@ func factRows(intent policy.Intent, wording policy.Wording) []Row {
 
 func (w *argumentWalk) walk(args jsontext.Value) []Row {
 	w.decoder = jsontext.NewDecoder(bytes.NewBuffer(args))
-	if w.value("", nil); w.gaveUp {
+	w.value("", nil)
+	if w.gaveUp {
 		w.files = nil
 		return []Row{{Label: "All arguments, as JSON", Block: visibleBlock(string(args))}}
 	}
@@ -80,7 +81,7 @@ func (w *argumentWalk) value(label string, path []string) {
 		w.add(path, Row{Label: label, Text: prose(muted("secret, masked here"))})
 	case kind == '{' || kind == '[':
 		w.children(label, path, kind)
-	case kind == '"' && slices.ContainsFunc(w.wording.Binary, func(binary policy.Path) bool { return slices.Equal(binary, path) }):
+	case kind == '"' && w.isBinary(path):
 		w.add(path, w.attach(label, token.String()))
 	case kind == '"':
 		w.add(path, textRow(label, token.String()))
@@ -91,8 +92,13 @@ func (w *argumentWalk) value(label string, path []string) {
 	}
 }
 
+func (w *argumentWalk) isBinary(path policy.Path) bool {
+	return slices.ContainsFunc(w.wording.Binary, func(binary policy.Path) bool { return slices.Equal(binary, path) })
+}
+
 func (w *argumentWalk) children(label string, path []string, kind jsontext.Kind) {
-	count, first := 0, len(w.rows)
+	count := 0
+	first := len(w.rows)
 	for ; !w.gaveUp && !slices.Contains([]jsontext.Kind{'}', ']', 0}, w.decoder.PeekKind()); count++ {
 		if kind == '[' {
 			w.value(label+"["+strconv.Itoa(count)+"]", path)
@@ -107,8 +113,10 @@ func (w *argumentWalk) children(label string, path []string, kind jsontext.Kind)
 	switch {
 	case count == 0 && label == "":
 		w.add(path, Row{Text: prose(muted("No arguments."))})
+	case count == 0 && kind == '{':
+		w.add(path, Row{Label: label, Text: prose(literal("{}"))})
 	case count == 0:
-		w.add(path, Row{Label: label, Text: prose(literal(map[jsontext.Kind]string{'{': "{}", '[': "[]"}[kind]))})
+		w.add(path, Row{Label: label, Text: prose(literal("[]"))})
 	case kind == '[' && len(w.rows) == first+1 && w.rows[first].Label == label+"[0]":
 		w.rows[first].Label = label // a list of one reads as its item
 	case kind == '[' && len(w.rows) == first+count && count <= maxJoined:
@@ -120,7 +128,9 @@ func (w *argumentWalk) children(label string, path []string, kind jsontext.Kind)
 func (w *argumentWalk) join(label string, first int) {
 	joined := prose(muted(strconv.Itoa(len(w.rows)-first) + " items: "))
 	for i, row := range w.rows[first:] {
-		if row.Label != label+"["+strconv.Itoa(i)+"]" || row.Block != "" || len(row.Text) != 1 || row.Text[0].Style != Literal {
+		isItem := row.Label == label+"["+strconv.Itoa(i)+"]"
+		isBareValue := row.Block == "" && len(row.Text) == 1 && row.Text[0].Style == Literal
+		if !isItem || !isBareValue {
 			return
 		}
 		joined = append(joined, row.Text[0], plain(", "))
@@ -142,11 +152,11 @@ func readingOf(path policy.Path, ofFact bool, wording policy.Wording) policy.Rea
 	return policy.Reading{}
 }
 
-// readingRow keeps the exact value beside the way in which people say it.
+// readingRow shows a value as people say it, such as $12.50, and then the exact value.
 func readingRow(label string, reading policy.Reading, exact string) Row {
 	link := ", sent as "
 	if reading.OfFact {
-		link = ", held as "
+		link = ", stored as "
 	}
 	return Row{Label: label, Text: prose(strong(Visible(reading.Text)), plain(link), literal(exact))}
 }
@@ -168,7 +178,7 @@ func fieldLabel(parent, name string) string {
 	return strings.TrimPrefix(parent+"."+name, ".")
 }
 
-// textRow shows a string whole, with a note on whatever its look would hide.
+// textRow shows a whole string, with a note if its appearance could mislead.
 func textRow(label, value string) Row {
 	row := Row{Label: label}
 	var note string

@@ -12,17 +12,24 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// extensions holds the kinds that a chat app shows safely. Whatever else could run when opened is a .bin.
+// extensions lists the media types that a chat app shows safely. Any other could run when opened, and gets .bin.
 var extensions = map[string]string{
-	"application/pdf": "pdf", "application/zip": "zip", "image/gif": "gif", "image/jpeg": "jpg", "image/png": "png", "image/webp": "webp",
-	"text/plain": "txt", "text/html": "txt", "text/xml": "txt",
+	"application/pdf": "pdf",
+	"application/zip": "zip",
+	"image/gif":       "gif",
+	"image/jpeg":      "jpg",
+	"image/png":       "png",
+	"image/webp":      "webp",
+	"text/plain":      "txt",
+	"text/html":       "txt",
+	"text/xml":        "txt",
 }
 
 // attach turns a base64 value into a file, and returns its row. Past the number of files that a message
 // takes, the value stays text.
 func (w *argumentWalk) attach(label, encoded string) Row {
 	data, err := base64.StdEncoding.DecodeString(encoded)
-	if err != nil || len(data) == 0 || len(w.files) == MaxFiles-1 { // one is kept for the whole of an excerpt
+	if err != nil || len(data) == 0 || len(w.files) == MaxFiles-1 { // an excerpt needs one file for its full text
 		return textRow(label, encoded)
 	}
 	kind, _, _ := strings.Cut(http.DetectContentType(data), ";")

@@ -16,7 +16,7 @@ const (
 	maxName  = 60
 )
 
-// Builder words cards and forms.
+// Builder writes the text of cards and forms.
 type Builder struct {
 	Policy    *policy.Policy
 	PublicURL *url.URL // may be nil
@@ -57,25 +57,29 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 	c := b.Summary(p, now)
 	c.add(Section{Rows: outcomeRows(p)})
 
-	switch intent, err := p.Thaw(); {
+	intent, err := p.Thaw()
+	switch {
 	case p.Erased():
-		c.add(Section{Rows: []Row{{Text: prose(plain("Proposed by "), literal(p.Agent), plain(". Its content was erased, "), moment(p.ErasedAt))}}})
+		erased := plain(". Its content was erased, ")
+		c.add(paragraph(plain("Proposed by "), literal(p.Agent), erased, moment(p.ErasedAt)))
 	case err != nil:
 		c.Tone = Warning
-		c.add(Section{Rows: []Row{{Text: prose(strong("The stored action no longer matches its digest. It is not shown, and cannot run."))}}})
+		c.add(paragraph(strong("The stored action no longer matches its digest. It is not shown, and cannot run.")))
 	default:
-		var arguments []Row
-		arguments, c.Files = argumentRows(intent, p.Wording)
-		c.add(Section{Heading: "Exactly what is asked", Bulk: true, Rows: slices.Concat(actionRows(intent), arguments, callRows(intent, p.Wording))})
+		arguments, files := argumentRows(intent, p.Wording)
+		c.Files = files
+		asked := slices.Concat(actionRows(intent), arguments, callRows(intent, p.Wording))
+		c.add(Section{Heading: "Exactly what is asked", Bulk: true, Rows: asked})
 		c.add(Section{Heading: "What changes", Bulk: true, Rows: changeRows(p)})
-		c.add(Section{Heading: "What the target held", Bulk: true, Rows: factRows(intent, p.Wording)})
+		c.add(Section{Heading: "Facts read from the target", Bulk: true, Rows: factRows(intent, p.Wording)})
 		c.add(Section{Heading: "What reviewers changed", Bulk: true, Rows: amendmentRows(p)})
 		c.add(Section{Heading: "Review", Rows: b.reviewRows(p, intent)})
-		c.add(Section{Heading: "The agent's own words (unverified)", Unverified: true, Bulk: true, Rows: claimRows(p.Claims)})
+		c.add(Section{Heading: claimsHeading, Unverified: true, Bulk: true, Rows: claimRows(p.Claims)})
 		c.Buttons = b.buttons(p, now)
 	}
-	c.add(Section{Heading: historyHeading, Rows: slices.Concat(escalationRows(p), historyRows(p), overrideRows(p), secondLookRows(p))})
-	c.add(Section{Heading: ledgerHeading, Rows: ledgerRows(p)})
+	decisions := slices.Concat(escalationRows(p), decisionRows(p), overrideRows(p), secondLookRows(p))
+	c.add(Section{Heading: decisionsHeading, Rows: decisions})
+	c.add(Section{Heading: callLogHeading, Rows: callLogRows(p)})
 	return c
 }
 
@@ -106,7 +110,7 @@ func tags(p store.Proposal) []string {
 
 var reversibilityTags = map[policy.Reversibility]string{
 	policy.Reversible:           "can be undone",
-	policy.Compensatable:        "can be made up for, not undone",
+	policy.Compensatable:        "can be compensated, not undone",
 	policy.Irreversible:         "cannot be undone",
 	policy.UnknownReversibility: "may not be undoable",
 }
@@ -154,14 +158,11 @@ func (b Builder) Notice(job store.Job) Card {
 		Title:    clip(Visible(job.Notice.Title), maxTitle),
 		Tone:     Warning,
 		Status:   "Alert",
-		Sections: []Section{{Rows: []Row{{Text: prose(plain(sentence(job.Notice.Text)))}}}},
+		Sections: []Section{paragraph(plain(sentence(job.Notice.Text)))},
 	}
 	if job.Notice.Routine {
-		c.Tone, c.Status, c.Sections[0].Rows = Neutral, "For the record", nil
-		for line := range strings.SplitSeq(job.Notice.Text, "\n") {
-			c.Sections[0].Rows = append(c.Sections[0].Rows, Row{Text: prose(plain(sentence(line)))})
-		}
-		c.Sections[0].Rows = slices.DeleteFunc(c.Sections[0].Rows, func(row Row) bool { return len(row.Text) == 0 })
+		c.Tone, c.Status = Neutral, "For the record"
+		c.Sections[0].Rows = lineRows(job.Notice.Text)
 	}
 	if job.Proposal != "" {
 		c.Footer = b.footer(job.Proposal, "")
@@ -169,14 +170,25 @@ func (b Builder) Notice(job store.Job) Card {
 	return c
 }
 
+// lineRows makes a row of each line that is not empty.
+func lineRows(text string) []Row {
+	var rows []Row
+	for line := range strings.SplitSeq(text, "\n") {
+		if line != "" {
+			rows = append(rows, Row{Text: prose(plain(sentence(line)))})
+		}
+	}
+	return rows
+}
+
 func noticeKey(job store.Job) string {
 	return "notice-" + strconv.FormatInt(int64(job.ID), 10) + "-" + strconv.FormatInt(job.CreatedAt.UnixMilli(), 36)
 }
 
-// Brief makes a name, or a word that someone typed, fit to be quoted in a sentence. Its escapes have plain
-// brackets, so that they are not escaped in turn along with the sentence.
+// Brief shortens and escapes a name, or a word that someone typed, for use in a sentence. Its escapes have plain
+// brackets, so that escaping the whole sentence later does not escape them again.
 func Brief(text string) string { return plainBrackets.Replace(clip(Visible(text), maxName)) }
 
 var plainBrackets = strings.NewReplacer("⟦", "[", "⟧", "]")
 
-func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
+func capitalize(text string) string { return strings.ToUpper(text[:1]) + text[1:] }

@@ -26,7 +26,7 @@ type Card struct {
 	Sections []Section
 	Buttons  []Button
 	Footer   Text // small print
-	// Files hold what the card itself cannot: decoded attachments, and the whole of an excerpt. Posting or
+	// Files hold what does not fit on the card: decoded attachments, and the full text of an excerpt. Posting or
 	// updating a card never sends them. There are at most MaxFiles, of MaxFileBytes together.
 	Files []File
 	// Mentions are the platform's ids of at most 20 people whom posting the message notifies. Nothing else
@@ -63,7 +63,14 @@ const (
 // Emoji stands for the tone where there is no colour.
 func (t Tone) Emoji() string { return emojis[t] }
 
-var emojis = map[Tone]string{Waiting: "🟡", Running: "🔵", Success: "✅", Failure: "⛔", Warning: "⚠️", Neutral: "⚪"}
+var emojis = map[Tone]string{
+	Waiting: "🟡",
+	Running: "🔵",
+	Success: "✅",
+	Failure: "⛔",
+	Warning: "⚠️",
+	Neutral: "⚪",
+}
 
 // Section is a group of rows, set apart from its neighbours.
 type Section struct {
@@ -89,7 +96,7 @@ type Text []Span
 // Span is a run of text in one style.
 type Span struct {
 	Style Style
-	// Text is never empty. For a moment or a link it is what to show where the platform can do no better.
+	// Text is never empty. For a moment or a link, it is the fallback on a platform that cannot render one.
 	Text string
 	Time time.Time // for Moment
 	URL  string    // for Link

@@ -9,11 +9,14 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-const maxHost = 253
+const (
+	claimsHeading = "The agent's own words (unverified)"
+	maxHost       = 253
+)
 
 func claimRows(claims store.Claims) []Row {
 	var rows []Row
-	words := func(label, text string) {
+	add := func(label, text string) {
 		row := Row{Label: label, Text: prose(plain(Visible(text)))}
 		if strings.Contains(text, "\n") {
 			row = Row{Label: label, Block: visibleBlock(text)}
@@ -22,26 +25,29 @@ func claimRows(claims store.Claims) []Row {
 			rows = append(rows, row)
 		}
 	}
-	words("Why", claims.Why)
+	add("Why", claims.Why)
 	for _, doubt := range claims.Doubts {
-		words("Doubt", doubt)
+		add("Doubt", doubt)
 	}
 	for _, evidence := range claims.Evidence {
-		// The host comes first, so that no title can stand in for it.
-		rows = append(rows, Row{Label: "Evidence " + realHost(evidence.URL), Text: prose(plain(Visible(evidence.Title)+" "), literal(evidence.URL))})
+		// The host comes first, so that a title cannot pose as the host.
+		rows = append(rows, Row{
+			Label: "Evidence " + realHost(evidence.URL),
+			Text:  prose(plain(Visible(evidence.Title)+" "), literal(evidence.URL)),
+		})
 	}
 	return rows
 }
 
-// realHost says where a link leads, whatever stands before an @ and whichever letters its name borrows.
+// realHost says where a link leads. It ignores anything before an @, and shows look-alike letters as Punycode.
 func realHost(link string) string {
 	parsed, err := url.Parse(link)
 	if err != nil || (parsed.Scheme != "https" && parsed.Scheme != "http") || parsed.Hostname() == "" {
-		return "that is no web link"
+		return "that is not a web link"
 	}
 	host, err := idna.Lookup.ToASCII(parsed.Hostname())
 	if err != nil || len(host) > maxHost {
-		return "at an odd address"
+		return "at an invalid address"
 	}
 	return "at " + host
 }

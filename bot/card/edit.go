@@ -33,7 +33,8 @@ func (b Builder) editButtons(p store.Proposal) (buttons []Button) {
 		if len(names) > maxFields {
 			label = clip("Edit "+Visible(strings.Join(page, ", ")), maxFieldName)
 		}
-		buttons = append(buttons, Button{label, Secondary, Request{Edit, p.ID, p.Digest, len(buttons)}.Token()})
+		request := Request{Verb: Edit, Proposal: p.ID, Digest: p.Digest, Which: len(buttons)}
+		buttons = append(buttons, Button{label, Secondary, request.Token()})
 	}
 	return buttons
 }
@@ -48,36 +49,46 @@ type Editor struct {
 
 // Editor returns the form that an Edit button opens. It may have no fields.
 func (b Builder) Editor(request Request, p store.Proposal, intent policy.Intent, on policy.Platform) Editor {
-	e := Editor{Form: &Form{Token: request.Token(), Title: "Edit", Submit: "Propose the change"}, inputs: map[FieldName]policy.Input{}}
+	e := Editor{
+		Form:   &Form{Token: request.Token(), Title: "Edit", Submit: "Propose the change"},
+		inputs: map[FieldName]policy.Input{},
+	}
 	for i, in := range b.Policy.Inputs(intent) {
 		if i/maxFields != request.Which {
 			continue
 		}
-		// A box would drop or change control characters, and chat cuts long text short.
-		altered := strings.ContainsFunc(in.Text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' })
-		if altered || (on != policy.Console && Width(in.Text) >= maxFieldText) {
+		// A text box would drop or change control characters, and chat cuts long text short.
+		if strings.ContainsFunc(in.Text, isUneditable) || (on != policy.Console && Width(in.Text) >= maxFieldText) {
 			e.Withheld = append(e.Withheld, Brief(in.Name()))
 			continue
 		}
 		field := editField(in, p.Wording)
-		if field.Name = FieldName("arg_" + strconv.Itoa(i)); on != policy.Console {
+		field.Name = FieldName("arg_" + strconv.Itoa(i))
+		if on != policy.Console {
 			field.MaxLength = maxFieldText
 		}
-		e.Form.Fields, e.inputs[field.Name] = append(e.Form.Fields, field), in
+		e.Form.Fields = append(e.Form.Fields, field)
+		e.inputs[field.Name] = in
 	}
-	e.Form.Intro = prose(plain("The change becomes a new proposal, which is judged and approved afresh."))
+	e.Form.Intro = prose(plain("Your change becomes a new proposal, which is checked and approved from the start."))
 	if len(e.Withheld) > 0 {
-		e.Form.Intro = append(e.Form.Intro, strong(" Not shown, and kept as it is: "+clip(strings.Join(e.Withheld, ", "), maxHint)+"."))
+		withheld := clip(strings.Join(e.Withheld, ", "), maxHint)
+		e.Form.Intro = append(e.Form.Intro, strong(" Not shown, and left unchanged: "+withheld+"."))
 	}
 	return e
 }
+
+func isUneditable(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 
 var notationHints = map[policy.Notation]string{policy.AsLines: "One on each line", policy.AsJSON: "In JSON"}
 
 func editField(in policy.Input, wording policy.Wording) Field {
 	field := Field{
-		Label: clip(Visible(in.Name()), maxFieldName), Initial: in.Text, Optional: !in.Required || strings.TrimSpace(in.Text) == "",
-		Hint: clip(Visible(cmp.Or(in.Description, notationHints[in.Notation])), maxHint), OneLine: in.Notation == policy.AsNumber,
+		Label:    clip(Visible(in.Name()), maxFieldName),
+		Initial:  in.Text,
+		Optional: !in.Required || strings.TrimSpace(in.Text) == "",
+		Hint:     clip(Visible(cmp.Or(in.Description, notationHints[in.Notation])), maxHint),
+		OneLine:  in.Notation == policy.AsNumber,
 	}
 	if reading := readingOf(in.Path, false, wording).Text; reading != "" {
 		field.Hint = clip(fmt.Sprintf("In minor units: %s is %s", in.Text, Visible(reading)), maxHint)
@@ -94,7 +105,7 @@ func editField(in policy.Input, wording policy.Wording) Field {
 	return field
 }
 
-// Entries returns what was left in the fields, or what is wrong at each. A field that was not sent is unchanged.
+// Entries returns the value of each field, and the faults by field. A field that was not sent is unchanged.
 func (e Editor) Entries(values map[FieldName]string) (entries []policy.Entry, faults map[FieldName]string) {
 	faults = map[FieldName]string{}
 	for _, field := range e.Form.Fields {
@@ -103,15 +114,16 @@ func (e Editor) Entries(values map[FieldName]string) (entries []policy.Entry, fa
 			continue
 		}
 		text = strings.ToValidUTF8(strings.ReplaceAll(text, "\r\n", "\n"), "\ufffd")
-		if field.MaxLength > 0 && Width(text) >= field.MaxLength { // a box stops a paste there without a word
-			faults[field.Name] = "This fills the box, and may have been cut short. Shorten it, or edit it in the console."
+		if field.MaxLength > 0 && Width(text) >= field.MaxLength { // a text box silently truncates a paste
+			faults[field.Name] = "This fills the box, and may have been cut short. " +
+				"Shorten it, or edit it in the console."
 		}
 		entries = append(entries, policy.Entry{Input: e.inputs[field.Name], Entered: text})
 	}
 	return entries, faults
 }
 
-// Faults puts each part of an error at its field, and the rest at the first.
+// Faults assigns each fault of an error to its field. A fault that has no field goes to the first one.
 func (e Editor) Faults(err error) map[FieldName]string {
 	first := e.Form.Fields[0].Name
 	invalid, ok := errors.AsType[*policy.InvalidError](err)
@@ -120,15 +132,22 @@ func (e Editor) Faults(err error) map[FieldName]string {
 	}
 	faults := map[FieldName]string{}
 	for _, fault := range invalid.Faults {
-		at, argument := first, strings.TrimPrefix(fault.Field, "args.")
+		at := first
+		argument := strings.TrimPrefix(fault.Field, "args.")
 		for name, in := range e.inputs {
-			if rest, found := strings.CutPrefix(argument, in.Name()); found && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+			if isWithin(argument, in.Name()) {
 				at = name
 			}
 		}
 		faults[at] = clip(strings.TrimSpace(faults[at]+" "+Visible(argument+" "+fault.Problem+".")), maxTitle)
 	}
 	return faults
+}
+
+// isWithin reports whether a path names the argument, or something inside it.
+func isWithin(path, argument string) bool {
+	rest, found := strings.CutPrefix(path, argument)
+	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 // EditedNames lists the arguments that an amendment changed.
@@ -154,9 +173,13 @@ func editRow(edit policy.Edit, note string) Row {
 	row := Row{Label: Visible(strings.Join(edit.Path, "."))}
 	before, after := editedText(edit.Before), editedText(edit.After)
 	if before != after && (len(before) > maxInline || len(after) > maxInline || strings.Contains(before+after, "\n")) {
-		row.Text, row.Block = prose(muted(note)), difference(before, after)
+		row.Text = prose(muted(note))
+		row.Block = difference(before, after)
 	} else {
-		row.Text = prose(editedSpan(edit.Before, before), plain(" → "), editedSpan(edit.After, after), muted(strings.TrimRight(" "+note, " ")))
+		row.Text = prose(
+			editedSpan(edit.Before, before), plain(" → "), editedSpan(edit.After, after),
+			muted(strings.TrimRight(" "+note, " ")),
+		)
 	}
 	return row
 }
@@ -191,7 +214,7 @@ func difference(before, after string) string {
 		switch {
 		case strings.HasPrefix(line, "@@"):
 			lines = append(lines, "…\n")
-		case len(lines) > 0: // before the first hunk stand the names of the two files
+		case len(lines) > 0: // skip the two file names before the first hunk
 			lines = append(lines, strings.Replace(line[:1], " ", "·", 1)+" "+line[1:])
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// excerptSizes are tried in turn: how many characters of each value, and how many rows of each section.
+// excerptSizes are tried in order: how many characters of each value, and how many rows of each section.
 var excerptSizes = []struct{ characters, rows int }{{900, 60}, {300, 25}, {120, 12}, {60, 5}, {30, 2}, {0, 0}}
 
 const maxNamedOmissions = 5
@@ -19,40 +19,42 @@ type Where string
 
 // The places.
 const (
-	Attaching Where = "It can be approved once that is attached here."
-	Attached  Where = "That is attached to this message, or in its thread."
-	InChannel Where = "Read that with its card in the reviewers' channel before you decide."
-	InConsole Where = "It can be read in the console: type /countersign console."
+	Attaching Where = "You can approve once the files are attached here."
+	Attached  Where = "The files are attached to this message, or in its thread."
+	InChannel Where = "Before you decide, read the files beside the card in the reviewers' channel."
+	InConsole Where = "To read everything in the console, type /countersign console."
 )
 
-// NotAttached is the place for files that the platform has refused, for that reason.
+// NotAttached sends the reader to the console, because the platform refused the files for that reason.
 func NotAttached(why string) Where {
-	return Where("That could not be attached here, so read and approve this in the console: type /countersign console. " +
-		"The upload was refused: " + sentence(why))
+	return Where("The files could not be attached here, so read and approve this in the console: " +
+		"type /countersign console. The upload was refused: " + sentence(why))
 }
 
-// Fitted returns the card as one message can hold it: whole, or without its list of decisions, or as an
-// excerpt that says what it leaves out and has the whole among its files. Where its files are still to come,
-// or out of the reader's reach, it loses the button that would let the action run.
+// Fitted returns the first version of the card that fits in one message: the whole card, the card without its
+// history, or an excerpt. An excerpt says what it leaves out, and has the full text as a file. While the reader
+// cannot open the files, the card has no button that would let the action run.
 func (c Card) Fitted(fits func(Card) bool, where Where) Card {
-	for _, whole := range []func() Card{func() Card { return c }, c.abridged} {
-		if candidate := whole().pointingTo(where, nil); fits(candidate) {
-			return candidate
-		}
+	if whole := c.withFilesNote(where, nil); fits(whole) {
+		return whole
+	}
+	c = c.withoutHistory()
+	if shorter := c.withFilesNote(where, nil); fits(shorter) {
+		return shorter
 	}
 	var excerpt Card
-	c = c.abridged()
 	c.Files = append([]File{c.wholeFile()}, c.Files...)
 	for _, size := range excerptSizes {
 		shortened, omitted := c.shortened(size.characters, size.rows)
-		if excerpt = shortened.pointingTo(where, omitted); fits(excerpt) {
+		excerpt = shortened.withFilesNote(where, omitted)
+		if fits(excerpt) {
 			break
 		}
 	}
 	return excerpt
 }
 
-// FileBytes is the most that the card's files can come to.
+// FileBytes is the largest possible size of the card's files together.
 func (c Card) FileBytes() int {
 	total := len(c.wholeFile().Data)
 	for _, file := range c.Files {
@@ -61,22 +63,27 @@ func (c Card) FileBytes() int {
 	return total
 }
 
-func (c Card) abridged() Card {
+func (c Card) withoutHistory() Card {
 	before := len(c.Sections)
-	c.Sections = slices.DeleteFunc(slices.Clone(c.Sections), func(s Section) bool { return s.Heading == historyHeading || s.Heading == ledgerHeading })
+	c.Sections = slices.DeleteFunc(slices.Clone(c.Sections), func(s Section) bool {
+		return s.Heading == decisionsHeading || s.Heading == callLogHeading
+	})
 	if len(c.Sections) < before {
-		c.add(Section{Rows: []Row{{Text: prose(muted("Its history does not fit here. The console has it."))}}})
+		c.add(paragraph(muted("Its history does not fit here. The console has it.")))
 	}
 	return c
 }
 
-func (c Card) pointingTo(where Where, omitted []string) Card {
+func (c Card) withFilesNote(where Where, omitted []string) Card {
 	if len(c.Files) == 0 {
 		return c
 	}
-	text := prose(strong("It carries files, which are part of what is decided. "), plain(string(where)))
+	text := prose(strong("This proposal includes files, and your decision covers them. "), plain(string(where)))
 	if omitted != nil {
-		text = prose(strong("This card leaves out part of "+someOf(omitted)+". "), plainf("The whole is in %s. %s", c.Files[0].Name, where))
+		text = prose(
+			strong("This card leaves out part of "+someOf(omitted)+". "),
+			plainf("The full text is in %s. %s", c.Files[0].Name, where),
+		)
 	}
 	c.Sections = slices.Insert(slices.Clone(c.Sections), 0, Section{Rows: []Row{{Text: text}}})
 	if where != Attached && where != InChannel {
@@ -111,8 +118,9 @@ func (c Card) shortened(characters, rows int) (_ Card, omitted []string) {
 		}
 		kept := slices.Clone(section.Rows[:min(rows, len(section.Rows))])
 		for j, row := range kept {
-			var cut bool
-			if kept[j], cut = row.shortened(characters); cut {
+			shortened, cut := row.shortened(characters)
+			kept[j] = shortened
+			if cut {
 				omit(row)
 			}
 		}
@@ -135,11 +143,15 @@ func (r Row) shortened(characters int) (_ Row, cut bool) {
 			return text
 		}
 		// The end of a statement matters as much as its start.
-		runes, tail := []rune(text), characters/3
+		runes := []rune(text)
+		tailLength := characters / 3
+		head, tail := runes[:characters-tailLength], runes[length-tailLength:]
+		note := "⟦… " + humanize.Comma(int64(length-characters)) + " characters left out …⟧"
 		cut = true
-		return fmt.Sprintf("%[1]s%[4]s⟦… %[2]s characters left out …⟧%[4]s%[3]s", string(runes[:characters-tail]), humanize.Comma(int64(length-characters)), string(runes[length-tail:]), gap)
+		return string(head) + gap + note + gap + string(tail)
 	}
-	r.Block, r.Text = shorten(r.Block, "\n\n"), slices.Clone(r.Text)
+	r.Block = shorten(r.Block, "\n\n")
+	r.Text = slices.Clone(r.Text)
 	for i, span := range r.Text {
 		r.Text[i].Text = shorten(span.Text, "")
 	}

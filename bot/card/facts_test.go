@@ -31,8 +31,8 @@ func TestAFactThatIsMoneyReadsAsMoney(t *testing.T) {
 		t.Fatal(err)
 	}
 	for facts, want := range map[string]string{
-		`{"items":2,"paid":125000,"unit":"usd"}`: "$1,250.00, held as 125000",
-		`{"items":2,"paid":1250,"unit":"JPY"}`:   "¥1,250, held as 1250",
+		`{"items":2,"paid":125000,"unit":"usd"}`: "$1,250.00, stored as 125000",
+		`{"items":2,"paid":1250,"unit":"JPY"}`:   "¥1,250, stored as 1250",
 		`{"items":2,"paid":12.5,"unit":"usd"}`:   "12.5",
 		`{"items":2,"paid":1250,"unit":"beans"}`: "1250",
 		`{"items":2,"paid":1250}`:                "1250",

@@ -43,8 +43,8 @@ func (b Builder) Form(request Request, p store.Proposal) *Form {
 	reason := Field{Name: ReasonField, Label: "Reason", Choices: ReasonChoices(b.reasons(request.Verb))}
 	form := &Form{
 		Token:  request.Token(),
-		Title:  capital(string(request.Verb)),
-		Submit: capital(string(request.Verb)),
+		Title:  capitalize(string(request.Verb)),
+		Submit: capitalize(string(request.Verb)),
 		Intro:  prose(strong(clip(title(p), maxFormIntro))),
 		Fields: []Field{reason, {Name: CommentField, Label: commentPrompt, Optional: true, MaxLength: MaxComment}},
 	}
@@ -55,7 +55,9 @@ func (b Builder) Form(request Request, p store.Proposal) *Form {
 }
 
 // ReadForm returns what was entered in a decision's form, or what is wrong at each field.
-func (b Builder) ReadForm(verb Verb, values map[FieldName]string) (reason policy.ReasonCode, comment string, faults map[FieldName]string) {
+func (b Builder) ReadForm(
+	verb Verb, values map[FieldName]string,
+) (reason policy.ReasonCode, comment string, faults map[FieldName]string) {
 	faults = map[FieldName]string{}
 	reason, found := b.reasons(verb).Find(values[ReasonField])
 	if !found {

@@ -15,18 +15,21 @@ import (
 func (b Builder) Overridable(proposals []store.Proposal, now time.Time) Card {
 	c := Card{Title: "What you could override", Tone: Neutral, Status: "Nothing in your scope is waiting"}
 	if len(proposals) == 0 {
-		c.add(Section{Rows: []Row{{Text: prose(plain("An override applies to one waiting proposal. Have the agent propose the action, and then type this again."))}}})
+		c.add(paragraph(plain("An override applies to one waiting proposal. " +
+			"Have the agent propose the action, and then type this again.")))
 		return c
 	}
 	c.Tone, c.Status = Waiting, "The newest first"
 	c.add(Section{Rows: listed(proposals, MaxListed, func(p store.Proposal) Row { return b.listRow(p, now) })})
 
+	usage := command.Line(command.Override, string(proposals[0].ID), "INCIDENT", "CODE")
 	next := []Row{
-		{Label: "Type", Text: prose(literal(command.Line(command.Override, string(proposals[0].ID), "INCIDENT", "CODE")))},
+		{Label: "Type", Text: prose(literal(usage))},
 		{Label: "CODE", Text: prose(plain(sentence(b.Policy.Reasons.Override.String())))},
 	}
 	if pattern := b.Policy.Overrides.Incident; pattern != "" {
-		next = slices.Insert(next, 1, Row{Label: "INCIDENT", Text: prose(plain("a reference that matches "), literal(clip(pattern, maxListedTitle)))})
+		incident := prose(plain("a reference that matches "), literal(clip(pattern, maxListedTitle)))
+		next = slices.Insert(next, 1, Row{Label: "INCIDENT", Text: incident})
 	}
 	c.add(Section{Heading: "Next", Rows: next})
 	return c
@@ -37,11 +40,14 @@ func (b Builder) Overridable(proposals []store.Proposal, now time.Time) Card {
 func (b Builder) OverrideOffer(p store.Proposal, prepared store.PreparedOverride, now time.Time) Card {
 	c := b.Proposal(p, now)
 	c.Tone, c.Status = Warning, "Not overridden yet: read it, then press the button"
+	incident := prose(literal(prepared.Decision.Incident), plain(" "+Visible(prepared.Decision.Reason.Label)))
+	reviewers := b.Policy.Overrides.ReviewedBy
+	afterwards := plainf("its owners and %s are told at once, and someone else reviews it", reviewers)
 	c.Sections = slices.Insert(c.Sections, 0, Section{Rows: []Row{
-		{Label: "Incident", Text: prose(literal(prepared.Decision.Incident), plain(" "+Visible(prepared.Decision.Reason.Label)))},
+		{Label: "Incident", Text: incident},
 		{Label: "You bypass", Text: prose(plain(policy.DescribeSeats(OpenSeats(p))))},
-		{Label: "Afterwards", Text: prose(plainf("its owners and %s are told at once, and someone else reviews it", b.Policy.Overrides.ReviewedBy))},
-		{Label: "Lapses", Text: prose(moment(prepared.ExpiresAt))},
+		{Label: "Afterwards", Text: prose(afterwards)},
+		{Label: "Confirm by", Text: prose(moment(prepared.ExpiresAt))},
 	}})
 
 	label := "Override: " + p.Wording.Button
@@ -56,21 +62,24 @@ func (b Builder) OverrideOffer(p store.Proposal, prepared store.PreparedOverride
 // OverrideAlert tells the owners and the reviewers of an override that has just been given.
 func (b Builder) OverrideAlert(p store.Proposal) string {
 	override := p.Approvals()[0]
-	return fmt.Sprintf("%s let “%s” run for %s (%s) without %s. Someone else from %s must review it by %s, and then type: %s",
-		Brief(override.Reviewer.Name), clip(b.Headline(p), maxListedTitle), override.Incident, override.Reason.Label,
-		policy.DescribeSeats(p.Override.Bypassed), p.Override.ReviewedBy, Timestamp(p.Override.ReviewDue), command.Line(command.Close, string(p.ID), "COMMENT"))
+	what := fmt.Sprintf("%s let “%s” run for %s (%s) without %s.",
+		Brief(override.Reviewer.Name), clip(b.Headline(p), maxListedTitle),
+		override.Incident, override.Reason.Label, policy.DescribeSeats(p.Override.Bypassed))
+	return fmt.Sprintf("%s Someone else from %s must review it by %s, and then type: %s",
+		what, p.Override.ReviewedBy, Timestamp(p.Override.ReviewDue), closeLine(p.ID))
 }
 
 // ReviewNotice stands above a queue while an override's review, or a second look, is open.
 func (b Builder) ReviewNotice(p store.Proposal, now time.Time) Card {
 	c := b.Summary(p, now)
-	c.Tone, c.Status, c.Tags = Warning, "Override to review", nil
+	c.Tone, c.Status = Warning, "Override to review"
+	c.Tags = nil
 	if p.Drawn() {
 		c.Tone, c.Status = Waiting, "Drawn for a second look"
 	}
 	c.add(Section{Rows: []Row{
 		{Text: reviewText(p, now)},
-		{Label: "To close it", Text: prose(literal(command.Line(command.Close, string(p.ID), "COMMENT")))},
+		{Label: "To close it", Text: prose(literal(closeLine(p.ID)))},
 	}})
 	return c
 }
@@ -79,11 +88,13 @@ func reviewText(p store.Proposal, now time.Time) Text {
 	if p.Drawn() {
 		return prose(plain(sentence(approvers(p)+", and drawn for a second look")+" "), moment(p.SecondLook.DrawnAt))
 	}
-	override, due := p.Approvals()[0], plain("; the review is due ")
+	override := p.Approvals()[0]
+	due := plain("; the review is due ")
 	if !now.Before(p.Override.ReviewDue) {
 		due = strong("; the review is overdue since ")
 	}
-	return prose(plainf("%s overrode it for ", Brief(override.Reviewer.Name)), literal(override.Incident), due, moment(p.Override.ReviewDue))
+	who := plainf("%s overrode it for ", Brief(override.Reviewer.Name))
+	return prose(who, literal(override.Incident), due, moment(p.Override.ReviewDue))
 }
 
 // overrideRows put on the card what an override bypassed, and where its review stands.
@@ -93,7 +104,8 @@ func overrideRows(p store.Proposal) []Row {
 	}
 	rows := []Row{{Label: "Bypassed", Text: prose(plain(policy.DescribeSeats(p.Override.Bypassed)))}}
 	if p.UnderReview() {
-		return append(rows, Row{Label: "After-action review", Text: prose(plainf("open, for %s, due ", p.Override.ReviewedBy), moment(p.Override.ReviewDue))})
+		open := prose(plainf("open, for %s, due ", p.Override.ReviewedBy), moment(p.Override.ReviewDue))
+		return append(rows, Row{Label: "After-action review", Text: open})
 	}
 	return append(rows, decisionRow(*p.Override.Closure))
 }

@@ -21,7 +21,8 @@ func (b Builder) Redact(p store.Proposal) store.Proposal {
 	for i := range p.Amendments {
 		p.Amendments[i].Edits = added.MaskEdits(p.Amendments[i].Edits)
 	}
-	p.Wording.Readings, p.Wording.Diff = nil, nil
+	p.Wording.Readings = nil
+	p.Wording.Diff = nil
 	p.Wording.Secrets = slices.Concat(p.Wording.Secrets, added)
 	p.Wording.Summary = scrubber.Text(p.Wording.Summary)
 	p.Wording.Button = scrubber.Text(p.Wording.Button)
@@ -37,13 +38,15 @@ func (b Builder) Redact(p store.Proposal) store.Proposal {
 }
 
 func (b Builder) addedSecrets(p store.Proposal) policy.Secrets {
-	return slices.DeleteFunc(b.Policy.Secrets(p.Action), func(path string) bool { return slices.Contains(p.Wording.Secrets, path) })
+	return slices.DeleteFunc(b.Policy.Secrets(p.Action), func(path string) bool {
+		return slices.Contains(p.Wording.Secrets, path)
+	})
 }
 
 const maxHeadline = 200
 
-// Headline names a proposal in an alert. Alerts are worded under the writer's lock, so it does no masking: if
-// the summary may quote what has become secret, it gives only the action.
+// Headline names a proposal in an alert. Alerts are written inside a transaction, where masking would be too
+// slow. So if the summary may quote something that has since become secret, Headline gives only the action.
 func (b Builder) Headline(p store.Proposal) string {
 	if len(b.addedSecrets(p)) > 0 {
 		return "Run " + string(p.Action)
@@ -54,7 +57,9 @@ func (b Builder) Headline(p store.Proposal) string {
 
 // ScrubClaims keeps an agent from quoting a secret argument in its own words.
 func ScrubClaims(claims store.Claims, secrets policy.Scrubber) store.Claims {
-	claims.Why, claims.Doubts, claims.Evidence = secrets.Text(claims.Why), slices.Clone(claims.Doubts), slices.Clone(claims.Evidence)
+	claims.Why = secrets.Text(claims.Why)
+	claims.Doubts = slices.Clone(claims.Doubts)
+	claims.Evidence = slices.Clone(claims.Evidence)
 	for i, doubt := range claims.Doubts {
 		claims.Doubts[i] = secrets.Text(doubt)
 	}

@@ -31,22 +31,33 @@ func Help() Card {
 
 // SignIn holds a link to the console.
 func SignIn(link string, expiresAt time.Time) Card {
-	return Card{Title: "Sign in to the console", Tone: Neutral, Status: "For you alone", Sections: []Section{{Rows: []Row{
+	rows := []Row{
 		{Text: prose(Span{Style: Link, Text: "Open the console", URL: link})},
-		{Text: prose(plain("The link works once, until "), moment(expiresAt), plain(". Whoever opens it can decide as you."))},
-	}}}}
+		{Text: prose(
+			plain("The link works once, until "), moment(expiresAt), plain(". Whoever opens it can decide as you."),
+		)},
+	}
+	return Card{
+		Title:    "Sign in to the console",
+		Tone:     Neutral,
+		Status:   "For you alone",
+		Sections: []Section{{Rows: rows}},
+	}
 }
 
-// WhoAmI says who the gate takes someone for.
+// WhoAmI says which person an account belongs to, and what that person may do.
 func (b Builder) WhoAmI(who policy.Reviewer, account policy.Account) Card {
 	listed := prose(plain("No. To be listed, add this account under people."))
 	if b.Policy.Listed(who.Who) {
 		listed = prose(plain("Yes, as "), literal(who.Who))
 	}
-	groups, may := "None", []string{"nothing yet"}
+	groups := "None"
+	may := []string{"nothing yet"}
 	if len(who.Groups) > 0 {
-		groups, may = strings.ReplaceAll(policy.JoinGroups(who.Groups), " or ", ", "), []string{"decide where your groups have a seat"}
+		groups = strings.ReplaceAll(policy.JoinGroups(who.Groups), " or ", ", ")
+		may = []string{"decide where your groups have a seat"}
 	}
+	isMember := func(group policy.GroupName) bool { return slices.Contains(who.Groups, group) }
 	o := b.Policy.Overrides
 	for _, power := range []struct {
 		text   string
@@ -57,16 +68,22 @@ func (b Builder) WhoAmI(who policy.Reviewer, account policy.Account) Card {
 		{"pause and resume", b.Policy.Pausers()},
 		{"read everything", []policy.GroupName{b.Policy.Oversight}},
 	} {
-		if slices.ContainsFunc(power.groups, func(group policy.GroupName) bool { return slices.Contains(who.Groups, group) }) {
+		if slices.ContainsFunc(power.groups, isMember) {
 			may = append(may, power.text)
 		}
 	}
-	return Card{Title: Brief(who.Name), Tone: Neutral, Status: "Vouched for by " + account.Platform.Title(), Sections: []Section{{Rows: []Row{
+	rows := []Row{
 		{Label: "Account", Text: prose(literal(account.String()))},
 		{Label: "In the policy", Text: listed},
 		{Label: "Groups", Text: prose(plain(sentence(groups)))},
 		{Label: "You may", Text: prose(plain(strings.Join(may, "; ")))},
-	}}}}
+	}
+	return Card{
+		Title:    Brief(who.Name),
+		Tone:     Neutral,
+		Status:   "Identified by " + account.Platform.Title(),
+		Sections: []Section{{Rows: rows}},
+	}
 }
 
 // Pending lists what is open for someone's groups. One proposal beyond MaxListed shows that there are more.
@@ -101,7 +118,10 @@ func listed[T any](items []T, limit int, row func(T) Row) []Row {
 
 func (b Builder) listRow(p store.Proposal, now time.Time) Row {
 	summary := b.Summary(p, now)
-	return Row{Text: prose(literal(p.ID), strong(" "+clip(summary.Title, maxListedTitle)), plainf(" · %s, until ", summary.Status), moment(p.Deadline()))}
+	return Row{Text: prose(
+		literal(p.ID), strong(" "+clip(summary.Title, maxListedTitle)),
+		plainf(" · %s, until ", summary.Status), moment(p.Deadline()),
+	)}
 }
 
 // ResumeLine is the command that ends a pause.
@@ -119,12 +139,20 @@ func ListScopes(scopes []policy.Scope) string {
 }
 
 func pauseRow(pause store.Pause) Row {
-	return Row{Text: prose(plainf("%s paused %s, ", pause.By, pause.Scope), moment(pause.At), plain(". To end it: "), literal(ResumeLine(pause)))}
+	return Row{Text: prose(
+		plainf("%s paused %s, ", pause.By, pause.Scope), moment(pause.At),
+		plain(". To end it: "), literal(ResumeLine(pause)),
+	)}
 }
 
 // PauseNotice stands above a queue while the pause is in force.
 func PauseNotice(pause store.Pause) Card {
-	return Card{Title: fmt.Sprintf("Paused: %s", pause.Scope), Tone: Warning, Status: "New proposals are denied", Sections: []Section{{Rows: []Row{pauseRow(pause)}}}}
+	return Card{
+		Title:    fmt.Sprintf("Paused: %s", pause.Scope),
+		Tone:     Warning,
+		Status:   "New proposals are denied",
+		Sections: []Section{{Rows: []Row{pauseRow(pause)}}},
+	}
 }
 
 // ProposalChoices offers proposals to someone who is typing an id.
@@ -156,6 +184,8 @@ func (c Card) Trimmed(fits func(Card) bool) Card {
 
 func showLine(id policy.ID) string { return command.Line(command.Show, string(id)) }
 
+func closeLine(id policy.ID) string { return command.Line(command.Close, string(id), "COMMENT") }
+
 // HomeHeading says how much waits for someone. With more, there may be further ones that were not counted.
 func HomeHeading(waiting int, more bool) Card {
 	if waiting == 0 && !more {
@@ -170,5 +200,10 @@ func HomeHeading(waiting int, more bool) Card {
 
 // HomeRefusal says why nothing is shown.
 func HomeRefusal(why string) Card {
-	return Card{Title: "Waiting for you", Tone: Neutral, Status: "Nothing can be shown", Sections: []Section{{Rows: []Row{{Text: prose(plain(sentence(why)))}}}}}
+	return Card{
+		Title:    "Waiting for you",
+		Tone:     Neutral,
+		Status:   "Nothing can be shown",
+		Sections: []Section{paragraph(plain(sentence(why)))},
+	}
 }

@@ -23,13 +23,14 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 	var rows []Row
 	add := func(label string, spans ...Span) { rows = append(rows, Row{Label: label, Text: prose(spans...)}) }
 	if p.State != store.Denied {
-		add("Why it asks", plain(sentence(p.Verdict.Explain())))
+		add("Policy says", plain(sentence(p.Verdict.Explain())))
 	}
 	if usage := p.Verdict.Usage(); usage != "" {
 		add("Limits", plain(sentence(usage)))
 	}
 	if before := p.Precedent; before.ID != "" {
-		add("Tried before", plain("The same request, "), literal(before.ID), plain(", was "), strong(string(before.State)), plain(" when this one came"))
+		add("Tried before", plain("The same request, "), literal(before.ID),
+			plain(", was "), strong(string(before.State)), plain(" when this one came"))
 	}
 	if len(p.Verdict.Seats) > 0 {
 		add("Who decides", b.deciders(p, intent)...)
@@ -39,7 +40,8 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 	if p.Undoes != "" {
 		proposer = prose(plain(Brief(b.Policy.Name(intent.OnBehalfOf))+", to undo "), literal(p.Undoes))
 	} else if intent.OnBehalfOf != "" {
-		proposer = append(proposer, plain(" for "+Brief(b.Policy.Name(intent.OnBehalfOf))), muted(" (the agent's claim)"))
+		requester := Brief(b.Policy.Name(intent.OnBehalfOf))
+		proposer = append(proposer, plain(" for "+requester), muted(" (the agent's claim)"))
 	}
 	add("Proposed by", proposer...)
 	if p.Supersedes != "" {
@@ -59,7 +61,7 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 
 func (b Builder) deciders(p store.Proposal, intent policy.Intent) Text {
 	panel := b.Panel(p, intent.OnBehalfOf)
-	text := prose(plain(capital(panel.Describe())))
+	text := prose(plain(capitalize(panel.Describe())))
 	if groups := p.Verdict.Groups(); len(groups) == 1 && groups[0] == p.Verdict.Owner {
 		text = append(text, plain(", which owns the resource"))
 	}
@@ -109,7 +111,8 @@ func (b Builder) buttons(p store.Proposal, now time.Time) []Button {
 			{"Reject", Danger, token(Reject, p)},
 		}, b.editButtons(p)...)
 		if len(b.Escalatable(p)) > 0 {
-			buttons = append(buttons, Button{"Escalate", Secondary, Request{Escalate, p.ID, p.Digest, len(p.Escalations)}.Token()})
+			request := Request{Verb: Escalate, Proposal: p.ID, Digest: p.Digest, Which: len(p.Escalations)}
+			buttons = append(buttons, Button{"Escalate", Secondary, request.Token()})
 		}
 		return buttons
 	case p.State == store.Approved:
@@ -138,7 +141,9 @@ func escalationRows(p store.Proposal) []Row {
 // Reminder asks again for a decision. The caller adds whom it mentions.
 func (b Builder) Reminder(p store.Proposal, job store.Job) Card {
 	c := b.Summary(p, job.CreatedAt)
-	c.Key, c.Status, c.Tags = noticeKey(job), "Still waiting", nil
+	c.Key = noticeKey(job)
+	c.Status = "Still waiting"
+	c.Tags = nil
 	c.add(Section{Rows: []Row{{Text: prose(
 		plainf("It needs %s, and expires ", policy.DescribeSeats(b.Panel(p, "").Due(p.Seated()))), moment(p.ExpiresAt),
 		plain(". Its card is above, or type "), literal(showLine(p.ID)),
@@ -147,30 +152,44 @@ func (b Builder) Reminder(p store.Proposal, job store.Job) Card {
 	return c
 }
 
+// causeNames name the causes of a review that are not a rule of the policy.
+var causeNames = map[policy.Cause]string{
+	policy.TierApplies:    "its tier",
+	policy.Predecessor:    "its predecessor",
+	policy.UnknownOutcome: "an earlier attempt",
+	policy.IsUndo:         "the rule for undos",
+	policy.CoolingDown:    "an earlier rejection",
+}
+
 // Trace follows a proposal from the rule that asked for review to the platform's last answer about each card.
 func (b Builder) Trace(p store.Proposal) []string {
 	if p.Verdict.Outcome != policy.Review {
 		return nil
 	}
-	causes := map[policy.Cause]string{policy.TierApplies: "its tier", policy.Predecessor: "its predecessor", policy.UnknownOutcome: "an earlier attempt", policy.IsUndo: "the rule for undos", policy.CoolingDown: "an earlier rejection"}
 	var asked []string
 	for _, reason := range p.Verdict.Reasons {
 		if reason.Rule != "" {
 			asked = append(asked, fmt.Sprintf("the %s %s", reason.Cause, reason.Rule))
 		} else {
-			asked = append(asked, causes[reason.Cause])
+			asked = append(asked, causeNames[reason.Cause])
 		}
 	}
-	steps := []string{fmt.Sprintf("It needs review because of %s, and the owner of its resource is %s.", strings.Join(asked, " and "), p.Verdict.Owner)}
+	causes := strings.Join(asked, " and ")
+	steps := []string{
+		fmt.Sprintf("It needs review because of %s, and the owner of its resource is %s.", causes, p.Verdict.Owner),
+	}
 	for _, group := range b.Panel(p, "").Eligible(p.Verdict.Seats...) {
-		channels := b.Policy.Channels(group)
-		if len(channels) == 0 {
-			steps = append(steps, fmt.Sprintf("The group %s has no channel, so its card is in the console alone.", group))
-		} else {
-			steps = append(steps, fmt.Sprintf("The channel of %s is %s: %s.", group, channels[0], lastAnswer(p, channels[0])))
-		}
+		steps = append(steps, b.deliveryStep(p, group))
 	}
 	return steps
+}
+
+func (b Builder) deliveryStep(p store.Proposal, group policy.GroupName) string {
+	channels := b.Policy.Channels(group)
+	if len(channels) == 0 {
+		return fmt.Sprintf("The group %s has no channel, so its card is only in the console.", group)
+	}
+	return fmt.Sprintf("The channel of %s is %s: %s.", group, channels[0], lastAnswer(p, channels[0]))
 }
 
 func lastAnswer(p store.Proposal, channel policy.Channel) string {
@@ -182,9 +201,9 @@ func lastAnswer(p store.Proposal, channel policy.Channel) string {
 	case c.Error != "":
 		return "the last try failed (" + strings.TrimPrefix(c.Error, string(channel)+": ") + ")"
 	case c.MessageID == "" && c.Queued:
-		return "the card is waiting for its turn, as fast as the platform allows"
+		return "the card is queued, and will be posted as soon as the platform allows"
 	case c.MessageID == "":
-		return "it was over before its card could be posted"
+		return "the proposal ended before its card could be posted"
 	case c.FilesRefused != "":
 		return "the card is posted without its files, and sends reviewers to the console (" + c.FilesRefused + ")"
 	case c.FilesOwed:

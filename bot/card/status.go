@@ -42,9 +42,9 @@ func status(p store.Proposal) (Tone, string) {
 		}
 		return Warning, "Outcome unknown"
 	case store.Denied, store.Rejected, store.Revoked, store.Failed:
-		return Failure, capital(string(p.State))
+		return Failure, capitalize(string(p.State))
 	default:
-		return Neutral, capital(string(p.State))
+		return Neutral, capitalize(string(p.State))
 	}
 }
 
@@ -63,7 +63,10 @@ func Outcome(p store.Proposal) string {
 			return effectOutcome(p)
 		}
 		if p.Plan.Caller && !p.Held {
-			return approvers(p) + map[bool]string{true: ", and waiting for the agent to claim it.", false: ", and claimed by the agent, which runs it itself."}[p.Claimable()]
+			if p.Claimable() {
+				return approvers(p) + ", and waiting for the agent to claim it."
+			}
+			return approvers(p) + ", and claimed by the agent, which runs it itself."
 		}
 		if p.Held {
 			return approvers(p) + ". A pause holds it back: it runs if the pause ends before it expires."
@@ -85,7 +88,8 @@ func Outcome(p store.Proposal) string {
 	case store.Withdrawn:
 		return "The agent withdrew it. Nothing ran."
 	case store.Superseded:
-		return strings.TrimSpace(fmt.Sprintf("%s Proposal %s replaces it, and nothing ran under this one.", p.Note, p.SupersededBy))
+		replaced := fmt.Sprintf("Proposal %s replaces it, and nothing ran under this one.", p.SupersededBy)
+		return strings.TrimSpace(p.Note + " " + replaced)
 	default:
 		if p.Restored {
 			return "It was waiting in the backup from which the database was restored, and will not run now. " +
@@ -127,7 +131,7 @@ func outcomeRows(p store.Proposal) []Row {
 	return []Row{{Text: prose(plain(sentence(outcome)))}}
 }
 
-const historyHeading = "Decisions"
+const decisionsHeading = "Decisions"
 
 var decisionVerbs = map[store.DecisionKind]string{
 	store.Approval:     "approved",
@@ -141,7 +145,7 @@ var decisionVerbs = map[store.DecisionKind]string{
 	store.Lapsed:       "approved, and has since lost the authority,",
 }
 
-func historyRows(p store.Proposal) []Row {
+func decisionRows(p store.Proposal) []Row {
 	rows := make([]Row, len(p.Decisions))
 	for i, d := range p.Decisions {
 		rows[i] = decisionRow(d)

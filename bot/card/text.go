@@ -11,6 +11,9 @@ func prose(spans ...Span) Text {
 	return slices.DeleteFunc(spans, func(span Span) bool { return span.Text == "" })
 }
 
+// paragraph is a section of one line, with no heading or label.
+func paragraph(spans ...Span) Section { return Section{Rows: []Row{{Text: prose(spans...)}}} }
+
 func plain(text string) Span { return Span{Style: Plain, Text: text} }
 
 func plainf(format string, args ...any) Span { return plain(fmt.Sprintf(format, args...)) }

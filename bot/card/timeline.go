@@ -30,18 +30,27 @@ type Step struct {
 	Related policy.ID
 }
 
-// When words the step's time.
+// When returns the step's time as text.
 func (s Step) When() Text { return prose(moment(s.At)) }
 
-// Timeline takes the steps from the proposal's record, which is whole, and adds from the trail what left no mark there.
+// Timeline takes most steps from the proposal's record. The audit trail adds what the record lacks, such as refusals.
 func (b Builder) Timeline(p store.Proposal, trail store.Trail, now time.Time) Timeline {
 	p = b.Redact(p)
-	steps := slices.Concat(b.trailSteps(trail), reviewSteps(p), callSteps(p), decisionSteps(p, store.Settling), b.endSteps(p, trail), laterSteps(p))
+	steps := slices.Concat(
+		b.trailSteps(trail),
+		reviewSteps(p),
+		callSteps(p),
+		decisionSteps(p, store.Settling),
+		b.endSteps(p, trail),
+		laterSteps(p),
+	)
 	slices.SortStableFunc(steps, func(x, y Step) int { return x.At.Compare(y.At) })
 	timeline := Timeline{Head: b.Listing(p, now), Steps: append(b.firstSteps(p), steps...)}
 	if !trail.StoppedAt.IsZero() {
-		timeline.Caveat = prose(plain("Every decision and call is here. Refused attempts and other side notes are shown up to "),
-			moment(trail.StoppedAt), plain("; later ones are in "), literal("countersign audit export"))
+		timeline.Caveat = prose(
+			plain("Every decision and call is here. Refused attempts and other side notes are shown up to "),
+			moment(trail.StoppedAt), plain("; later ones are in "), literal("countersign audit export"),
+		)
 	}
 	return timeline
 }
@@ -52,18 +61,27 @@ func (b Builder) firstSteps(p store.Proposal) []Step {
 		proposed.Text = append(proposed.Text, plain(" for "+Brief(b.Policy.Name(requester))))
 	}
 	if p.Supersedes != "" {
-		proposed.Text, proposed.Related = prose(plain("It took the place of an earlier proposal by "), literal(p.Agent)), p.Supersedes
+		proposed.Text = prose(plain("It took the place of an earlier proposal by "), literal(p.Agent))
+		proposed.Related = p.Supersedes
 	} else if p.Undoes != "" {
-		proposed.Text, proposed.Related = append(proposed.Text, plain(", to undo an earlier one")), p.Undoes
+		proposed.Text = append(proposed.Text, plain(", to undo an earlier one"))
+		proposed.Related = p.Undoes
 	}
 
-	judged := Step{At: p.CreatedAt, Tone: Success, Text: prose(plain("The policy allowed it")), Detail: prose(plain(sentence(p.Verdict.Explain())))}
+	judged := Step{
+		At:     p.CreatedAt,
+		Tone:   Success,
+		Text:   prose(plain("The policy allowed it")),
+		Detail: prose(plain(sentence(p.Verdict.Explain()))),
+	}
 	switch p.Verdict.Outcome {
 	case policy.Allow:
 	case policy.Deny:
-		judged.Tone, judged.Text = Failure, prose(plain("The policy denied it"))
+		judged.Tone = Failure
+		judged.Text = prose(plain("The policy denied it"))
 	case policy.Review:
-		judged.Tone, judged.Text = Waiting, prose(plain("The policy asked for "+policy.DescribeSeats(p.Verdict.Seats)))
+		judged.Tone = Waiting
+		judged.Text = prose(plain("The policy asked for " + policy.DescribeSeats(p.Verdict.Seats)))
 	}
 	return []Step{proposed, judged}
 }
@@ -72,7 +90,8 @@ func reviewSteps(p store.Proposal) (steps []Step) {
 	for _, e := range p.Escalations {
 		step := Step{At: e.At, Tone: Waiting, Text: prose(plain("With no answer in time, it was escalated"))}
 		if e.By.Who != "" {
-			step.Text, step.Detail = prose(strong(Brief(e.By.Name)), plain(" escalated it")), authority(policy.Account{}, e.By.Groups)
+			step.Text = prose(strong(Brief(e.By.Name)), plain(" escalated it"))
+			step.Detail = authorityText(policy.Account{}, e.By.Groups)
 		}
 		step.Text = append(step.Text, plainf(" to %s, who can now decide for %s", e.To, e.Seat))
 		steps = append(steps, step)
@@ -83,25 +102,32 @@ func reviewSteps(p store.Proposal) (steps []Step) {
 		}
 		step := decisionStep(d)
 		if d.Kind == store.Overriding {
-			step.Text = append(step.Text, plain(", in "), literal(d.Incident), plain(", without "+policy.DescribeSeats(p.Override.Bypassed)))
+			bypassed := policy.DescribeSeats(p.Override.Bypassed)
+			step.Text = append(step.Text, plain(", in "), literal(d.Incident), plain(", without "+bypassed))
 		}
 		steps = append(steps, step)
 	}
 	if p.Drawn() {
-		steps = append(steps, Step{At: p.SecondLook.DrawnAt, Tone: Neutral, Text: prose(plain("It was drawn by lot for a second look"))})
+		drawn := prose(plain("It was drawn at random for a second look"))
+		steps = append(steps, Step{At: p.SecondLook.DrawnAt, Tone: Neutral, Text: drawn})
 	}
 	return steps
 }
 
-var decisionTones = map[store.DecisionKind]Tone{store.Approval: Success, store.Rejection: Failure, store.Overriding: Warning, store.Lapsed: Warning}
+var decisionTones = map[store.DecisionKind]Tone{
+	store.Approval:   Success,
+	store.Rejection:  Failure,
+	store.Overriding: Warning,
+	store.Lapsed:     Warning,
+}
 
 func decisionStep(d store.Decision) Step {
 	step := Step{
-		At: d.At, Tone: Neutral, Text: prose(strong(Brief(d.Reviewer.Name)), plainf(" %s for %s", decisionVerbs[d.Kind], d.Role)),
-		Detail: authority(d.Account, d.Reviewer.Groups), Comment: visibleBlock(d.Comment),
-	}
-	if tone, telling := decisionTones[d.Kind]; telling {
-		step.Tone = tone
+		At:      d.At,
+		Tone:    cmp.Or(decisionTones[d.Kind], Neutral),
+		Text:    prose(strong(Brief(d.Reviewer.Name)), plainf(" %s for %s", decisionVerbs[d.Kind], d.Role)),
+		Detail:  authorityText(d.Account, d.Reviewer.Groups),
+		Comment: visibleBlock(d.Comment),
 	}
 	if d.Reason.Label != "" {
 		step.Text = append(step.Text, plain(": "+Visible(d.Reason.Label)))
@@ -109,7 +135,7 @@ func decisionStep(d store.Decision) Step {
 	return step
 }
 
-func authority(account policy.Account, groups []policy.GroupName) (text Text) {
+func authorityText(account policy.Account, groups []policy.GroupName) (text Text) {
 	if account != (policy.Account{}) {
 		text = prose(plain("As "), literal(account.String()), plain(". "))
 	}
@@ -121,34 +147,48 @@ func authority(account policy.Account, groups []policy.GroupName) (text Text) {
 
 func callSteps(p store.Proposal) (steps []Step) {
 	for i, attempt := range p.Attempts {
-		step := Step{At: attempt.StartedAt, Tone: Neutral, Text: prose(plainf("Call %d %s", i+1, attemptWords[attempt.Outcome])), Detail: prose(plain(Brief(attempt.Detail)))}
+		step := Step{
+			At:     attempt.StartedAt,
+			Tone:   Neutral,
+			Text:   prose(plainf("Call %d %s", i+1, attemptWords[attempt.Outcome])),
+			Detail: prose(plain(Brief(attempt.Detail))),
+		}
 		if p.Plan.Caller {
 			step.Text = prose(plain("The agent claimed it, to run it itself"))
 		}
 		steps = append(steps, step)
 		for _, seen := range p.Observations {
 			if seen.Attempts == i+1 {
-				steps = append(steps, Step{At: seen.At, Tone: Neutral, Text: prose(plain(capital(observed(seen))))})
+				text := prose(plain(capitalize(describeObservation(seen))))
+				steps = append(steps, Step{At: seen.At, Tone: Neutral, Text: text})
 			}
 		}
 	}
 	return steps
 }
 
-// endSteps say how the proposal ended, if it has and its first steps do not.
+// endSteps says how the proposal ended. A denial needs no such step, since the first steps already show it.
 func (b Builder) endSteps(p store.Proposal, trail store.Trail) []Step {
 	if !p.Done() || p.State == store.Denied {
 		return nil
 	}
 	tone, words := status(p)
-	step := Step{At: p.ChangedAt, Tone: tone, Text: prose(strong(words)), Detail: prose(plain(sentence(Outcome(p)))), Related: p.SupersededBy}
+	step := Step{
+		At:      p.ChangedAt,
+		Tone:    tone,
+		Text:    prose(strong(words)),
+		Detail:  prose(plain(sentence(Outcome(p)))),
+		Related: p.SupersededBy,
+	}
 	for _, entry := range trail.Entries {
 		if entry.Event == store.EventRevoked && entry.By != "" {
-			step.Text, step.Detail = prose(strong(Brief(b.Policy.Name(entry.By))), plain(" revoked it")), authority(entry.Account, entry.Groups)
+			step.Text = prose(strong(Brief(b.Policy.Name(entry.By))), plain(" revoked it"))
+			step.Detail = authorityText(entry.Account, entry.Groups)
 		}
 	}
 	if p.UndoneBy != "" {
-		step.Detail, step.Related = append(step.Detail, plainf(" Its undo is %s.", p.UndoState)), p.UndoneBy
+		step.Detail = append(step.Detail, plainf(" Its undo is %s.", p.UndoState))
+		step.Related = p.UndoneBy
 	}
 	return []Step{step}
 }
@@ -173,7 +213,7 @@ func laterSteps(p store.Proposal) []Step {
 	return steps
 }
 
-// sideNotes word the events that only the audit trail keeps. One that starts with a space follows a name.
+// sideNotes describe the events that only the audit trail keeps. A note that starts with a space follows a name.
 var sideNotes = map[store.Event]string{
 	store.EventRefused:          " was refused",
 	store.EventLapsed:           " lost the authority, which freed their seat",
@@ -191,7 +231,12 @@ func (b Builder) trailSteps(trail store.Trail) (steps []Step) {
 		if !noted {
 			continue
 		}
-		step := Step{At: entry.At, Tone: Warning, Text: prose(plain(words)), Detail: authority(entry.Account, entry.Groups)}
+		step := Step{
+			At:     entry.At,
+			Tone:   Warning,
+			Text:   prose(plain(words)),
+			Detail: authorityText(entry.Account, entry.Groups),
+		}
 		if strings.HasPrefix(words, " ") {
 			step.Text = slices.Insert(step.Text, 0, strong(Brief(cmp.Or(b.Policy.Name(entry.By), "Someone"))))
 		}

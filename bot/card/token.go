@@ -59,7 +59,8 @@ func (t Token) Parse() (Request, bool) {
 	digest, validDigest := policy.ParseDigest(hex)
 	number, _ := strconv.ParseUint(which, 10, 31)
 	request := Request{Verb(verb), id, digest, int(number)}
-	if !validID || !validDigest || !slices.Contains(verbs, request.Verb) || !strings.EqualFold(string(request.Token()), string(t)) {
+	isCanonical := strings.EqualFold(string(request.Token()), string(t))
+	if !validID || !validDigest || !slices.Contains(verbs, request.Verb) || !isCanonical {
 		return Request{}, false
 	}
 	return request, true

@@ -33,7 +33,8 @@ func spellOut(text string, multiline bool) string {
 		case r == utf8.RuneError: // it may stand for a byte that is not UTF-8
 			replacement = string(r)
 		}
-		if previous = r; replacement != "" {
+		previous = r
+		if replacement != "" {
 			_, size := utf8.DecodeRuneInString(text[i:])
 			out.WriteString(text[copied:i] + replacement)
 			copied = i + size
@@ -106,7 +107,8 @@ func clip(text string, limit int) string {
 		if units < limit {
 			cut = i
 		}
-		if units += utf16.RuneLen(r); units > limit {
+		units += utf16.RuneLen(r)
+		if units > limit {
 			return text[:cut] + "…"
 		}
 	}

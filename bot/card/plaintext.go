@@ -17,7 +17,7 @@ func (c Card) PlainText(fits func(string) bool) string {
 	if text := c.plainText(); fits(text) {
 		return text
 	}
-	c = c.abridged()
+	c = c.withoutHistory()
 	for _, size := range excerptSizes {
 		shortened, _ := c.shortened(size.characters, size.rows)
 		if text := shortened.plainText(); fits(text) {

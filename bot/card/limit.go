@@ -2,10 +2,7 @@ package card
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -13,38 +10,6 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
-
-// WholePolicy shows a published policy with its file.
-func WholePolicy(revision store.Revision) Card {
-	c := policyHead(revision)
-	c.add(Section{Heading: "The file", Rows: []Row{{Block: yamlBlock(string(revision.Source))}}})
-	return c
-}
-
-// PolicyParts shows a published policy with some of its entries.
-func PolicyParts(revision store.Revision, parts []policy.Part) Card {
-	c := policyHead(revision)
-	c.add(Section{Rows: []Row{{Text: prose(muted("These are the parts that concern your groups. Oversight can read the whole file."))}}})
-	for _, part := range parts {
-		c.add(Section{Heading: Visible(part.Name), Rows: []Row{{Block: yamlBlock(part.YAML)}}})
-	}
-	return c
-}
-
-func yamlBlock(text string) string {
-	return visibleBlock(strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")))
-}
-
-func policyHead(revision store.Revision) Card {
-	rows := []Row{
-		{Label: "Published", Text: prose(moment(time.UnixMicro(revision.PublishedAt)))},
-		{Label: "Digest", Text: prose(literal(policy.DigestOf(revision.Source)))},
-	}
-	if revision.Declared != 0 {
-		rows = append(rows, Row{Label: "Its own revision", Text: prose(plainf("%d", revision.Declared))})
-	}
-	return Card{Title: fmt.Sprintf("Policy %d", revision.ID), Tone: Success, Status: "In force", Sections: []Section{{Rows: rows}}}
-}
 
 // Limit is a limit's terms, and its budgets, the fullest first.
 type Limit struct {
@@ -63,12 +28,13 @@ type Budget struct {
 	Latest policy.ID
 }
 
-// LimitInUse words a limit. Unshown counts the budgets that were left out.
+// LimitInUse describes a limit. Unshown counts the budgets that were left out.
 func LimitInUse(limit policy.Limit, budgets []Budget, unshown int) Limit {
 	c := Card{Title: Visible(limit.Name), Tone: Success, Status: "Enforced"}
-	past := map[policy.Outcome]string{policy.Deny: "denied", policy.Review: "sent for review"}[limit.Over]
+	overLimit := map[policy.Outcome]string{policy.Deny: "denied", policy.Review: "sent for review"}[limit.Over]
 	if limit.Shadow {
-		c.Tone, c.Status, past = Neutral, "Shadow", "only noted; if enforced, it would be "+past
+		c.Tone, c.Status = Neutral, "Shadow"
+		overLimit = "only noted; if enforced, it would be " + overLimit
 	}
 	allows := prose(plain(humanize.Comma(limit.Max) + " " + english.PluralWord(int(limit.Max), "proposal", "")))
 	if limit.Sum != "" {
@@ -85,9 +51,13 @@ func LimitInUse(limit policy.Limit, budgets []Budget, unshown int) Limit {
 	if limit.OnlyUnreviewed {
 		on = append(on, plain(", counting only what runs unreviewed"))
 	}
-	c.add(Section{Rows: []Row{{Label: "Allows", Text: allows}, {Label: "On", Text: on}, {Label: "Past it", Text: prose(plain("a proposal is " + past))}}})
+	c.add(Section{Rows: []Row{
+		{Label: "Allows", Text: allows},
+		{Label: "Applies to", Text: on},
+		{Label: "Over the limit", Text: prose(plain("a proposal is " + overLimit))},
+	}})
 	if unshown > 0 {
-		c.Footer = prose(plain("Not shown: " + english.Plural(unshown, "budget", "") + " that held less."))
+		c.Footer = prose(plain("Not shown: " + english.Plural(unshown, "budget", "") + " with less use."))
 	}
 	slices.SortStableFunc(budgets, func(a, b Budget) int { return cmp.Compare(b.Used, a.Used) })
 	return Limit{c, budgets}
@@ -103,19 +73,20 @@ func literals[S ~string](values []S) (text Text) {
 	return text
 }
 
-// SoleBudget words the one budget of a limit without `per`.
+// SoleBudget describes the one budget of a limit without `per`.
 func SoleBudget(limit policy.Limit, used int64) Budget {
 	budget := Budget{
 		Name: prose(plain("All together")), Used: used, Max: limit.Max, Tone: Running,
 		Figure: humanize.Comma(used) + " of " + humanize.Comma(limit.Max),
 	}
 	if used >= limit.Max {
-		budget.Tone, budget.Figure = Failure, budget.Figure+", used up"
+		budget.Tone = Failure
+		budget.Figure = budget.Figure + ", used up"
 	}
 	return budget
 }
 
-// BudgetOf words the budget that a proposal drew on.
+// BudgetOf describes the budget that a proposal counted against.
 func (b Builder) BudgetOf(limit policy.Limit, used int64, p store.Proposal) Budget {
 	intent, _ := p.Thaw() // an altered intent gives no values
 	values := limit.PerValues(intent, b.Redact(p).Wording.Secrets)
@@ -123,6 +94,7 @@ func (b Builder) BudgetOf(limit policy.Limit, used int64, p store.Proposal) Budg
 		values[i] = clip(cmp.Or(value, "the same "+limit.Per[i]), maxListedTitle)
 	}
 	budget := SoleBudget(limit, used)
-	budget.Name, budget.Latest = literals(values), p.ID
+	budget.Name = literals(values)
+	budget.Latest = p.ID
 	return budget
 }

@@ -72,7 +72,7 @@ var (
 )
 
 var specs = []Spec{
-	{Override, "Run a waiting proposal in an incident, without its review. Bare, it lists what you could override", []Option{
+	{Override, "Run a waiting proposal in an incident, without review. With no id, list the candidates", []Option{
 		{ID, proposalOption.Summary, false, true},
 		{Incident, "The incident's reference", false, false},
 		{Code, "The reason code", false, true},
@@ -86,7 +86,9 @@ var specs = []Spec{
 	{Settle, "Say what became of an action whose outcome is unknown", []Option{
 		proposalOption, {Outcome, "executed or failed, as you found it at the target", true, true},
 	}, true},
-	{Mark, "Note what became of an action that ran", []Option{proposalOption, {As, "reversed or incident", true, true}}, true},
+	{Mark, "Record that an action was reversed, or was part of an incident", []Option{
+		proposalOption, {As, "reversed or incident", true, true},
+	}, true},
 	{Clear, "End the cool-down that follows a rejection", []Option{
 		{Action, "The action's name", true, false}, {Resource, "The resource, as the card has it", true, false},
 	}, true},
@@ -96,7 +98,7 @@ var specs = []Spec{
 	{Pending, "List what waits for your groups, and what is paused", nil, false},
 	{Show, "Show a proposal's card as it is now, and where it was sent", []Option{proposalOption}, false},
 	{Console, "Get a link that signs you in to the console, once", nil, true},
-	{WhoAmI, "Show who Countersign takes you for, and what you may do", nil, false},
+	{WhoAmI, "Show who you are to Countersign, and what you may do", nil, false},
 	{Help, "List the commands", nil, false},
 }
 
@@ -116,7 +118,8 @@ func Find(name Name) (Spec, bool) {
 func (s Spec) Usage() string {
 	var required, optional []string
 	for _, option := range s.Options {
-		if word := strings.ToUpper(string(option.Name)); option.Required {
+		word := strings.ToUpper(string(option.Name))
+		if option.Required {
 			required = append(required, word)
 		} else {
 			optional = append(optional, word)
@@ -144,7 +147,8 @@ type Invocation struct {
 // Parse reads what was typed after /countersign, where the platform has no typed options. A comment or a
 // resource takes the rest of the line.
 func Parse(line string) Invocation {
-	if copied, wrapped := strings.CutPrefix(strings.TrimSpace(line), "`"); wrapped { // as a line from a reply can be
+	// A line that was copied from a reply can still have its backticks.
+	if copied, wrapped := strings.CutPrefix(strings.TrimSpace(line), "`"); wrapped {
 		line = strings.TrimSuffix(copied, "`")
 	}
 	name, rest := cutWord(line)
@@ -158,7 +162,8 @@ func Parse(line string) Invocation {
 	spec, _ := Find(invocation.Name)
 	for _, option := range spec.Options {
 		if option.Name == Comment || option.Name == Resource {
-			invocation.Args[option.Name], rest = rest, ""
+			invocation.Args[option.Name] = rest
+			rest = ""
 		} else {
 			invocation.Args[option.Name], rest = cutWord(rest)
 		}

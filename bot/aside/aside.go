@@ -1,10 +1,10 @@
-// Package aside keeps the stack of a goroutine small. A proposal's work grows a stack to 64 KB, which an
-// agent that then waits for minutes would keep.
+// Package aside runs work on a separate stack. Handling a proposal grows a goroutine's stack to 64 KB, and a
+// request that then waits for minutes would hold that memory all the while.
 package aside
 
 import "iter"
 
-// Run returns when work has, or panics if it does. The work has a stack of its own, which is then freed.
+// Run calls work on a new stack, which is freed afterwards. A panic in work reaches the caller.
 func Run(work func()) {
 	next, stop := iter.Pull(func(func(struct{}) bool) { work() })
 	defer stop()

@@ -14,14 +14,16 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 )
 
-// Transport returns a call's error without its address, which can be a credential, and marked as
-// [bot.ErrUnreachable] if there never was a connection to send it on.
+// Transport strips the URL, which can be a credential, from a call's error. If no connection was ever made, it
+// also marks the error as [bot.ErrUnreachable].
 func Transport(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if network, ok := errors.AsType[*net.OpError](err); untrusted || ok && (network.Op == "dial" || network.Op == "proxyconnect") {
+	network, ok := errors.AsType[*net.OpError](err)
+	dialFailed := ok && (network.Op == "dial" || network.Op == "proxyconnect")
+	if untrusted || dialFailed {
 		return fmt.Errorf("%w: %w", bot.ErrUnreachable, err)
 	}
 	return err
@@ -33,7 +35,10 @@ type Retries struct{ backoff.ExponentialBackOff }
 // NewRetries starts at a twentieth of a second, and doubles up to the longest pause.
 func NewRetries(longest time.Duration) *Retries {
 	return &Retries{backoff.ExponentialBackOff{
-		InitialInterval: 50 * time.Millisecond, MaxInterval: longest, Multiplier: 2, RandomizationFactor: backoff.DefaultRandomizationFactor,
+		InitialInterval:     50 * time.Millisecond,
+		MaxInterval:         longest,
+		Multiplier:          2,
+		RandomizationFactor: backoff.DefaultRandomizationFactor,
 	}}
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// lookBack makes a reading cover more than was asked, because a backlog is not asked about in order.
+	// lookBack extends a reading into the past, so that it also serves older posts that are looked up later.
 	lookBack = 5 * time.Minute
 	// maxSkew is how far a platform's clock may be behind ours: as far as its signatures allow.
 	maxSkew = 5 * time.Minute
@@ -61,8 +61,8 @@ func (h *History) Find(ctx context.Context, channel policy.Channel, key string, 
 	return latest.messageIDs[key], nil
 }
 
-// slot holds the channel's latest reading while nobody has taken it out. Whoever waits for it can often use
-// the one that is put back.
+// slot returns a one-item channel that is both a lock and the cache of a chat channel's latest reading.
+// A caller that had to wait for it can often reuse the reading that the previous caller put back.
 func (h *History) slot(channel policy.Channel) chan reading {
 	fresh := make(chan reading, 1)
 	fresh <- reading{}

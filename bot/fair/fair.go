@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// costly is how long one piece of work may take before its agent's next must wait for the shared slots.
+	// costly is a threshold: after a piece of work that took longer, the agent's next one needs a shared slot too.
 	costly = 20 * time.Millisecond
 	// LongestBacklog is how much of an agent's work may be waiting before it is given no more.
 	LongestBacklog = 10 * time.Second

@@ -23,7 +23,8 @@ actions: {pay: {tier: observe, resource: pay, schema: {type: object}, execute: c
 	h.must(err)
 	read := func(queues *measure.Queues) {
 		read, err := queues.Read(b.Context(), h.MeasureSource(), rules, h.now)
-		if h.must(err); read["support"].Waiting != 100_000 {
+		h.must(err)
+		if read["support"].Waiting != 100_000 {
 			b.Fatalf("the queues are %v", read)
 		}
 	}

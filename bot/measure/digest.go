@@ -12,10 +12,10 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// digestFindings, of each kind, keep a digest within one message on every platform.
+// digestFindings is how many findings of each kind a digest lists, so that it fits in one message.
 const digestFindings = 5
 
-// Digest words a period for oversight. It is empty if no proposal was sent for review or decided.
+// Digest summarises a period for oversight. It is empty if no proposal was sent for review or decided.
 func Digest(ctx context.Context, source store.MeasureSource, period Period, now time.Time) (store.Notice, error) {
 	ledger, err := readPeriod(ctx, source, period)
 	total := ledger.total()
@@ -24,13 +24,15 @@ func Digest(ctx context.Context, source store.MeasureSource, period Period, now 
 	}
 	open, err := source.OpenReviews(ctx, now)
 	lead := fmt.Sprintf("%s sent for review. %d decided, of which %d rejected and %d edited.",
-		english.Plural(total.Counts[Reviews], "proposal", ""), total.Decided(), total.Counts[Rejections], total.Counts[Edits])
+		english.Plural(total.Counts[Reviews], "proposal", ""),
+		total.Decided(), total.Counts[Rejections], total.Counts[Edits])
 	if total.FirstReview.Count > 0 {
 		lead += " The median time to a first review was " + total.FirstReview.text(50) + "."
 	}
+	lines := slices.Concat([]string{lead}, ledger.findings().rawLines(digestFindings), []string{Owed(open)})
 	return store.Notice{
 		Routine: true,
 		Title:   "Reviews in the week to " + period.To.UTC().Format("2 Jan 2006"),
-		Text:    strings.Join(slices.Concat([]string{lead}, ledger.findings().rawLines(digestFindings), []string{Owed(open)}), "\n"),
+		Text:    strings.Join(lines, "\n"),
 	}, err
 }

@@ -72,7 +72,8 @@ type Queue struct {
 }
 
 func (q *Queue) merge(other Queue) {
-	q.Waiting, q.Oldest = q.Waiting+other.Waiting, max(q.Oldest, other.Oldest)
+	q.Waiting = q.Waiting + other.Waiting
+	q.Oldest = max(q.Oldest, other.Oldest)
 }
 
 func newFigures() *Figures {

@@ -12,10 +12,12 @@ import (
 )
 
 const (
-	// minSample is the fewest decisions that anything is said about, for a reviewer, their peers or an action.
+	// minSample is how many decisions a finding needs, for a reviewer, their peers or an action.
 	minSample = 20
-	// A reviewer stands out who approves this many more of each hundred than their peers, or is this many times as fast.
-	approvalGap, speedFactor = 15, 4
+	// approvalGap is by how many percentage points a reviewer's approval rate must exceed their peers' to stand out.
+	approvalGap = 15
+	// speedFactor is how many times faster than their peers a reviewer must be to stand out.
+	speedFactor = 4
 )
 
 // Findings are reasons to take a closer look. They prove nothing.
@@ -74,7 +76,8 @@ func (l *Ledger) candidates() (candidates []Candidate) {
 		}
 	}
 	for _, row := range l.rows(ByAction) {
-		trouble := row.Counts[Rejections] + row.Counts[Edits] + row.Counts[Incidents] + row.Counts[UnreviewedIncidents] + row.Counts[Reversals]
+		trouble := row.Counts[Rejections] + row.Counts[Edits] + row.Counts[Reversals] +
+			row.Counts[Incidents] + row.Counts[UnreviewedIncidents]
 		if trouble == 0 && belowCommit[row.Name] >= minSample {
 			candidates = append(candidates, Candidate{policy.ActionName(row.Name), belowCommit[row.Name]})
 		}
@@ -90,13 +93,16 @@ func (s Standout) String() string {
 	if s.Faster {
 		ways = append(ways, "decides faster")
 	}
-	return fmt.Sprintf("%s %s than others for %s: approved %d of %d, in a median of %s. The others approved %d of %d, in %s.",
+	return fmt.Sprintf(
+		"%s %s than others for %s: approved %d of %d, in a median of %s. The others approved %d of %d, in %s.",
 		short(s.Name), strings.Join(ways, " and "), short(s.Group),
 		s.Approved, s.Times.Count, s.Times.text(50), s.PeerApproved, s.PeerTimes.Count, s.PeerTimes.text(50))
 }
 
 func (c Candidate) String() string {
-	return fmt.Sprintf("%.80s was approved %d times, and never rejected or edited. It is a candidate for a shadow allow rule.", c.Action, c.Approved)
+	return fmt.Sprintf(
+		"%.80s was approved %d times, and never rejected or edited. It is a candidate for a shadow allow rule.",
+		c.Action, c.Approved)
 }
 
 // short keeps a name to one line, and to a length that fits a digest even if every letter is spelt out.
@@ -109,7 +115,7 @@ func short[Name ~string](name Name) string {
 	return string(letters)
 }
 
-// Lines words every finding, fit to be shown.
+// Lines describes every finding, with hidden characters spelt out.
 func (f Findings) Lines() []string {
 	lines := f.rawLines(math.MaxInt)
 	for i, line := range lines {
@@ -118,12 +124,14 @@ func (f Findings) Lines() []string {
 	return lines
 }
 
-// rawLines words at most so many findings of each kind, and says how many more there are.
+// rawLines describes at most that many findings of each kind, and says how many more there are.
 func (f Findings) rawLines(most int) []string {
 	lines := append(firstOf(f.Standouts, most, "more reviewer stands out", "more reviewers stand out"),
 		firstOf(f.Candidates, most, "more action is always approved", "more actions are always approved")...)
 	if len(lines) == 0 {
-		return []string{fmt.Sprintf("Nothing stands out among the reviewers and actions with %d decisions or more.", minSample)}
+		return []string{
+			fmt.Sprintf("Nothing stands out among the reviewers and actions with %d decisions or more.", minSample),
+		}
 	}
 	return lines
 }

@@ -41,7 +41,8 @@ func (h *history) apply(p store.Proposal, events ...lifecycle.Event) store.Propo
 	p, change, err := lifecycle.Apply(p, h.now, events...)
 	h.must(err)
 	change.Jobs = nil
-	if h.staged = append(h.staged, change); len(h.staged) == 2000 {
+	h.staged = append(h.staged, change)
+	if len(h.staged) == 2000 {
 		h.commit()
 	}
 	return p

@@ -152,7 +152,8 @@ func (l *Ledger) workloadOf(group policy.GroupName, reviewer policy.Reviewer) *W
 }
 
 func (w *Workload) add(event store.Event, waited time.Duration) {
-	switch w.Times.add(waited); event {
+	w.Times.add(waited)
+	switch event {
 	case store.EventApproved:
 		w.Approved++
 	case store.EventRejected:
@@ -163,7 +164,9 @@ func (w *Workload) add(event store.Event, waited time.Duration) {
 }
 
 func (w *Workload) merge(other *Workload) {
-	w.Approved, w.Rejected, w.Edited = w.Approved+other.Approved, w.Rejected+other.Rejected, w.Edited+other.Edited
+	w.Approved += other.Approved
+	w.Rejected += other.Rejected
+	w.Edited += other.Edited
 	w.Times.merge(other.Times)
 }
 

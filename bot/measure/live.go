@@ -13,7 +13,7 @@ import (
 type Live struct {
 	mu     sync.Mutex
 	ledger *Ledger
-	// refusals wait for the next reading. They change no proposal, so their commit does not hold one.
+	// refusals are counted at the next Read. A refusal changes no proposal, so its commit lacks the proposal's key.
 	refusals map[refusal]int
 }
 
@@ -30,7 +30,12 @@ func (l *Live) Committed(commit store.Commit) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for i := range commit.Entries {
-		if e := &commit.Entries[i]; matters(e) && !l.ledger.observe(e, commit.Proposals) && e.Event == store.EventRefused {
+		e := &commit.Entries[i]
+		if !isCounted(e) {
+			continue
+		}
+		counted := l.ledger.observe(e, commit.Proposals)
+		if !counted && e.Event == store.EventRefused {
 			l.refusals[refusal{e.Proposal, e.Codes[0]}]++
 		}
 	}
@@ -51,8 +56,9 @@ func (l *Live) Read(ctx context.Context, source store.MeasureSource) (map[Key]*F
 	defer l.mu.Unlock()
 	if err == nil {
 		for r := range waiting {
+			entry := store.Entry{Event: store.EventRefused, Proposal: r.proposal, Codes: []string{r.ground}}
 			for range l.refusals[r] {
-				l.ledger.observe(&store.Entry{Event: store.EventRefused, Proposal: r.proposal, Codes: []string{r.ground}}, proposals)
+				l.ledger.observe(&entry, proposals)
 			}
 			delete(l.refusals, r)
 		}

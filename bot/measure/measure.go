@@ -24,7 +24,7 @@ const (
 	MarkIncident   = "incident"
 )
 
-// closeToExpiry divides a proposal's lifetime. An approval in the last part is close to expiry.
+// closeToExpiry makes an approval count as late in the last tenth of a proposal's lifetime.
 const closeToExpiry = 10
 
 // Key is what every measure is broken down by. Only the policy can add a value to it.
@@ -46,7 +46,8 @@ func keyOf(p *store.Proposal) Key {
 	if len(p.Verdict.Seats) > 0 {
 		key.Group = cmp.Or(key.Group, p.Verdict.Seats[0])
 	}
-	if key.Group = cmp.Or(key.Group, NoGroup); p.Verdict.Cites(policy.UnknownAction) {
+	key.Group = cmp.Or(key.Group, NoGroup)
+	if p.Verdict.Cites(policy.UnknownAction) {
 		key.Action = UnknownAction
 	}
 	return key
@@ -90,14 +91,14 @@ func (l *Ledger) observe(e *store.Entry, proposals related) bool {
 	if slices.Contains(Outcomes, e.State) {
 		f.Outcomes[e.State]++
 	}
-	if original, found := proposals[p.Undoes]; found && endsAsRun(e, p) {
+	if original, found := proposals[p.Undoes]; found && isFinalRun(e, p) {
 		l.at(keyOf(original)).count(Reversals, !wasMarkedReversedBefore(e, original))
 	}
 	return true
 }
 
-// matters spares the reading of a proposal for an entry that observe would ignore.
-func matters(e *store.Entry) bool {
+// isCounted reports whether observe would count the entry. If not, its proposal need not be read.
+func isCounted(e *store.Entry) bool {
 	switch e.Event {
 	case store.EventRefused:
 		return e.Proposal != "" && (isMismatch(e) || isDuplicate(e))
@@ -109,7 +110,8 @@ func matters(e *store.Entry) bool {
 }
 
 func (l *Ledger) observeDecision(e *store.Entry, p *store.Proposal, f *Figures) {
-	waited, approves := e.At.Sub(p.CreatedAt), e.State == store.Approved
+	waited := e.At.Sub(p.CreatedAt)
+	approves := e.State == store.Approved
 	f.count(Decisions, true)
 	f.count(Approvals, approves)
 	f.count(LateApprovals, approves && p.ExpiresAt.Sub(e.At) <= p.ExpiresAt.Sub(p.CreatedAt)/closeToExpiry)
@@ -158,21 +160,22 @@ func isFirstEscalation(e *store.Entry, p *store.Proposal) bool {
 	return first.At.Equal(e.At) && slices.Equal(e.Codes, []string{string(first.Seat), string(first.To)})
 }
 
-// endsAsRun reports whether this is the one entry with which the proposal came to rest as having run.
-func endsAsRun(e *store.Entry, p *store.Proposal) bool {
+// isFinalRun reports whether this entry is the proposal's last step, and says that the action ran.
+func isFinalRun(e *store.Entry, p *store.Proposal) bool {
 	switch e.State {
 	case store.Verified:
 		return true
 	case store.Executed:
 		return e.Event == store.EventSettled || p.Plan.VerifyWithin == 0
 	case "": // the target could not be read
-		return (e.Event == store.EventChecked || e.Event == store.EventGaveUp) && p.State == store.Executed && p.ChangedAt.Equal(e.At)
+		checkEnded := e.Event == store.EventChecked || e.Event == store.EventGaveUp
+		return checkEnded && p.State == store.Executed && p.ChangedAt.Equal(e.At)
 	default:
 		return false
 	}
 }
 
-// wasUndoneBefore takes an undo that is not at hand for an earlier one, since a commit holds only what it changed.
+// wasUndoneBefore assumes that an undo that is not loaded came earlier, since a commit holds only what it changed.
 func wasUndoneBefore(e *store.Entry, p *store.Proposal, proposals related) bool {
 	undo := proposals[p.UndoneBy]
 	return p.Undone() && (undo == nil || !undo.ChangedAt.After(e.At))

@@ -97,10 +97,12 @@ func TestAnUndoIsAReversalOnceAndOnlyIfItRan(t *testing.T) {
 				h.apply(original, lifecycle.Marked{Decision: store.Decision{Kind: store.Marking, Reason: policy.ReasonCode{Code: "reversed"}, At: h.now}})
 			}
 			undo := h.draft("b.restore", policy.Change)
-			if undo.Undoes = original.ID; c.check != nil {
+			undo.Undoes = original.ID
+			if c.check != nil {
 				undo.Plan.VerifyWithin = policy.Period(time.Minute)
 			}
-			if undo = h.run(h.apply(undo, lifecycle.Admitted{})); c.check != nil {
+			undo = h.run(h.apply(undo, lifecycle.Admitted{}))
+			if c.check != nil {
 				h.apply(undo, c.check)
 			}
 			if report := h.readAll(); report.Rows[0].Counts[measure.Reversals] != c.want || report.Total.Counts[measure.Reversals] != c.want {
@@ -118,7 +120,8 @@ func TestAnOverviewCountsEachEntryOnceAndForgetsOldDays(t *testing.T) {
 		h.propose("pay", policy.Change)
 		h.commit()
 		overview, err := recent.Overview(t.Context(), h.MeasureSource(), h.now, measure.MaxDays, measure.ByTier, measure.Scope{Everything: true})
-		if h.must(err); overview.Total.Counts[measure.Proposals] != step.want {
+		h.must(err)
+		if overview.Total.Counts[measure.Proposals] != step.want {
 			t.Errorf("on day %d it has %v, want %d proposals", step.day, overview.Total.Counts, step.want)
 		}
 	}

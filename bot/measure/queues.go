@@ -11,18 +11,22 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// Queues reads what waits for each group, at a cost that does not grow with the queue. Its length is a
-// tally. Its oldest proposal only ever gives way to a later one, so each search starts where the last ended.
+// Queues reads what waits for each group, at a cost that does not grow with the queue. The length comes
+// from a counter. A queue's oldest proposal is only ever replaced by a later one, so each search for it starts
+// where the previous search ended.
 type Queues struct {
 	mu   sync.Mutex
 	from map[policy.GroupName]int64
 }
 
 // Read returns, for each of the policy's groups, the pending proposals in which it has a seat.
-func (q *Queues) Read(ctx context.Context, source store.MeasureSource, rules *policy.Policy, now time.Time) (map[policy.GroupName]Queue, error) {
+func (q *Queues) Read(
+	ctx context.Context, source store.MeasureSource, rules *policy.Policy, now time.Time,
+) (map[policy.GroupName]Queue, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	last, err := source.LastSeq(ctx) // first, so that nothing before it can join a queue that is then seen empty
+	// This is read first. If a queue is then seen empty, nothing up to last can still be waiting in it.
+	last, err := source.LastSeq(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +48,8 @@ func (q *Queues) Read(ctx context.Context, source store.MeasureSource, rules *po
 		case err != nil:
 			return nil, err
 		default:
-			q.from[group], queues[group] = oldest.Seq, Queue{queue.Waiting, waited(&oldest, now)}
+			q.from[group] = oldest.Seq
+			queues[group] = Queue{queue.Waiting, waited(&oldest, now)}
 		}
 	}
 	return queues, nil
@@ -52,7 +57,7 @@ func (q *Queues) Read(ctx context.Context, source store.MeasureSource, rules *po
 
 func waited(p *store.Proposal, now time.Time) time.Duration { return max(0, now.Sub(p.CreatedAt)) }
 
-// start spares the first search for each group the finished part of history.
+// start sets where each new group's first search begins, so that it skips the proposals that have finished.
 func (q *Queues) start(ctx context.Context, source store.MeasureSource, groups []policy.GroupName, last int64) error {
 	if q.from == nil {
 		q.from = map[policy.GroupName]int64{}
@@ -66,21 +71,26 @@ func (q *Queues) start(ctx context.Context, source store.MeasureSource, groups [
 		if err != nil {
 			return err
 		}
-		if q.from[group] = last; first != 0 {
+		q.from[group] = last
+		if first != 0 {
 			q.from[group] = min(first, last)
 		}
 	}
 	return nil
 }
 
-func lengths(ctx context.Context, source store.MeasureSource, rules *policy.Policy) (map[policy.GroupName]Queue, error) {
+func lengths(
+	ctx context.Context, source store.MeasureSource, rules *policy.Policy,
+) (map[policy.GroupName]Queue, error) {
 	var keys []store.TallyKey
-	queues, groupOf := map[policy.GroupName]Queue{}, map[store.TallyKey]policy.GroupName{}
+	queues := map[policy.GroupName]Queue{}
+	groupOf := map[store.TallyKey]policy.GroupName{}
 	for _, group := range rules.GroupNames() {
 		queues[group] = Queue{}
 		for _, agent := range append(rules.AgentNames(), policy.UndoAgent) {
 			key := lifecycle.WaitingKey(agent, group)
-			keys, groupOf[key] = append(keys, key), group
+			keys = append(keys, key)
+			groupOf[key] = group
 		}
 	}
 	tallies, err := source.Tallies(ctx, keys)

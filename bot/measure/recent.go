@@ -39,7 +39,9 @@ type Daily struct {
 }
 
 // Overview covers today, in UTC, and the days before it.
-func (r *Recent) Overview(ctx context.Context, source store.MeasureSource, now time.Time, days int, by Dimension, scope Scope) (Overview, error) {
+func (r *Recent) Overview(
+	ctx context.Context, source store.MeasureSource, now time.Time, days int, by Dimension, scope Scope,
+) (Overview, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	tomorrow := dayOf(now).Add(Day)
@@ -47,7 +49,8 @@ func (r *Recent) Overview(ctx context.Context, source store.MeasureSource, now t
 	if err != nil {
 		return Overview{}, err
 	}
-	period, sum := Period{tomorrow.AddDate(0, 0, -days), now}, newLedger()
+	period := Period{tomorrow.AddDate(0, 0, -days), now}
+	sum := newLedger()
 	var daily []Daily
 	for start := period.From; start.Before(tomorrow); start = start.Add(Day) {
 		visible := newLedger()
@@ -67,8 +70,10 @@ func (r *Recent) ledgerAt(at time.Time) *Ledger {
 	return r.days[dayOf(at)]
 }
 
-// catchUp returns the time that it got to, if it had to stop short.
-func (r *Recent) catchUp(ctx context.Context, source store.MeasureSource, since time.Time) (readUpTo time.Time, err error) {
+// catchUp reads the new audit entries. If it has to stop early, it returns the time of the last one that it read.
+func (r *Recent) catchUp(
+	ctx context.Context, source store.MeasureSource, since time.Time,
+) (readUpTo time.Time, err error) {
 	maps.DeleteFunc(r.days, func(day time.Time, _ *Ledger) bool { return day.Before(since) })
 	if len(r.days) == 0 {
 		r.days = map[time.Time]*Ledger{}
@@ -81,12 +86,15 @@ func (r *Recent) catchUp(ctx context.Context, source store.MeasureSource, since 
 		if err != nil || len(page) == 0 {
 			return time.Time{}, err
 		}
-		last, full := page[len(page)-1], len(page) == pageSize
+		last := page[len(page)-1]
+		full := len(page) == pageSize
 		page = slices.DeleteFunc(page, func(e store.Entry) bool { return e.At.Before(since) })
 		if err := observeAll(ctx, source, page, r.ledgerAt); err != nil {
 			return time.Time{}, err
 		}
-		if r.after, readUpTo = last.Seq, last.At; !full {
+		r.after = last.Seq
+		readUpTo = last.At
+		if !full {
 			return time.Time{}, nil
 		}
 	}

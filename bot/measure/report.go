@@ -74,6 +74,14 @@ func (r Row) MarshalJSON() ([]byte, error) {
 		Waiting       int                 `json:"waiting"`
 		Oldest        int64               `json:"queue_oldest_age_seconds"`
 	}{
-		r.Name, counts, r.rate(Rejections), r.rate(Edits), r.FirstReview, r.Closure, r.Outcomes, r.Queue.Waiting, int64(r.Queue.Oldest.Seconds()),
+		Name:          r.Name,
+		Counts:        counts,
+		RejectionRate: r.rate(Rejections),
+		EditRate:      r.rate(Edits),
+		FirstReview:   r.FirstReview,
+		Closure:       r.Closure,
+		Outcomes:      r.Outcomes,
+		Waiting:       r.Queue.Waiting,
+		Oldest:        int64(r.Queue.Oldest.Seconds()),
 	}, json.Deterministic(true))
 }

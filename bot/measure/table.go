@@ -59,13 +59,15 @@ func (s Summary) Tables() []Table {
 	tables := []Table{
 		s.table("Reviews", counted("Proposed", Proposals), counted("For review", Reviews),
 			column{"Decided", func(f *Figures) string { return strconv.Itoa(f.Decided()) }},
-			withRate("Rejected", Rejections), withRate("Edited", Edits), counted("Approved near expiry", LateApprovals)),
+			withRate("Rejected", Rejections), withRate("Edited", Edits),
+			counted("Approved near expiry", LateApprovals)),
 		s.table("Time to first review, and escalation",
 			column{"Median", func(f *Figures) string { return f.FirstReview.text(50) }},
 			column{"9 in 10", func(f *Figures) string { return f.FirstReview.text(90) }},
 			column{"Longest", func(f *Figures) string { return f.FirstReview.text(100) }},
 			counted("Escalated", Escalations), counted("Then abandoned", Abandonments)),
-		s.table("Trouble", counted("Mismatches", Mismatches), counted("Duplicates", Duplicates), counted("Reversals", Reversals),
+		s.table("Trouble",
+			counted("Mismatches", Mismatches), counted("Duplicates", Duplicates), counted("Reversals", Reversals),
 			counted("Incidents, approved", Incidents), counted("Incidents, unreviewed", UnreviewedIncidents)),
 		s.table("Overrides", counted("Given", Overrides),
 			column{"Closed", func(f *Figures) string { return strconv.Itoa(f.Closure.Count) }},
@@ -75,10 +77,14 @@ func (s Summary) Tables() []Table {
 	if len(s.Reviewers) == 0 {
 		return tables
 	}
-	workload := Table{Title: "Reviewer workload", Columns: []string{"Reviewer", "For", "Decisions", "Rejected", "Edited", "Median time"}}
+	workload := Table{
+		Title:   "Reviewer workload",
+		Columns: []string{"Reviewer", "For", "Decisions", "Rejected", "Edited", "Median time"},
+	}
 	for _, w := range s.Reviewers {
 		workload.Rows = append(workload.Rows, []string{
-			card.Brief(w.Name), card.Visible(string(w.Group)), strconv.Itoa(w.Times.Count), strconv.Itoa(w.Rejected), strconv.Itoa(w.Edited), w.Times.text(50),
+			card.Brief(w.Name), card.Visible(string(w.Group)),
+			strconv.Itoa(w.Times.Count), strconv.Itoa(w.Rejected), strconv.Itoa(w.Edited), w.Times.text(50),
 		})
 	}
 	return append(tables, workload)
@@ -95,7 +101,8 @@ func QueueTable(queues map[policy.GroupName]Queue, scope Scope) Table {
 	t := Table{Title: "Waiting now", Columns: []string{"With a seat for", "Proposals", "Oldest"}}
 	for _, group := range slices.Sorted(maps.Keys(queues)) {
 		if scope.Has(group) {
-			t.Rows = append(t.Rows, []string{card.Visible(string(group)), strconv.Itoa(queues[group].Waiting), queues[group].age()})
+			queue := queues[group]
+			t.Rows = append(t.Rows, []string{card.Visible(string(group)), strconv.Itoa(queue.Waiting), queue.age()})
 		}
 	}
 	return t

@@ -31,8 +31,9 @@ func (r Report) WriteText(w io.Writer) error {
 	return out.Flush()
 }
 
-// Owed words the reviews that are open.
+// Owed says how many second looks and override reviews are open.
 func Owed(open store.OpenReviews) string {
-	return fmt.Sprintf("Open now: %s, and %s (%d overdue).",
-		english.Plural(int(open.SecondLooks), "second look", ""), english.Plural(int(open.Overrides), "override", ""), open.OverridesOverdue)
+	secondLooks := english.Plural(int(open.SecondLooks), "second look", "")
+	overrides := english.Plural(int(open.Overrides), "override", "")
+	return fmt.Sprintf("Open now: %s, and %s (%d overdue).", secondLooks, overrides, open.OverridesOverdue)
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -22,7 +21,9 @@ type Times struct {
 }
 
 // Bounds are the upper ends of a histogram's buckets.
-var Bounds = []time.Duration{10 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 4 * time.Hour, Day, 3 * Day, 7 * Day}
+var Bounds = []time.Duration{
+	10 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 4 * time.Hour, Day, 3 * Day, 7 * Day,
+}
 
 func roundUp(wait time.Duration) time.Duration {
 	unit := time.Second
@@ -44,7 +45,8 @@ func (t *Times) merge(other Times) {
 	if t.waits == nil {
 		t.waits = map[time.Duration]int{}
 	}
-	t.Count, t.Sum = t.Count+other.Count, t.Sum+other.Sum
+	t.Count += other.Count
+	t.Sum += other.Sum
 	addAll(t.waits, other.waits)
 }
 
@@ -58,11 +60,12 @@ func (t Times) Within(bound time.Duration) (count int) {
 	return count
 }
 
-// percentile returns the shortest wait that so many of each hundred do not exceed.
+// percentile returns the shortest wait that at least that percentage of the waits do not exceed.
 func (t Times) percentile(percent int) time.Duration {
 	seen := 0
 	for _, wait := range slices.Sorted(maps.Keys(t.waits)) {
-		if seen += t.waits[wait]; seen*100 >= t.Count*percent {
+		seen += t.waits[wait]
+		if seen*100 >= t.Count*percent {
 			return wait
 		}
 	}
@@ -82,21 +85,32 @@ func (t Times) text(percent int) string {
 func (t Times) MarshalJSON() ([]byte, error) {
 	fields := map[string]float64{"count": float64(t.Count)}
 	if t.Count > 0 {
-		fields["median_seconds"], fields["p90_seconds"], fields["max_seconds"] = t.median().Seconds(), t.percentile(90).Seconds(), t.percentile(100).Seconds()
+		fields["median_seconds"] = t.median().Seconds()
+		fields["p90_seconds"] = t.percentile(90).Seconds()
+		fields["max_seconds"] = t.percentile(100).Seconds()
 	}
 	return json.Marshal(fields, json.Deterministic(true))
 }
 
 // Span writes a wait in its two largest units: "45s", "2h 30m", "3d".
 func Span(wait time.Duration) string {
-	large, small, names := time.Minute, time.Second, "ms"
-	switch wait = wait.Round(time.Second); {
-	case wait < time.Minute:
-		return fmt.Sprintf("%ds", wait/time.Second)
+	wait = wait.Round(time.Second)
+	switch {
 	case wait >= Day:
-		large, small, names = Day, time.Hour, "dh"
+		return twoUnits(wait/Day, "d", wait%Day/time.Hour, "h")
 	case wait >= time.Hour:
-		large, small, names = time.Hour, time.Minute, "hm"
+		return twoUnits(wait/time.Hour, "h", wait%time.Hour/time.Minute, "m")
+	case wait >= time.Minute:
+		return twoUnits(wait/time.Minute, "m", wait%time.Minute/time.Second, "s")
+	default:
+		return fmt.Sprintf("%ds", wait/time.Second)
 	}
-	return strings.TrimSuffix(fmt.Sprintf("%d%c %d%c", wait/large, names[0], wait%large/small, names[1]), " 0"+names[1:])
+}
+
+// twoUnits leaves out the smaller unit if its count is zero.
+func twoUnits[Count ~int64](large Count, largeUnit string, small Count, smallUnit string) string {
+	if small == 0 {
+		return fmt.Sprintf("%d%s", large, largeUnit)
+	}
+	return fmt.Sprintf("%d%s %d%s", large, largeUnit, small, smallUnit)
 }

@@ -30,11 +30,13 @@ func readPeriod(ctx context.Context, source store.MeasureSource, period Period) 
 	after, err := source.SeqBefore(ctx, period.From.Add(-skew))
 	for more := true; more && err == nil; {
 		var page []store.Entry
-		if page, err = source.EntriesAfter(ctx, after, pageSize); len(page) == 0 {
+		page, err = source.EntriesAfter(ctx, after, pageSize)
+		if len(page) == 0 {
 			break
 		}
 		last := page[len(page)-1]
-		after, more = last.Seq, len(page) == pageSize && last.At.Before(period.To.Add(skew))
+		after = last.Seq
+		more = len(page) == pageSize && last.At.Before(period.To.Add(skew))
 		page = slices.DeleteFunc(page, func(e store.Entry) bool { return !period.has(e.At) })
 		err = observeAll(ctx, source, page, func(time.Time) *Ledger { return ledger })
 	}
@@ -42,10 +44,12 @@ func readPeriod(ctx context.Context, source store.MeasureSource, period Period) 
 }
 
 // observeAll adds each entry to the ledger for its time. After an error, it has added none.
-func observeAll(ctx context.Context, source store.MeasureSource, entries []store.Entry, ledgerAt func(time.Time) *Ledger) error {
+func observeAll(
+	ctx context.Context, source store.MeasureSource, entries []store.Entry, ledgerAt func(time.Time) *Ledger,
+) error {
 	var ids []policy.ID
 	for i := range entries {
-		if matters(&entries[i]) {
+		if isCounted(&entries[i]) {
 			ids = append(ids, entries[i].Proposal)
 		}
 	}
@@ -54,7 +58,7 @@ func observeAll(ctx context.Context, source store.MeasureSource, entries []store
 		return err
 	}
 	for i := range entries {
-		if e := &entries[i]; matters(e) && !ledgerAt(e.At).observe(e, proposals) {
+		if e := &entries[i]; isCounted(e) && !ledgerAt(e.At).observe(e, proposals) {
 			ledgerAt(e.At).Unreadable++
 		}
 	}
@@ -69,7 +73,11 @@ func loadRelated(ctx context.Context, source store.MeasureSource, ids []policy.I
 	}
 	var linked []policy.ID
 	for _, p := range proposals {
-		linked = append(linked, slices.DeleteFunc([]policy.ID{p.Undoes, p.UndoneBy}, func(id policy.ID) bool { return id == "" })...)
+		for _, id := range []policy.ID{p.Undoes, p.UndoneBy} {
+			if id != "" {
+				linked = append(linked, id)
+			}
+		}
 	}
 	others, err := source.Proposals(ctx, linked)
 	maps.Copy(proposals, others)

@@ -34,7 +34,7 @@ type answer[V any] struct {
 	err     error
 }
 
-// New returns an empty memory in front of ask.
+// New returns an empty cache in front of ask.
 func New[V any](clock clockwork.Clock, ask func(ctx context.Context, id string) (V, error)) *Answers[V] {
 	known, _ := simplelru.NewLRU[string, *answer[V]](capacity, nil) // fails only for a size below one
 	return &Answers[V]{clock: clock, ask: ask, known: known}
@@ -77,7 +77,8 @@ func (a *Answers[V]) fill(ctx context.Context, id string, pending *answer[V]) {
 	defer cancel()
 	defer close(pending.ready)
 
-	if pending.value, pending.err = a.ask(ctx, id); pending.err != nil {
+	pending.value, pending.err = a.ask(ctx, id)
+	if pending.err != nil {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		if latest, _ := a.known.Peek(id); latest == pending {

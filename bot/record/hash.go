@@ -87,7 +87,8 @@ func Changes(before, after store.Proposal) store.Hashes {
 	if !before.Covered() {
 		return Of(after).split().hashes(after.Coverage.Salt)
 	}
-	old, r := unmasked(before).split(), unmasked(after)
+	old := unmasked(before).split()
+	r := unmasked(after)
 	changed := r.split()
 	var removed []store.Part
 	for part := range old {

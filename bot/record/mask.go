@@ -39,12 +39,16 @@ func (r *Record) mask(intent policy.Intent, secrets policy.Secrets) {
 		r.Amendments[i].Edits = edits
 	}
 	masked, _ := maskIntent(intent, secrets, scrubber).Freeze() // it was frozen before, and masking leaves valid JSON
-	r.Intent, r.Unverifiable = jsontext.Value(masked), SecretsMasked
+	r.Intent = jsontext.Value(masked)
+	r.Unverifiable = SecretsMasked
 }
 
-// maskAll is for an altered intent, where there is no telling what to remove.
+// maskAll hides all free text. It is for an altered intent, from which the secrets cannot be read.
 func (r *Record) maskAll() {
-	r.Claims, r.Result, r.Amendments, r.Wording = store.Claims{}, nil, nil, policy.Wording{}
+	r.Claims = store.Claims{}
+	r.Result = nil
+	r.Amendments = nil
+	r.Wording = policy.Wording{}
 	hide := func(string) string { return policy.Mask }
 	r.scrubTerms(hide)
 	r.scrubRemarks(hide)

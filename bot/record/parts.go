@@ -51,8 +51,8 @@ func IsContent(part store.Part) bool {
 	return slices.Contains([]store.Part{MaskedIntent, wording, claims, edits, comment, result, note}, kindOf(part))
 }
 
-// MayWrite reports whether a step could write the part of a proposal in that state, of which earlier entries
-// hold those hashes. It keeps an entry that is forged onto the end of the chain from vouching for a rewritten past.
+// MayWrite reports whether a real step could write this part, given the proposal's state and the hashes in its
+// earlier entries. Without this check, a forged entry at the end of the chain could validate a rewritten record.
 func MayWrite(part store.Part, state store.State, earlier store.Hashes) bool {
 	if len(earlier) == 0 {
 		return true
@@ -67,7 +67,8 @@ func MayWrite(part store.Part, state store.State, earlier store.Hashes) bool {
 	case note, successor:
 		return state == store.Pending || state == store.Approved || state == store.Executing
 	case attempt, result:
-		return slices.Contains([]store.State{store.Pending, store.Approved, store.Executing, store.Indeterminate}, state)
+		unfinished := []store.State{store.Pending, store.Approved, store.Executing, store.Indeterminate}
+		return slices.Contains(unfinished, state)
 	case reminder, undo:
 		return true
 	default:
@@ -89,7 +90,7 @@ func take[T any](into parts, part store.Part, field *T) {
 	*field = *new(T)
 }
 
-// split takes the record apart. Whatever no other part takes is in the terms, so no field goes without a hash.
+// split divides the record into parts. Any field that is left over goes into the terms, so every field is hashed.
 func (r Record) split() parts {
 	all := parts{}
 	r.ID, r.State, r.Digest = "", "", "" // entries hold these in the clear
@@ -125,7 +126,9 @@ func (r *Record) takeIntent(into parts) {
 		r.Unverifiable = ""
 	case Erased:
 		into[Erasure] = store.Retention{ErasedAt: r.ErasedAt, WasFor: r.WasFor}
-		r.Unverifiable, r.ErasedAt, r.WasFor = "", time.Time{}, ""
+		r.Unverifiable = ""
+		r.ErasedAt = time.Time{}
+		r.WasFor = ""
 	case Altered:
 	}
 	r.Intent = nil // its digest covers one that is not masked

@@ -16,7 +16,8 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// Record is what an auditor gets of a proposal. It names its fields, so that none added to the store leaves unmasked.
+// Record is what an auditor gets of a proposal. It lists its own fields, so that a new field of the store is
+// never exported unmasked.
 type Record struct {
 	ID     policy.ID      `json:"id"`
 	State  store.State    `json:"state"`
@@ -86,12 +87,15 @@ func unmasked(p store.Proposal) Record {
 		Attempts: p.Attempts, Result: p.Result, Observations: p.Observations,
 		Note: p.Note, Supersedes: p.Supersedes, SupersededBy: p.SupersededBy, Undoes: p.Undoes, UndoneBy: p.UndoneBy,
 	}
-	r.Verdict.Charges, r.Verdict.Shadows, r.Verdict.Idle = nil, nil, 0 // the gate's bookkeeping
-	r.Override.Closure = nil                                           // it is among the decisions
+	// The gate's own bookkeeping is left out.
+	r.Verdict.Charges = nil
+	r.Verdict.Shadows = nil
+	r.Verdict.Idle = 0
+	r.Override.Closure = nil // it is among the decisions
 	if p.Erased() {
 		r.Intent, r.Unverifiable = nil, Erased
 	}
-	// A look at the target has no entry of its own. It joins the record with the next one.
+	// A check of the target has no audit entry of its own. It joins the record with the proposal's next entry.
 	if covered := p.Coverage.Observations; p.Covered() && covered >= 0 && covered < len(p.Observations) {
 		r.Observations = p.Observations[:covered]
 	}

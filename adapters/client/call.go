@@ -30,7 +30,10 @@ var ErrBadReply = errors.New("the reply is not one of Countersign's")
 type Error struct {
 	Status int
 	// Detail is written for a model: what is wrong, and what to do about it.
-	Detail     string
+	Detail string
+	// Field names the part of the request that is at fault, such as "on_behalf_of" or "args.amount". If there
+	// are several, it is the first. It is empty if the refusal is not about a field.
+	Field      string
 	RetryAfter time.Duration
 }
 
@@ -48,7 +51,12 @@ type call struct {
 }
 
 func do[T any](ctx context.Context, c *Client, request call) (T, error) {
-	pauses := backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, RandomizationFactor: 0.3, Multiplier: 2, MaxInterval: 5 * time.Second}
+	pauses := backoff.ExponentialBackOff{
+		InitialInterval:     100 * time.Millisecond,
+		RandomizationFactor: 0.3,
+		Multiplier:          2,
+		MaxInterval:         5 * time.Second,
+	}
 	var giveUp time.Time
 	for {
 		var value T
@@ -58,7 +66,8 @@ func do[T any](ctx context.Context, c *Client, request call) (T, error) {
 			return value, err
 		}
 		giveUp = cmp.Or(giveUp, time.Now().Add(max(c.retryFor, request.retryFor)))
-		if pause = max(pause, pauses.NextBackOff()); pause > time.Until(giveUp) {
+		pause = max(pause, pauses.NextBackOff())
+		if pause > time.Until(giveUp) {
 			return value, err
 		}
 		select {
@@ -72,8 +81,10 @@ func do[T any](ctx context.Context, c *Client, request call) (T, error) {
 // mayRetry reports whether another try could help and can do no harm, and how long the server asked for first.
 func (request call) mayRetry(err error) (after time.Duration, safe bool) {
 	if refusal, ok := errors.AsType[*Error](err); ok {
-		turnedAway := refusal.Status == http.StatusTooManyRequests || (refusal.Status == http.StatusServiceUnavailable && refusal.RetryAfter > 0)
-		return refusal.RetryAfter, turnedAway || (request.repeatable && refusal.Status >= http.StatusInternalServerError)
+		hadNoEffect := refusal.Status == http.StatusTooManyRequests ||
+			(refusal.Status == http.StatusServiceUnavailable && refusal.RetryAfter > 0)
+		serverFailed := refusal.Status >= http.StatusInternalServerError
+		return refusal.RetryAfter, hadNoEffect || (request.repeatable && serverFailed)
 	}
 	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
 		return 0, true
@@ -118,10 +129,12 @@ func (c *Client) encode(ctx context.Context, request call) (_ *http.Request, err
 	if path.Clean(relative) != relative { // it would lead to another call
 		return nil, errors.New("that is not the id of a proposal")
 	}
-	address, query := c.base.JoinPath("v1", relative), url.Values{}
-	if maps.Copy(query, request.query); request.wait > 0 {
+	query := url.Values{}
+	maps.Copy(query, request.query)
+	if request.wait > 0 {
 		query.Set("wait", request.wait.String())
 	}
+	address := c.base.JoinPath("v1", relative)
 	address.RawQuery = query.Encode()
 
 	outgoing, err := http.NewRequestWithContext(ctx, request.method, address.String(), bytes.NewReader(body))
@@ -139,11 +152,20 @@ func (c *Client) encode(ctx context.Context, request call) (_ *http.Request, err
 func refusalOf(response *http.Response, body []byte) *Error {
 	var problem struct {
 		Detail string `json:"detail"`
+		Errors []struct {
+			Location string `json:"location"`
+		} `json:"errors"`
 	}
 	_ = json.Unmarshal(body, &problem) // a proxy's page has no detail
 	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31)
-	return &Error{
-		Status: response.StatusCode, RetryAfter: time.Duration(seconds) * time.Second,
-		Detail: cmp.Or(problem.Detail, "Something other than Countersign answered. Nothing may run; check the address."),
+	const notOurs = "Something other than Countersign answered. Do not run the action; check the address."
+	refusal := &Error{
+		Status:     response.StatusCode,
+		Detail:     cmp.Or(problem.Detail, notOurs),
+		RetryAfter: time.Duration(seconds) * time.Second,
 	}
+	if len(problem.Errors) > 0 {
+		refusal.Field = problem.Errors[0].Location
+	}
+	return refusal
 }

@@ -42,7 +42,8 @@ type Config struct {
 func FromEnvironment() (Config, error) {
 	config := Config{URL: os.Getenv("COUNTERSIGN_URL"), Token: os.Getenv("COUNTERSIGN_TOKEN")}
 	if config.URL == "" || config.Token == "" {
-		return Config{}, errors.New("set COUNTERSIGN_URL to the server's address, and COUNTERSIGN_TOKEN to the agent's token")
+		return Config{}, errors.New(
+			"set COUNTERSIGN_URL to the server's address, and COUNTERSIGN_TOKEN to the agent's token")
 	}
 	return config, nil
 }
@@ -86,7 +87,15 @@ type Options struct {
 
 // Propose sends one exact action. A denial is no error: look at the state.
 func (c *Client) Propose(ctx context.Context, request Request, options Options) (Proposal, error) {
-	propose := call{method: http.MethodPost, path: "proposals", query: url.Values{}, body: request, key: options.Key, wait: options.Wait, repeatable: options.Key != ""}
+	propose := call{
+		method:     http.MethodPost,
+		path:       "proposals",
+		query:      url.Values{},
+		body:       request,
+		key:        options.Key,
+		wait:       options.Wait,
+		repeatable: options.Key != "",
+	}
 	if options.UntilReceived {
 		propose.query.Set("join", JoinUntilReceived)
 	}
@@ -123,7 +132,8 @@ func (c *Client) Poll(ctx context.Context, id string, wait time.Duration) (Propo
 func (c *Client) Wait(ctx context.Context, p Proposal) (_ Proposal, err error) {
 	for err == nil && !p.Ready() {
 		atLeast := time.After(100 * time.Millisecond) // a server that is stopping answers at once
-		if p, err = c.Poll(ctx, p.ID, longestPoll); err == nil && !p.Ready() {
+		p, err = c.Poll(ctx, p.ID, longestPoll)
+		if err == nil && !p.Ready() {
 			<-atLeast
 		}
 	}

@@ -38,7 +38,8 @@ func proposal(id string, state client.State, done bool) reply {
 
 func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
 	next := s.replies[min(len(s.calls), len(s.replies)-1)]
-	if s.calls = append(s.calls, r); next == lostReply {
+	s.calls = append(s.calls, r)
+	if next == lostReply {
 		return nil, errors.New("the connection was lost")
 	}
 	w := httptest.NewRecorder()
@@ -104,6 +105,19 @@ func TestRetriesEndWithTheServersOwnWords(t *testing.T) {
 			t.Errorf("it made %d calls, and ended with %v", len(s.calls), err)
 		}
 	})
+}
+
+func TestARefusalNamesTheFieldAtFault(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"detail": "No.", "errors": [{"location": "on_behalf_of"}, {"location": "args.to"}]}`: "on_behalf_of",
+		`{"detail": "on_behalf_of is only mentioned here."}`:                                   "",
+	} {
+		c, _ := scripted(t, reply{status: http.StatusUnprocessableEntity, body: body})
+		_, err := c.Propose(t.Context(), request, client.Options{})
+		if refusal, ok := errors.AsType[*client.Error](err); !ok || refusal.Field != want {
+			t.Errorf("%s gave %#v, want the field %q", body, err, want)
+		}
+	}
 }
 
 func TestWaitingOutlastsARestartAndFollowsASuccessor(t *testing.T) {

@@ -20,7 +20,8 @@ type Secret struct{ webhook *webhooks.Webhook }
 func ParseSecret(text string) (Secret, error) {
 	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(text, "whsec_"))
 	if err != nil || len(key) < shortestKey {
-		return Secret{}, errors.New(`must be whsec_ and the base64 of at least 24 random bytes; make one with: echo "whsec_$(openssl rand -base64 32)"`)
+		return Secret{}, errors.New("must be whsec_ and the base64 of at least 24 random bytes; " +
+			`make one with: echo "whsec_$(openssl rand -base64 32)"`)
 	}
 	webhook, err := webhooks.NewWebhookRaw(key)
 	return Secret{webhook}, err

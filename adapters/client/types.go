@@ -7,6 +7,8 @@ import (
 )
 
 // Request is the body of POST /v1/proposals.
+//
+//nolint:lll // a struct tag cannot be wrapped
 type Request struct {
 	Action     string          `json:"action" doc:"One of the actions of GET /v1/actions."`
 	Args       json.RawMessage `json:"args" doc:"An object that fits the action's schema."`
@@ -45,6 +47,8 @@ const (
 )
 
 // Proposal is one action that an agent asked for, and what has come of it.
+//
+//nolint:lll // a struct tag cannot be wrapped
 type Proposal struct {
 	ID            string          `json:"id"`
 	Action        string          `json:"action"`
@@ -77,7 +81,10 @@ func (p Proposal) Ready() bool { return p.Claimable || (p.Done && p.State != Sup
 // Ran reports whether the action is known to have been taken.
 func (p Proposal) Ran() bool { return p.State == Executed || p.State == Verified }
 
-var states = []State{Denied, Pending, Approved, Executing, Executed, Failed, Indeterminate, Verified, Contradictory, Rejected, Expired, Withdrawn, Superseded, Revoked}
+var states = []State{
+	Denied, Pending, Approved, Executing, Executed, Failed, Indeterminate, Verified, Contradictory,
+	Rejected, Expired, Withdrawn, Superseded, Revoked,
+}
 
 func (p Proposal) plausible() bool {
 	return p.ID != "" && p.Digest != "" && slices.Contains(states, p.State) && (!p.Claimable || p.State == Approved)
@@ -86,7 +93,9 @@ func (p Proposal) plausible() bool {
 // JoinUntilReceived is the value of the query parameter `join` that [Options.UntilReceived] sends.
 const JoinUntilReceived = "until_received"
 
-// Attempt is one call, and the looks at the target that followed it.
+// Attempt is one call, and the checks of the target that followed it.
+//
+//nolint:lll // a struct tag cannot be wrapped
 type Attempt struct {
 	At           time.Time     `json:"at"`
 	Outcome      string        `json:"outcome,omitempty" enum:"accepted,declined,not_sent,unknown" doc:"Absent while it is in flight."`
@@ -94,7 +103,7 @@ type Attempt struct {
 	Observations []Observation `json:"observations,omitempty"`
 }
 
-// Observation is a look at the target, or several in a row that showed the same.
+// Observation is a check of the target, or several in a row that showed the same.
 type Observation struct {
 	At      time.Time `json:"at"`
 	Finding string    `json:"finding" enum:"verified,absent,contradictory,pending,indeterminate"`
@@ -120,6 +129,8 @@ type Approvals struct {
 }
 
 // Decision is one person's answer.
+//
+//nolint:lll // a struct tag cannot be wrapped
 type Decision struct {
 	Decision   string    `json:"decision" enum:"approve,reject,edit,override,settle,mark,lapsed" doc:"A lapsed approval no longer counts: its giver lost the authority."`
 	By         string    `json:"by" doc:"A key of the policy's people, or slack:ID or discord:ID."`

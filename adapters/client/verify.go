@@ -102,14 +102,16 @@ func (v *Verifier) guard(next func(http.ResponseWriter, *http.Request, []byte)) 
 
 func readOrder(body []byte) (order Order, err error) {
 	var execution Execution
+	isOrder := strict.Unmarshal(body, &execution) == nil && execution.Type == ProposalExecute
 	switch {
-	case strict.Unmarshal(body, &execution) != nil || execution.Type != ProposalExecute || strict.Unmarshal(execution.Intent, &order) != nil:
+	case !isOrder || strict.Unmarshal(execution.Intent, &order) != nil:
 		return Order{}, errors.New("this is not an order")
 	case execution.Digest != fmt.Sprintf("sha256:%x", sha256.Sum256(execution.Intent)):
 		return Order{}, errors.New("the intent does not match its digest")
 	case !time.Now().Before(order.ExpiresAt):
 		return Order{}, errors.New("the intent has expired")
 	}
-	order.Digest, order.ApprovedBy = execution.Digest, execution.ApprovedBy
+	order.Digest = execution.Digest
+	order.ApprovedBy = execution.ApprovedBy
 	return order, nil
 }

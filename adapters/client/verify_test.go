@@ -85,7 +85,8 @@ func TestASignedCallKeepsItsBody(t *testing.T) {
 func TestACallbackThatCannotBeTakenAsksForAnotherTry(t *testing.T) {
 	faults := []error{errors.New("busy"), nil}
 	receiver := newVerifier(t).Callbacks(func(_ context.Context, p client.Proposal) (err error) {
-		if err, faults = faults[0], faults[1:]; !p.Ran() {
+		err, faults = faults[0], faults[1:]
+		if !p.Ran() {
 			t.Errorf("got %+v", p)
 		}
 		return err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,8 +15,9 @@ import (
 )
 
 const (
-	repeatAdvice   = "Repeat this call with the same arguments to get the outcome; that does not run it twice. Do not do it another way."
-	outcomeUnheard = "It is proposed, but the wait for it broke off, so it may or may not have run yet. " + repeatAdvice
+	repeatAdvice = "Repeat this call with the same arguments to get the outcome; that does not run it twice. " +
+		"Do not do it another way."
+	waitInterrupted = "It is proposed, but the wait was interrupted, so it may or may not have run yet. " + repeatAdvice
 )
 
 func text(s string) []sdk.Content { return []sdk.Content{&sdk.TextContent{Text: s}} }
@@ -30,17 +30,22 @@ func notProposed(err error, args []byte) *sdk.CallToolResult {
 	if err := policy.CheckJSON(args); err != nil {
 		return failure("Not run: the arguments cannot be read: " + err.Error() + ". Correct them, and call again.")
 	}
-	switch refusal, ok := errors.AsType[*client.Error](err); {
+	refusal, ok := errors.AsType[*client.Error](err)
+	switch {
 	case !ok || refusal.Status >= http.StatusInternalServerError:
-		return failure(fmt.Sprintf("Countersign could not answer, so it is not known whether this was proposed: %v. %s If this goes on, tell the user.", err, repeatAdvice))
+		return failure("Countersign could not answer, so it is not known whether this was proposed: " +
+			err.Error() + ". " + repeatAdvice + " If this goes on, tell the user.")
 	case refusal.Status == http.StatusTooManyRequests:
-		return failure(fmt.Sprintf("This call was not taken. %s Repeat it in %s.", refusal.Detail, max(refusal.RetryAfter, time.Second)))
-	case strings.HasPrefix(refusal.Detail, "on_behalf_of"):
-		return failure("Not run: " + refusal.Detail + " No argument can mend that. Stop, and tell the user to name that person in this MCP server's settings.")
+		pause := max(refusal.RetryAfter, time.Second)
+		return failure(fmt.Sprintf("This call was not accepted. %s Repeat it in %s.", refusal.Detail, pause))
+	case refusal.Field == "on_behalf_of":
+		return failure("Not run: " + refusal.Detail + " Changing the arguments will not help. " +
+			"Stop, and tell the user to name that person in this MCP server's settings.")
 	case refusal.Status == http.StatusUnprocessableEntity || refusal.Status == http.StatusRequestEntityTooLarge:
 		return failure("Not run: " + refusal.Detail + " Correct the arguments, and call again.")
 	default:
-		return failure("Not run: " + refusal.Error() + ". Stop, and tell the user that Countersign refuses this client.")
+		return failure("Not run: " + refusal.Error() + ". " +
+			"Stop, and tell the user that Countersign refuses this client.")
 	}
 }
 
@@ -49,7 +54,8 @@ func unfinished(p client.Proposal) *sdk.CallToolResult {
 	var status string
 	switch p.State {
 	case client.Pending:
-		status = fmt.Sprintf("Pending, not run: it has %d of %d approvals, and expires at %s.", p.Approvals.Have, p.Approvals.Need, p.ExpiresAt.UTC().Format(time.RFC3339))
+		status = fmt.Sprintf("Pending, not run: it has %d of %d approvals, and expires at %s.",
+			p.Approvals.Have, p.Approvals.Need, p.ExpiresAt.UTC().Format(time.RFC3339))
 		if p.DeliveryError != "" {
 			status += " Its card could not be delivered yet; tell the user."
 		}
@@ -78,9 +84,10 @@ func finished(p client.Proposal, ranBefore bool) *sdk.CallToolResult {
 		result.Content = append(text(p.Message), result.Content...)
 	}
 	if ranBefore { // the target may have changed since
-		result.Content = append(result.Content, text(fmt.Sprintf(
-			"This is the outcome of your earlier, identical call: proposal %s, last sent at %s. Nothing ran just now. Only if you want it done a second time, call again.",
-			p.ID, p.Attempts[len(p.Attempts)-1].At.UTC().Format(time.RFC3339)))...)
+		sentAt := p.Attempts[len(p.Attempts)-1].At.UTC().Format(time.RFC3339)
+		note := fmt.Sprintf("This is the outcome of your earlier, identical call: proposal %s, last sent at %s. "+
+			"Nothing ran just now. Call again only if you want it done a second time.", p.ID, sentAt)
+		result.Content = append(result.Content, text(note)...)
 	}
 	result.IsError = !p.Ran()
 	return result
@@ -96,11 +103,15 @@ type keptResult struct {
 // toolResult reads a proposal's result as that of a tool, if it is exactly one.
 func toolResult(body []byte) (_ *sdk.CallToolResult, ok bool) {
 	var kept keptResult
-	var result sdk.CallToolResult
-	if json.Unmarshal(body, &kept, json.RejectUnknownMembers(true)) != nil || kept.Content == nil || result.UnmarshalJSON(body) != nil {
+	if json.Unmarshal(body, &kept, json.RejectUnknownMembers(true)) != nil || kept.Content == nil {
 		return &sdk.CallToolResult{}, false
 	}
-	if result.StructuredContent = nil; kept.Structured.Kind() == '{' { // older clients refuse any other kind
+	var result sdk.CallToolResult
+	if result.UnmarshalJSON(body) != nil {
+		return &sdk.CallToolResult{}, false
+	}
+	result.StructuredContent = nil
+	if kept.Structured.Kind() == '{' { // older clients refuse any other kind
 		result.StructuredContent = kept.Structured
 	}
 	return &result, true

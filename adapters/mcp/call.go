@@ -30,7 +30,7 @@ type Options struct {
 type agent struct {
 	gate *client.Client
 	Options
-	// listening ends when the client no longer waits for an answer, in ways that the SDK does not see.
+	// listening ends when the client stops waiting for an answer, which the SDK does not always notice.
 	listening context.Context
 }
 
@@ -49,38 +49,41 @@ func (a agent) call(ctx context.Context, request *sdk.CallToolRequest) (*sdk.Cal
 	defer cancel()
 	defer context.AfterFunc(a.listening, cancel)()
 
-	args, holdUntil := request.Params.Arguments, time.Now().Add(a.Hold)
+	args := request.Params.Arguments
+	holdUntil := time.Now().Add(a.Hold)
 	if len(args) == 0 || string(args) == "null" {
 		args = []byte("{}")
 	}
-	p, err := a.gate.Propose(ctx, client.Request{Action: ctx.Value(actionKey{}).(string), Args: args, OnBehalfOf: a.OnBehalfOf}, client.Options{UntilReceived: true})
+	proposal := client.Request{Action: ctx.Value(actionKey{}).(string), Args: args, OnBehalfOf: a.OnBehalfOf}
+	p, err := a.gate.Propose(ctx, proposal, client.Options{UntilReceived: true})
 	if err != nil {
 		return notProposed(err, args), nil
 	}
-	ranBefore := p.Ran() && len(p.Attempts) > 0 // a new proposal never has
+	ranBefore := p.Ran() && len(p.Attempts) > 0 // a new proposal cannot have run yet
 	if !p.Ready() {
 		p, err = a.await(ctx, p.ID, time.Until(holdUntil))
 	}
 	switch {
 	case err != nil || ctx.Err() != nil || a.listening.Err() != nil:
-		return failure(outcomeUnheard), nil
+		return failure(waitInterrupted), nil
 	case !p.Ready():
 		return unfinished(p), nil
 	case p.Claimable:
-		return failure("Approved, but not run: its agent runs this action, and this tool cannot. " + p.Message + " It is proposal " + p.ID + "."), nil
+		return failure("Approved, but not run: the agent must run this action itself, and this tool cannot. " +
+			p.Message + " It is proposal " + p.ID + "."), nil
 	}
 	a.receive(ctx, p.ID)
 	return finished(p, ranBefore), nil
 }
 
-func (a agent) await(ctx context.Context, id string, patience time.Duration) (client.Proposal, error) {
-	ctx, cancel := context.WithTimeout(ctx, max(patience, 0)+grace)
+func (a agent) await(ctx context.Context, id string, timeout time.Duration) (client.Proposal, error) {
+	ctx, cancel := context.WithTimeout(ctx, max(timeout, 0)+grace)
 	defer cancel()
-	return a.gate.Poll(ctx, id, patience)
+	return a.gate.Poll(ctx, id, timeout)
 }
 
-// receive comes before the answer, so that the client's next identical call is a new one. If it fails, that
-// call gets this outcome again, and nothing runs twice.
+// receive sends the receipt. It is sent before the answer, so that the client's next identical call is a new
+// one. If the receipt fails, that call gets this outcome again, and nothing runs twice.
 func (a agent) receive(ctx context.Context, id string) {
 	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()

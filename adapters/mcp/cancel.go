@@ -20,7 +20,8 @@ type openCalls struct {
 
 type callID struct{ token, id string }
 
-// track acts on a message that is a cancellation, and keeps any message open to one until done is called.
+// track registers a message, so that a cancellation can find it until done is called. If the message is itself
+// a cancellation, track cancels the call that it names.
 func (o *openCalls) track(token string, body []byte, giveUp context.CancelFunc) (done func()) {
 	var message struct {
 		ID     jsontext.Value `json:"id"`
@@ -43,7 +44,8 @@ func (o *openCalls) track(token string, body []byte, giveUp context.CancelFunc) 
 	return func() {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		if o.calls[id] = slices.DeleteFunc(o.calls[id], func(each *context.CancelFunc) bool { return each == &giveUp }); len(o.calls[id]) == 0 {
+		o.calls[id] = slices.DeleteFunc(o.calls[id], func(each *context.CancelFunc) bool { return each == &giveUp })
+		if len(o.calls[id]) == 0 {
 			delete(o.calls, id)
 		}
 	}

@@ -14,7 +14,10 @@ import (
 )
 
 // inherited is all that a child gets of this process's environment, which holds other credentials.
-var inherited = []string{"PATH", "HOME", "LANG", "TZ", "TMPDIR", "SYSTEMROOT", "PATHEXT", "TEMP", "USERPROFILE", "APPDATA"}
+var inherited = []string{
+	"PATH", "HOME", "LANG", "TZ", "TMPDIR",
+	"SYSTEMROOT", "PATHEXT", "TEMP", "USERPROFILE", "APPDATA", // for Windows
+}
 
 // Command is a server that runs as a child, on stdio.
 type Command struct {
@@ -28,9 +31,11 @@ func (c Command) destination() string {
 
 func (c Command) credentials() []string { return policy.CommandCredentials(c.Argv[1:]) }
 
-func (c Command) transport(alive context.Context, env map[string]string, stderr *firstWords) sdk.Transport {
+func (c Command) transport(alive context.Context, env map[string]string, stderr *stderrPrefix) sdk.Transport {
 	child := exec.CommandContext(alive, c.Argv[0], c.Argv[1:]...)
-	child.Dir, child.Stderr, child.WaitDelay = c.Folder, stderr, time.Second
+	child.Dir = c.Folder
+	child.Stderr = stderr
+	child.WaitDelay = time.Second
 	child.Env = []string{} // nil would mean everything
 	for _, name := range inherited {
 		if value, set := os.LookupEnv(name); set {
@@ -43,14 +48,14 @@ func (c Command) transport(alive context.Context, env map[string]string, stderr 
 	return cutoffTransport{&sdk.CommandTransport{Command: child, TerminateDuration: 2 * time.Second}}
 }
 
-// firstWords keeps the start of a child's stderr, to say why it did not start. The rest is never logged,
+// stderrPrefix keeps the start of a child's stderr, to say why it did not start. The rest is never logged,
 // since it may quote a secret argument.
-type firstWords struct {
+type stderrPrefix struct {
 	mu   sync.Mutex
 	text []byte
 }
 
-func (w *firstWords) Write(p []byte) (int, error) {
+func (w *stderrPrefix) Write(p []byte) (int, error) {
 	const room = 64 << 10
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -58,7 +63,7 @@ func (w *firstWords) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (w *firstWords) String() string {
+func (w *stderrPrefix) String() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return string(w.text)

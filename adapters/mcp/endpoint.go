@@ -15,7 +15,7 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// connectTimeout ends a try at connecting that its call has long given up on.
+// connectTimeout ends a connection attempt that goes on after its call has given up.
 const connectTimeout = time.Minute
 
 // Endpoint is a server on streamable HTTP.
@@ -27,14 +27,16 @@ func (e Endpoint) destination() string {
 
 func (e Endpoint) credentials() []string { return policy.URLCredentials(e.URL) }
 
-func (e Endpoint) transport(_ context.Context, headers map[string]string, _ *firstWords) sdk.Transport {
+func (e Endpoint) transport(_ context.Context, headers map[string]string, _ *stderrPrefix) sdk.Transport {
 	return &sdk.StreamableClientTransport{
-		Endpoint: e.URL.String(), DisableStandaloneSSE: true, HTTPClient: outbound.Client(sender{outbound.Once(connectTimeout), headers}, 0),
+		Endpoint:             e.URL.String(),
+		DisableStandaloneSSE: true,
+		HTTPClient:           outbound.Client(sender{outbound.Once(connectTimeout), headers}, 0),
 	}
 }
 
-// delivery is what HTTP showed of the POST that carried an order, which the SDK's errors do not tell.
-// For a child it shows only whether the order came too late to be written.
+// delivery records what happened to the POST that carried an order, since the SDK's errors do not say.
+// For a child process it records only whether the order came too late to be written.
 type delivery struct {
 	deadline                           bot.Deadline
 	begun, failed, neverTaken, tooLate atomic.Bool

@@ -18,7 +18,7 @@ type serverKey struct{}
 
 // API is the agents' API, which knows the tokens and each agent's share of memory.
 type API interface {
-	// Relay refuses the request, or gives serve its body and a handler for the calls that it comes to.
+	// Relay refuses the request, or gives serve its body and a handler for the API calls that answer it.
 	Relay(w http.ResponseWriter, r *http.Request, serve func(body []byte, calls http.Handler))
 }
 
@@ -32,11 +32,12 @@ type handler struct {
 // replica can answer any request.
 func NewHandler(api API, maxBody int64) http.Handler {
 	serverOf := func(r *http.Request) *sdk.Server { return r.Context().Value(serverKey{}).(*sdk.Server) }
-	h := &handler{api: api, calls: openCalls{calls: map[callID][]*context.CancelFunc{}}, protocol: sdk.NewStreamableHTTPHandler(serverOf, &sdk.StreamableHTTPOptions{
+	protocol := sdk.NewStreamableHTTPHandler(serverOf, &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxBody,
-		// It would refuse a reverse proxy on this host. A page that rebinds its name still has no token.
+		// That protection would refuse a reverse proxy on this host. A DNS rebinding attack still has no token.
 		DisableLocalhostProtection: true,
-	})}
+	})
+	h := &handler{api: api, protocol: protocol, calls: openCalls{calls: map[callID][]*context.CancelFunc{}}}
 	return http.NewCrossOriginProtection().Handler(h) // the protocol requires it, and the SDK leaves it out
 }
 
@@ -48,8 +49,11 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, body []byte, api
 	listening, giveUp := context.WithCancel(r.Context())
 	defer giveUp()
 	token := bearerToken(r)
-	hold, _ := time.ParseDuration(cmp.Or(r.URL.Query().Get("hold"), DefaultHold.String())) // garbled, it is zero and is refused
-	a, err := newAgent(listening, client.Config{URL: "http://countersign", Token: token, Transport: api}, Options{hold, r.URL.Query().Get("on_behalf_of")})
+	query := r.URL.Query()
+	// A malformed hold comes out as zero, which newAgent refuses.
+	hold, _ := time.ParseDuration(cmp.Or(query.Get("hold"), DefaultHold.String()))
+	config := client.Config{URL: "http://countersign", Token: token, Transport: api}
+	a, err := newAgent(listening, config, Options{Hold: hold, OnBehalfOf: query.Get("on_behalf_of")})
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	closingGrace     = 5 * time.Second
-	longestComplaint = 2000
+	closingGrace = 5 * time.Second
+	maxErrorText = 2000
 	// mirrorsArgumentsSince is the protocol from which a tool may want arguments repeated in headers.
 	mirrorsArgumentsSince = "2026-07-28"
 )
@@ -25,10 +25,10 @@ const (
 type Route interface {
 	// destination changes whenever the route does, and gives away no credential in it.
 	destination() string
-	// credentials returns what the route itself may hold of them.
+	// credentials returns the credentials that are part of the route itself, such as a token in a URL.
 	credentials() []string
-	// transport returns one whose child, if it has one, writes to stderr and is killed when alive ends.
-	transport(alive context.Context, secrets map[string]string, stderr *firstWords) sdk.Transport
+	// transport returns the SDK's transport. Its child process, if any, writes to stderr and dies when alive ends.
+	transport(alive context.Context, secrets map[string]string, stderr *stderrPrefix) sdk.Transport
 }
 
 func fingerprint(parts ...string) string {
@@ -45,7 +45,7 @@ type link struct {
 	retire    context.CancelFunc
 }
 
-// connected returns the link, and makes a new one if there is none in service with today's credentials.
+// connected returns the link. It makes a new one if there is none in service, or if the credentials have changed.
 func (u *Upstream) connected(ctx context.Context) (_ *link, err error) {
 	secrets := map[string]string{}
 	for name, read := range u.config.Secrets {
@@ -78,16 +78,18 @@ func (u *Upstream) connect(ctx context.Context, secrets map[string]string) (*lin
 	}
 	scrubber := policy.NewScrubber(credentials...)
 	alive, kill := context.WithCancel(u.alive)
-	var stderr firstWords
+	var stderr stderrPrefix
 
 	session, err := sdk.NewClient(implementation(), &sdk.ClientOptions{
-		Capabilities:   &sdk.ClientCapabilities{},                  // offered roots, a server may drop those of its command line
-		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true}, // or the SDK sends a call again by itself
+		// No roots are offered, or a server might drop those of its command line.
+		Capabilities: &sdk.ClientCapabilities{},
+		// Otherwise the SDK would send a call again by itself.
+		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
 	}).Connect(ctx, u.config.Route.transport(alive, secrets, &stderr), nil)
 	if err != nil {
 		kill()
-		complaint := scrubber.Text(withoutAddress(err) + "\n" + stderr.String())
-		return nil, errors.New(strings.TrimSpace(fmt.Sprintf("%.*s", longestComplaint, complaint)))
+		errorText := scrubber.Text(withoutAddress(err) + "\n" + stderr.String())
+		return nil, errors.New(strings.TrimSpace(fmt.Sprintf("%.*s", maxErrorText, errorText)))
 	}
 
 	l := &link{session: session, secrets: secrets, scrubber: scrubber}
@@ -102,8 +104,9 @@ func (u *Upstream) connect(ctx context.Context, secrets map[string]string) (*lin
 		defer time.AfterFunc(u.config.Timeout, kill).Stop()
 		_ = session.Close() // it waits for the calls in flight
 	})
-	// The SDK sends those headers only for tools that it has seen listed.
-	if _, overHTTP := u.config.Route.(Endpoint); overHTTP && session.InitializeResult().ProtocolVersion >= mirrorsArgumentsSince {
+	// Newer protocols repeat arguments in headers, which the SDK does only for tools that it has seen listed.
+	_, overHTTP := u.config.Route.(Endpoint)
+	if overHTTP && session.InitializeResult().ProtocolVersion >= mirrorsArgumentsSince {
 		if _, err := l.tools(ctx); err != nil {
 			l.retire()
 			return nil, fmt.Errorf("list the tools: %w", err)
@@ -114,7 +117,7 @@ func (u *Upstream) connect(ctx context.Context, secrets map[string]string) (*lin
 
 var quotedAddress = regexp.MustCompile(`(https?://[^/?\s"]+)[^\s"]*`)
 
-// withoutAddress cuts each URL in an error after its host, since not every credential in the rest can be told.
+// withoutAddress cuts each URL in an error after its host, since the rest may hold an unrecognised credential.
 func withoutAddress(err error) string { return quotedAddress.ReplaceAllString(err.Error(), "$1") }
 
 // tools returns every page of the server's tools.
@@ -124,7 +127,8 @@ func (l *link) tools(ctx context.Context) ([]Tool, error) {
 		if err != nil {
 			return nil, errors.New(l.scrubber.Text(withoutAddress(err)))
 		}
-		if tools = append(tools, Tool{tool.Name, tool.Description, tool.InputSchema}); len(tools) > maxTools {
+		tools = append(tools, Tool{tool.Name, tool.Description, tool.InputSchema})
+		if len(tools) > maxTools {
 			return nil, fmt.Errorf("it lists more than %d tools", maxTools)
 		}
 	}

@@ -89,7 +89,8 @@ func TestAPageOfAnotherOriginIsRefused(t *testing.T) {
 	for origin, want := range map[string]int{"": http.StatusUnauthorized, "https://elsewhere.example": http.StatusForbidden} {
 		request, answer := httptest.NewRequest(http.MethodPost, "/mcp", strings.NewReader("{}")), httptest.NewRecorder()
 		request.Header.Set("Origin", origin)
-		if handler.ServeHTTP(answer, request); answer.Code != want {
+		handler.ServeHTTP(answer, request)
+		if answer.Code != want {
 			t.Errorf("from %q: got %d, want %d", origin, answer.Code, want)
 		}
 	}

@@ -22,15 +22,16 @@ func Serve(ctx context.Context, transport sdk.Transport, gate client.Config, opt
 	}
 	server := newServer(a, sdk.ToolCapabilities{ListChanged: true})
 	go a.announceChanges(ctx, server)
-	if err := server.Run(ctx, transport); ctx.Err() == nil {
-		return err
+	err = server.Run(ctx, transport)
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // being told to stop is no failure
 	}
-	return nil
+	return err
 }
 
 // announceChanges tells the client when to list the tools again.
 func (a agent) announceChanges(ctx context.Context, server *sdk.Server) {
-	known, _ := a.gate.Actions(ctx) // if the gate is away, its return is a change
+	known, _ := a.gate.Actions(ctx) // if the gate is down now, its first answer counts as a change
 	for {
 		select {
 		case <-time.After(relistEvery):

@@ -28,6 +28,8 @@ func TestAnythingButAnOutcomeIsATruthfulErrorWithNoReceipt(t *testing.T) {
 		{200, fmt.Sprintf(proposal, "indeterminate"), "may have run"},
 		{200, "<html>", "not known whether"},
 		{401, `{"detail": "Send a token."}`, "Stop, and tell the user"},
+		{422, `{"detail": "No such person.", "errors": [{"location": "on_behalf_of"}]}`, "name that person"},
+		{422, `{"detail": "on_behalf_of is quoted.", "errors": [{"location": "args.to"}]}`, "Correct the arguments"},
 		{429, `{"detail": "Slow down."}`, "Slow down. Repeat it in 1s"},
 		{503, `{"detail": "The store is away."}`, "The store is away"},
 		{0, "", "no answer from Countersign"},
@@ -88,7 +90,8 @@ func TestAClientIsToldWhenItsToolsChange(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer session.Close()
-		if <-time.After(time.Minute); len(told) > 0 {
+		<-time.After(time.Minute)
+		if len(told) > 0 {
 			t.Fatal("it was told of no change")
 		}
 		api.name.Store("new")

@@ -19,7 +19,8 @@ import (
 )
 
 const instructions = "Each tool is an action that a policy allows, denies or sends to people for approval. " +
-	"If a result says to repeat the call, repeat it with the same arguments: that waits for the same proposal, and never runs it twice."
+	"If a result says to repeat the call, repeat it with the same arguments: " +
+	"that waits for the same proposal, and never runs it twice."
 
 // anyAction is the one tool that the SDK knows. The real ones are the policy's, and change with it.
 var anyAction = &sdk.Tool{Name: "action", InputSchema: map[string]string{"type": "object"}}
@@ -69,7 +70,7 @@ func (a agent) tools(ctx context.Context) ([]*sdk.Tool, error) {
 	return tools, err
 }
 
-// inputSchema spells out a property whose schema is true or false, over which clients refuse the whole list.
+// inputSchema rewrites a property's schema of true or false as an object, or clients would refuse the whole list.
 func inputSchema(schema []byte) stdjson.RawMessage {
 	var parts, properties map[string]jsontext.Value
 	_ = json.Unmarshal(schema, &parts) // the policy has checked it

@@ -21,7 +21,7 @@ import (
 
 const (
 	maxResult = 1 << 20
-	// maxTools ends a list whose pages never do.
+	// maxTools stops the reading of an endless list.
 	maxTools = 5000
 )
 
@@ -40,7 +40,7 @@ type UpstreamConfig struct {
 type Upstream struct {
 	config UpstreamConfig
 	terms  bot.ExecutorTerms
-	// current holds the link, or nil. Taking it out is the turn to connect.
+	// current holds the link, or nil. It is also a lock: only the goroutine that has taken the value may connect.
 	current chan *link
 	// alive ends when every child is to be killed.
 	alive   context.Context
@@ -78,7 +78,8 @@ func (u *Upstream) Execute(ctx context.Context, order bot.Order) bot.Response {
 		return bot.Response{Outcome: store.NotSent, Detail: "no connection"}
 	}
 	ctx, post := withDelivery(ctx, order.Deadline)
-	result, err := l.call(ctx, &sdk.CallToolParams{Name: order.Tool.Name, Arguments: stdjson.RawMessage(order.Tool.Arguments)})
+	params := &sdk.CallToolParams{Name: order.Tool.Name, Arguments: stdjson.RawMessage(order.Tool.Arguments)}
+	result, err := l.call(ctx, params)
 	switch {
 	case err == nil:
 		return l.response(result)
@@ -87,7 +88,8 @@ func (u *Upstream) Execute(ctx context.Context, order bot.Order) bot.Response {
 		return bot.TooLate()
 	case post.neverTaken.Load():
 		l.retire()
-		return bot.Response{Outcome: store.NotSent, Detail: "the server did not take the call", RetryAfter: time.Duration(post.retryAfter.Load())}
+		retryAfter := time.Duration(post.retryAfter.Load())
+		return bot.Response{Outcome: store.NotSent, Detail: "the server did not take the call", RetryAfter: retryAfter}
 	case ctx.Err() != nil:
 		l.retire() // it may hang for good
 		return bot.Response{Outcome: store.Unknown, Detail: "no answer within " + u.config.Timeout.String()}
@@ -111,16 +113,19 @@ func (l *link) response(result *sdk.CallToolResult) bot.Response {
 }
 
 func (l *link) answered(outcome store.Outcome, detail string, result *sdk.CallToolResult) bot.Response {
-	return bot.Response{Outcome: outcome, Detail: detail, Body: keep(result), Credentials: l.scrubber}
+	return bot.Response{Outcome: outcome, Detail: detail, Body: encodeResult(result), Credentials: l.scrubber}
 }
 
-// keep returns the result in the form of a [keptResult].
-func keep(result *sdk.CallToolResult) jsontext.Value {
+// encodeResult returns the result in the form of a [keptResult].
+func encodeResult(result *sdk.CallToolResult) jsontext.Value {
 	body, err := stdjson.Marshal(&sdk.CallToolResult{
-		Content: append([]sdk.Content{}, result.Content...), StructuredContent: result.StructuredContent, IsError: result.IsError,
+		Content:           append([]sdk.Content{}, result.Content...),
+		StructuredContent: result.StructuredContent,
+		IsError:           result.IsError,
 	})
 	if err != nil || len(body) > maxResult || policy.CheckJSON(body) != nil {
-		return keep(&sdk.CallToolResult{Content: text("The tool's result was not kept: it is over 1 MiB, or nests too deeply."), IsError: result.IsError})
+		const note = "The tool's result was not kept: it is over 1 MiB, or nests too deeply."
+		return encodeResult(&sdk.CallToolResult{Content: text(note), IsError: result.IsError})
 	}
 	return body
 }
@@ -145,9 +150,10 @@ func (u *Upstream) Tools(ctx context.Context) ([]Tool, error) {
 	}
 	for i, tool := range tools {
 		tools[i].Description = l.scrubber.Text(tool.Description)
-		l.dropEchoes(tool.Schema, false)
-		if l.echoes(tool.Name) || l.echoes(tool.Schema) {
-			return nil, fmt.Errorf("the name or the schema of the tool %q holds one of the server's credentials", l.scrubber.Text(tool.Name))
+		l.dropCredentialQuotes(tool.Schema, false)
+		if l.quotesCredential(tool.Name) || l.quotesCredential(tool.Schema) {
+			name := l.scrubber.Text(tool.Name)
+			return nil, fmt.Errorf("the name or the schema of the tool %q holds one of the server's credentials", name)
 		}
 	}
 	return tools, nil
@@ -156,26 +162,27 @@ func (u *Upstream) Tools(ctx context.Context) ([]Tool, error) {
 // annotations are the keywords of a schema that allow and refuse nothing.
 var annotations = []string{"title", "description", "default", "examples", "$comment"}
 
-// dropEchoes removes the annotations that quote a credential. A mask in a schema would become part of a policy.
+// dropCredentialQuotes removes the annotations that quote a credential. They are not masked, since the mask would
+// become part of a policy.
 // The keys of the tree are the names of arguments if named is set, and otherwise keywords.
-func (l *link) dropEchoes(tree any, named bool) {
+func (l *link) dropCredentialQuotes(tree any, named bool) {
 	switch tree := tree.(type) {
 	case []any:
 		for _, item := range tree {
-			l.dropEchoes(item, false)
+			l.dropCredentialQuotes(item, false)
 		}
 	case map[string]any:
 		for key, child := range tree {
 			if named || !slices.Contains(annotations, key) {
-				l.dropEchoes(child, !named && key == "properties")
-			} else if l.echoes(child) {
+				l.dropCredentialQuotes(child, !named && key == "properties")
+			} else if l.quotesCredential(child) {
 				delete(tree, key)
 			}
 		}
 	}
 }
 
-func (l *link) echoes(tree any) bool {
+func (l *link) quotesCredential(tree any) bool {
 	text, err := stdjson.Marshal(tree)
 	return err != nil || l.scrubber.Finds(text)
 }

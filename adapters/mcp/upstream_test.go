@@ -117,7 +117,8 @@ func TestOnlyAPlainResultCountsAsDoneAndNothingIsSentTwice(t *testing.T) {
 	} {
 		var calls atomic.Int32
 		u, _ := endpoint(t, overHTTP(newTools(func() { calls.Add(1) }), true))
-		if expect(t.Context(), t, u, test.tool, test.outcome, test.part); calls.Load() != 1 {
+		expect(t.Context(), t, u, test.tool, test.outcome, test.part)
+		if calls.Load() != 1 {
 			t.Errorf("%s was called %d times", test.tool, calls.Load())
 		}
 	}
@@ -146,7 +147,8 @@ func TestOnlyACallThatProvablyWasNotTakenMayBeSentAgain(t *testing.T) {
 		expect(t.Context(), t, u, "echo", store.Accepted, "")
 		armed.Store(true)
 		expect(t.Context(), t, u, "echo", want, "")
-		if expect(t.Context(), t, u, "echo", store.Accepted, ""); calls.Load() != 2 {
+		expect(t.Context(), t, u, "echo", store.Accepted, "")
+		if calls.Load() != 2 {
 			t.Errorf("around a %d, the tool was called %d times, want 2", status, calls.Load())
 		}
 	}

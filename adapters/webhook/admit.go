@@ -43,24 +43,25 @@ type lease struct {
 	ended   bool
 }
 
-// admit authenticates a request and reads its body, within the agent's share. Unless it returns a lease, which
-// must then be ended, it has answered.
+// admit authenticates a request and reads its body, within the agent's share. If it returns a lease, the caller
+// must end it. If it returns none, it has already answered the request.
 func (a *API) admit(w http.ResponseWriter, r *http.Request, relayed bool) (*lease, []byte) {
 	agent, known := a.identify(r.Header.Get("Authorization"))
 	if !known {
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		a.turnAway(w, r, &refusal{status: http.StatusUnauthorized, detail: "Send an agent's token as Authorization: Bearer TOKEN."})
+		const detail = "Send an agent's token as Authorization: Bearer TOKEN."
+		a.refuseAndDrain(w, r, &refusal{status: http.StatusUnauthorized, detail: detail})
 		return nil, nil
 	}
 	l := &lease{agent: agent, share: a.shares[agent], relayed: relayed, headers: max(headerSize(r)-smallMessage, 0)}
 	if refused := l.begin(); refused != nil {
-		a.turnAway(w, r, refused)
+		a.refuseAndDrain(w, r, refused)
 		return nil, nil
 	}
 	body, refused := a.receive(w, r, l)
 	if refused != nil {
 		l.end()
-		a.turnAway(w, r, refused)
+		a.refuseAndDrain(w, r, refused)
 		return nil, nil
 	}
 	return l, body
@@ -95,8 +96,8 @@ func (l *lease) end() {
 	l.share.calls.release(1)
 }
 
-// cover makes sure that the lease holds enough for a message of that size.
-func (l *lease) cover(size int64) *refusal {
+// reserveMessage makes sure that the lease holds enough for a message of that size.
+func (l *lease) reserveMessage(size int64) *refusal {
 	if size <= smallMessage {
 		return nil
 	}
@@ -116,8 +117,8 @@ func (l *lease) cover(size int64) *refusal {
 	return refused
 }
 
-// uncover gives back what was held for a message that is no longer in memory.
-func (l *lease) uncover() {
+// releaseMessage gives back what was held for a message that is no longer in memory.
+func (l *lease) releaseMessage() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.share.bytes.release(l.message)
@@ -136,7 +137,7 @@ func (a *API) receive(w http.ResponseWriter, r *http.Request, l *lease) ([]byte,
 	if r.ContentLength > a.MaxBody {
 		return nil, a.oversized()
 	}
-	if refused := l.cover(r.ContentLength); refused != nil {
+	if refused := l.reserveMessage(r.ContentLength); refused != nil {
 		return nil, refused
 	}
 	if refused := l.share.spend(a.Clock.Now(), r.ContentLength); refused != nil {
@@ -145,14 +146,14 @@ func (a *API) receive(w http.ResponseWriter, r *http.Request, l *lease) ([]byte,
 	a.Admitted(r)
 	body := make([]byte, r.ContentLength)
 	_, err := io.ReadFull(r.Body, body)
-	return body, brokenOff(err)
+	return body, readFailure(err)
 }
 
 // receiveChunks takes more of the share each time that the body has doubled.
 func (a *API) receiveChunks(r *http.Request, l *lease) ([]byte, *refusal) {
 	var body bytes.Buffer
 	for room := min(smallMessage, a.MaxBody); ; room = min(2*room, a.MaxBody) {
-		if refused := l.cover(room); refused != nil {
+		if refused := l.reserveMessage(room); refused != nil {
 			return nil, refused
 		}
 		a.Admitted(r)
@@ -163,35 +164,37 @@ func (a *API) receiveChunks(r *http.Request, l *lease) ([]byte, *refusal) {
 		case errors.Is(err, io.EOF):
 			return body.Bytes(), l.share.spend(a.Clock.Now(), int64(body.Len()))
 		case err != nil:
-			return nil, brokenOff(err)
+			return nil, readFailure(err)
 		}
 	}
 }
 
 func (a *API) oversized() *refusal {
-	return &refusal{status: http.StatusRequestEntityTooLarge, detail: fmt.Sprintf("The body is larger than max_body, %d bytes.", a.MaxBody)}
+	detail := fmt.Sprintf("The body is larger than max_body, %d bytes.", a.MaxBody)
+	return &refusal{status: http.StatusRequestEntityTooLarge, detail: detail}
 }
 
-func brokenOff(err error) *refusal {
+func readFailure(err error) *refusal {
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return &refusal{status: http.StatusRequestTimeout, detail: fmt.Sprintf("The body must arrive within %s.", bodyTimeout)}
+		detail := fmt.Sprintf("The body must arrive within %s.", bodyTimeout)
+		return &refusal{status: http.StatusRequestTimeout, detail: detail}
 	default:
-		return &refusal{status: http.StatusBadRequest, detail: "The body broke off."}
+		return &refusal{status: http.StatusBadRequest, detail: "The body was cut off before its end."}
 	}
 }
 
-// turnAway answers at once, and then discards the body. Many clients read nothing until they have sent all, and
+// refuseAndDrain answers at once, and then discards the body. Many clients read nothing until they have sent all, and
 // would see only a broken connection.
-func (a *API) turnAway(w http.ResponseWriter, r *http.Request, refused *refusal) {
+func (a *API) refuseAndDrain(w http.ResponseWriter, r *http.Request, refused *refusal) {
 	if r.ContentLength == 0 {
 		a.refuse(w, r, refused)
 		return
 	}
 	connection := http.NewResponseController(w)
-	_ = connection.EnableFullDuplex() // without it, the answer only waits for the body
+	_ = connection.EnableFullDuplex() // if this fails, the answer is only delayed until the body has arrived
 	w.Header().Set("Connection", "close")
 	answer := newReply(w.Header())
 	a.refuse(answer, r, refused)

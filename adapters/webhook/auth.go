@@ -10,7 +10,7 @@ import (
 
 func agentOf(ctx context.Context) policy.AgentName { return callOf(ctx).agent }
 
-// identify returns the one agent whose token this is. A token that two agents have come to share names neither.
+// identify returns the agent whose token this is. A token that two agents share identifies neither.
 func (a *API) identify(authorization string) (policy.AgentName, bool) {
 	scheme, presented, _ := strings.Cut(authorization, " ")
 	if !strings.EqualFold(scheme, "Bearer") {

@@ -34,7 +34,8 @@ func (c Callback) Deliver(ctx context.Context, id string, report bot.Report) err
 	}
 	response, err := callbackClient.Do(request)
 	if err != nil {
-		// The URL is left out, since it may hold a token. The cause quotes a reply that is not HTTP, which may echo that.
+		// The URL is left out, since it may hold a token. The cause is scrubbed too, since it can quote a
+		// malformed reply that echoes the URL.
 		credentials := policy.NewScrubber(policy.URLCredentials(request.URL)...)
 		return errors.New(credentials.Text(errors.Unwrap(err).Error()))
 	}
@@ -58,7 +59,7 @@ func (c Callback) request(ctx context.Context, id string, report bot.Report) (*h
 	if err != nil {
 		return nil, fmt.Errorf("the secret %w", err)
 	}
-	body, err := json.Marshal(client.Callback{Type: client.ProposalDone, Proposal: wire(report)})
+	body, err := json.Marshal(client.Callback{Type: client.ProposalDone, Proposal: wireProposal(report)})
 	if err != nil {
 		return nil, err
 	}

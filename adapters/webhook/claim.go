@@ -29,5 +29,6 @@ func (a *API) outcome(ctx context.Context, in *bodyInput) (*output[client.Propos
 	if err != nil {
 		return nil, a.problem(err)
 	}
-	return a.reply(a.Agents.ReportOutcome(ctx, agentOf(ctx), in.id(), store.State(outcome.State), []byte(outcome.Result)))
+	state := store.State(outcome.State)
+	return a.reply(a.Agents.ReportOutcome(ctx, agentOf(ctx), in.id(), state, []byte(outcome.Result)))
 }

@@ -32,7 +32,8 @@ func (a *API) problem(err error) error {
 		return retryLater(huma.Error429TooManyRequests("Slow down: " + rate.Error() + "."))
 	}
 	if full, ok := errors.AsType[*bot.QueueFullError](err); ok {
-		return huma.ErrorWithHeaders(huma.Error429TooManyRequests("Nothing was proposed: "+full.Error()+"."), http.Header{"Retry-After": {"60"}})
+		tooMany := huma.Error429TooManyRequests("Nothing was proposed: " + full.Error() + ".")
+		return huma.ErrorWithHeaders(tooMany, http.Header{"Retry-After": {"60"}})
 	}
 	switch {
 	case errors.Is(err, bot.ErrBacklogged):
@@ -41,21 +42,28 @@ func (a *API) problem(err error) error {
 		return huma.Error404NotFound("This agent has no such proposal.")
 	case errors.Is(err, bot.ErrTooLarge):
 		return huma.NewError(http.StatusRequestEntityTooLarge, "Nothing was proposed: "+err.Error()+".",
-			&huma.ErrorDetail{Location: "args", Message: "are, with why, evidence and doubts, more than chat can carry"})
+			&huma.ErrorDetail{Location: "args", Message: "are too large for chat, counting why, evidence and doubts"})
 	case !errors.Is(err, context.Canceled):
 		a.Log.Error("a call of the agents' API failed", "error", err)
 	}
-	if errors.Is(err, bot.ErrNotNow) {
-		return retryLater(huma.Error503ServiceUnavailable("A check before the claim could not be made just now. Do not run it; claim again."))
+	switch {
+	case errors.Is(err, bot.ErrNotNow):
+		return unavailable("A check before the claim could not be made just now. Do not run it; claim again.")
+	case errors.Is(err, bot.ErrPlatformAway):
+		return unavailable("on_behalf_of could not be checked, because the chat platform did not answer. " +
+			"Nothing was proposed; try again.")
+	case errors.Is(err, store.ErrUnavailable),
+		errors.Is(err, context.Canceled),
+		errors.Is(err, context.DeadlineExceeded):
+		return unavailable("Countersign's database is not answering. " +
+			"Do not act without Countersign; repeat this same call, which is safe.")
+	default:
+		return huma.Error500InternalServerError("Countersign had an internal error, which is in its log. " +
+			"Do not act without Countersign; tell its operator.")
 	}
-	if errors.Is(err, bot.ErrPlatformAway) {
-		return retryLater(huma.Error503ServiceUnavailable("on_behalf_of could not be checked, because the chat platform did not answer. Nothing was proposed; try again."))
-	}
-	if errors.Is(err, store.ErrUnavailable) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return retryLater(huma.Error503ServiceUnavailable("The store is away. Do not act without the gate; repeat this same call, which is safe."))
-	}
-	return huma.Error500InternalServerError("Countersign met a fault of its own, which its log has. Do not act without the gate; tell its operator.")
 }
+
+func unavailable(detail string) error { return retryLater(huma.Error503ServiceUnavailable(detail)) }
 
 func retryLater(err error) error {
 	return huma.ErrorWithHeaders(err, http.Header{"Retry-After": {"1"}})

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
+//nolint:lll // a struct tag cannot be wrapped
 type proposeInput struct {
 	WaitParam
 	Key     string `header:"Idempotency-Key" doc:"A repeat under the same key gets the same proposal."`
@@ -30,7 +31,7 @@ type proposeOutput struct {
 func (a *API) propose(ctx context.Context, in *proposeInput) (*proposeOutput, error) {
 	agent := agentOf(ctx)
 	submission, err := readSubmission(agent, in.RawBody, in.Key)
-	patience, waitErr := in.patience()
+	timeout, waitErr := in.timeout()
 	if _, malformed := errors.AsType[huma.StatusError](err); malformed {
 		return nil, err
 	}
@@ -48,10 +49,11 @@ func (a *API) propose(ctx context.Context, in *proposeInput) (*proposeOutput, er
 	if report.Repeat {
 		out.Status = http.StatusOK
 	}
-	if patience > 0 && !report.Ready() {
-		holdFor(ctx, report.ID, patience, report.Repeat)
+	if timeout > 0 && !report.Ready() {
+		delayAnswer(ctx, report.ID, timeout, report.Repeat)
 	}
-	out.Location, out.Body = locationOf(report.ID), wire(report)
+	out.Location = locationOf(report.ID)
+	out.Body = wireProposal(report)
 	return out, nil
 }
 
@@ -74,13 +76,13 @@ type getInput struct {
 type output[T any] struct{ Body T }
 
 func (a *API) get(ctx context.Context, in *getInput) (*output[client.Proposal], error) {
-	patience, err := in.patience()
+	timeout, err := in.timeout()
 	if err != nil {
 		return nil, a.problem(err)
 	}
 	report, err := a.Agents.Get(ctx, agentOf(ctx), in.id())
 	if err == nil && in.Wait != "" && !report.Ready() {
-		holdFor(ctx, report.ID, patience, false)
+		delayAnswer(ctx, report.ID, timeout, false)
 	}
 	return a.reply(report, err)
 }
@@ -97,11 +99,11 @@ func (a *API) reply(report bot.Report, err error) (*output[client.Proposal], err
 	if err != nil {
 		return nil, a.problem(err)
 	}
-	return &output[client.Proposal]{wire(report)}, nil
+	return &output[client.Proposal]{wireProposal(report)}, nil
 }
 
 type listInput struct {
-	Cursor int64 `query:"cursor" minimum:"0" doc:"The next of the page before."`
+	Cursor int64 `query:"cursor" minimum:"0" doc:"The value of next in the previous page."`
 	Limit  int   `query:"limit" minimum:"1" maximum:"100" default:"50"`
 }
 
@@ -112,7 +114,7 @@ func (a *API) list(ctx context.Context, in *listInput) (*output[client.ProposalP
 	}
 	var page client.ProposalPage
 	for _, report := range reports {
-		page.Proposals = append(page.Proposals, wire(report))
+		page.Proposals = append(page.Proposals, wireProposal(report))
 	}
 	if next != 0 {
 		page.Next = strconv.FormatInt(next, 10)
@@ -124,34 +126,60 @@ func (a *API) actions(ctx context.Context, _ *struct{}) (*output[client.ActionLi
 	var list client.ActionList
 	for _, offer := range a.Agents.Offers(agentOf(ctx)) {
 		list.Actions = append(list.Actions, client.Action{
-			Name: string(offer.Name), Tier: string(offer.Tier), Reversibility: string(offer.Reversibility), Caller: offer.Caller, Schema: []byte(offer.Schema),
+			Name:          string(offer.Name),
+			Tier:          string(offer.Tier),
+			Reversibility: string(offer.Reversibility),
+			Caller:        offer.Caller,
+			Schema:        []byte(offer.Schema),
 		})
 	}
 	return &output[client.ActionList]{list}, nil
 }
 
-func wire(r bot.Report) client.Proposal {
+func wireProposal(r bot.Report) client.Proposal {
 	delivery, deliveryError := r.Delivery()
 	have, need := r.Seats()
 	p := client.Proposal{
-		ID: string(r.ID), Action: string(r.Action), Args: []byte(r.Args), Resource: r.Resource, Tier: string(r.Verdict.Tier),
-		State: client.State(r.State), Done: r.Done(), Claimable: r.Claimable(), Digest: string(r.Digest), PolicyVersion: r.PolicyVersion, ExpiresAt: r.ExpiresAt,
-		Approvals: client.Approvals{Have: have, Need: need},
-		Delivery:  string(delivery), DeliveryError: deliveryError, DeliveryTrace: r.Trace,
-		Supersedes: string(r.Supersedes), SupersededBy: string(r.SupersededBy),
-		Result: []byte(r.Result), Verification: string(r.Verification), URL: r.URL, Message: r.Message(),
+		ID:            string(r.ID),
+		Action:        string(r.Action),
+		Args:          []byte(r.Args),
+		Resource:      r.Resource,
+		Tier:          string(r.Verdict.Tier),
+		State:         client.State(r.State),
+		Done:          r.Done(),
+		Claimable:     r.Claimable(),
+		Digest:        string(r.Digest),
+		PolicyVersion: r.PolicyVersion,
+		ExpiresAt:     r.ExpiresAt,
+		Approvals:     client.Approvals{Have: have, Need: need},
+		Delivery:      string(delivery),
+		DeliveryError: deliveryError,
+		DeliveryTrace: r.Trace,
+		Supersedes:    string(r.Supersedes),
+		SupersededBy:  string(r.SupersededBy),
+		Result:        []byte(r.Result),
+		Verification:  string(r.Verification),
+		URL:           r.URL,
+		Message:       r.Message(),
 	}
 	for _, d := range r.Decisions {
 		p.Decisions = append(p.Decisions, client.Decision{
-			Decision: string(d.Kind), By: string(d.Reviewer.Who), Role: string(d.Role), ReasonCode: d.Reason.Code, Incident: d.Incident, Comment: d.Comment, At: d.At,
+			Decision:   string(d.Kind),
+			By:         string(d.Reviewer.Who),
+			Role:       string(d.Role),
+			ReasonCode: d.Reason.Code,
+			Incident:   d.Incident,
+			Comment:    d.Comment,
+			At:         d.At,
 		})
 	}
 	for _, a := range r.Attempts {
 		p.Attempts = append(p.Attempts, client.Attempt{At: a.StartedAt, Outcome: string(a.Outcome), Detail: a.Detail})
 	}
 	for _, o := range r.Observations {
-		after := &p.Attempts[o.Attempts-1]
-		after.Observations = append(after.Observations, client.Observation{At: o.At, Finding: string(o.Finding), Detail: o.Detail, Times: o.Times})
+		observation := client.Observation{At: o.At, Finding: string(o.Finding), Detail: o.Detail, Times: o.Times}
+		attempt := &p.Attempts[o.Attempts-1]
+		attempt.Observations = append(attempt.Observations, observation)
 	}
 	return p
 }

@@ -29,7 +29,7 @@ func readBody[T any](body []byte) (value T, err error) {
 		return value, huma.Error400BadRequest("The body cannot be read: " + err.Error() + ".")
 	}
 	if err := json.Unmarshal(body, &value, json.RejectUnknownMembers(true)); err != nil {
-		return value, describeMisfit(err)
+		return value, describeDecodeError(err)
 	}
 	return value, nil
 }
@@ -61,21 +61,26 @@ func readSubmission(agent policy.AgentName, body []byte, idempotencyKey string) 
 	}, err
 }
 
-var jsonKinds = map[reflect.Kind]string{reflect.String: "a string", reflect.Slice: "a list", reflect.Struct: "an object"}
+var jsonKinds = map[reflect.Kind]string{
+	reflect.String: "a string",
+	reflect.Slice:  "a list",
+	reflect.Struct: "an object",
+}
 
-func describeMisfit(err error) error {
-	misfit, ok := errors.AsType[*json.SemanticError](err)
+func describeDecodeError(err error) error {
+	semantic, ok := errors.AsType[*json.SemanticError](err)
 	if !ok {
 		return policy.Invalid("body", "does not fit this call")
 	}
-	field := strings.ReplaceAll(strings.TrimPrefix(string(misfit.JSONPointer), "/"), "/", ".")
+	field := strings.ReplaceAll(strings.TrimPrefix(string(semantic.JSONPointer), "/"), "/", ".")
 	switch {
 	case errors.Is(err, json.ErrUnknownName):
-		return policy.Invalid(field, "is not a field of this call; only the policy sets tier, reviewers and destination")
+		const problem = "is not a field of this call; only the policy sets tier, reviewers and destination"
+		return policy.Invalid(field, problem)
 	case field == "":
 		return policy.Invalid("body", "must be an object")
 	default:
-		return policy.Invalid(field, "must be "+jsonKinds[misfit.GoType.Kind()])
+		return policy.Invalid(field, "must be "+jsonKinds[semantic.GoType.Kind()])
 	}
 }
 
@@ -92,11 +97,13 @@ func readKey(header string) (string, error) {
 }
 
 // WaitParam is the query parameter of the calls that can wait.
+//
+//nolint:lll // a struct tag cannot be wrapped
 type WaitParam struct {
 	Wait string `query:"wait" example:"30s" doc:"Answer once the proposal is done, or after this long; at most 5m. Follows superseded_by."`
 }
 
-func (p WaitParam) patience() (time.Duration, error) {
+func (p WaitParam) timeout() (time.Duration, error) {
 	if p.Wait == "" {
 		return 0, nil
 	}

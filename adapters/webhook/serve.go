@@ -27,7 +27,7 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // Relay admits an agent's request in another protocol, or refuses it. It gives serve the request's body, and a
-// handler for the calls of the API that the request comes to. Those count as part of the request.
+// handler for the API calls that it makes to answer the request. Those calls count as part of the request.
 func (a *API) Relay(w http.ResponseWriter, r *http.Request, serve func(body []byte, calls http.Handler)) {
 	l, body := a.admit(w, r, true)
 	if l == nil {
@@ -43,8 +43,8 @@ func (a *API) Relay(w http.ResponseWriter, r *http.Request, serve func(body []by
 // call is one admitted call of the API.
 type call struct {
 	*lease
-	// turn is the quota of which the call holds weight, while that is not zero.
-	turn   quota
+	// slot is the quota from which the call has taken weight. It means nothing while weight is zero.
+	slot   quota
 	weight int64
 	// wait is set by a handler whose answer must wait for the proposal.
 	wait *wait
@@ -56,21 +56,21 @@ func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
 
 func (a *API) serve(w http.ResponseWriter, r *http.Request, l *lease, body []byte) {
 	c := &call{lease: l}
-	defer c.endTurn()
+	defer c.releaseSlot()
 	if r.URL.RawQuery == "" {
 		a.answer(w, r, c, body)
 		return
 	}
 	aside.Run(func() { a.answer(w, r, c, body) })
 	if c.wait != nil {
-		report, err := a.Agents.Wait(r.Context(), c.agent, c.wait.id, c.wait.patience, c)
+		report, err := a.Agents.Wait(r.Context(), c.agent, c.wait.id, c.wait.timeout, c)
 		a.release(w, r, c, report, err)
 	}
 }
 
-// answer runs the call's handler in its turn, and sends the reply unless that must wait.
+// answer runs the call's handler once it has a slot, and sends the reply unless that must wait.
 func (a *API) answer(w http.ResponseWriter, r *http.Request, c *call, body []byte) {
-	if refused := c.awaitFirstTurn(r, int64(len(body))); refused != nil {
+	if refused := c.awaitFirstSlot(r, int64(len(body))); refused != nil {
 		a.refuse(w, r, refused)
 		return
 	}
@@ -83,29 +83,30 @@ func (a *API) answer(w http.ResponseWriter, r *http.Request, c *call, body []byt
 		return
 	}
 	c.wait.status = answer.status
-	c.endTurn()
+	c.releaseSlot()
 	if !c.relayed { // a relay keeps its copy
-		c.uncover()
+		c.releaseMessage()
 	}
 }
 
-// awaitFirstTurn picks the turn by what the call will have in memory.
-func (c *call) awaitFirstTurn(r *http.Request, bodySize int64) *refusal {
-	aboutAll := r.URL.Path == "/v1/proposals"
+// awaitFirstSlot picks the quota by what the call will have in memory.
+func (c *call) awaitFirstSlot(r *http.Request, bodySize int64) *refusal {
+	isCollection := r.URL.Path == "/v1/proposals"
+	proposes := isCollection && r.Method == http.MethodPost
 	switch {
-	case aboutAll && r.Method == http.MethodPost && bodySize <= smallMessage, r.URL.Path == "/v1/actions":
+	case proposes && bodySize <= smallMessage, r.URL.Path == "/v1/actions":
 		return nil
-	case aboutAll && r.Method == http.MethodPost, bodySize > c.share.judging.size/maxReads:
-		return c.awaitTurn(r.Context(), c.share.judging, min(bodySize, c.share.judging.size))
-	case aboutAll:
-		return c.awaitReading(r.Context(), readsPerPage)
+	case proposes, bodySize > c.share.judging.size/maxReads:
+		return c.awaitSlot(r.Context(), c.share.judging, min(bodySize, c.share.judging.size))
+	case isCollection:
+		return c.awaitReadSlots(r.Context(), readsPerPage)
 	default:
-		return c.awaitReading(r.Context(), 1)
+		return c.awaitReadSlots(r.Context(), 1)
 	}
 }
 
-// awaitReading gives up as soon as the queue is held up by replies that the agent does not read.
-func (c *call) awaitReading(ctx context.Context, weight int64) *refusal {
+// awaitReadSlots waits for read slots. It gives up as soon as unread replies hold too many of them.
+func (c *call) awaitReadSlots(ctx context.Context, weight int64) *refusal {
 	flowing := c.share.stalls.whileFlowing()
 	if flowing.Err() != nil {
 		return c.share.bytes.exceeded()
@@ -113,47 +114,47 @@ func (c *call) awaitReading(ctx context.Context, weight int64) *refusal {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(flowing, cancel)()
-	refused := c.awaitTurn(ctx, c.share.reading, weight)
+	refused := c.awaitSlot(ctx, c.share.reading, weight)
 	if refused != nil && flowing.Err() != nil {
 		return c.share.bytes.exceeded()
 	}
 	return refused
 }
 
-func (c *call) awaitTurn(ctx context.Context, turn quota, weight int64) *refusal {
-	refused := turn.await(ctx, weight)
+func (c *call) awaitSlot(ctx context.Context, slot quota, weight int64) *refusal {
+	refused := slot.await(ctx, weight)
 	if refused == nil {
-		c.turn = turn
+		c.slot = slot
 		c.weight = weight
 	}
 	return refused
 }
 
-func (c *call) endTurn() {
+func (c *call) releaseSlot() {
 	if c.weight > 0 {
-		c.turn.release(c.weight)
+		c.slot.release(c.weight)
 		c.weight = 0
 	}
 }
 
 // deliver sends a reply, which counts against the agent's share until the agent has read it.
 func (a *API) deliver(w http.ResponseWriter, r *http.Request, c *call, answer *reply) {
-	refused := c.cover(int64(answer.Len()))
+	refused := c.reserveMessage(int64(answer.Len()))
 	switch {
 	case refused == nil:
-		c.endTurn()
+		c.releaseSlot()
 		answer.send(w)
 	case c.weight > 0 && !c.relayed:
-		// It keeps its turn instead, so that no more replies are made until the agent reads some.
-		if c.turn == c.share.reading {
+		// It keeps its slot instead, so that no more replies are made until the agent reads some.
+		if c.slot == c.share.reading {
 			c.share.stalls.add(c.weight)
 			defer c.share.stalls.add(-c.weight)
 		}
 		answer.send(w)
 	default:
-		c.endTurn()
+		c.releaseSlot()
 		a.refuse(w, r, &refusal{http.StatusServiceUnavailable,
-			"The call was taken, but there is no room for its reply. Repeat it. " + refused.detail, time.Second})
+			"The call was accepted, but there is no room for its reply. Repeat it. " + refused.detail, time.Second})
 	}
 }
 

@@ -32,11 +32,11 @@ const (
 	burstSeconds = 120
 	burstUnits   = 32
 
-	// turnTimeout is how long an admitted call waits for its turn.
-	turnTimeout = time.Minute
+	// slotTimeout is how long an admitted call waits for a slot.
+	slotTimeout = time.Minute
 )
 
-// refusal turns a call away before it has had any effect.
+// refusal rejects a call before it has had any effect.
 type refusal struct {
 	status     int
 	detail     string
@@ -53,7 +53,7 @@ func slowDown(retryAfter time.Duration, format string, values ...any) *refusal {
 type quota struct {
 	own, all *semaphore.Weighted
 	size     int64
-	// limit words the size, as in "this agent may have 8 reads".
+	// limit describes the size, as in "this agent may have 8 reads".
 	limit string
 }
 
@@ -80,7 +80,7 @@ func (q quota) await(ctx context.Context, n int64) *refusal {
 	if q.take(n) == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, turnTimeout)
+	ctx, cancel := context.WithTimeout(ctx, slotTimeout)
 	defer cancel()
 	if q.own.Acquire(ctx, n) != nil {
 		return q.exceeded()
@@ -110,9 +110,9 @@ func (q quota) crowded() *refusal {
 // share is what one agent may use of this replica.
 type share struct {
 	calls quota
-	// bytes is for what waits on the network or for a turn.
+	// bytes counts the bodies and replies that wait for the network or for a slot.
 	bytes quota
-	// judging and reading are taken in turns, because a proposal that is worked on takes many times its size.
+	// judging and reading limit the work in progress, because work on a proposal takes many times its size in memory.
 	judging, reading quota
 	stalls           *stalls
 	// sent counts KiB of bodies over time. It is nil for an agent without a rate.
@@ -144,7 +144,8 @@ func (s *share) spend(now time.Time, size int64) *refusal {
 	}
 	flow := float64(s.sent.Limit())
 	seconds := math.Ceil((float64(kib(size)) - s.sent.TokensAt(now)) / flow)
-	return slowDown(time.Duration(max(seconds, 1))*time.Second, "at its rate, this agent may send %s a second, after a burst of %s",
+	retryAfter := time.Duration(max(seconds, 1)) * time.Second
+	return slowDown(retryAfter, "at its rate, this agent may send %s a second, after a burst of %s",
 		sizeOf(int64(flow)<<10), sizeOf(int64(s.sent.Burst())<<10))
 }
 

@@ -5,14 +5,14 @@ import (
 	"sync"
 )
 
-// stallLimit is how many of an agent's reading turns may be held by unread replies before its reads are refused.
+// stallLimit is how many of an agent's read slots may be held by unread replies before its reads are refused.
 const stallLimit = maxReads / 2
 
-// stalls counts the reading turns that unread replies hold. A read that queued behind those would wait for
+// stalls counts the read slots that unread replies hold. A read that queued behind those would wait for
 // their time-outs, so it is refused instead.
 type stalls struct {
 	mu    sync.Mutex
-	turns int64
+	slots int64
 	// flowing ends when the limit is reached, and is replaced when the count is below it again.
 	flowing context.Context
 	stop    context.CancelFunc
@@ -24,19 +24,19 @@ func newStalls() *stalls {
 	return s
 }
 
-func (s *stalls) add(turns int64) {
+func (s *stalls) add(slots int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.turns += turns
+	s.slots += slots
 	switch {
-	case s.turns >= stallLimit:
+	case s.slots >= stallLimit:
 		s.stop()
 	case s.flowing == nil || s.flowing.Err() != nil:
 		s.flowing, s.stop = context.WithCancel(context.Background())
 	}
 }
 
-// whileFlowing returns a context that has ended, or ends, when too many turns are stalled.
+// whileFlowing returns a context that has ended, or ends, when too many slots are stalled.
 func (s *stalls) whileFlowing() context.Context {
 	s.mu.Lock()
 	defer s.mu.Unlock()

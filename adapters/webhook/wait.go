@@ -13,27 +13,28 @@ import (
 // wait is an answer that waits for its proposal. The wait is outside the handler, so that an agent in it
 // costs little more than its connection.
 type wait struct {
-	id       policy.ID
-	patience time.Duration
-	repeat   bool
-	status   int // of the handler's answer
+	id      policy.ID
+	timeout time.Duration
+	repeat  bool
+	status  int // of the handler's answer
 }
 
-// holdFor has the handler's answer replaced by the proposal as it is once it is ready, or the patience has run out.
-func holdFor(ctx context.Context, id policy.ID, patience time.Duration, repeat bool) {
-	callOf(ctx).wait = &wait{id: id, patience: patience, repeat: repeat}
+// delayAnswer delays the handler's answer until the proposal is ready or the timeout passes. The answer then holds
+// the proposal as it is at that time.
+func delayAnswer(ctx context.Context, id policy.ID, timeout time.Duration, repeat bool) {
+	callOf(ctx).wait = &wait{id: id, timeout: timeout, repeat: repeat}
 }
 
-// Begin implements [bot.Turn], so that waits that end together read their proposals a few at a time.
+// Begin takes a read slot, so that waits that end together read their proposals a few at a time.
 func (c *call) Begin(ctx context.Context) error {
-	if refused := c.awaitTurn(ctx, c.share.reading, 1); refused != nil {
+	if refused := c.awaitSlot(ctx, c.share.reading, 1); refused != nil {
 		return refused
 	}
 	return nil
 }
 
-// End implements [bot.Turn].
-func (c *call) End() { c.endTurn() }
+// End gives the read slot back.
+func (c *call) End() { c.releaseSlot() }
 
 // release answers a wait. Its large frame must not be on the stack while the agent waits.
 func (a *API) release(w http.ResponseWriter, r *http.Request, c *call, report *bot.Report, err error) {
@@ -42,9 +43,10 @@ func (a *API) release(w http.ResponseWriter, r *http.Request, c *call, report *b
 		if r.Context().Err() == nil {
 			a.Log.Error("a wait failed", "proposal", id, "error", err)
 		}
-		c.endTurn()
+		c.releaseSlot()
 		a.refuse(w, r, &refusal{status: http.StatusServiceUnavailable, detail: fmt.Sprintf(
-			"Proposal %s is on record, but cannot be read just now. Do not act without the gate, or propose it again; go on waiting at %s.",
+			"Proposal %s is on record, but cannot be read just now. "+
+				"Do not act without Countersign, and do not propose it again; go on waiting at %s.",
 			id, locationOf(id))})
 		return
 	}
@@ -54,7 +56,7 @@ func (a *API) release(w http.ResponseWriter, r *http.Request, c *call, report *b
 	}
 	answer := newReply(w.Header())
 	answer.WriteHeader(c.wait.status)
-	_ = a.huma.Marshal(answer, "application/json", wire(*report)) // memory takes any write
+	_ = a.huma.Marshal(answer, "application/json", wireProposal(*report)) // a write to memory cannot fail
 	a.deliver(w, r, c, answer)
 }
 

@@ -58,8 +58,11 @@ func New(config Config) *API {
 
 func description() huma.Config {
 	config := huma.DefaultConfig("Countersign", "1")
-	config.Info.Description = "Propose one exact action. The policy allows it, denies it, or asks the people who own the resource."
-	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	config.Info.Description = "Propose one exact action. " +
+		"The policy allows it, denies it, or asks the people who own the resource."
+	config.DocsPath = ""
+	config.SchemasPath = ""
+	config.CreateHooks = nil
 	config.RejectUnknownQueryParameters = true
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
@@ -93,36 +96,48 @@ func (a *API) register() {
 	}
 	post("propose", "/v1/proposals", "Propose an action", reflect.TypeFor[client.Request](), func(op huma.Operation) {
 		op.DefaultStatus = http.StatusCreated
-		op.Responses = map[string]*huma.Response{"200": {Description: "A repeat of an earlier proposal", Content: jsonOf(reflect.TypeFor[client.Proposal]())}}
+		repeat := &huma.Response{
+			Description: "A repeat of an earlier proposal",
+			Content:     jsonOf(reflect.TypeFor[client.Proposal]()),
+		}
+		op.Responses = map[string]*huma.Response{"200": repeat}
 		huma.Register(a.huma, op, a.propose)
 	})
-	post("claim", "/v1/proposals/{id}/claim", "Use up an approval, to run the action yourself", reflect.TypeFor[client.Claim](),
+	post("claim", "/v1/proposals/{id}/claim", "Use up an approval, to run the action yourself",
+		reflect.TypeFor[client.Claim](),
 		func(op huma.Operation) { huma.Register(a.huma, op, a.claim) }, http.StatusNotFound, http.StatusConflict)
-	post("report-outcome", "/v1/proposals/{id}/outcome", "Report what came of a claim", reflect.TypeFor[client.Outcome](),
+	post("report-outcome", "/v1/proposals/{id}/outcome", "Report what came of a claim",
+		reflect.TypeFor[client.Outcome](),
 		func(op huma.Operation) { huma.Register(a.huma, op, a.outcome) }, http.StatusNotFound, http.StatusConflict)
 
 	huma.Register(a.huma, huma.Operation{
-		OperationID: "list-proposals", Method: http.MethodGet, Path: "/v1/proposals", Summary: "List this agent's proposals",
-		Errors: errors(),
+		OperationID: "list-proposals", Method: http.MethodGet, Path: "/v1/proposals",
+		Summary: "List this agent's proposals",
+		Errors:  errors(),
 	}, a.list)
 	huma.Register(a.huma, huma.Operation{
-		OperationID: "get-proposal", Method: http.MethodGet, Path: "/v1/proposals/{id}", Summary: "Read a proposal, or wait for it",
-		Errors: errors(http.StatusNotFound),
+		OperationID: "get-proposal", Method: http.MethodGet, Path: "/v1/proposals/{id}",
+		Summary: "Read a proposal, or wait for it",
+		Errors:  errors(http.StatusNotFound),
 	}, a.get)
 	huma.Register(a.huma, huma.Operation{
-		OperationID: "find-proposal", Method: http.MethodGet, Path: "/v1/proposals/by-key", Summary: "Find a proposal, or its newest successor, by its Idempotency-Key",
-		Errors: errors(http.StatusNotFound),
+		OperationID: "find-proposal", Method: http.MethodGet, Path: "/v1/proposals/by-key",
+		Summary: "Find a proposal, or its newest successor, by its Idempotency-Key",
+		Errors:  errors(http.StatusNotFound),
 	}, a.find)
 	huma.Register(a.huma, huma.Operation{
-		OperationID: "withdraw", Method: http.MethodPost, Path: "/v1/proposals/{id}/withdraw", Summary: "Take back a proposal that has not started to run",
-		Errors: errors(http.StatusNotFound, http.StatusConflict),
+		OperationID: "withdraw", Method: http.MethodPost, Path: "/v1/proposals/{id}/withdraw",
+		Summary: "Take back a proposal that has not started to run",
+		Errors:  errors(http.StatusNotFound, http.StatusConflict),
 	}, a.withdraw)
 	huma.Register(a.huma, huma.Operation{
-		OperationID: "receipt", Method: http.MethodPost, Path: "/v1/proposals/{id}/receipt", Summary: "Say that the outcome has arrived, which ends join=until_received",
-		Errors: errors(http.StatusNotFound, http.StatusConflict),
+		OperationID: "receipt", Method: http.MethodPost, Path: "/v1/proposals/{id}/receipt",
+		Summary: "Say that the outcome has arrived, which ends join=until_received",
+		Errors:  errors(http.StatusNotFound, http.StatusConflict),
 	}, a.receipt)
 	huma.Register(a.huma, huma.Operation{
-		OperationID: "list-actions", Method: http.MethodGet, Path: "/v1/actions", Summary: "List what this agent may propose",
-		Errors: errors(),
+		OperationID: "list-actions", Method: http.MethodGet, Path: "/v1/actions",
+		Summary: "List what this agent may propose",
+		Errors:  errors(),
 	}, a.actions)
 }

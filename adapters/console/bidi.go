@@ -10,8 +10,8 @@ const rightToLeft = `[\x{0590}-\x{08FF}\x{FB1D}-\x{FDFF}\x{FE70}-\x{FEFC}\x{1080
 
 var rightToLeftPhrase = regexp.MustCompile(rightToLeft + `(?:\PL*` + rightToLeft + `)*`)
 
-// isolateRightToLeft escapes a title and fences in its right-to-left phrases. Values in rows are spans, each
-// isolated whole; a title is one string, in which a Hebrew name would swap places with the amount after it.
+// isolateRightToLeft escapes a title and wraps its right-to-left phrases in <bdi>. Otherwise a Hebrew name would
+// swap places with the amount after it. Rows need none of this, since each value there is a span of its own.
 func isolateRightToLeft(title string) template.HTML {
 	return template.HTML(rightToLeftPhrase.ReplaceAllString(template.HTMLEscapeString(title), "<bdi>$0</bdi>"))
 }

@@ -13,7 +13,7 @@ var commandsTemplate = parsePage[commandsView]("commands.html")
 
 type commandsView struct {
 	Answer bot.Answer
-	// Refused is the post of a refused command. It refills its form, so that a slip is mended and not retyped.
+	// Refused is the post of a refused command. It refills the form, so that a typo can be corrected.
 	Refused url.Values
 }
 
@@ -32,7 +32,8 @@ func (c *Console) showCommands(w http.ResponseWriter, r *http.Request, _ session
 }
 
 func (c *Console) runCommand(w http.ResponseWriter, r *http.Request, s session) {
-	view := commandsView{Answer: c.gate.Command(r.Context(), bot.Command{By: s.account(), Invocation: invocationOf(r.PostForm)})}
+	answer := c.gate.Command(r.Context(), bot.Command{By: s.account(), Invocation: invocationOf(r.PostForm)})
+	view := commandsView{Answer: answer}
 	if view.Answer.Kind == bot.Refused {
 		view.Refused = r.PostForm
 	}

@@ -91,7 +91,7 @@ func New(cfg Config) *Console {
 		sessions:  newSessions(cfg.SessionKey, cfg.Clock, cfg.PublicURL != nil && cfg.PublicURL.Scheme == "https"),
 	}
 	sameOrigin := c.originGuard(cfg.PublicURL).Handler
-	posted := func(next sessionHandler) http.Handler { return sameOrigin(c.signedIn(c.ownForm(next))) }
+	posted := func(next sessionHandler) http.Handler { return sameOrigin(c.signedIn(c.checkCSRF(next))) }
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", c.signedIn(c.showQueue))
@@ -108,7 +108,7 @@ func New(cfg Config) *Console {
 	mux.Handle("GET "+bot.SignInPath+"{ticket}", withSecretPath(http.HandlerFunc(c.offerSignIn)))
 	mux.Handle("POST "+bot.SignInPath+"{ticket}", withSecretPath(sameOrigin(http.HandlerFunc(c.redeemTicket))))
 	if c.issuer != nil {
-		mux.HandleFunc("GET "+oidcStartPath, c.leaveForIssuer)
+		mux.HandleFunc("GET "+oidcStartPath, c.redirectToIssuer)
 		mux.Handle("GET "+oidcCallbackPath, withSecretPath(http.HandlerFunc(c.returnFromIssuer)))
 	}
 	mux.Handle("POST /sign-out", posted(c.signOut))
@@ -145,7 +145,8 @@ func (c *Console) signedIn(next sessionHandler) http.Handler {
 			c.askToSignIn(w, r)
 			return
 		}
-		switch live, err := c.gate.HasSession(r.Context(), s.record()); {
+		live, err := c.gate.HasSession(r.Context(), s.record())
+		switch {
 		case err != nil:
 			c.explain(w, r, c.problemOf(r, err))
 		case !live:

@@ -30,7 +30,7 @@ func (c *Console) decide(w http.ResponseWriter, r *http.Request, s session, id p
 	http.Redirect(w, r, proposalPath(id), http.StatusSeeOther)
 }
 
-// fitsReceipt reports whether the answer is no more than word that the click went well.
+// fitsReceipt reports whether the answer is only a confirmation that the click worked.
 func fitsReceipt(answer bot.Answer) bool {
 	return answer.Kind == bot.Recorded || (answer.Kind == bot.Reply && answer.Card == nil)
 }

@@ -39,7 +39,8 @@ func (historyView) States() []store.State { return states }
 // From returns the address of the same search from a cursor on, or from its start for zero.
 func (v historyView) From(before int64) string {
 	asked := maps.Clone(v.Asked)
-	if asked.Del("before"); before != 0 {
+	asked.Del("before")
+	if before != 0 {
 		asked.Set("before", strconv.FormatInt(before, 10))
 	}
 	return "/history?" + asked.Encode()
@@ -47,8 +48,9 @@ func (v historyView) From(before int64) string {
 
 func (c *Console) showHistory(w http.ResponseWriter, r *http.Request, s session) {
 	view := historyView{Asked: r.URL.Query()}
-	var query bot.HistoryQuery
-	if query, view.Fault = historyQuery(view.Asked); view.Fault != "" {
+	query, fault := historyQuery(view.Asked)
+	if fault != "" {
+		view.Fault = fault
 		historyTemplate.render(c, w, r, http.StatusBadRequest, "History", view)
 		return
 	}
@@ -80,14 +82,20 @@ func historyQuery(asked url.Values) (_ bot.HistoryQuery, fault string) {
 		return start.AddDate(0, 0, later)
 	}
 	query := bot.HistoryQuery{
-		Text: text("q"), Action: policy.ActionName(text("action")), Agent: policy.AgentName(text("agent")),
-		State: store.State(text("state")), Group: policy.GroupName(text("group")), From: day("from", 0), Until: day("to", 1),
+		Text:   text("q"),
+		Action: policy.ActionName(text("action")),
+		Agent:  policy.AgentName(text("agent")),
+		State:  store.State(text("state")),
+		Group:  policy.GroupName(text("group")),
+		From:   day("from", 0),
+		Until:  day("to", 1),
 	}
 	var err error
-	switch query.Before, err = strconv.ParseInt(cmp.Or(text("before"), "0"), 10, 64); {
+	query.Before, err = strconv.ParseInt(cmp.Or(text("before"), "0"), 10, 64)
+	switch {
 	case fault != "":
 	case err != nil || query.Before < 0:
-		fault = "That is no page of the history. Search again."
+		fault = "The history has no such page. Search again."
 	case query.State != "" && !slices.Contains(states, query.State):
 		fault = "There is no such state. Pick one from the list."
 	case !query.Until.IsZero() && !query.From.Before(query.Until):

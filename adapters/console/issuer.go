@@ -65,22 +65,22 @@ func (i *Issuer) client(ctx context.Context) (*oidc.Provider, *oauth2.Config, er
 	}, nil
 }
 
-func (i *Issuer) authorizeURL(ctx context.Context, trip roundTrip) (string, error) {
+func (i *Issuer) authorizeURL(ctx context.Context, flow signInFlow) (string, error) {
 	_, client, err := i.client(ctx)
 	if err != nil {
 		return "", err
 	}
-	return client.AuthCodeURL(trip.State, oidc.Nonce(trip.Nonce), oauth2.S256ChallengeOption(trip.Verifier)), nil
+	return client.AuthCodeURL(flow.State, oidc.Nonce(flow.Nonce), oauth2.S256ChallengeOption(flow.Verifier)), nil
 }
 
 // identify trades a code for what the issuer says of the visitor.
-func (i *Issuer) identify(ctx context.Context, code string, trip roundTrip) (bot.Email, error) {
+func (i *Issuer) identify(ctx context.Context, code string, flow signInFlow) (bot.Email, error) {
 	provider, client, err := i.client(ctx)
 	if err != nil {
 		return bot.Email{}, err
 	}
 	ctx = oidc.ClientContext(ctx, issuerClient)
-	token, err := client.Exchange(ctx, code, oauth2.VerifierOption(trip.Verifier))
+	token, err := client.Exchange(ctx, code, oauth2.VerifierOption(flow.Verifier))
 	if err != nil {
 		return bot.Email{}, err
 	}
@@ -89,7 +89,7 @@ func (i *Issuer) identify(ctx context.Context, code string, trip roundTrip) (bot
 	if err != nil {
 		return bot.Email{}, err
 	}
-	if id.Nonce != trip.Nonce {
+	if id.Nonce != flow.Nonce {
 		return bot.Email{}, errors.New("the ID token has the nonce of another sign-in")
 	}
 	var claims emailClaims

@@ -15,7 +15,7 @@ type emailClaims struct {
 	DomainOwnerVerified *booleanClaim `json:"xms_edov"`
 }
 
-// complete reports whether there is an address, and a word on whether it is verified.
+// complete reports whether there is an address, and a claim that says whether it is verified.
 func (c emailClaims) complete() bool {
 	return c.Address != "" && (c.Verified != nil || c.DomainOwnerVerified != nil)
 }

@@ -54,13 +54,14 @@ func blamesCode(refusal *oauth2.RetrieveError) bool {
 		refusal.ErrorCode == "unauthorized_client" && refusal.ErrorDescription == giteaUnknownCode
 }
 
-// faultIn returns what the refusal holds against the set-up. That is nil for an error such as invalid_request,
-// with which some issuers answer a code that is not of their format.
+// faultIn returns the mistake in the settings that the refusal points to. It returns nil for an error such as
+// invalid_request, which some issuers send for a code in the wrong format.
 func faultIn(refusal *oauth2.RetrieveError) error {
 	status := refusal.Response.StatusCode
 	aboutClient := refusal.ErrorCode == "invalid_client" || refusal.ErrorCode == "unauthorized_client" ||
 		refusal.ErrorCode == "unsupported_grant_type" || refusal.ErrorCode == "access_denied"
 	switch {
+	// OAuth has no error code for a wrong redirect URI, so only the description can tell.
 	case aboutClient && strings.Contains(strings.ToLower(refusal.ErrorDescription), "redirect"):
 		return ErrRedirectRefused
 	case aboutClient, status == http.StatusUnauthorized:

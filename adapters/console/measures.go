@@ -29,7 +29,9 @@ type Measures interface {
 // ServeMeasures adds the page /measures. It must be called before the console serves.
 func (c *Console) ServeMeasures(source Measures) {
 	mux := http.NewServeMux()
-	mux.Handle("GET /measures", c.signedIn(func(w http.ResponseWriter, r *http.Request, s session) { c.showMeasures(w, r, s, source) }))
+	mux.Handle("GET /measures", c.signedIn(func(w http.ResponseWriter, r *http.Request, s session) {
+		c.showMeasures(w, r, s, source)
+	}))
 	mux.Handle("/", c.handler)
 	c.handler = mux
 }
@@ -71,9 +73,14 @@ func (c *Console) showMeasures(w http.ResponseWriter, r *http.Request, s session
 }
 
 func decisionsChart(days []measure.Daily) barChart {
-	chart := barChart{Title: "Proposals decided each day", Axis: "Day", Series: []string{"Approved", "Rejected", "Edited"}}
+	chart := barChart{
+		Title:  "Proposals decided each day",
+		Axis:   "Day",
+		Series: []string{"Approved", "Rejected", "Edited"},
+	}
 	for _, day := range days {
-		chart.add(day.Start.Format("2 Jan"), day.Counts[measure.Approvals], day.Counts[measure.Rejections], day.Counts[measure.Edits])
+		label := day.Start.Format("2 Jan")
+		chart.add(label, day.Counts[measure.Approvals], day.Counts[measure.Rejections], day.Counts[measure.Edits])
 	}
 	chart.Ticks = []string{chart.Bars[0].Label, chart.Bars[len(days)/2].Label, chart.Bars[len(days)-1].Label}
 	return chart
@@ -83,12 +90,14 @@ func firstReviewChart(times measure.Times) barChart {
 	chart := barChart{Title: "Time to first review", Axis: "Wait", Series: []string{"Proposals"}}
 	shorter := 0
 	for _, bound := range append(slices.Clip(measure.Bounds), time.Duration(math.MaxInt64)) {
-		label, within := "more", times.Within(bound)
+		label := "more"
+		within := times.Within(bound)
 		if bound < math.MaxInt64 {
 			label = "≤" + measure.Span(bound)
 		}
 		chart.add(label, within-shorter)
-		shorter, chart.Ticks = within, append(chart.Ticks, label)
+		shorter = within
+		chart.Ticks = append(chart.Ticks, label)
 	}
 	return chart
 }

@@ -22,11 +22,14 @@ type chartBar struct {
 type chartPart struct{ Base, Count int }
 
 func (c *barChart) add(label string, counts ...int) {
-	bar, height := chartBar{Label: label}, 0
+	bar := chartBar{Label: label}
+	height := 0
 	for _, count := range counts {
-		bar.Parts, height = append(bar.Parts, chartPart{height, count}), height+count
+		bar.Parts = append(bar.Parts, chartPart{height, count})
+		height += count
 	}
-	c.Bars, c.Peak = append(c.Bars, bar), max(c.Peak, height)
+	c.Bars = append(c.Bars, bar)
+	c.Peak = max(c.Peak, height)
 }
 
 // Table holds the same figures, for those who do not see the drawing.

@@ -21,13 +21,13 @@ const (
 	oidcStartPath    = "/oidc/start"
 	oidcCallbackPath = "/oidc/callback"
 
-	tripCookie   = "countersign_sign_in"
-	tripLifetime = 10 * time.Minute
+	flowCookie   = "countersign_sign_in"
+	flowLifetime = 10 * time.Minute
 	maxWanted    = 1000 // so that the cookie fits
 )
 
-// roundTrip is a visit to the issuer. It waits in a signed cookie, so that any replica can take the visitor back.
-type roundTrip struct {
+// signInFlow is a visit to the issuer. It waits in a signed cookie, so that any replica can take the visitor back.
+type signInFlow struct {
 	State, Nonce, Verifier string
 	// Wanted is the page that the visitor asked for.
 	Wanted  string
@@ -47,17 +47,17 @@ func (c *Console) withSignIn(p problem, wanted string) problem {
 	return p
 }
 
-func (c *Console) leaveForIssuer(w http.ResponseWriter, r *http.Request) {
-	trip := roundTrip{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(), Wanted: "/"}
+func (c *Console) redirectToIssuer(w http.ResponseWriter, r *http.Request) {
+	flow := signInFlow{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(), Wanted: "/"}
 	if next := r.URL.Query().Get("next"); len(next) <= maxWanted && ownPage.MatchString(next) {
-		trip.Wanted = next
+		flow.Wanted = next
 	}
-	address, err := c.issuer.authorizeURL(r.Context(), trip)
+	address, err := c.issuer.authorizeURL(r.Context(), flow)
 	if err == nil {
-		err = c.sessions.beginTrip(w, trip)
+		err = c.sessions.beginFlow(w, flow)
 	}
 	if err != nil {
-		c.explainIssuer(w, r, trip, err)
+		c.explainIssuer(w, r, flow, err)
 		return
 	}
 	http.Redirect(w, r, address, http.StatusSeeOther)
@@ -65,56 +65,61 @@ func (c *Console) leaveForIssuer(w http.ResponseWriter, r *http.Request) {
 
 func (c *Console) returnFromIssuer(w http.ResponseWriter, r *http.Request) {
 	answer := r.URL.Query()
-	trip, ok := c.sessions.endTrip(w, r, answer.Get("state"))
+	flow, ok := c.sessions.endFlow(w, r, answer.Get("state"))
 	if !ok {
 		c.explain(w, r, c.withSignIn(staleSignIn, "/"))
 		return
 	}
 	if answer.Has("error") {
-		c.explainIssuer(w, r, trip, fmt.Errorf("the issuer answered %.100q", answer.Get("error")))
+		c.explainIssuer(w, r, flow, fmt.Errorf("the issuer answered %.100q", answer.Get("error")))
 		return
 	}
-	email, err := c.issuer.identify(r.Context(), answer.Get("code"), trip)
+	email, err := c.issuer.identify(r.Context(), answer.Get("code"), flow)
 	if err != nil {
-		c.explainIssuer(w, r, trip, err)
+		c.explainIssuer(w, r, flow, err)
 		return
 	}
 	who, err := c.gate.AdmitByEmail(r.Context(), email)
 	if refusal, refused := errors.AsType[bot.NotAdmittedError](err); refused {
 		// The audit trail holds no free text, so the address is here alone.
-		c.log.WarnContext(r.Context(), "a sign-in was refused", "email", card.Brief(email.Address), "ground", refusal.Ground)
-		c.explain(w, r, problem{Status: http.StatusForbidden, Title: "You cannot sign in as " + card.Brief(cmp.Or(email.Address, "that account")), Advice: card.Visible(refusal.Text)})
+		c.log.WarnContext(r.Context(), "a sign-in was refused",
+			"email", card.Brief(email.Address), "ground", refusal.Ground)
+		c.explain(w, r, problem{
+			Status: http.StatusForbidden,
+			Title:  "You cannot sign in as " + card.Brief(cmp.Or(email.Address, "that account")),
+			Advice: card.Visible(refusal.Text),
+		})
 		return
 	} else if err != nil {
 		c.explain(w, r, c.problemOf(r, err))
 		return
 	}
-	c.Admit(w, r, who, trip.Wanted)
+	c.Admit(w, r, who, flow.Wanted)
 }
 
-func (c *Console) explainIssuer(w http.ResponseWriter, r *http.Request, trip roundTrip, err error) {
+func (c *Console) explainIssuer(w http.ResponseWriter, r *http.Request, flow signInFlow, err error) {
 	c.log.WarnContext(r.Context(), "single sign-on failed", "error", err)
-	c.explain(w, r, c.withSignIn(issuerFailed, trip.Wanted))
+	c.explain(w, r, c.withSignIn(issuerFailed, flow.Wanted))
 }
 
-func (ss *sessions) beginTrip(w http.ResponseWriter, trip roundTrip) error {
-	trip.Expires = ss.clock.Now().Add(tripLifetime)
-	value, err := ss.codec.Encode(tripCookie, trip)
+func (ss *sessions) beginFlow(w http.ResponseWriter, flow signInFlow) error {
+	flow.Expires = ss.clock.Now().Add(flowLifetime)
+	value, err := ss.codec.Encode(flowCookie, flow)
 	if err != nil {
 		return err
 	}
-	ss.setCookie(w, tripCookie, value, tripLifetime)
+	ss.setCookie(w, flowCookie, value, flowLifetime)
 	return nil
 }
 
-// endTrip returns the trip that this browser began with that state, and has it forget the trip.
-func (ss *sessions) endTrip(w http.ResponseWriter, r *http.Request, state string) (roundTrip, bool) {
-	var trip roundTrip
-	cookie, err := r.Cookie(ss.fullName(tripCookie))
-	if err != nil || ss.codec.Decode(tripCookie, cookie.Value, &trip) != nil || !ss.clock.Now().Before(trip.Expires) ||
-		subtle.ConstantTimeCompare([]byte(trip.State), []byte(state)) != 1 {
-		return roundTrip{}, false
+// endFlow returns the flow that this browser began with that state, and deletes its cookie.
+func (ss *sessions) endFlow(w http.ResponseWriter, r *http.Request, state string) (signInFlow, bool) {
+	var flow signInFlow
+	cookie, err := r.Cookie(ss.fullName(flowCookie))
+	if err != nil || ss.codec.Decode(flowCookie, cookie.Value, &flow) != nil || !ss.clock.Now().Before(flow.Expires) ||
+		subtle.ConstantTimeCompare([]byte(flow.State), []byte(state)) != 1 {
+		return signInFlow{}, false
 	}
-	ss.setCookie(w, tripCookie, "", -time.Second)
-	return trip, true
+	ss.setCookie(w, flowCookie, "", -time.Second)
+	return flow, true
 }

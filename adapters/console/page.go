@@ -71,7 +71,8 @@ func (p page[Body]) render(c *Console, w http.ResponseWriter, r *http.Request, s
 		links = slices.Concat(ownLinks, links)
 	}
 	var html bytes.Buffer
-	err := p.template().Execute(&html, frame[Body]{Title: title, Path: r.URL.Path, Who: s.Who, CSRF: s.CSRF, Links: links, Body: body})
+	data := frame[Body]{Title: title, Path: r.URL.Path, Who: s.Who, CSRF: s.CSRF, Links: links, Body: body}
+	err := p.template().Execute(&html, data)
 	if err != nil {
 		c.log.ErrorContext(r.Context(), "cannot render a console page", "route", r.Pattern, "error", err)
 		http.Error(w, "This page cannot be shown.", http.StatusInternalServerError)

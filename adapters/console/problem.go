@@ -45,17 +45,19 @@ var (
 	issuerFailed = problem{
 		Status: http.StatusBadGateway,
 		Title:  "Single sign-on did not go through",
-		Advice: "The server's log says why. Try again, or type " + command.Line(command.Console) + " in chat to get a link that signs you in.",
+		Advice: "The server's log says why. Try again, or type " + command.Line(command.Console) +
+			" in chat to get a link that signs you in.",
 	}
 	foreignForm = problem{
 		Status: http.StatusForbidden,
 		Title:  "That form is not from this session",
-		Advice: "It came from another site or an earlier sign-in, so nothing was recorded. Open the page again and retry.",
+		Advice: "It came from another site or an earlier sign-in, so nothing was recorded. " +
+			"Open the page again and retry.",
 	}
 	notFound = problem{
 		Status: http.StatusNotFound,
 		Title:  "Not found",
-		Advice: "There is nothing at this address, or it is not yours to see.",
+		Advice: "There is nothing at this address, or you are not allowed to see it.",
 	}
 	tooLarge = problem{
 		Status: http.StatusRequestEntityTooLarge,

@@ -41,9 +41,11 @@ func (c *Console) showProposal(w http.ResponseWriter, r *http.Request, s session
 
 // renderProposal completes the view with the card as it stands now.
 func (c *Console) renderProposal(w http.ResponseWriter, r *http.Request, s session, id policy.ID, view proposalView) {
-	switch shown, err := c.gate.Show(r.Context(), s.account(), id); {
+	shown, err := c.gate.Show(r.Context(), s.account(), id)
+	switch {
 	case err == nil:
-		view.Card, view.CSRF = shown, s.CSRF
+		view.Card = shown
+		view.CSRF = s.CSRF
 		proposalTemplate.render(c, w, r, statusOf(view.Answer), shown.Title, view)
 	case hidden(err) && view.wentWell(): // a commander may override what is not theirs to browse
 		answerTemplate.render(c, w, r, http.StatusOK, "Answer", view)

@@ -18,8 +18,8 @@ const (
 	sessionCookie   = "countersign_session"
 	sessionLifetime = 8 * time.Hour
 
-	// The receipt carries the answer to a recorded decision across the redirect that follows it. In the
-	// address it would let anyone write a link that claims a decision.
+	// The receipt carries the answer to a recorded decision across the redirect that follows it. It is a cookie,
+	// because with a query parameter anyone could write a link that claims a decision.
 	receiptCookie   = "countersign_receipt"
 	receiptLifetime = time.Minute
 )
@@ -38,7 +38,8 @@ func (s session) account() policy.Account {
 // record is the session as the gate knows it. Its id covers all of it, so that the key, which is in the
 // database, is not enough to make up a session or to alter one.
 func (s session) record() bot.Session {
-	return bot.Session{ID: policy.DigestOf(fmt.Appendf(nil, "%s %d %s", s.CSRF, s.Expires.Unix(), s.Who)), Who: s.Who, Expires: s.Expires}
+	id := policy.DigestOf(fmt.Appendf(nil, "%s %d %s", s.CSRF, s.Expires.Unix(), s.Who))
+	return bot.Session{ID: id, Who: s.Who, Expires: s.Expires}
 }
 
 // issued reports whether csrf came from a page of this session.
@@ -112,7 +113,7 @@ func (ss *sessions) takeReceipt(w http.ResponseWriter, r *http.Request, s sessio
 	return text
 }
 
-// fullName has a browser refuse the cookie from a neighbouring host, or over plain http.
+// fullName adds the prefix that makes a browser refuse the cookie from a neighbouring host, or over plain http.
 func (ss *sessions) fullName(cookie string) string {
 	if ss.httpsOnly {
 		return "__Host-" + cookie

@@ -39,13 +39,16 @@ func answerTo(received *interaction, answer bot.Answer) callback {
 func privately(text string, c *card.Card) callback {
 	m := emptyMessage()
 	if c != nil {
-		m.Embeds, m.Components = cardEmbeds(*c), buttonRows(c.Buttons)
+		m.Embeds = cardEmbeds(*c)
+		m.Components = buttonRows(c.Buttons)
 	}
 	m.Flags = discordgo.MessageFlagsEphemeral
-	if m.Content = inline(card.Text{{Style: card.Plain, Text: text}}); card.Width(m.Content) > maxContent {
+	m.Content = inline(card.Text{{Style: card.Plain, Text: text}})
+	if card.Width(m.Content) > maxContent {
 		long := newLayout(toneColours[card.Neutral])
 		long.box(text)
-		m.Content, m.Embeds = "", append(long.embeds, m.Embeds...)
+		m.Content = ""
+		m.Embeds = append(long.embeds, m.Embeds...)
 	}
 	return callback{Type: discordgo.InteractionResponseChannelMessageWithSource, Data: m}
 }
@@ -70,7 +73,8 @@ func formFaults(answer bot.Answer) string {
 func suggestions(choices []card.Choice) callback {
 	offered := []discordgo.ApplicationCommandOptionChoice{}
 	for _, choice := range choices {
-		if len(offered) < maxChoices && card.Width(choice.Value) <= maxChoiceText && card.Width(choice.Label) <= maxChoiceText {
+		fits := card.Width(choice.Value) <= maxChoiceText && card.Width(choice.Label) <= maxChoiceText
+		if fits && len(offered) < maxChoices {
 			offered = append(offered, discordgo.ApplicationCommandOptionChoice{Name: choice.Label, Value: choice.Value})
 		}
 	}

@@ -75,7 +75,8 @@ func buttonRows(buttons []card.Button) []discordgo.MessageComponent {
 	for group := range slices.Chunk(buttons, maxRowButtons) {
 		var row discordgo.ActionsRow
 		for _, b := range group {
-			row.Components = append(row.Components, discordgo.Button{Label: b.Label, Style: buttonStyles[b.Emphasis], CustomID: string(b.Token)})
+			button := discordgo.Button{Label: b.Label, Style: buttonStyles[b.Emphasis], CustomID: string(b.Token)}
+			row.Components = append(row.Components, button)
 		}
 		rows = append(rows, row)
 	}

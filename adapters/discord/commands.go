@@ -26,7 +26,11 @@ func (a *Adapter) register(ctx context.Context) {
 
 // guildCommands offers every subcommand to everyone: who may use one is for the policy to say.
 func guildCommands() []*discordgo.ApplicationCommand {
-	root := &discordgo.ApplicationCommand{Type: discordgo.ChatApplicationCommand, Name: command.Root, Description: rootSummary}
+	root := &discordgo.ApplicationCommand{
+		Type:        discordgo.ChatApplicationCommand,
+		Name:        command.Root,
+		Description: rootSummary,
+	}
 	for _, spec := range command.Specs() {
 		subcommand := &discordgo.ApplicationCommandOption{
 			Type:        discordgo.ApplicationCommandOptionSubCommand,

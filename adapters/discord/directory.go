@@ -45,7 +45,8 @@ func (a *Adapter) standing(member *discordgo.Member) policy.Standing {
 // fetchMember returns nil for an account that is not in the server.
 func (a *Adapter) fetchMember(ctx context.Context, userID string) (*discordgo.Member, error) {
 	var member discordgo.Member
-	err := a.api.call(ctx, "look up a member", http.MethodGet, discordgo.EndpointGuildMember(a.guildID, url.PathEscape(userID)), nil, &member)
+	endpoint := discordgo.EndpointGuildMember(a.guildID, url.PathEscape(userID))
+	err := a.api.call(ctx, "look up a member", http.MethodGet, endpoint, nil, &member)
 	switch code := errorCode(err); {
 	case code == discordgo.ErrCodeUnknownMember, code == discordgo.ErrCodeUnknownUser:
 		return nil, nil

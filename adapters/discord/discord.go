@@ -114,7 +114,7 @@ func (a *Adapter) Run(ctx context.Context, gate Gate) error {
 	work.Go(func() { a.register(ctx) })
 	if a.gateway != nil {
 		interactions := a.interactions(gate)
-		a.gateway.keep(ctx, func(raw []byte) {
+		a.gateway.stayConnected(ctx, func(raw []byte) {
 			work.Go(func() { a.callBack(ctx, interactions, raw) })
 		})
 	}
@@ -122,7 +122,8 @@ func (a *Adapter) Run(ctx context.Context, gate Gate) error {
 	return nil
 }
 
-var errBadPublicKey = errors.New("no interaction can be verified: set discord.public_key to the application's 64 hex digits")
+var errBadPublicKey = errors.New(
+	"no interaction can be verified: set discord.public_key to the application's 64 hex digits")
 
 // Ready returns nil if clicks and commands can arrive, and otherwise says what is wrong. It makes no call.
 func (a *Adapter) Ready() error {

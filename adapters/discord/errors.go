@@ -60,7 +60,8 @@ func (e *statusError) answer() string {
 func (e *statusError) Unwrap() error {
 	switch {
 	case e.status == http.StatusTooManyRequests:
-		return &bot.ThrottledError{RetryAfter: cmp.Or(time.Duration(e.RetryAfter*float64(time.Second)), defaultThrottle)}
+		retryAfter := time.Duration(e.RetryAfter * float64(time.Second))
+		return &bot.ThrottledError{RetryAfter: cmp.Or(retryAfter, defaultThrottle)}
 	case e.Code == discordgo.ErrCodeUnknownMessage:
 		return bot.ErrMessageGone
 	case e.status < http.StatusInternalServerError:

@@ -31,27 +31,36 @@ type application struct {
 // Examine checks the set-up, and then everything in the inventory. It only reads, and leaves the Gateway
 // alone. It stops at a fault of the token or the server, which would fail every later check.
 func (a *Adapter) Examine(ctx context.Context, inventory policy.Inventory) []bot.Finding {
-	self, err := patiently(ctx, a, func() (*discordgo.User, error) { return a.api.self(ctx) })
+	self, err := retryIfThrottled(ctx, a, func() (*discordgo.User, error) { return a.api.self(ctx) })
 	if err != nil {
 		return []bot.Finding{failed(err).of("discord.bot_token")}
 	}
-	findings := []bot.Finding{verdict{seen: "the bot " + self.Username}.of("discord.bot_token")}
+	findings := []bot.Finding{diagnosis{seen: "the bot " + self.Username}.of("discord.bot_token")}
 
 	app, err := a.readApplication(ctx)
 	if err != nil {
 		return append(findings, failed(err).of("discord.application_id"))
 	}
-	findings = append(findings, a.examineOwner(app).of("discord.application_id"), a.examineTransport(app).of("discord.public_key"))
+	findings = append(findings,
+		a.examineOwner(app).of("discord.application_id"),
+		a.examineTransport(app).of("discord.public_key"),
+	)
 
 	guild, err := a.readGuild(ctx, self.ID)
 	switch code := errorCode(err); {
 	case code == discordgo.ErrCodeUnknownGuild, code == discordgo.ErrCodeMissingAccess:
-		absent := verdict{"the bot is not in that server", "check the id, and add the bot at " + InviteURL(app.ID, a.guildID)}
+		absent := diagnosis{
+			"the bot is not in that server",
+			"check the id, and add the bot at " + InviteURL(app.ID, a.guildID),
+		}
 		return append(findings, absent.of("discord.guild_id"))
 	case err != nil:
 		return append(findings, failed(err).of("discord.guild_id"))
 	}
-	findings = append(findings, verdict{seen: guild.Name}.of("discord.guild_id"), a.examineCommand(ctx, app).of("/"+command.Root))
+	findings = append(findings,
+		diagnosis{seen: guild.Name}.of("discord.guild_id"),
+		a.examineCommand(ctx, app).of("/"+command.Root),
+	)
 
 	for _, channel := range inventory.Channels {
 		findings = append(findings, a.examineChannel(ctx, guild, channel.ID).of(channel.Key))
@@ -65,79 +74,87 @@ func (a *Adapter) Examine(ctx context.Context, inventory policy.Inventory) []bot
 	return findings
 }
 
-func (a *Adapter) examineOwner(app application) verdict {
+func (a *Adapter) examineOwner(app application) diagnosis {
 	if app.ID != a.applicationID {
-		return verdict{
+		return diagnosis{
 			"discord.bot_token belongs to another application, " + app.Name,
 			"set discord.application_id to " + app.ID + ", or " + fixBotToken,
 		}
 	}
-	return verdict{seen: app.Name}
+	return diagnosis{seen: app.Name}
 }
 
 // examineTransport never shows the endpoint's address, which may hold a credential.
-func (a *Adapter) examineTransport(app application) verdict {
+func (a *Adapter) examineTransport(app application) diagnosis {
 	switch overHTTP := app.EndpointURL != ""; {
 	case a.gateway != nil && overHTTP:
-		return verdict{
+		return diagnosis{
 			"not set, but the application has an Interactions Endpoint URL, so no click arrives over the Gateway",
-			"clear that URL on the application's General Information page, or set discord.public_key to " + app.PublicKey,
+			"clear that URL on the application's General Information page, " +
+				"or set discord.public_key to " + app.PublicKey,
 		}
 	case a.gateway != nil:
-		return verdict{seen: "not set, so clicks arrive over the Gateway"}
+		return diagnosis{seen: "not set, so clicks arrive over the Gateway"}
 	case !strings.EqualFold(hex.EncodeToString(a.publicKey), app.PublicKey):
-		return verdict{"not the application's Public Key", "set discord.public_key to " + app.PublicKey}
+		return diagnosis{"not the application's Public Key", "set discord.public_key to " + app.PublicKey}
 	case !overHTTP:
-		return verdict{
+		return diagnosis{
 			"set, but the application has no Interactions Endpoint URL, so no click arrives over HTTP",
-			"start the server and save https://YOUR-HOST/discord as that URL, or remove discord.public_key to use the Gateway",
+			"start the server and save https://YOUR-HOST/discord as that URL, " +
+				"or remove discord.public_key to use the Gateway",
 		}
 	default:
-		return verdict{seen: "the application's, and clicks arrive over HTTP"}
+		return diagnosis{seen: "the application's, and clicks arrive over HTTP"}
 	}
 }
 
-func (a *Adapter) examineCommand(ctx context.Context, app application) verdict {
-	commands, err := patiently(ctx, a, func() (commandList, error) { return a.api.commands(ctx, app.ID, a.guildID) })
+func (a *Adapter) examineCommand(ctx context.Context, app application) diagnosis {
+	commands, err := retryIfThrottled(ctx, a, func() (commandList, error) {
+		return a.api.commands(ctx, app.ID, a.guildID)
+	})
 	switch {
 	case errorCode(err) == discordgo.ErrCodeMissingAccess:
-		return verdict{"the application may not have commands in the server", "add the bot again at " + InviteURL(app.ID, a.guildID)}
+		return diagnosis{
+			"the application may not have commands in the server",
+			"add the bot again at " + InviteURL(app.ID, a.guildID),
+		}
 	case err != nil:
 		return failed(err)
 	case slices.ContainsFunc(commands, func(c *discordgo.ApplicationCommand) bool { return c.Name == command.Root }):
-		return verdict{seen: "registered"}
+		return diagnosis{seen: "registered"}
 	default:
-		return verdict{seen: "not registered yet; the server does that when it starts"}
+		return diagnosis{seen: "not registered yet; the server does that when it starts"}
 	}
 }
 
-// verdict is a finding without its subject.
-type verdict struct{ seen, fix string }
+// diagnosis is a finding without its subject.
+type diagnosis struct{ seen, fix string }
 
-func (v verdict) of(subject string) bot.Finding {
+func (v diagnosis) of(subject string) bot.Finding {
 	return bot.Finding{Subject: subject, Seen: v.seen, Fix: v.fix}
 }
 
-// failed is the verdict of a check that could not be made.
-func failed(err error) verdict {
+// failed is the diagnosis of a check that could not be made.
+func failed(err error) diagnosis {
 	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.fix() != "" {
-		return verdict{"Discord answers " + refusal.answer(), refusal.fix()}
+		return diagnosis{"Discord answers " + refusal.answer(), refusal.fix()}
 	}
 	if errors.Is(err, errNoToken) {
-		return verdict{err.Error(), fixBotToken}
+		return diagnosis{err.Error(), fixBotToken}
 	}
-	return verdict{err.Error(), fixUnanswered}
+	return diagnosis{err.Error(), fixUnanswered}
 }
 
 func (a *Adapter) readApplication(ctx context.Context) (application, error) {
-	return patiently(ctx, a, func() (app application, err error) {
-		err = a.api.call(ctx, "look up the application", http.MethodGet, discordgo.EndpointApplication("@me"), nil, &app)
+	return retryIfThrottled(ctx, a, func() (app application, err error) {
+		endpoint := discordgo.EndpointApplication("@me")
+		err = a.api.call(ctx, "look up the application", http.MethodGet, endpoint, nil, &app)
 		return app, err
 	})
 }
 
-// patiently sits out the short rate limits that a long list of people runs into.
-func patiently[Reply any](ctx context.Context, a *Adapter, ask func() (Reply, error)) (Reply, error) {
+// retryIfThrottled waits out the short rate limits that a long list of people runs into.
+func retryIfThrottled[Reply any](ctx context.Context, a *Adapter, ask func() (Reply, error)) (Reply, error) {
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
 		reply, err := ask()

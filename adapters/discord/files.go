@@ -19,7 +19,8 @@ type attachment struct {
 // Attach gives the message exactly the card's files: Discord drops those that an edit does not list. It sends
 // no text, so that a slow upload cannot bring back an older state of the card.
 func (a *Adapter) Attach(ctx context.Context, channel policy.Channel, messageID string, c card.Card) error {
-	attachments, uploads := make([]attachment, len(c.Files)), make([]*discordgo.File, len(c.Files))
+	attachments := make([]attachment, len(c.Files))
+	uploads := make([]*discordgo.File, len(c.Files))
 	for i, file := range c.Files {
 		attachments[i] = attachment{Index: i, Name: file.Name}
 		uploads[i] = &discordgo.File{Name: file.Name, Reader: bytes.NewReader(file.Data)}

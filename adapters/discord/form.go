@@ -41,15 +41,17 @@ type selectOption struct {
 	Default bool   `json:"default,omitempty"`
 }
 
-// newModal lays a form out. Discord words the submit button itself. The intro counts as a part, and
-// gives way to a fifth field.
+// newModal lays a form out. Discord labels the submit button itself. The intro counts as one of a modal's five
+// parts, so it is left out if there are five fields.
 func newModal(form *card.Form) modal {
 	m := modal{CustomID: form.Token, Title: form.Title}
 	if len(form.Intro) > 0 && len(form.Fields) < maxModalParts {
-		m.Components = append(m.Components, modalComponent{Type: discordgo.TextDisplayComponent, Content: inline(form.Intro)})
+		intro := modalComponent{Type: discordgo.TextDisplayComponent, Content: inline(form.Intro)}
+		m.Components = append(m.Components, intro)
 	}
 	for _, field := range form.Fields {
-		m.Components = append(m.Components, modalComponent{Type: labelComponent, Label: field.Label, Hint: field.Hint, Input: newInput(field)})
+		labelled := modalComponent{Type: labelComponent, Label: field.Label, Hint: field.Hint, Input: newInput(field)}
+		m.Components = append(m.Components, labelled)
 	}
 	return m
 }
@@ -58,7 +60,8 @@ func newInput(field card.Field) input {
 	in := input{CustomID: field.Name, Required: !field.Optional}
 	if len(field.Choices) == 0 {
 		in.Type, in.Style = discordgo.TextInputComponent, discordgo.TextInputParagraph
-		in.MaxLength, in.Value = field.MaxLength, field.Initial
+		in.MaxLength = field.MaxLength
+		in.Value = field.Initial
 		if field.OneLine {
 			in.Style = discordgo.TextInputShort
 		}
@@ -66,7 +69,8 @@ func newInput(field card.Field) input {
 	}
 	in.Type = discordgo.SelectMenuComponent
 	for _, choice := range field.Choices {
-		in.Options = append(in.Options, selectOption{Value: choice.Value, Label: choice.Label, Default: choice.Value == field.Initial})
+		option := selectOption{Value: choice.Value, Label: choice.Label, Default: choice.Value == field.Initial}
+		in.Options = append(in.Options, option)
 	}
 	return in
 }

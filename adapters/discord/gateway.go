@@ -68,9 +68,9 @@ type gateway struct {
 	nextIdentify time.Time // none is sent earlier
 }
 
-// keep opens one connection after another until ctx ends. It calls deliver, which must not block, with each
-// interaction, and never after it has returned.
-func (g *gateway) keep(ctx context.Context, deliver func(raw []byte)) {
+// stayConnected opens one connection after another until ctx ends. It calls deliver, which must not block, with
+// each interaction, and never after it has returned.
+func (g *gateway) stayConnected(ctx context.Context, deliver func(raw []byte)) {
 	for retries := chatkit.NewRetries(longestPause); ctx.Err() == nil; {
 		began := time.Now()
 		err := g.connect(ctx, deliver)
@@ -83,12 +83,13 @@ func (g *gateway) keep(ctx context.Context, deliver func(raw []byte)) {
 		}
 		switch hold := g.clock.Until(g.nextIdentify); {
 		case hold > 0 && !g.session.resumable():
-			g.log.Error("no connection to Discord's Gateway; holding off to protect the token", "error", err, "for", hold)
+			g.log.Error("no connection to Discord's Gateway; holding off to protect the token",
+				"error", err, "for", hold)
 			chatkit.Await(ctx, g.clock.After(hold))
 		case errors.Is(err, errIdentifyRefused):
 			// The random part keeps replicas that started together from colliding again.
 			pause := identifyInterval + rand.N(identifyInterval)
-			g.log.Warn("no connection to Discord's Gateway; waiting for a turn", "error", err, "for", pause)
+			g.log.Warn("no connection to Discord's Gateway; waiting to identify again", "error", err, "for", pause)
 			chatkit.Await(ctx, g.clock.After(pause))
 		default:
 			g.log.Warn("no connection to Discord's Gateway; opening another", "error", err)

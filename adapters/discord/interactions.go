@@ -38,17 +38,19 @@ func (a *Adapter) callBack(ctx context.Context, interactions *interactions, raw 
 	}
 	switch {
 	case err == nil, errors.Is(err, errRepeated):
-	case outrun(received, err):
+	case answeredElsewhere(received, err):
 		a.log.Debug("suggestions reached Discord too late, or after another replica's", "error", err)
 	default:
 		a.log.Warn("an interaction from Discord went unanswered", "error", err)
 	}
 }
 
-// outrun reports whether Discord refused suggestions because it had others already. It uses either code for that.
-func outrun(received *interaction, err error) bool {
+// answeredElsewhere reports whether Discord refused suggestions because it had others already. Discord uses either
+// code for that.
+func answeredElsewhere(received *interaction, err error) bool {
 	code := errorCode(err)
-	answered := code == discordgo.ErrCodeInteractionHasAlreadyBeenAcknowledged || code == discordgo.ErrCodeUnknownInteraction
+	answered := code == discordgo.ErrCodeInteractionHasAlreadyBeenAcknowledged ||
+		code == discordgo.ErrCodeUnknownInteraction
 	return answered && received.Type == discordgo.InteractionApplicationCommandAutocomplete
 }
 
@@ -80,7 +82,8 @@ func (i *interactions) ask(ctx context.Context, received *interaction) (callback
 	switch received.Type {
 	case discordgo.InteractionMessageComponent:
 		if received.onSharedMessage() {
-			click.Channel, click.MessageID = policy.Discord.Channel(received.ChannelID), received.Message.ID
+			click.Channel = policy.Discord.Channel(received.ChannelID)
+			click.MessageID = received.Message.ID
 		}
 		return i.once(ctx, received, func(ctx context.Context) bot.Answer { return i.gate.Click(ctx, click) })
 	case discordgo.InteractionModalSubmit:

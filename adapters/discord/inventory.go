@@ -17,7 +17,7 @@ type joinedGuild struct {
 }
 
 func (a *Adapter) readGuild(ctx context.Context, botID string) (*joinedGuild, error) {
-	guild, err := patiently(ctx, a, func() (*discordgo.Guild, error) { return a.api.guild(ctx, a.guildID) })
+	guild, err := retryIfThrottled(ctx, a, func() (*discordgo.Guild, error) { return a.api.guild(ctx, a.guildID) })
 	if err != nil {
 		return nil, err
 	}
@@ -33,12 +33,13 @@ func (a *Adapter) readGuild(ctx context.Context, botID string) (*joinedGuild, er
 }
 
 func (a *Adapter) readMember(ctx context.Context, userID string) (*discordgo.Member, error) {
-	return patiently(ctx, a, func() (*discordgo.Member, error) { return a.fetchMember(ctx, userID) })
+	return retryIfThrottled(ctx, a, func() (*discordgo.Member, error) { return a.fetchMember(ctx, userID) })
 }
 
 // permissionsIn lays the channel's overwrites over the bot's roles, which discordgo does only for a State.
 func (g *joinedGuild) permissionsIn(channel *discordgo.Channel) (int64, error) {
-	guild, state := g.Guild, discordgo.NewState()
+	guild := g.Guild
+	state := discordgo.NewState()
 	guild.Channels = []*discordgo.Channel{channel}
 	if err := state.GuildAdd(&guild); err != nil {
 		return 0, err
@@ -46,54 +47,63 @@ func (g *joinedGuild) permissionsIn(channel *discordgo.Channel) (int64, error) {
 	return state.UserChannelPermissions(g.botID, channel.ID)
 }
 
-func (a *Adapter) examineChannel(ctx context.Context, guild *joinedGuild, channelID string) verdict {
+func (a *Adapter) examineChannel(ctx context.Context, guild *joinedGuild, channelID string) diagnosis {
 	const fixID = "copy the id of a text channel in the server that discord.guild_id names"
-	channel, err := patiently(ctx, a, func() (*discordgo.Channel, error) { return a.api.channel(ctx, channelID) })
+	channel, err := retryIfThrottled(ctx, a, func() (*discordgo.Channel, error) {
+		return a.api.channel(ctx, channelID)
+	})
 	switch code := errorCode(err); {
 	case code == discordgo.ErrCodeUnknownChannel:
-		return verdict{"there is no such channel", fixID}
+		return diagnosis{"there is no such channel", fixID}
 	case code == discordgo.ErrCodeMissingAccess:
-		return verdict{"the bot cannot view the channel", "check the id, and " + fixPermissions(0)}
+		return diagnosis{"the bot cannot view the channel", "check the id, and " + fixPermissions(0)}
 	case err != nil:
 		return failed(err)
 	case channel.GuildID != a.guildID:
-		return verdict{"#" + channel.Name + " is not in " + guild.Name, fixID}
+		return diagnosis{"#" + channel.Name + " is not in " + guild.Name, fixID}
 	case channel.Type != discordgo.ChannelTypeGuildText && channel.Type != discordgo.ChannelTypeGuildNews:
-		return verdict{"#" + channel.Name + " is not a text channel", fixID}
+		return diagnosis{"#" + channel.Name + " is not a text channel", fixID}
 	}
 	granted, err := guild.permissionsIn(channel)
 	if err != nil {
 		return failed(err)
 	}
 	if missing := missingPermissions(granted); len(missing) > 0 {
-		return verdict{"in #" + channel.Name + " the bot lacks " + strings.Join(missing, ", "), fixPermissions(granted)}
+		seen := "in #" + channel.Name + " the bot lacks " + strings.Join(missing, ", ")
+		return diagnosis{seen, fixPermissions(granted)}
 	}
-	return verdict{seen: "#" + channel.Name}
+	return diagnosis{seen: "#" + channel.Name}
 }
 
-func (a *Adapter) examinePerson(ctx context.Context, userID string) verdict {
+func (a *Adapter) examinePerson(ctx context.Context, userID string) diagnosis {
 	member, err := a.readMember(ctx, userID)
 	switch {
 	case err != nil:
 		return failed(err)
 	case member == nil:
-		return verdict{"no member of the server has that id", "copy the person's user id, or invite them to the server"}
+		return diagnosis{
+			"no member of the server has that id",
+			"copy the person's user id, or invite them to the server",
+		}
 	case a.standing(member) == policy.Member:
-		return verdict{seen: member.DisplayName()}
+		return diagnosis{seen: member.DisplayName()}
 	case member.User.Bot:
-		return verdict{member.DisplayName() + " is a bot, which can never decide", "use a person's user id"}
+		return diagnosis{member.DisplayName() + " is a bot, which can never decide", "use a person's user id"}
 	case member.Pending:
-		return verdict{member.DisplayName() + " has not passed membership screening", "ask them to accept the server's rules"}
+		return diagnosis{
+			member.DisplayName() + " has not passed membership screening",
+			"ask them to accept the server's rules",
+		}
 	default:
-		return verdict{member.DisplayName() + " is timed out", "lift the time-out, or wait for it to end"}
+		return diagnosis{member.DisplayName() + " is timed out", "lift the time-out, or wait for it to end"}
 	}
 }
 
-func (g *joinedGuild) examineRole(roleID string) verdict {
+func (g *joinedGuild) examineRole(roleID string) diagnosis {
 	for _, role := range g.Roles {
 		if role.ID == roleID {
-			return verdict{seen: "the role " + role.Name}
+			return diagnosis{seen: "the role " + role.Name}
 		}
 	}
-	return verdict{g.Name + " has no such role", "copy the role's id from Server Settings, under Roles"}
+	return diagnosis{g.Name + " has no such role", "copy the role's id from Server Settings, under Roles"}
 }

@@ -17,7 +17,7 @@ const (
 	fence      = "```"
 )
 
-// layout pours lines and boxes into the description of an embed, and carries on in another when that is full.
+// layout writes lines and boxes into the description of an embed, and starts another embed when that is full.
 type layout struct {
 	embeds  []*discordgo.MessageEmbed
 	margin  string // opens every line, those of a box too
@@ -69,12 +69,14 @@ func (l *layout) add(piece string) {
 	piece = l.margin + strings.ReplaceAll(piece, "\n", "\n"+l.margin)
 	separator := "\n"
 	if l.wantGap {
-		separator, l.wantGap = "\n\n", false
+		separator = "\n\n"
+		l.wantGap = false
 	}
 	switch {
 	case l.used == 0:
 	case l.used+len(separator)+card.Width(piece) > maxDescription:
-		l.embeds, l.used = append(l.embeds, &discordgo.MessageEmbed{Color: l.current().Color}), 0
+		l.embeds = append(l.embeds, &discordgo.MessageEmbed{Color: l.current().Color})
+		l.used = 0
 	default:
 		piece = separator + piece
 	}

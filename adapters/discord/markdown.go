@@ -72,7 +72,8 @@ func (m *markdown) emphasised(text, emphasis string) {
 
 func (m *markdown) code(text string) { m.enclose(spellBackticks.Replace(text), "`") }
 
-// enclose parts its mark from a like one before it, with which it would read as a different mark.
+// enclose wraps markup in a mark. A zero-width space separates it from the same mark just before, since the two
+// would otherwise read as one longer mark.
 func (m *markdown) enclose(markup, mark string) {
 	if mark != "" && strings.HasSuffix(m.String(), mark[:1]) {
 		m.WriteString("\u200b")

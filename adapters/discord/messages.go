@@ -52,12 +52,14 @@ func mentions(userIDs []string) string {
 	return strings.Join(tags, " ")
 }
 
-// sharedMessage ends in the card's key, where no other text goes. History shows no nonces, and a finished
-// card has no buttons, so Find has nothing else to go by.
+// sharedMessage puts the card's key in the last embed's footer, where no other text goes. Find needs it there,
+// since a channel's history shows no nonces, and a finished card has no buttons.
 func sharedMessage(c card.Card) *message {
 	m := emptyMessage()
-	m.Embeds, m.Components = cardEmbeds(c), buttonRows(c.Buttons)
-	m.Content, m.AllowedMentions = mentions(c.Mentions), notifyOnly(c.Mentions)
+	m.Embeds = cardEmbeds(c)
+	m.Components = buttonRows(c.Buttons)
+	m.Content = mentions(c.Mentions)
+	m.AllowedMentions = notifyOnly(c.Mentions)
 	if c.Key != "" {
 		m.Embeds[len(m.Embeds)-1].Footer = &discordgo.MessageEmbedFooter{Text: c.Key}
 	}
@@ -68,12 +70,14 @@ func sharedMessage(c card.Card) *message {
 // again returns the same message.
 func (a *Adapter) Post(ctx context.Context, channel policy.Channel, c card.Card) (string, error) {
 	m := sharedMessage(c)
-	// The nonce of a deleted message is refused, so each key has a series of them, and the first that is not
-	// spent stands for the card.
+	endpoint := discordgo.EndpointChannelMessages(channel.ID())
+	// Discord refuses the nonce of a deleted message. So each key has a series of nonces, and the card uses the
+	// first one that Discord accepts.
 	for deleted := range maxReposts {
-		m.Nonce, m.EnforceNonce = nonce(channel, c.Key, deleted), true
+		m.Nonce = nonce(channel, c.Key, deleted)
+		m.EnforceNonce = true
 		var posted pastMessage
-		err := a.api.call(ctx, "post a message", http.MethodPost, discordgo.EndpointChannelMessages(channel.ID()), m, &posted)
+		err := a.api.call(ctx, "post a message", http.MethodPost, endpoint, m, &posted)
 		if err == nil && posted.ID == "" {
 			return "", errors.New("post a message on Discord: the reply names no message")
 		}
@@ -91,5 +95,6 @@ func nonce(channel policy.Channel, key string, deleted int) string {
 
 // Update replaces the message's content, and keeps its files.
 func (a *Adapter) Update(ctx context.Context, channel policy.Channel, messageID string, c card.Card) error {
-	return a.api.call(ctx, "edit a message", http.MethodPatch, discordgo.EndpointChannelMessage(channel.ID(), messageID), sharedMessage(c), nil)
+	endpoint := discordgo.EndpointChannelMessage(channel.ID(), messageID)
+	return a.api.call(ctx, "edit a message", http.MethodPatch, endpoint, sharedMessage(c), nil)
 }

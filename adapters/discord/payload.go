@@ -62,7 +62,8 @@ func (i *interaction) account() policy.Account {
 
 // onSharedMessage reports whether it is a press of a button that others can see too.
 func (i *interaction) onSharedMessage() bool {
-	return i.Type == discordgo.InteractionMessageComponent && i.Message != nil && i.Message.Flags&discordgo.MessageFlagsEphemeral == 0
+	return i.Type == discordgo.InteractionMessageComponent &&
+		i.Message != nil && i.Message.Flags&discordgo.MessageFlagsEphemeral == 0
 }
 
 // values returns what was entered in a form, and is never nil.

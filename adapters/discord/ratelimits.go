@@ -81,7 +81,7 @@ func (l *rateLimits) release(request *http.Request, answer http.Header) {
 	a.inFlight--
 	if remaining, err := strconv.Atoi(answer.Get("X-RateLimit-Remaining")); err == nil {
 		a.remaining = remaining
-		a.limit, _ = strconv.Atoi(answer.Get("X-RateLimit-Limit")) // garbled, it is unknown
+		a.limit, _ = strconv.Atoi(answer.Get("X-RateLimit-Limit")) // zero, which means unknown, if it is malformed
 		a.reset = l.after(answer.Get("X-RateLimit-Reset-After"))
 	}
 	l.allowances[key] = a
@@ -91,6 +91,6 @@ func (l *rateLimits) release(request *http.Request, answer http.Header) {
 }
 
 func (l *rateLimits) after(header string) time.Time {
-	seconds, _ := strconv.ParseFloat(header, 64) // garbled, it holds nothing up
+	seconds, _ := strconv.ParseFloat(header, 64) // a malformed header means no wait
 	return l.clock.Now().Add(time.Duration(seconds * float64(time.Second)))
 }

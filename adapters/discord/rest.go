@@ -45,7 +45,8 @@ func newRESTAPI(baseURL string, botToken func() (string, error), clock clockwork
 // in its rate limiter whatever the context says.
 func (r *restAPI) session(authorization string) *discordgo.Session {
 	session, _ := discordgo.New(authorization) // never fails
-	session.Client, session.LogLevel = r.client, logNothing
+	session.Client = r.client
+	session.LogLevel = logNothing
 	return session
 }
 
@@ -88,7 +89,7 @@ func send[Reply any](ctx context.Context, r *restAPI, purpose string, do request
 //   - The look-up of a member panics on a reply that is not JSON, such as a proxy's.
 //   - The application lacks its interactions_endpoint_url.
 func (r *restAPI) call(ctx context.Context, purpose, method, endpoint string, body, reply any) error {
-	answer, err := send(ctx, r, purpose, func(s *discordgo.Session, options ...discordgo.RequestOption) ([]byte, error) {
+	answer, err := send(ctx, r, purpose, func(s *discordgo.Session, options ...requestOption) ([]byte, error) {
 		return s.Request(method, endpoint, body, options...)
 	})
 	if err != nil || reply == nil {
@@ -105,7 +106,8 @@ func (r *restAPI) upload(ctx context.Context, endpoint string, edit any, files [
 	}
 	contentType, body, err := discordgo.MultipartBodyWithJSON(edit, files)
 	if err == nil {
-		_, err = session.RequestRaw(http.MethodPatch, endpoint, contentType, body, endpoint, 0, discordgo.WithContext(ctx))
+		withContext := discordgo.WithContext(ctx)
+		_, err = session.RequestRaw(http.MethodPatch, endpoint, contentType, body, endpoint, 0, withContext)
 	}
 	return classify("attach files", err)
 }

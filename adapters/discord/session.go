@@ -55,7 +55,7 @@ func (s *session) serve(ctx context.Context, socket *socket, token string, to li
 		handshake.Stop()
 		to.ready()
 	}
-	pulse := heartbeat{maxSilence: socket.maxSilence}
+	beats := heartbeat{maxSilence: socket.maxSilence}
 	for {
 		var err error
 		select {
@@ -64,23 +64,23 @@ func (s *session) serve(ctx context.Context, socket *socket, token string, to li
 			return ctx.Err()
 		case <-handshake.C:
 			return errNoReady
-		case <-pulse.overdue:
+		case <-beats.overdue:
 			return errSilent
 		case err = <-socket.failed:
 			if websocket.IsCloseError(err, closeInvalidSequence, closeSessionTimedOut) {
 				s.forget()
 			}
-		case <-pulse.due:
-			pulse.sent()
+		case <-beats.due:
+			beats.sent()
 			err = socket.send(opHeartbeat, s.sequence)
 		case f := <-socket.frames:
 			switch f.Op {
 			case opHello:
-				if err = pulse.start(f); err == nil {
+				if err = beats.start(f); err == nil {
 					err = s.introduce(socket, token)
 				}
 			case opHeartbeatAck:
-				pulse.acknowledged()
+				beats.acknowledged()
 			default:
 				err = s.receive(f, socket, listener{ready, to.deliver})
 			}
@@ -95,7 +95,8 @@ func (s *session) introduce(socket *socket, token string) error {
 	if s.id != "" {
 		return socket.send(opResume, resume{token, s.id, s.sequence})
 	}
-	return socket.send(opIdentify, identify{Token: token, Properties: properties{runtime.GOOS, "countersign", "countersign"}})
+	self := properties{OS: runtime.GOOS, Browser: "countersign", Device: "countersign"}
+	return socket.send(opIdentify, identify{Token: token, Properties: self})
 }
 
 func (s *session) receive(f frame, socket *socket, to listener) error {

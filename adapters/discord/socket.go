@@ -63,7 +63,11 @@ func dialSocket(ctx context.Context, address string, maxSilence time.Duration) (
 	s := &socket{conn: conn, maxSilence: maxSilence, frames: make(chan frame), failed: make(chan error, 1)}
 	ctx, stop := context.WithCancel(ctx)
 	go s.read(ctx)
-	return s, func() { stop(); _ = conn.Close() }, nil
+	hangUp = func() {
+		stop()
+		_ = conn.Close()
+	}
+	return s, hangUp, nil
 }
 
 func (s *socket) read(ctx context.Context) {

@@ -1,8 +1,7 @@
 // Package executor calls a team's services: it sends approved intents, as signed webhooks or as requests to an
 // API, and reads what those services hold.
 //
-// Its one duty beyond that is to be honest: an order leaves at most once, and a reply that proves nothing
-// is reported as unknown.
+// An order is sent at most once. If the reply does not prove what happened, the outcome is reported as unknown.
 package executor
 
 import (
@@ -44,14 +43,16 @@ type Executor struct {
 // New returns an executor. It makes no call.
 func New(config Config) *Executor {
 	return &Executor{
-		config: config, destination: destinationOf(config.URL),
-		sender: outbound.Client(outbound.Once(config.Timeout), 0),
-		reader: outbound.Client(outbound.Limited(config.Timeout, config.Concurrency), 0), // a GET can safely be repeated
+		config:      config,
+		destination: destinationOf(config.URL),
+		sender:      outbound.Client(outbound.Once(config.Timeout), 0),
+		// Reads can reuse connections, since a GET is safe to repeat.
+		reader: outbound.Client(outbound.Limited(config.Timeout, config.Concurrency), 0),
 	}
 }
 
-// destinationOf keeps the query out of the intent, and the path from its first credential on, since some
-// services take their key there. A change to either still shows.
+// destinationOf returns the address as the intent records it. Some services take their key in the query or the
+// path, so those parts are replaced by a hash, which still changes when they do.
 func destinationOf(address string) string {
 	shown, hidden, hides := strings.Cut(address, "?")
 	if parsed, err := url.Parse(address); err == nil {
@@ -89,7 +90,8 @@ func (e *Executor) Execute(ctx context.Context, order bot.Order) bot.Response {
 		return bot.TooLate()
 	}
 	if err != nil {
-		e.config.Log.Warn("an executor gave no answer", "proposal", order.ID, "outcome", reply.Outcome, "error", scrubber.Text(err.Error()))
+		e.config.Log.Warn("an executor gave no answer",
+			"proposal", order.ID, "outcome", reply.Outcome, "error", scrubber.Text(err.Error()))
 	}
 	reply.Credentials = scrubber
 	return reply

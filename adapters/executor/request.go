@@ -33,13 +33,18 @@ func callOf(order bot.Order) (policy.HTTP, error) {
 	if order.HTTP != nil {
 		return *order.HTTP, nil
 	}
-	execution := client.Execution{Type: client.ProposalExecute, Digest: string(order.Digest), Intent: []byte(order.Intent)}
+	execution := client.Execution{
+		Type:   client.ProposalExecute,
+		Digest: string(order.Digest),
+		Intent: []byte(order.Intent),
+	}
 	for _, approver := range order.ApprovedBy {
 		execution.ApprovedBy = append(execution.ApprovedBy, string(approver))
 	}
 	// The intent goes out byte for byte, so that the receiver can hash it as it stands.
 	body, err := json.Marshal(execution, jsontext.PreserveRawStrings(true))
-	return policy.HTTP{Method: http.MethodPost, Headers: map[string]string{"Content-Type": "application/json"}, Body: string(body)}, err
+	headers := map[string]string{"Content-Type": "application/json"}
+	return policy.HTTP{Method: http.MethodPost, Headers: headers, Body: string(body)}, err
 }
 
 // request addresses and authorizes a call, which is signed under id. It also returns the credentials that it used.

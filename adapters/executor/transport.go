@@ -20,14 +20,14 @@ var (
 	errLongReply   = errors.New("a reply over 1 MiB that was not kept")
 )
 
-// silence is why a request got no answer.
-type silence struct {
+// callFailure is why a request got no answer.
+type callFailure struct {
 	connected bool   // if not, the request provably never left
 	detail    string // for agents and reviewers
 	cause     error  // for the log, once scrubbed: it quotes a reply that is not HTTP
 }
 
-func (e *Executor) do(via *http.Client, request *http.Request) (*http.Response, *silence) {
+func (e *Executor) do(via *http.Client, request *http.Request) (*http.Response, *callFailure) {
 	ctx, connected := outbound.Watch(request.Context())
 	response, err := via.Do(request.WithContext(ctx))
 	if failure, ok := errors.AsType[*url.Error](err); ok {
@@ -37,11 +37,11 @@ func (e *Executor) do(via *http.Client, request *http.Request) (*http.Response, 
 	case err == nil:
 		return response, nil
 	case !connected():
-		return nil, &silence{detail: "no connection", cause: err}
+		return nil, &callFailure{detail: "no connection", cause: err}
 	case errors.Is(err, context.DeadlineExceeded):
-		return nil, &silence{connected: true, detail: "no answer within " + e.config.Timeout.String(), cause: err}
+		return nil, &callFailure{connected: true, detail: "no answer within " + e.config.Timeout.String(), cause: err}
 	default:
-		return nil, &silence{connected: true, detail: "the connection was lost", cause: err}
+		return nil, &callFailure{connected: true, detail: "the connection was lost", cause: err}
 	}
 }
 
@@ -49,7 +49,8 @@ func readBody(response *http.Response) (jsontext.Value, error) {
 	if response.StatusCode == http.StatusSwitchingProtocols { // its body is the bare connection, which no time-out ends
 		return nil, nil
 	}
-	switch body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1)); {
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
+	switch {
 	case err != nil:
 		return nil, errBrokenReply
 	case len(body) > maxReply:

@@ -44,12 +44,14 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
-	out, ready := scrape(metrics), 0.0
+	out := scrape(metrics)
+	ready := 0.0
 	if c.Ready(ctx) {
 		ready = 1
 	}
 	out.gauge("ready", "1 if this replica answers /readyz with 200.", nil, ready)
-	out.gauge("outbox_oldest_job_age_seconds", "How long this replica's oldest job has been due.", nil, c.Measures.OldestJobAge().Seconds())
+	out.gauge("outbox_oldest_job_age_seconds", "How long this replica's oldest job has been due.",
+		nil, c.Measures.OldestJobAge().Seconds())
 
 	counted, countErr := c.Measures.Counted(ctx)
 	for key, figures := range counted {
@@ -66,14 +68,16 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 
 type scrape chan<- prometheus.Metric
 
-// figures includes the zeros: Prometheus sees no increase in a series that is born at one.
+// figures includes the zeros, since Prometheus sees no increase in a series whose first value is one.
 func (s scrape) figures(key measure.Key, f *measure.Figures) {
 	labels := prometheus.Labels{"tier": string(key.Tier), "group": string(key.Group), "action": string(key.Action)}
 	for _, counter := range measure.Counters {
 		s.counter(string(counter.Name), counter.Meaning, labels, f.Counts[counter.Name])
 	}
-	s.histogram("time_to_first_review_seconds", "From a proposal to its first approval, rejection or edit.", labels, f.FirstReview)
-	s.histogram("override_time_to_closure_seconds", "From an override to the closing of its after-action review.", labels, f.Closure)
+	s.histogram("time_to_first_review_seconds", "From a proposal to its first approval, rejection or edit.",
+		labels, f.FirstReview)
+	s.histogram("override_time_to_closure_seconds", "From an override to the closing of its after-action review.",
+		labels, f.Closure)
 	for _, state := range measure.Outcomes {
 		labels["state"] = string(state)
 		s.counter("outcomes", "Times that a proposal entered the state.", labels, f.Outcomes[state])
@@ -84,11 +88,14 @@ func (s scrape) backlog(b bot.Backlog) {
 	for group, queue := range b.Queues {
 		labels := prometheus.Labels{"group": string(group)}
 		s.gauge("queue_waiting", "Pending proposals in which the group has a seat.", labels, float64(queue.Waiting))
-		s.gauge("queue_oldest_age_seconds", "The age of the oldest pending proposal in which the group has a seat.", labels, queue.Oldest.Seconds())
+		s.gauge("queue_oldest_age_seconds", "The age of the oldest pending proposal in which the group has a seat.",
+			labels, queue.Oldest.Seconds())
 	}
 	s.gauge("overrides_open", "Overrides whose after-action review is open.", nil, float64(b.Open.Overrides))
-	s.gauge("overrides_overdue", "Overrides whose after-action review is overdue.", nil, float64(b.Open.OverridesOverdue))
-	s.gauge("second_looks_open", "Approvals drawn for a second look that nobody has closed.", nil, float64(b.Open.SecondLooks))
+	s.gauge("overrides_overdue", "Overrides whose after-action review is overdue.",
+		nil, float64(b.Open.OverridesOverdue))
+	s.gauge("second_looks_open", "Approvals drawn for a second look that nobody has closed.",
+		nil, float64(b.Open.SecondLooks))
 }
 
 func (s scrape) counter(name, help string, labels prometheus.Labels, count int) {
@@ -104,7 +111,8 @@ func (s scrape) histogram(name, help string, labels prometheus.Labels, times mea
 	for _, bound := range measure.Bounds {
 		buckets[bound.Seconds()] = uint64(times.Within(bound))
 	}
-	s.send(prometheus.NewConstHistogram(describe(name, help, labels), uint64(times.Count), times.Sum.Seconds(), buckets))
+	desc := describe(name, help, labels)
+	s.send(prometheus.NewConstHistogram(desc, uint64(times.Count), times.Sum.Seconds(), buckets))
 }
 
 func (s scrape) send(metric prometheus.Metric, err error) {

@@ -42,12 +42,14 @@ type userGroups map[string][]string
 
 func newDirectory(api *webAPI, clock clockwork.Clock, log *slog.Logger) *directory {
 	d := &directory{api: api, log: log}
-	d.users = recent.New(clock, heedRetryAfter(clock, userInfo, d.askUser))
-	d.groups = recent.New(clock, heedRetryAfter(clock, listGroups, d.askGroups))
+	d.users = recent.New(clock, respectRetryAfter(clock, userInfo, d.askUser))
+	d.groups = recent.New(clock, respectRetryAfter(clock, listGroups, d.askGroups))
 	return d
 }
 
-func (d *directory) profile(ctx context.Context, self identity, userID string, groupIDs []string) (policy.Profile, error) {
+func (d *directory) profile(
+	ctx context.Context, self identity, userID string, groupIDs []string,
+) (policy.Profile, error) {
 	user, err := d.users.Get(ctx, userID)
 	if err != nil {
 		return policy.Profile{}, err

@@ -102,7 +102,8 @@ func fix(m method, answer slack.SlackErrorResponse) string {
 		return "let the bot post in the channel's posting permissions"
 	case "edit_window_closed":
 		return "allow messages to be edited for longer in the workspace's settings"
-	case "file_uploads_disabled", "file_uploads_except_images_disabled", "file_type_not_allowed", "file_upload_size_restricted":
+	case "file_uploads_disabled", "file_uploads_except_images_disabled",
+		"file_type_not_allowed", "file_upload_size_restricted":
 		return "allow such files in the workspace's settings"
 	case "storage_limit_reached":
 		return "free some of the workspace's file storage"

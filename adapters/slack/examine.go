@@ -36,8 +36,9 @@ func (a *Adapter) Examine(ctx context.Context, inventory policy.Inventory) []bot
 	if err != nil {
 		return []bot.Finding{about(tokenKey, failure(authTest, err)), transport}
 	}
+	signedInAs := "the bot " + cmp.Or(auth.User, auth.UserID) + " in " + cmp.Or(auth.Team, auth.TeamID)
 	findings := []bot.Finding{
-		{Subject: tokenKey, Seen: "the bot " + cmp.Or(auth.User, auth.UserID) + " in " + cmp.Or(auth.Team, auth.TeamID)},
+		{Subject: tokenKey, Seen: signedInAs},
 		transport,
 		about(tokenKey+" scopes", examineScopes(auth.Header.Get("X-OAuth-Scopes"))),
 	}
@@ -72,7 +73,7 @@ func (a *Adapter) examineTransport(ctx context.Context) bot.Finding {
 
 // examineUploads asks for the address of an upload and sends nothing to it, so no file comes to exist.
 func (a *Adapter) examineUploads(ctx context.Context, client *slack.Client) bot.Finding {
-	_, err := a.announce(ctx, client, card.File{Name: "proposal.txt", Data: []byte("?")})
+	_, err := a.requestUploadURL(ctx, client, card.File{Name: "proposal.txt", Data: []byte("?")})
 	if err == nil {
 		return bot.Finding{Seen: "a small text file is allowed; limits on other kinds and sizes show only at an upload"}
 	}
@@ -91,9 +92,14 @@ func examineScopes(header string) bot.Finding {
 		return bot.Finding{Seen: "not checked: Slack's answer does not list them"}
 	}
 	granted := strings.Split(strings.ReplaceAll(header, " ", ""), ",")
-	missing := slices.DeleteFunc(slices.Clone(neededScopes), func(scope string) bool { return slices.Contains(granted, scope) })
+	missing := slices.DeleteFunc(slices.Clone(neededScopes), func(scope string) bool {
+		return slices.Contains(granted, scope)
+	})
 	if len(missing) > 0 {
-		return bot.Finding{Seen: "missing " + strings.Join(missing, ", "), Fix: "add them under OAuth & Permissions, and reinstall the app"}
+		return bot.Finding{
+			Seen: "missing " + strings.Join(missing, ", "),
+			Fix:  "add them under OAuth & Permissions, and reinstall the app",
+		}
 	}
 	return bot.Finding{Seen: "all granted"}
 }
@@ -112,7 +118,7 @@ type check func(ctx context.Context, id string) (bot.Finding, error)
 func (e examination) each(ctx context.Context, references []policy.Reference, via method, look check) []bot.Finding {
 	findings := make([]bot.Finding, len(references))
 	for i, reference := range references {
-		finding, err := e.patiently(ctx, reference.ID, look)
+		finding, err := e.retryIfThrottled(ctx, reference.ID, look)
 		if err != nil {
 			finding = failure(via, err)
 		}
@@ -121,8 +127,8 @@ func (e examination) each(ctx context.Context, references []policy.Reference, vi
 	return findings
 }
 
-// patiently waits out one rate limit, which a policy of many people or groups is bound to meet.
-func (e examination) patiently(ctx context.Context, id string, look check) (bot.Finding, error) {
+// retryIfThrottled waits out one rate limit, which a policy of many people or groups is bound to meet.
+func (e examination) retryIfThrottled(ctx context.Context, id string, look check) (bot.Finding, error) {
 	finding, err := look(ctx, id)
 	throttled, ok := errors.AsType[*bot.ThrottledError](err)
 	if !ok {
@@ -161,7 +167,10 @@ func (e examination) person(ctx context.Context, id string) (bot.Finding, error)
 		return bot.Finding{}, err
 	}
 	if user == nil {
-		return bot.Finding{Seen: "Slack knows no user " + id, Fix: `take the id from "Copy member ID" in their profile`}, nil
+		return bot.Finding{
+			Seen: "Slack knows no user " + id,
+			Fix:  `take the id from "Copy member ID" in their profile`,
+		}, nil
 	}
 	status := standing(e.self, user)
 	return bot.Finding{Seen: nameOf(user) + " (" + string(status) + ")", Fix: standingFixes[status]}, nil
@@ -175,7 +184,8 @@ var standingFixes = map[policy.Standing]string{
 
 func (e examination) group(ctx context.Context, id string) (bot.Finding, error) {
 	if e.self.orgWide() {
-		return bot.Finding{Seen: "not checked: in an organization, a group is sought in the workspaces of whoever clicks"}, nil
+		const seen = "not checked: in an organization, a group is looked up in the workspaces of whoever clicks"
+		return bot.Finding{Seen: seen}, nil
 	}
 	groups, err := e.directory.groups.Get(ctx, "")
 	if err != nil {

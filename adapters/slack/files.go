@@ -42,7 +42,7 @@ func (a *Adapter) Attach(ctx context.Context, channel policy.Channel, messageID 
 
 // upload hands Slack a file that nobody can see yet.
 func (a *Adapter) upload(ctx context.Context, client *slack.Client, file card.File) (id string, err error) {
-	slot, err := a.announce(ctx, client, file)
+	slot, err := a.requestUploadURL(ctx, client, file)
 	if err != nil {
 		return "", err
 	}
@@ -52,8 +52,10 @@ func (a *Adapter) upload(ctx context.Context, client *slack.Client, file card.Fi
 	return slot.FileID, classify(uploadFile, err)
 }
 
-// announce asks Slack where to upload the file.
-func (a *Adapter) announce(ctx context.Context, client *slack.Client, file card.File) (*slack.GetUploadURLExternalResponse, error) {
+// requestUploadURL asks Slack where to upload the file.
+func (a *Adapter) requestUploadURL(
+	ctx context.Context, client *slack.Client, file card.File,
+) (*slack.GetUploadURLExternalResponse, error) {
 	slot, err := client.GetUploadURLExternalContext(ctx,
 		slack.GetUploadURLExternalParameters{FileName: file.Name, FileSize: len(file.Data)})
 	switch {

@@ -7,7 +7,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 )
 
-// answerTitle heads an answer that follows no form.
+// answerTitle is the title of an answer that does not follow a form.
 const answerTitle = "Countersign"
 
 // formView lays a form out as a modal. Each input's block and action carry the field's name.

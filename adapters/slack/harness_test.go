@@ -85,7 +85,8 @@ func newWorld(t *testing.T, via transport, adjust ...func(*slack.Config)) *world
 
 	server := httptest.NewServer(w.Handler(w.gate))
 	t.Cleanup(server.Close)
-	if w.requestURL = server.URL; via == signedHTTP {
+	w.requestURL = server.URL
+	if via == signedHTTP {
 		w.slack.UseHTTP(server.URL)
 	}
 	return w

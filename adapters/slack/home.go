@@ -29,7 +29,7 @@ func newHomeTabs(gate Gate, api *webAPI, replies *replies) *homeTabs {
 }
 
 // refresh publishes the user's tab in the background. One user's pages go one at a time, so that an older
-// page never replaces a newer.
+// page never replaces a newer one.
 func (h *homeTabs) refresh(ctx context.Context, userID string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -39,15 +39,15 @@ func (h *homeTabs) refresh(ctx context.Context, userID string) {
 		return
 	}
 	h.replies.start(recipient{userID: userID}, func() (err error) {
-		for h.takeTurn(userID) {
+		for h.takeStale(userID) {
 			err = h.publish(ctx, userID)
 		}
 		return err
 	})
 }
 
-// takeTurn reports whether the tab must be published, and otherwise ends the user's run of refreshes.
-func (h *homeTabs) takeTurn(userID string) bool {
+// takeStale reports whether the tab must be published again, and clears that mark. If not, the refresh is over.
+func (h *homeTabs) takeStale(userID string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if !h.stale[userID] {

@@ -13,7 +13,7 @@ import (
 const (
 	// maxDelivery leaves room for the largest view, 250 kB, after form encoding.
 	maxDelivery = 1 << 20
-	// usualDelivery is the most that is set aside on the word of a Content-Length.
+	// usualDelivery caps the buffer that is allocated up front, since Content-Length is not yet verified.
 	usualDelivery = 8 << 10
 )
 
@@ -62,7 +62,8 @@ func (a *Adapter) verifiedBody(w http.ResponseWriter, r *http.Request) ([]byte, 
 	}
 
 	if err := verify(r.Header, body.Bytes(), secret); err != nil {
-		a.log.Warn("refused a request that Slack did not sign; if it did, check slack.signing_secret and the clock", "error", err)
+		a.log.Warn("refused a request that Slack did not sign; if it did, check slack.signing_secret and the clock",
+			"error", err)
 		http.Error(w, "bad signature", http.StatusUnauthorized)
 		return nil, false
 	}

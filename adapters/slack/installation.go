@@ -18,8 +18,8 @@ type identity struct {
 // orgWide reports whether the app is installed in a whole Grid organization, and not in one workspace.
 func (i identity) orgWide() bool { return i.teamID == i.enterpriseID }
 
-// includes reports whether the user belongs where the app is installed. On Grid a colleague may be at home
-// in another workspace, so that the team id alone proves nothing against them.
+// includes reports whether the user belongs where the app is installed. On Grid a colleague's main workspace may
+// be another one, so a different team id does not make them an outsider.
 func (i identity) includes(user *slack.User) bool {
 	if user.TeamID == i.teamID {
 		return true

@@ -25,7 +25,12 @@ type interactions struct {
 }
 
 func (a *Adapter) interactions(gate Gate) *interactions {
-	return &interactions{gate: gate, installation: &a.installation, replies: a.replies, homeTabs: newHomeTabs(gate, a.api, a.replies)}
+	return &interactions{
+		gate:         gate,
+		installation: &a.installation,
+		replies:      a.replies,
+		homeTabs:     newHomeTabs(gate, a.api, a.replies),
+	}
 }
 
 // acknowledgement answers a delivery. Its zero value says only that the delivery arrived.
@@ -60,10 +65,13 @@ func (i *interactions) handle(ctx context.Context, raw []byte) (acknowledgement,
 
 // afterSubmission carries the next step of a form. An empty acknowledgement closes the form, so a view that is
 // sent separately opens as a new one.
-func (i *interactions) afterSubmission(ctx context.Context, p *payload, next *slack.ViewSubmissionResponse) acknowledgement {
+func (i *interactions) afterSubmission(
+	ctx context.Context, p *payload, next *slack.ViewSubmissionResponse,
+) acknowledgement {
 	ack := acknowledgement{payload: next}
 	if next.View != nil {
-		ack.sendSeparately = func() { i.replies.open(ctx, recipient{userID: p.User.ID, triggerID: p.TriggerID}, next.View) }
+		to := recipient{userID: p.User.ID, triggerID: p.TriggerID}
+		ack.sendSeparately = func() { i.replies.open(ctx, to, next.View) }
 	}
 	return ack
 }
@@ -71,11 +79,18 @@ func (i *interactions) afterSubmission(ctx context.Context, p *payload, next *sl
 func (i *interactions) press(ctx context.Context, p *payload) {
 	click := i.click(p, p.Actions[0].Value)
 	if clicked := p.Container; clicked.ChannelID != "" && !clicked.IsEphemeral {
-		click.Channel, click.MessageID = policy.Slack.Channel(clicked.ChannelID), clicked.MessageTS
+		click.Channel = policy.Slack.Channel(clicked.ChannelID)
+		click.MessageID = clicked.MessageTS
 	}
 
-	to := recipient{userID: p.User.ID, channelID: p.Container.ChannelID, responseURL: p.ResponseURL, triggerID: p.TriggerID}
-	switch answer := i.decide(ctx, p, click); answer.Kind {
+	to := recipient{
+		userID:      p.User.ID,
+		channelID:   p.Container.ChannelID,
+		responseURL: p.ResponseURL,
+		triggerID:   p.TriggerID,
+	}
+	answer := i.decide(ctx, p, click)
+	switch answer.Kind {
 	case bot.Recorded:
 	case bot.Refused, bot.Reply:
 		if p.atHome() { // which has no conversation to answer in
@@ -92,7 +107,8 @@ func (i *interactions) submit(ctx context.Context, p *payload) *slack.ViewSubmis
 	click := i.click(p, p.View.PrivateMetadata)
 	click.Values = p.View.values()
 
-	switch answer := i.decide(ctx, p, click); answer.Kind {
+	answer := i.decide(ctx, p, click)
+	switch answer.Kind {
 	case bot.Recorded:
 		return nil
 	case bot.OpenForm:
@@ -130,7 +146,8 @@ func fieldErrors(view *submittedView, problems map[card.FieldName]string) *slack
 	for name, problem := range problems {
 		if _, shown := view.State.Values[name]; !shown {
 			all := strings.Join(slices.Sorted(maps.Values(problems)), "\n")
-			return slack.NewUpdateViewSubmissionResponse(answerView(view.Title.Text, bot.Answer{Kind: bot.Refused, Text: all}))
+			refusal := answerView(view.Title.Text, bot.Answer{Kind: bot.Refused, Text: all})
+			return slack.NewUpdateViewSubmissionResponse(refusal)
 		}
 		byBlock[string(name)] = problem
 	}

@@ -56,17 +56,21 @@ func breaksLimit(block slack.Block) bool {
 	switch block := block.(type) {
 	case *slack.ContextBlock:
 		elements := block.ContextElements.Elements
-		return len(elements) > maxContextElements || slices.ContainsFunc(elements, func(element slack.MixedElement) bool {
-			text, ok := element.(*slack.TextBlockObject)
-			return ok && card.Width(text.Text) > maxText
-		})
+		return len(elements) > maxContextElements || slices.ContainsFunc(elements, isOversizedText)
 	case *slack.ActionBlock:
 		elements := block.Elements.ElementSet
-		return len(elements) > maxButtons || slices.ContainsFunc(elements, func(element slack.BlockElement) bool {
-			button, ok := element.(*slack.ButtonBlockElement)
-			return ok && (card.Width(button.Text.Text) > maxButtonLabel || card.Width(button.Value) > maxButtonValue)
-		})
+		return len(elements) > maxButtons || slices.ContainsFunc(elements, isOversizedButton)
 	default:
 		return false
 	}
+}
+
+func isOversizedText(element slack.MixedElement) bool {
+	text, ok := element.(*slack.TextBlockObject)
+	return ok && card.Width(text.Text) > maxText
+}
+
+func isOversizedButton(element slack.BlockElement) bool {
+	button, ok := element.(*slack.ButtonBlockElement)
+	return ok && (card.Width(button.Text.Text) > maxButtonLabel || card.Width(button.Value) > maxButtonValue)
 }

@@ -63,7 +63,8 @@ type metadata struct {
 // Post adds the card to the channel, and returns the message's timestamp.
 func (a *Adapter) Post(ctx context.Context, channel policy.Channel, c card.Card) (string, error) {
 	m := newMessage(channel, c)
-	m.Metadata.EventType, m.Metadata.EventPayload.ID = cardEvent, c.Key
+	m.Metadata.EventType = cardEvent
+	m.Metadata.EventPayload.ID = c.Key
 	return a.send(ctx, postMessage, m)
 }
 
@@ -109,7 +110,7 @@ func (a *Adapter) send(ctx context.Context, via method, m *message) (ts string, 
 	return reply.TS, nil
 }
 
-// compactEncoder leaves <, > and & at one byte each, where the default would spend six of a message's few.
+// compactEncoder does not escape <, > and &. Each escape would take six bytes of a message's size limit.
 func compactEncoder(w io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)

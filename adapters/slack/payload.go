@@ -55,7 +55,7 @@ type input struct {
 	} `json:"selected_option"`
 }
 
-// values is never nil, since that would stand for a press.
+// values never returns nil, which the gate would take for a press of a button.
 func (v *submittedView) values() map[card.FieldName]string {
 	values := make(map[card.FieldName]string, len(v.State.Values))
 	for name, inputs := range v.State.Values {

@@ -21,7 +21,7 @@ const flushTime = 100 * time.Millisecond
 var (
 	errSocketEnded = errors.New("the socket was closed or went silent, and another is being opened")
 	// The client does not pass on Slack's reason, so this names the two that Slack gives.
-	errTurnedAway = errors.New("a new socket was closed without a greeting: " +
+	errNoGreeting = errors.New("a new socket was closed without a greeting: " +
 		"turn Socket Mode on in the app's settings, and give each deployment a Slack app of its own")
 )
 
@@ -96,7 +96,7 @@ func (s *session) handle(ctx context.Context, event socketmode.Event) error {
 
 func (s *session) socketEnded() error {
 	if !s.greeted {
-		return errTurnedAway
+		return errNoGreeting
 	}
 	s.greeted = false
 	s.link.record(errSocketEnded)

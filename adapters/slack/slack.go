@@ -106,7 +106,7 @@ func (a *Adapter) Run(ctx context.Context, gate Gate) error {
 
 	a.signIn(ctx)
 	if a.link != nil {
-		a.link.keep(ctx, a.interactions(gate))
+		a.link.stayConnected(ctx, a.interactions(gate))
 	}
 	<-ctx.Done()
 	return nil

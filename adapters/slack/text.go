@@ -16,7 +16,11 @@ var (
 	italic  = &slack.RichTextSectionTextStyle{Italic: true}
 	fixed   = &slack.RichTextSectionTextStyle{Code: true}
 
-	spanStyles = map[card.Style]*slack.RichTextSectionTextStyle{card.Strong: bold, card.Muted: italic, card.Literal: fixed}
+	spanStyles = map[card.Style]*slack.RichTextSectionTextStyle{
+		card.Strong:  bold,
+		card.Muted:   italic,
+		card.Literal: fixed,
+	}
 )
 
 // plainText is shown as it is: not even :name: becomes an emoji.
@@ -54,7 +58,8 @@ func (r *richText) writeSpans(text card.Text) {
 	for _, span := range text {
 		switch span.Style {
 		case card.Moment:
-			r.prose = append(r.prose, slack.NewRichTextSectionDateElement(span.Time.Unix(), momentFormat, nil, &span.Text))
+			date := slack.NewRichTextSectionDateElement(span.Time.Unix(), momentFormat, nil, &span.Text)
+			r.prose = append(r.prose, date)
 		case card.Link:
 			r.prose = append(r.prose, slack.NewRichTextSectionLinkElement(span.URL, span.Text, regular))
 		default:

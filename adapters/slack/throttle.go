@@ -11,9 +11,9 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 )
 
-// heedRetryAfter returns ask, changed to fail without a call for as long as Slack has asked for a pause.
+// respectRetryAfter returns ask, changed to fail without a call for as long as Slack has asked for a pause.
 // slack-go's own retries would sleep through the pause, and a click cannot wait.
-func heedRetryAfter[V any](clock clockwork.Clock, m method, ask lookup[V]) lookup[V] {
+func respectRetryAfter[V any](clock clockwork.Clock, m method, ask lookup[V]) lookup[V] {
 	var resumeAt atomic.Pointer[time.Time]
 	resumeAt.Store(new(time.Time))
 	return func(ctx context.Context, id string) (V, error) {

@@ -48,7 +48,7 @@ func (w *webAPI) readBotToken() (string, error) {
 	return token, nil
 }
 
-// client returns slack-go's client for the bot token of the moment.
+// client returns slack-go's client for the current bot token.
 func (w *webAPI) client() (*slack.Client, error) {
 	token, err := w.readBotToken()
 	if err != nil {
@@ -110,7 +110,8 @@ func (w *webAPI) fetch(request *http.Request) ([]byte, error) {
 	case http.StatusOK:
 		return body, err
 	case http.StatusTooManyRequests:
-		return nil, &slack.RateLimitedError{RetryAfter: outbound.RetryAfter(response.Header, time.Now())} // classify supplies a missing one
+		retryAfter := outbound.RetryAfter(response.Header, time.Now()) // if it is zero, classify supplies a default
+		return nil, &slack.RateLimitedError{RetryAfter: retryAfter}
 	default:
 		return nil, slack.StatusCodeError{Code: response.StatusCode, Status: response.Status}
 	}

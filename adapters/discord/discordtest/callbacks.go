@@ -84,7 +84,8 @@ func (s *Server) answer(in *interaction, body []byte) reply {
 		return invalidBody(err)
 	}
 	if !in.allows(callback.Type) {
-		return invalidBody(fmt.Errorf("a callback of type %d cannot answer this interaction of type %d", callback.Type, in.kind))
+		err := fmt.Errorf("a callback of type %d cannot answer this interaction of type %d", callback.Type, in.kind)
+		return invalidBody(err)
 	}
 	if refusal := s.apply(in, callback.Type, callback.Data); refusal.refused() {
 		in.excused = true // the refusal explains any silence that follows

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// nonceLife is the least that Discord's "a few minutes" can mean.
+	// nonceLife is the shortest reading of the "few minutes" for which Discord remembers a nonce.
 	nonceLife  = 2 * time.Minute
 	imitatorID = "900000000000000004"
 )
@@ -50,13 +50,16 @@ func (s *Server) Imitate(m Message) {
 	defer s.lock.Edit()()
 	s.users[imitatorID] = User{ID: imitatorID, Name: "imitator", Kind: Bot}
 	imitation := *m.stored
-	imitation.id, imitation.author, imitation.posted = s.newID(), imitatorID, s.clock.Now()
-	imitation.nonce, imitation.deleted = "", false
+	imitation.id = s.newID()
+	imitation.author = imitatorID
+	imitation.posted = s.clock.Now()
+	imitation.nonce = ""
+	imitation.deleted = false
 	s.messages = append(s.messages, &imitation)
 }
 
-// enter returns the refusal, if the bot cannot use the call's channel.
-func (s *Server) enter(c call) reply {
+// checkAccess returns the refusal, if the bot cannot use the call's channel.
+func (s *Server) checkAccess(c call) reply {
 	switch ch := s.channels[c.PathValue("channel")]; {
 	case ch == nil:
 		return unknownChannel
@@ -68,7 +71,7 @@ func (s *Server) enter(c call) reply {
 }
 
 func (s *Server) postMessage(c call) reply {
-	if refusal := s.enter(c); refusal.refused() {
+	if refusal := s.checkAccess(c); refusal.refused() {
 		return refusal
 	}
 	if s.channels[c.PathValue("channel")].denied&(SendMessages|EmbedLinks) != 0 {
@@ -83,7 +86,8 @@ func (s *Server) postMessage(c call) reply {
 	}
 	m := &storedMessage{channel: c.PathValue("channel"), nonce: fmt.Sprint(cmp.Or[any](request.Nonce, ""))}
 	var i inspection
-	if i.text("nonce", m.nonce, 0, 25); i.err() != nil {
+	i.text("nonce", m.nonce, 0, 25)
+	if i.err() != nil {
 		return invalidBody(i.err())
 	}
 	if first := s.recentWithNonce(m.nonce); first != nil && request.EnforceNonce {
@@ -105,7 +109,7 @@ func (s *Server) recentWithNonce(nonce string) *storedMessage {
 }
 
 func (s *Server) updateMessage(c call) reply {
-	if refusal := s.enter(c); refusal.refused() {
+	if refusal := s.checkAccess(c); refusal.refused() {
 		return refusal
 	}
 	switch m := s.findMessage(c.PathValue("message")); {
@@ -119,7 +123,7 @@ func (s *Server) updateMessage(c call) reply {
 }
 
 func (s *Server) history(c call) reply {
-	if refusal := s.enter(c); refusal.refused() {
+	if refusal := s.checkAccess(c); refusal.refused() {
 		return refusal
 	}
 	var i inspection

@@ -47,7 +47,11 @@ func (s *Server) Commands() []Command {
 // WaitCommands waits until the app has registered commands, and returns them.
 func (s *Server) WaitCommands() (commands []Command) {
 	s.t.Helper()
-	if !s.lock.Await(func() bool { commands = s.Commands(); return len(commands) > 0 }) {
+	registered := func() bool {
+		commands = s.Commands()
+		return len(commands) > 0
+	}
+	if !s.lock.Await(registered) {
 		s.t.Fatal("discordtest: the app has registered no commands")
 	}
 	return commands
@@ -65,7 +69,9 @@ func (s *Server) Command(userID, subcommand string, values map[string]string, op
 }
 
 // Autocomplete returns what the app suggests for the focused option. A lack of an answer fails the test.
-func (s *Server) Autocomplete(userID, subcommand string, values map[string]string, focused string, options ...Option) []Choice {
+func (s *Server) Autocomplete(
+	userID, subcommand string, values map[string]string, focused string, options ...Option,
+) []Choice {
 	s.t.Helper()
 	typed := map[string]string{focused: ""}
 	maps.Copy(typed, values)
@@ -99,7 +105,10 @@ func (s *Server) commandData(subcommand string, values map[string]string, focuse
 		if sub, found := findOption(command.Options, subcommand); found && sub.Type == Subcommand {
 			arguments, err := sub.arguments(values, focused)
 			given := object{"type": Subcommand, "name": subcommand, "options": arguments}
-			return object{"id": commandID, "type": 1, "name": command.Name, "guild_id": GuildID, "options": []object{given}}, err
+			data := object{
+				"id": commandID, "type": 1, "name": command.Name, "guild_id": GuildID, "options": []object{given},
+			}
+			return data, err
 		}
 	}
 	return nil, fmt.Errorf("no subcommand %q is registered", subcommand)
@@ -108,7 +117,8 @@ func (s *Server) commandData(subcommand string, values map[string]string, focuse
 func (o CommandOption) arguments(values map[string]string, focused string) ([]object, error) {
 	var i inspection
 	for _, option := range o.Options {
-		i.require(focused != "" || !option.Required || values[option.Name] != "", "%s requires the option %q", o.Name, option.Name)
+		i.require(focused != "" || !option.Required || values[option.Name] != "",
+			"%s requires the option %q", o.Name, option.Name)
 	}
 	arguments := []object{}
 	for _, name := range slices.Sorted(maps.Keys(values)) {

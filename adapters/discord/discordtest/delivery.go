@@ -250,7 +250,8 @@ func (s *Server) post(endpointURL string, payload []byte, how delivery) Ack {
 	timestamp := strconv.FormatInt(time.Now().Add(-how.age).Unix(), 10)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("X-Signature-Timestamp", timestamp)
-	request.Header.Set("X-Signature-Ed25519", hex.EncodeToString(ed25519.Sign(key, append([]byte(timestamp), payload...))))
+	signature := ed25519.Sign(key, append([]byte(timestamp), payload...))
+	request.Header.Set("X-Signature-Ed25519", hex.EncodeToString(signature))
 
 	response, err := s.client.Do(request)
 	if os.IsTimeout(err) {

@@ -37,7 +37,7 @@ func DropReply() Fault { return Fault{Afterwards: chattest.HangUp} }
 // StoredThen carries the call out, and answers with an HTTP status, such as 502, all the same.
 func StoredThen(status int) Fault { return Fault{Afterwards: reply{status: status}.write} }
 
-// arrive records a call. A fault excuses the interaction that the call was to answer.
+// arrive records a call. If a fault hits the call, a late or missing answer is not a violation.
 func (s *Server) arrive(m Method, c call) chattest.Arrival {
 	defer s.lock.Edit()()
 	s.record.Transcribe(string(m)+" "+c.URL.RawQuery+" ", c.body)

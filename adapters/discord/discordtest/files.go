@@ -33,7 +33,8 @@ func (c *call) unpack() error {
 		return nil
 	}
 	parts := multipart.NewReader(bytes.NewReader(c.body), params["boundary"])
-	c.body, c.uploads = []byte("{}"), map[string]File{}
+	c.body = []byte("{}")
+	c.uploads = map[string]File{}
 	for {
 		part, err := parts.NextPart()
 		if err == io.EOF { //nolint:errorlint // a body that breaks off gives a wrapped one

@@ -77,15 +77,15 @@ func (s *Server) identifyBudget() *bucket {
 }
 
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
-	s.pumps.Add(1) // the test server stops waiting for a request once it is upgraded
-	defer s.pumps.Done()
+	s.socketWorkers.Add(1) // the test server stops waiting for a request once it is upgraded
+	defer s.socketWorkers.Done()
 	conn, err := new(websocket.Upgrader).Upgrade(w, r, nil)
 	if err != nil {
 		return // Upgrade has answered
 	}
 	finished := make(chan struct{})
 	defer close(finished)
-	s.pumps.Go(func() {
+	s.socketWorkers.Go(func() {
 		defer conn.Close()
 		select {
 		case <-s.closing:
@@ -207,7 +207,8 @@ func (s *Server) identify(c *socket, h handshake) {
 		s.gateway.sessions[id] = c.session
 		c.dispatch("READY", object{
 			"v": 10, "session_id": id, "resume_gateway_url": s.socketURL(resumePath), "user": s.userObject(BotUserID),
-			"guilds": []object{{"id": GuildID, "unavailable": true}}, "application": object{"id": ApplicationID, "flags": 0},
+			"guilds":      []object{{"id": GuildID, "unavailable": true}},
+			"application": object{"id": ApplicationID, "flags": 0},
 		})
 	}
 }

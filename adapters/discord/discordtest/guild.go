@@ -38,7 +38,9 @@ func (s *Server) AddForeignChannel(guildID, channelID string) {
 // The methods below need the lock.
 
 func (s *Server) currentApplication(call) reply {
-	application := object{"id": ApplicationID, "name": "Countersign", "verify_key": s.PublicKey(), "interactions_endpoint_url": nil}
+	application := object{
+		"id": ApplicationID, "name": "Countersign", "verify_key": s.PublicKey(), "interactions_endpoint_url": nil,
+	}
 	if s.endpointURL != "" {
 		application["interactions_endpoint_url"] = s.endpointURL
 	}
@@ -67,10 +69,13 @@ func (s *Server) guildInfo(c call) reply {
 }
 
 func (s *Server) channelInfo(c call) reply {
-	if refusal := s.enter(c); refusal.refused() {
+	if refusal := s.checkAccess(c); refusal.refused() {
 		return refusal
 	}
 	id := c.PathValue("channel")
 	overwrite := object{"id": botRoleID, "type": 0, "allow": "0", "deny": s.channels[id].denied.decimal()}
-	return ok(object{"id": id, "type": 0, "guild_id": s.channels[id].guild, "name": "channel-" + id, "permission_overwrites": []object{overwrite}})
+	return ok(object{
+		"id": id, "type": 0, "guild_id": s.channels[id].guild, "name": "channel-" + id,
+		"permission_overwrites": []object{overwrite},
+	})
 }

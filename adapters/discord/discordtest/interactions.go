@@ -97,7 +97,7 @@ func (s *Server) envelope(kind interactionType, userID string, how delivery) obj
 	return payload
 }
 
-// issue starts the lives of an interaction and its token. It needs the lock.
+// issue registers an interaction, and starts the expiry of it and its token. It needs the lock.
 func (s *Server) issue(payload []byte, how delivery) *interaction {
 	type identified struct{ ID string }
 	var sent struct {

@@ -52,7 +52,8 @@ func checkMessage(m messageBody) error {
 	if allowed := m.AllowedMentions; allowed != nil {
 		for kind, ids := range map[string][]string{"users": allowed.Users, "roles": allowed.Roles} {
 			i.count("allowed "+kind, len(ids), 0, 100)
-			i.require(len(ids) == 0 || !slices.Contains(allowed.Parse, kind), "allowed_mentions both parses and lists %s", kind)
+			i.require(len(ids) == 0 || !slices.Contains(allowed.Parse, kind),
+				"allowed_mentions both parses and lists %s", kind)
 		}
 	}
 	return i.err()
@@ -122,7 +123,8 @@ func checkModal(m modalBody) error {
 		case c.Type == textDisplay:
 			i.text("text display", c.Content, 1, 4000)
 		default:
-			i.require(false, "a modal takes labels, text displays and rows of one text input, not this component of type %d", c.Type)
+			i.require(false,
+				"a modal takes labels, text displays and rows of one text input, not this component of type %d", c.Type)
 		}
 	}
 	return i.err()
@@ -161,14 +163,16 @@ var commandName = regexp.MustCompile(`^[-_\p{L}\p{N}]{1,32}$`)
 func checkCommands(commands []Command) error {
 	var i inspection
 	for n, c := range commands {
-		i.require(!slices.ContainsFunc(commands[:n], func(other Command) bool { return other.Name == c.Name }), "the command %q is given twice", c.Name)
+		repeated := slices.ContainsFunc(commands[:n], func(other Command) bool { return other.Name == c.Name })
+		i.require(!repeated, "the command %q is given twice", c.Name)
 		i.count("length of the command "+c.Name, i.naming(c.Name, c.Description)+i.options(c.Options), 0, 8000)
 	}
 	return i.err()
 }
 
 func (i *inspection) naming(name, description string) (length int) {
-	i.require(commandName.MatchString(name) && name == strings.ToLower(name), "the name %q is not a lowercase word", name)
+	isLowercaseWord := commandName.MatchString(name) && name == strings.ToLower(name)
+	i.require(isLowercaseWord, "the name %q is not a lowercase word", name)
 	return i.text("name", name, 1, 32) + i.text("description of "+name, description, 1, 100)
 }
 
@@ -177,9 +181,11 @@ func (i *inspection) options(options []CommandOption) (length int) {
 	for n, o := range options {
 		_, repeated := findOption(options[:n], o.Name)
 		i.require(!repeated, "the option %q is given twice", o.Name)
-		i.require(n == 0 || !o.Required || options[n-1].Required, "the required option %q follows an optional one", o.Name)
+		inOrder := n == 0 || !o.Required || options[n-1].Required
+		i.require(inOrder, "the required option %q follows an optional one", o.Name)
 		i.require(!o.Autocomplete || len(o.Choices) == 0, "the option %q has both autocomplete and choices", o.Name)
-		i.require((o.Type == Subcommand) == (options[0].Type == Subcommand), "%q mixes subcommands with other options", o.Name)
+		sameKind := (o.Type == Subcommand) == (options[0].Type == Subcommand)
+		i.require(sameKind, "%q mixes subcommands with other options", o.Name)
 		i.count("max_length of "+o.Name, o.MaxLength, 0, 6000)
 		length += i.naming(o.Name, o.Description) + i.choices(o.Choices) + i.options(o.Options)
 	}

@@ -78,13 +78,15 @@ var rules = []rule{
 	{timestamp, false, regexp.MustCompile(`^(<t:(-?\d{1,13})(?::[tTdDfFsSR])?>)`)},
 	{verbatim, false, regexp.MustCompile(`^(<(https?://[^\s>]+)>)`)},
 	{bareLink, false, regexp.MustCompile(`^((https?://[^\s<]+[^\s<.,:;"')\]]))`)},
-	{maskedLink, false, regexp.MustCompile(`^(\[((?:\\[\s\S]|\[[^\]]*\]|[^\[\]\\])+)\]\(\s*(<?https?://[^\s)]+)(?:\s+"[^"]*")?\s*\))`)},
+	{maskedLink, false, regexp.MustCompile(
+		`^(\[((?:\\[\s\S]|\[[^\]]*\]|[^\[\]\\])+)\]\(\s*(<?https?://[^\s)]+)(?:\s+"[^"]*")?\s*\))`)},
 	{disguise, false, regexp.MustCompile(`^(\|\|([\s\S]+?)\|\|)`)},
 	{emphasis, false, regexp.MustCompile(`^(\*\*` + escapedOrPlain + `\*\*)(?:[^*]|$)`)},
 	{emphasis, false, regexp.MustCompile(`^(__` + escapedOrPlain + `__)(?:[^_]|$)`)},
 	{emphasis, false, regexp.MustCompile(`^(~~` + escapedOrPlain + `~~)`)},
 	{emphasis, false, regexp.MustCompile(`^(_((?:__|\\[\s\S]|[^\\_])+?)_)\b`)},
-	{emphasis, false, regexp.MustCompile(`^(\*((?:\*\*|\\[\s\S]|[^\s*\\])(?:\s*(?:\*\*|\\[\s\S]|[^\s*\\]))*?)\*)(?:[^*]|$)`)},
+	{emphasis, false, regexp.MustCompile(
+		`^(\*((?:\*\*|\\[\s\S]|[^\s*\\])(?:\s*(?:\*\*|\\[\s\S]|[^\s*\\]))*?)\*)(?:[^*]|$)`)},
 }
 
 var (
@@ -97,7 +99,8 @@ func (r *reading) render(source string, startsLine bool) string {
 	for source != "" {
 		shown, length := r.renderFirst(source, startsLine)
 		text.WriteString(shown)
-		source, startsLine = source[length:], source[length-1] == '\n'
+		startsLine = source[length-1] == '\n'
+		source = source[length:]
 	}
 	return text.String()
 }

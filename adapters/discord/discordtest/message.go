@@ -83,7 +83,11 @@ func (s *Server) waitForText(what string, list func() []Message, parts []string)
 
 func (s *Server) waitFor(what string, list func() []Message, satisfied func([]Message) bool) (messages []Message) {
 	s.t.Helper()
-	if !s.lock.Await(func() bool { messages = list(); return satisfied(messages) }) {
+	arrived := func() bool {
+		messages = list()
+		return satisfied(messages)
+	}
+	if !s.lock.Await(arrived) {
 		var seen strings.Builder
 		for _, m := range messages {
 			seen.WriteString("\n---\n" + m.Text)
@@ -114,7 +118,8 @@ func (s *Server) copyOf(m *storedMessage) Message {
 	for _, row := range m.body.Components {
 		for _, c := range row.Components {
 			if c.Type == button {
-				copied.buttons, copied.Buttons = append(copied.buttons, c), append(copied.Buttons, c.Label)
+				copied.buttons = append(copied.buttons, c)
+				copied.Buttons = append(copied.Buttons, c.Label)
 			}
 		}
 	}

@@ -51,7 +51,11 @@ func (s *Server) Modal(userID string) (_ Modal, open bool) {
 // WaitModal waits until the user has a modal open. A press or a command closes the one that they had before.
 func (s *Server) WaitModal(userID string) (modal Modal) {
 	s.t.Helper()
-	if !s.lock.Await(func() (open bool) { modal, open = s.Modal(userID); return open }) {
+	opened := func() (open bool) {
+		modal, open = s.Modal(userID)
+		return open
+	}
+	if !s.lock.Await(opened) {
 		s.t.Fatalf("discordtest: %s has no modal open", userID)
 	}
 	return modal
@@ -135,8 +139,9 @@ func (s *Server) openModal(in *interaction, data []byte) reply {
 		}
 		seen.parts = append(seen.parts, label, c.Description)
 		field := Field{
-			Name: input.CustomID, Label: label, Optional: input.Required != nil && !*input.Required, MaxLength: input.MaxLength,
-			Initial: input.Value, Hint: c.Description, OneLine: input.Style == shortInput,
+			Name: input.CustomID, Label: label, MaxLength: input.MaxLength,
+			Optional: input.Required != nil && !*input.Required,
+			Initial:  input.Value, Hint: c.Description, OneLine: input.Style == shortInput,
 		}
 		for _, option := range input.Options {
 			field.Choices = append(field.Choices, Choice{Value: option.Value, Label: option.Label})

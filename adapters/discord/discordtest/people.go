@@ -39,7 +39,9 @@ func (s *Server) SetUsers(users ...User) {
 func (s *Server) userObject(userID string) object {
 	user := s.users[userID]
 	name := cmp.Or(user.Name, userID)
-	account := object{"id": userID, "username": strings.ToLower(name), "global_name": name, "discriminator": "0", "avatar": nil}
+	account := object{
+		"id": userID, "username": strings.ToLower(name), "global_name": name, "discriminator": "0", "avatar": nil,
+	}
 	if user.Kind == Bot {
 		account["bot"] = true
 	}

@@ -16,7 +16,7 @@ type Method string
 // The methods.
 const (
 	AuthTest         Method = "get current user"
-	OpenConnection   Method = "get gateway" // the first step of any connection: /gateway/bot, or a session's own address
+	OpenConnection   Method = "get gateway" // any connection's first step: /gateway/bot, or a session's own address
 	PostMessage      Method = "create message"
 	UpdateMessage    Method = "edit message"
 	UploadFile       Method = "edit message with files" // multipart; no call of UpdateMessage
@@ -71,7 +71,8 @@ func (s *Server) routes() http.Handler {
 		{EditOriginal, "PATCH", webhook + "/messages/@original", false, s.editOriginal},
 	} {
 		for _, version := range versions {
-			routes.HandleFunc(e.verb+" /api/v"+version+e.path, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, e) })
+			handler := func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, e) }
+			routes.HandleFunc(e.verb+" /api/v"+version+e.path, handler)
 		}
 	}
 	routes.HandleFunc("GET "+socketPath, s.serveSocket)
@@ -124,12 +125,14 @@ func (s *Server) admit(e endpoint, c call) (refusal reply, admitted bool) {
 	token, isBot := strings.CutPrefix(c.Header.Get("Authorization"), "Bot ")
 	switch {
 	case !strings.HasPrefix(c.UserAgent(), "DiscordBot ("):
-		return refuse(http.StatusForbidden, 40333, "internal network error").blame("the User-Agent must be DiscordBot (url, version)"), false
+		refusal := refuse(http.StatusForbidden, 40333, "internal network error")
+		return refusal.blame("the User-Agent must be DiscordBot (url, version)"), false
 	case e.needsToken && !isBot:
 		return unauthorized.blame(`the Authorization header must begin with "Bot "`), false
 	case e.needsToken && token != BotToken:
 		return unauthorized, false
-	case e.verb != http.MethodGet && e.method != UploadFile && !strings.HasPrefix(c.Header.Get("Content-Type"), "application/json"):
+	case e.verb != http.MethodGet && e.method != UploadFile &&
+		!strings.HasPrefix(c.Header.Get("Content-Type"), "application/json"):
 		return invalidBody(errNotJSON), false
 	}
 	if err := s.schemas.check(e.method, c.body); err != nil {

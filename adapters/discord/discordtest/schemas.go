@@ -41,7 +41,8 @@ func loadSchemas(t testing.TB) schemas {
 	compiled.once.Do(func() {
 		data := os.Getenv("COUNTERSIGN_TEST_DATA")
 		if data == "" {
-			t.Log("discordtest: COUNTERSIGN_TEST_DATA is not set, so bodies are not checked against discord/openapi.json")
+			t.Log("discordtest: COUNTERSIGN_TEST_DATA is not set, " +
+				"so bodies are not checked against discord/openapi.json")
 			return
 		}
 		compiled.schemas, compiled.err = compileSchemas(filepath.Join(data, "discord", "openapi.json"))
@@ -79,7 +80,8 @@ func compileSchemas(file string) (schemas, error) {
 		bodies[string(m)] = operation.RequestBody.Content["application/json"].Schema
 	}
 	root := string(encode(object{"$defs": description.Components.Schemas, "properties": bodies}))
-	document, err := jsonschema.UnmarshalJSON(strings.NewReader(strings.ReplaceAll(root, "#/components/schemas/", "#/$defs/")))
+	withLocalRefs := strings.ReplaceAll(root, "#/components/schemas/", "#/$defs/")
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(withLocalRefs))
 	if err != nil {
 		return nil, err
 	}

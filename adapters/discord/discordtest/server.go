@@ -37,13 +37,13 @@ const (
 type Server struct {
 	*chattest.Witness[Method]
 
-	t       testing.TB
-	clock   clockwork.Clock
-	schemas schemas
-	web     *httptest.Server
-	client  *http.Client  // delivers signed requests
-	closing chan struct{} // closed when the test ends
-	pumps   sync.WaitGroup
+	t             testing.TB
+	clock         clockwork.Clock
+	schemas       schemas
+	web           *httptest.Server
+	client        *http.Client  // delivers signed requests
+	closing       chan struct{} // closed when the test ends
+	socketWorkers sync.WaitGroup
 
 	lock   chattest.Lock // guards all that follows
 	record chattest.Recorder[Method]
@@ -66,12 +66,14 @@ type Server struct {
 func Start(t testing.TB, clock clockwork.Clock) *Server {
 	t.Helper()
 	s := &Server{
-		t:            t,
-		clock:        clock,
-		schemas:      loadSchemas(t),
-		client:       &http.Client{Timeout: callbackDeadline, Transport: &http.Transport{DisableKeepAlives: true}},
-		closing:      make(chan struct{}),
-		users:        map[string]User{BotUserID: {ID: BotUserID, Name: "countersign", Kind: Bot, Roles: []string{botRoleID}}},
+		t:       t,
+		clock:   clock,
+		schemas: loadSchemas(t),
+		client:  &http.Client{Timeout: callbackDeadline, Transport: &http.Transport{DisableKeepAlives: true}},
+		closing: make(chan struct{}),
+		users: map[string]User{
+			BotUserID: {ID: BotUserID, Name: "countersign", Kind: Bot, Roles: []string{botRoleID}},
+		},
 		channels:     map[string]*channel{},
 		modals:       map[string]Modal{},
 		interactions: map[string]*interaction{},
@@ -87,7 +89,7 @@ func Start(t testing.TB, clock clockwork.Clock) *Server {
 func (s *Server) stop() {
 	close(s.closing)
 	s.web.Close()
-	s.pumps.Wait()
+	s.socketWorkers.Wait()
 }
 
 // APIURL is the base of the REST API, without a final slash.

@@ -69,7 +69,11 @@ func (s *Server) Sockets() SocketCount {
 // WaitSockets waits until at least that many sockets have been opened and closed.
 func (s *Server) WaitSockets(opened, closed int) {
 	s.t.Helper()
-	if !s.lock.Await(func() bool { count := s.Sockets(); return count.Opened >= opened && count.Closed >= closed }) {
+	reached := func() bool {
+		count := s.Sockets()
+		return count.Opened >= opened && count.Closed >= closed
+	}
+	if !s.lock.Await(reached) {
 		s.t.Fatalf("discordtest: sockets are %+v, want %+v", s.Sockets(), SocketCount{opened, closed})
 	}
 }
@@ -77,7 +81,11 @@ func (s *Server) WaitSockets(opened, closed int) {
 // WaitReady waits until a live socket has been sent READY or RESUMED.
 func (s *Server) WaitReady() {
 	s.t.Helper()
-	if !s.lock.Await(func() bool { defer s.lock.View()(); return len(s.gateway.readySockets()) > 0 }) {
+	connected := func() bool {
+		defer s.lock.View()()
+		return len(s.gateway.readySockets()) > 0
+	}
+	if !s.lock.Await(connected) {
 		s.t.Fatal("discordtest: the app has no Gateway session ready")
 	}
 }
@@ -100,7 +108,11 @@ func (s *Server) Deafen() { s.eachSocket(func(c *socket) { c.deaf = true }) }
 // WaitHeartbeats waits until that many heartbeats have been acknowledged.
 func (s *Server) WaitHeartbeats(n int) {
 	s.t.Helper()
-	if !s.lock.Await(func() bool { defer s.lock.View()(); return s.gateway.heartbeats >= n }) {
+	reached := func() bool {
+		defer s.lock.View()()
+		return s.gateway.heartbeats >= n
+	}
+	if !s.lock.Await(reached) {
 		s.t.Fatalf("discordtest: the app sent fewer than %d heartbeats", n)
 	}
 }
@@ -188,5 +200,6 @@ func (c *socket) detach() {
 	for _, in := range c.carried {
 		in.excused = true
 	}
-	c.session, c.carried = nil, nil
+	c.session = nil
+	c.carried = nil
 }

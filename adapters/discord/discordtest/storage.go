@@ -49,7 +49,8 @@ func (m *storedMessage) write(sent []byte) reply {
 	if strings.TrimSpace(body.Content) == "" && len(body.Embeds) == 0 && len(body.Components) == 0 {
 		return emptyMessage.blame("the message is empty")
 	}
-	m.fields, m.body = fields, body
+	m.fields = fields
+	m.body = body
 	return reply{}
 }
 
@@ -64,7 +65,9 @@ func (s *Server) create(m *storedMessage, sent []byte) reply {
 }
 
 func (s *Server) keep(m *storedMessage) {
-	m.id, m.author, m.posted = s.newID(), BotUserID, s.clock.Now()
+	m.id = s.newID()
+	m.author = BotUserID
+	m.posted = s.clock.Now()
 	s.messages = append(s.messages, m)
 }
 

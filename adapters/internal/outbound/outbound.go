@@ -39,7 +39,9 @@ func base(timeout time.Duration) *http.Transport {
 // Pooled returns a transport for many calls to one API.
 func Pooled(timeout time.Duration, idleConnections int) *http.Transport {
 	transport := base(timeout)
-	transport.MaxIdleConnsPerHost, transport.WriteBufferSize, transport.ForceAttemptHTTP2 = idleConnections, writeBuffer, true
+	transport.MaxIdleConnsPerHost = idleConnections
+	transport.WriteBufferSize = writeBuffer
+	transport.ForceAttemptHTTP2 = true
 	// Without pings, a dead HTTP/2 connection would swallow every later call.
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: timeout / 2}
 	return transport
@@ -49,7 +51,9 @@ func Pooled(timeout time.Duration, idleConnections int) *http.Transport {
 // It speaks HTTP/1 only, so that a connection carries one call at a time.
 func Limited(timeout time.Duration, calls int) *http.Transport {
 	transport := base(timeout)
-	transport.MaxConnsPerHost, transport.MaxIdleConnsPerHost, transport.Protocols = calls, calls, new(http.Protocols)
+	transport.MaxConnsPerHost = calls
+	transport.MaxIdleConnsPerHost = calls
+	transport.Protocols = new(http.Protocols)
 	transport.Protocols.SetHTTP1(true)
 	return transport
 }
@@ -75,13 +79,14 @@ func (o once) RoundTrip(request *http.Request) (*http.Response, error) {
 // did not, it provably never left.
 func Watch(ctx context.Context) (_ context.Context, connected func() bool) {
 	var got atomic.Bool
-	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { got.Store(true) }}), got.Load
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { got.Store(true) }}
+	return httptrace.WithClientTrace(ctx, trace), got.Load
 }
 
 // RetryAfter returns the pause that a response asks for, or zero.
 func RetryAfter(header http.Header, now time.Time) time.Duration {
 	value := header.Get("Retry-After")
-	seconds, _ := strconv.ParseUint(value, 10, 31) // absent or garbled, it is zero
+	seconds, _ := strconv.ParseUint(value, 10, 31) // zero if it is absent or malformed
 	pause := time.Duration(seconds) * time.Second
 	if at, err := http.ParseTime(value); err == nil {
 		pause = at.Sub(now)

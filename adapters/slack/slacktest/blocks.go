@@ -57,7 +57,7 @@ func (t *text) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &t.object)
 }
 
-// checkBlocks holds blocks to Block Kit's grammar and limits. What the fake does not model, it refuses.
+// checkBlocks checks Block Kit's grammar and limits. It refuses anything that the fake does not model.
 func checkBlocks(blocks []node, most int) error {
 	return errors.Join(
 		checkCount("blocks", blocks, most),
@@ -89,7 +89,11 @@ func checkBlock(block node) error {
 		if block.Element == nil {
 			return errors.New("input has no element")
 		}
-		return errors.Join(checkPlain("label", block.Label, 2000), checkOptional("hint", block.Hint, 2000), checkElement(*block.Element))
+		return errors.Join(
+			checkPlain("label", block.Label, 2000),
+			checkOptional("hint", block.Hint, 2000),
+			checkElement(*block.Element),
+		)
 	case "rich_text":
 		return errors.Join(checkSome("rich_text", block.Elements), checkEach(block.Elements, checkRichPart))
 	default:
@@ -127,19 +131,24 @@ func checkElement(element node) error {
 		if element.InitialOption != nil && !slices.ContainsFunc(element.Options, isInitial) {
 			return errors.New("initial_option must be exactly one of the options")
 		}
-		return errors.Join(placeholder, checkCount("options", element.Options, 100), checkEach(element.Options, checkOption))
+		count := checkCount("options", element.Options, 100)
+		return errors.Join(placeholder, count, checkEach(element.Options, checkOption))
 	case "plain_text_input":
 		if element.MaxLength > 3000 {
 			return errors.New("max_length must be at most 3000")
 		}
-		return errors.Join(placeholder, checkLength("initial_value", element.InitialValue, cmp.Or(element.MaxLength, 3000)))
+		maxLength := cmp.Or(element.MaxLength, 3000)
+		return errors.Join(placeholder, checkLength("initial_value", element.InitialValue, maxLength))
 	default:
 		return fmt.Errorf("unsupported element %q", element.Type)
 	}
 }
 
 func checkOption(option node) error {
-	return errors.Join(checkPlain("option text", option.Text.object, 75), checkLength("option value", option.Value, 150))
+	return errors.Join(
+		checkPlain("option text", option.Text.object, 75),
+		checkLength("option value", option.Value, 150),
+	)
 }
 
 func checkRichPart(part node) error {

@@ -70,7 +70,8 @@ func (s *Server) Delete(m Message) {
 func (s *Server) Imitate(m Message) {
 	s.t.Helper()
 	s.editChannel(m.Channel, func(c *channel) {
-		m.botID, m.TS = "B0OTHER", s.newTS()
+		m.botID = "B0OTHER"
+		m.TS = s.newTS()
 		c.messages = append(c.messages, m)
 	})
 }
@@ -105,7 +106,11 @@ func (s *Server) WaitMessage(channelID string, parts ...string) Message {
 func (s *Server) WaitMessages(channelID string, satisfied func([]Message) bool) []Message {
 	s.t.Helper()
 	var messages []Message
-	if !s.lock.Await(func() bool { messages = s.Messages(channelID); return satisfied(messages) }) {
+	arrived := func() bool {
+		messages = s.Messages(channelID)
+		return satisfied(messages)
+	}
+	if !s.lock.Await(arrived) {
 		s.t.Fatalf("slacktest: the messages in %s never satisfied the condition. %s", channelID, describe(messages))
 	}
 	return messages
@@ -222,7 +227,8 @@ func (s *Server) postEphemeral(p params) (object, *refusal) {
 func (s *Server) publish(channelID string, p params) (Message, *refusal) {
 	m, refused := compose(p)
 	if refused == nil {
-		m.Channel, m.TS = channelID, s.newTS()
+		m.Channel = channelID
+		m.TS = s.newTS()
 		s.channels[channelID].messages = append(s.channels[channelID].messages, m)
 	}
 	return m, refused
@@ -231,7 +237,9 @@ func (s *Server) publish(channelID string, p params) (Message, *refusal) {
 func (s *Server) whisper(channelID, userID string, p params) (Message, *refusal) {
 	m, refused := compose(p)
 	if refused == nil {
-		m.Channel, m.TS, m.ephemeral = channelID, s.newTS(), true
+		m.Channel = channelID
+		m.TS = s.newTS()
+		m.ephemeral = true
 		s.private[userID] = append(s.private[userID], m)
 	}
 	return m, refused
@@ -282,7 +290,8 @@ func (s *Server) history(p params) (object, *refusal) {
 		return nil, violation("invalid_cursor", "cursor is %q", newest)
 	}
 
-	page, next := []object{}, ""
+	page := []object{}
+	next := ""
 	for _, m := range slices.Backward(c.messages) {
 		if isCursor && m.TS > newest {
 			continue

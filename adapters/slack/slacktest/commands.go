@@ -17,7 +17,7 @@ var entities = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 func (s *Server) Command(userID, text string, options ...Option) Ack {
 	s.t.Helper()
 	how := newDelivery(options)
-	typed, err := s.commandParcel(userID, text, how)
+	typed, err := s.commandDelivery(userID, text, how)
 	if err != nil {
 		s.t.Errorf("slacktest: %v", err)
 		return Ack{Err: err}
@@ -29,20 +29,21 @@ func (s *Server) Command(userID, text string, options ...Option) Ack {
 	return ack
 }
 
-func (s *Server) commandParcel(userID, text string, how delivery) (parcel, error) {
+func (s *Server) commandDelivery(userID, text string, how delivery) (outgoing, error) {
 	defer s.lock.Edit()()
 	user, known := s.users[userID]
 	switch {
 	case !known:
-		return parcel{}, fmt.Errorf("there is no user %q", userID)
+		return outgoing{}, fmt.Errorf("there is no user %q", userID)
 	case !slices.Contains(s.scopes, "commands"):
-		return parcel{}, fmt.Errorf("the app has no command, since its scopes are %q", s.scopes)
+		return outgoing{}, fmt.Errorf("the app has no command, since its scopes are %q", s.scopes)
 	}
 	fields := object{
 		"command": "/countersign", "text": entities.Replace(text), "api_app_id": AppID,
 		"user_id": user.ID, "team_id": user.teamID(), "channel_id": commandChannel,
-		"trigger_id":   s.newTrigger(userID, how.twice),
-		"response_url": orAltered(s.newResponseURL(userID, Message{Channel: commandChannel, ephemeral: true}), how.responseURL),
+		"trigger_id": s.newTrigger(userID, how.twice),
+		"response_url": orAltered(
+			s.newResponseURL(userID, Message{Channel: commandChannel, ephemeral: true}), how.responseURL),
 	}
 	switch {
 	case s.install == Workspace:
@@ -56,7 +57,7 @@ func (s *Server) commandParcel(userID, text string, how delivery) (parcel, error
 	for name, value := range fields {
 		form.Set(name, fmt.Sprint(value))
 	}
-	return parcel{kind: "slash_commands", payload: fields.encode(), form: form}, nil
+	return outgoing{kind: "slash_commands", payload: fields.encode(), form: form}, nil
 }
 
 // showAnswer shows the user the message in the acknowledgement of their command, if it holds one.

@@ -80,8 +80,8 @@ func sign(header http.Header, body, secret string, at time.Time) {
 	header.Set("X-Slack-Signature", fmt.Sprintf("v0=%x", mac.Sum(nil)))
 }
 
-// parcel is one delivery in the shapes of both transports.
-type parcel struct {
+// outgoing is one delivery in the shapes of both transports.
+type outgoing struct {
 	kind    string // of its envelope
 	payload []byte
 	form    url.Values // nil for an event, which is JSON over HTTP too
@@ -89,7 +89,7 @@ type parcel struct {
 
 // deliver sends an interaction.
 func (s *Server) deliver(payload []byte, how delivery) Ack {
-	p := parcel{kind: "interactive", payload: payload, form: url.Values{"payload": {string(payload)}}}
+	p := outgoing{kind: "interactive", payload: payload, form: url.Values{"payload": {string(payload)}}}
 	ack := s.deliverOnce(p, how)
 	if how.twice && ack.Err == nil {
 		return s.deliverOnce(p, how)
@@ -97,7 +97,7 @@ func (s *Server) deliver(payload []byte, how delivery) Ack {
 	return ack
 }
 
-func (s *Server) deliverOnce(p parcel, how delivery) Ack {
+func (s *Server) deliverOnce(p outgoing, how delivery) Ack {
 	done := s.lock.View()
 	requestURL := s.requestURL
 	done()
@@ -120,7 +120,7 @@ func (s *Server) deliverOnce(p parcel, how delivery) Ack {
 	return ack
 }
 
-func (s *Server) post(requestURL string, p parcel, how delivery) Ack {
+func (s *Server) post(requestURL string, p outgoing, how delivery) Ack {
 	contentType, body := "application/json", string(p.payload)
 	if p.form != nil {
 		contentType, body = "application/x-www-form-urlencoded", p.form.Encode()
@@ -142,7 +142,8 @@ func (s *Server) post(requestURL string, p parcel, how delivery) Ack {
 	defer response.Body.Close()
 
 	ack := Ack{Status: response.StatusCode}
-	if ack.Body, ack.Err = io.ReadAll(response.Body); ack.Status != http.StatusOK {
+	ack.Body, ack.Err = io.ReadAll(response.Body)
+	if ack.Status != http.StatusOK {
 		ack.Err = fmt.Errorf("the app answered %s", response.Status)
 	}
 	defer s.lock.Edit()()

@@ -12,10 +12,12 @@ func (s *Server) OpenHome(userID string) Ack {
 	delete(s.homes, userID)
 	event := object{
 		"type": "event_callback", "team_id": TeamID, "api_app_id": AppID, "event_id": s.newID("Ev"),
-		"event": object{"type": "app_home_opened", "user": userID, "channel": "D0APP", "tab": "home", "event_ts": s.newTS()},
+		"event": object{
+			"type": "app_home_opened", "user": userID, "channel": "D0APP", "tab": "home", "event_ts": s.newTS(),
+		},
 	}
 	done()
-	return s.deliverOnce(parcel{kind: "events_api", payload: event.encode()}, newDelivery(nil))
+	return s.deliverOnce(outgoing{kind: "events_api", payload: event.encode()}, newDelivery(nil))
 }
 
 // WaitHome waits until the user's Home tab holds all the parts, and returns it. [Server.Press] presses the
@@ -64,5 +66,6 @@ func (v view) checkHome() error {
 
 // homeWire is a Home tab as Slack hands it back.
 func (m Message) homeWire() object {
-	return object{"id": m.homeViewID, "type": "home", "blocks": m.Blocks, "title": object{"type": "plain_text", "text": "View Title"}}
+	title := object{"type": "plain_text", "text": "View Title"}
+	return object{"id": m.homeViewID, "type": "home", "blocks": m.Blocks, "title": title}
 }

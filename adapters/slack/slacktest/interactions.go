@@ -43,10 +43,11 @@ func (s *Server) Submit(modal Modal, values map[string]string, options ...Option
 	}
 
 	defer s.lock.Edit()()
-	submission, err := s.obey(modal, ack.Body)
+	submission, err := s.applyAck(modal, ack.Body)
 	if err != nil {
 		s.record.Violate("view_submission: %v", err)
-		submission, ack.Err = Submission{Modal: modal}, err
+		submission = Submission{Modal: modal}
+		ack.Err = err
 	}
 	submission.Ack = ack
 	return submission
@@ -78,7 +79,9 @@ func (s *Server) pressPayload(userID string, m Message, label string, how delive
 		payload["container"], payload["view"] = object{"type": "view", "view_id": m.homeViewID}, m.homeWire()
 		return payload, nil
 	}
-	payload["container"] = object{"type": "message", "channel_id": m.Channel, "message_ts": m.TS, "is_ephemeral": m.ephemeral}
+	payload["container"] = object{
+		"type": "message", "channel_id": m.Channel, "message_ts": m.TS, "is_ephemeral": m.ephemeral,
+	}
 	payload["channel"] = object{"id": m.Channel}
 	payload["response_url"] = orAltered(s.newResponseURL(userID, m), how.responseURL)
 	if !m.ephemeral {
@@ -159,8 +162,8 @@ func (s *Server) newPayload(kind, userID string, how delivery) (object, error) {
 	return payload, nil
 }
 
-// obey does to the modal what the acknowledgement of its submission says.
-func (s *Server) obey(modal Modal, body []byte) (Submission, error) {
+// applyAck does to the modal what the acknowledgement of its submission says.
+func (s *Server) applyAck(modal Modal, body []byte) (Submission, error) {
 	var response struct {
 		Action string            `json:"response_action"`
 		Errors map[string]string `json:"errors"`

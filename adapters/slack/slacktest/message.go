@@ -91,20 +91,28 @@ func (m Message) rewritten(p params) (Message, *refusal) {
 	}
 	if raw := p["metadata"]; raw != "" && raw != noMetadata {
 		m.metadata = new(metadata)
-		if json.Unmarshal([]byte(raw), m.metadata) != nil || m.metadata.EventType == "" || m.metadata.EventPayload == nil {
+		err := json.Unmarshal([]byte(raw), m.metadata)
+		if err != nil || m.metadata.EventType == "" || m.metadata.EventPayload == nil {
 			return Message{}, violation("invalid_metadata_format", "metadata needs event_type and event_payload")
 		}
 	}
 
 	read := readBlocks(blocks)
 	read.scan(p["text"], p.isTrue("link_names") || p["parse"] == "full", p["parse"] != "none")
-	m.Fallback, m.Text, m.Blocks = p["text"], html.UnescapeString(p["text"]), nil
+	m.Fallback = p["text"]
+	m.Text = html.UnescapeString(p["text"])
+	m.Blocks = nil
 	if len(blocks) > 0 {
-		m.Text, m.Blocks = read.text(), json.RawMessage(p["blocks"])
+		m.Text = read.text()
+		m.Blocks = json.RawMessage(p["blocks"])
 	}
 	m.richText = slices.ContainsFunc(blocks, func(block node) bool { return block.Type == "rich_text" })
-	m.Quotes, m.Mentions, m.buttons, m.Buttons = read.quotes, read.mentions, read.buttons, read.labels()
-	if m.Links = read.links; m.unfurling {
+	m.Quotes = read.quotes
+	m.Mentions = read.mentions
+	m.buttons = read.buttons
+	m.Buttons = read.labels()
+	m.Links = read.links
+	if m.unfurling {
 		m.Unfurls = read.links
 	}
 	return m, nil
@@ -130,7 +138,9 @@ func parseBlocks(raw string) ([]node, *refusal) {
 // wire is the message as Slack hands it back.
 func (m Message) wire(allMetadata bool) object {
 	if m.tombstone {
-		return object{"type": "message", "subtype": "tombstone", "ts": m.TS, "user": "USLACKBOT", "text": m.Text, "hidden": true}
+		return object{
+			"type": "message", "subtype": "tombstone", "ts": m.TS, "user": "USLACKBOT", "text": m.Text, "hidden": true,
+		}
 	}
 	wire := object{"type": "message", "ts": m.TS, "bot_id": m.botID, "text": m.Fallback}
 	if m.Blocks != nil {

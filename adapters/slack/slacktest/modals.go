@@ -12,7 +12,7 @@ const (
 	maxViewBytes = 250_000
 )
 
-// trigger is the right to open one modal.
+// trigger is a trigger_id, which lets the app open one modal.
 type trigger struct {
 	userID   string
 	issued   time.Time
@@ -61,8 +61,13 @@ func (s *Server) Modal(userID string) (_ Modal, open bool) {
 func (s *Server) WaitModal(userID string) Modal {
 	s.t.Helper()
 	var modal Modal
-	if !s.lock.Await(func() (open bool) { modal, open = s.Modal(userID); return open }) {
-		s.t.Fatalf("slacktest: no modal opened for %s. Their private replies: %s", userID, describe(s.PrivateReplies(userID)))
+	opened := func() (open bool) {
+		modal, open = s.Modal(userID)
+		return open
+	}
+	if !s.lock.Await(opened) {
+		replies := describe(s.PrivateReplies(userID))
+		s.t.Fatalf("slacktest: no modal opened for %s. Their private replies: %s", userID, replies)
 	}
 	return modal
 }
@@ -176,7 +181,8 @@ func (v view) fields() []Field {
 		field := Field{
 			Name: block.BlockID, Label: block.Label.Text.literal, Optional: block.Optional,
 			MaxLength: block.Element.MaxLength, actionID: cmp.Or(block.Element.ActionID, "auto"),
-			Initial: block.Element.InitialValue, OneLine: block.Element.Type == "plain_text_input" && !block.Element.Multiline,
+			Initial: block.Element.InitialValue,
+			OneLine: block.Element.Type == "plain_text_input" && !block.Element.Multiline,
 		}
 		if chosen := block.Element.InitialOption; chosen != nil {
 			field.Initial = chosen.Value

@@ -93,7 +93,10 @@ func (s *Server) installedTeamID() string {
 }
 
 func (s *Server) authTest(params) (object, *refusal) {
-	reply := object{"team_id": s.installedTeamID(), "user_id": BotUserID, "bot_id": BotID, "is_enterprise_install": s.install == GridOrg}
+	reply := object{
+		"team_id": s.installedTeamID(), "user_id": BotUserID, "bot_id": BotID,
+		"is_enterprise_install": s.install == GridOrg,
+	}
 	if s.install != Workspace {
 		reply["enterprise_id"] = EnterpriseID
 	}

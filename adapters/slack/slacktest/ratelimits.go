@@ -18,7 +18,7 @@ func (s *Server) LiftRateLimits(methods ...Method) {
 	s.unlimited = append(s.unlimited, methods...)
 }
 
-// EnforceRateLimits holds the app to the least that Slack promises for each method, as a new fake does.
+// EnforceRateLimits applies the lowest rate that Slack promises for each method. That is the default.
 func (s *Server) EnforceRateLimits() {
 	defer s.lock.Edit()()
 	s.unlimited = nil
@@ -37,10 +37,10 @@ func (s *Server) overLimit(m Method, e endpoint, p params) time.Duration {
 		s.limiters[key] = rate.NewLimiter(rate.Every(time.Minute/time.Duration(e.perMinute)), burst)
 	}
 	now := s.clock.Now()
-	turn := s.limiters[key].ReserveN(now, 1)
-	delay := turn.DelayFrom(now)
+	reservation := s.limiters[key].ReserveN(now, 1)
+	delay := reservation.DelayFrom(now)
 	if delay > 0 {
-		turn.CancelAt(now)
+		reservation.CancelAt(now)
 	}
 	return delay
 }

@@ -10,7 +10,7 @@ const (
 	responseURLUses = 5
 )
 
-// responseURL is the right to answer one press or command.
+// responseURL lets the app answer one press or command.
 type responseURL struct {
 	userID  string
 	clicked Message

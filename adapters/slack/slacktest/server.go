@@ -46,12 +46,12 @@ var allScopes = []string{
 type Server struct {
 	*chattest.Witness[Method]
 
-	t       testing.TB
-	clock   clockwork.Clock
-	web     *httptest.Server
-	client  *http.Client  // delivers signed requests
-	closing chan struct{} // closed when the test ends
-	pumps   sync.WaitGroup
+	t             testing.TB
+	clock         clockwork.Clock
+	web           *httptest.Server
+	client        *http.Client  // delivers signed requests
+	closing       chan struct{} // closed when the test ends
+	socketWorkers sync.WaitGroup
 
 	lock   chattest.Lock // guards all that follows
 	record chattest.Recorder[Method]
@@ -71,13 +71,13 @@ type Server struct {
 	triggers     map[string]*trigger
 	responseURLs map[string]*responseURL
 
-	requestURL  string // empty in Socket Mode
-	tickets     map[string]bool
-	sockets     []*socket
-	socketLog   SocketCount
-	acks        int
-	turningAway DisconnectReason                // empty while new sockets are welcome
-	awaited     map[string]chan json.RawMessage // acknowledgements, by envelope
+	requestURL      string // empty in Socket Mode
+	tickets         map[string]bool
+	sockets         []*socket
+	socketLog       SocketCount
+	acks            int
+	refusingSockets DisconnectReason                // empty while new sockets are welcome
+	awaited         map[string]chan json.RawMessage // acknowledgements, by envelope
 
 	limiters  map[string]*rate.Limiter
 	unlimited []Method
@@ -119,7 +119,7 @@ func Start(t testing.TB, clock clockwork.Clock) *Server {
 func (s *Server) stop() {
 	close(s.closing)
 	s.web.Close()
-	s.pumps.Wait()
+	s.socketWorkers.Wait()
 }
 
 // APIURL is the base of the Web API, with its final slash.

@@ -69,7 +69,11 @@ func (s *Server) Sockets() SocketCount {
 // WaitSockets waits until at least that many sockets have been opened and closed.
 func (s *Server) WaitSockets(opened, closed int) {
 	s.t.Helper()
-	if !s.lock.Await(func() bool { count := s.Sockets(); return count.Opened >= opened && count.Closed >= closed }) {
+	reached := func() bool {
+		count := s.Sockets()
+		return count.Opened >= opened && count.Closed >= closed
+	}
+	if !s.lock.Await(reached) {
 		s.t.Fatalf("slacktest: sockets are %+v, want %+v", s.Sockets(), SocketCount{opened, closed})
 	}
 }
@@ -104,7 +108,7 @@ func (s *Server) Disconnect(reason DisconnectReason) {
 // TurnSocketsAway has new sockets closed for that reason, without a greeting, until lift is called.
 func (s *Server) TurnSocketsAway(reason DisconnectReason) (lift func()) {
 	defer s.lock.Edit()()
-	s.turningAway = reason
+	s.refusingSockets = reason
 	return func() { s.TurnSocketsAway("") }
 }
 
@@ -123,17 +127,23 @@ func (s *Server) liveSockets() []*socket {
 // sendEnvelope sends the payload over any one socket, as Slack does, and waits for its acknowledgement.
 func (s *Server) sendEnvelope(kind string, payload json.RawMessage) Ack {
 	var live []*socket
-	if !s.lock.Await(func() bool { live = s.liveSockets(); return len(live) > 0 }) {
+	connected := func() bool {
+		live = s.liveSockets()
+		return len(live) > 0
+	}
+	if !s.lock.Await(connected) {
 		return Ack{Err: errors.New("the app has no socket open")}
 	}
 	c := live[rand.N(len(live))]
 
 	done := s.lock.Edit()
-	id, acked := s.newID("envelope-"), make(chan json.RawMessage, 1)
+	id := s.newID("envelope-")
+	acked := make(chan json.RawMessage, 1)
 	s.awaited[id] = acked
 	done()
 
-	c.send(websocket.TextMessage, object{"type": kind, "envelope_id": id, "payload": payload, "accepts_response_payload": true}.encode())
+	envelope := object{"type": kind, "envelope_id": id, "payload": payload, "accepts_response_payload": true}
+	c.send(websocket.TextMessage, envelope.encode())
 	select {
 	case body := <-acked:
 		return Ack{Status: http.StatusOK, Body: body}
@@ -160,8 +170,8 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "invalid ticket", http.StatusUnauthorized)
 		return
 	}
-	s.pumps.Add(1) // the test server stops waiting for a request once it is upgraded
-	defer s.pumps.Done()
+	s.socketWorkers.Add(1) // the test server stops waiting for a request once it is upgraded
+	defer s.socketWorkers.Done()
 	upgrader := websocket.Upgrader{CheckOrigin: func(*http.Request) bool { return true }}
 	conn, err := upgrader.Upgrade(w, r, nil)
 	if err != nil {
@@ -175,7 +185,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer s.forget(c)
-	s.pumps.Go(func() { s.ping(c) })
+	s.socketWorkers.Go(func() { s.ping(c) })
 	s.readFrames(c)
 }
 
@@ -210,8 +220,8 @@ func (s *Server) redeem(ticket string) bool {
 // greet says hello under the lock, so that no envelope can overtake it, or returns why it will not.
 func (s *Server) greet(c *socket) (refusal DisconnectReason) {
 	defer s.lock.Edit()()
-	if s.turningAway != "" {
-		return s.turningAway
+	if s.refusingSockets != "" {
+		return s.refusingSockets
 	}
 	if len(s.sockets) == maxSockets {
 		s.record.Violate("an app may have %d sockets", maxSockets)
@@ -219,7 +229,8 @@ func (s *Server) greet(c *socket) (refusal DisconnectReason) {
 	}
 	s.sockets = append(s.sockets, c)
 	s.socketLog.Opened++
-	c.send(websocket.TextMessage, object{"type": "hello", "num_connections": len(s.sockets), "connection_info": object{"app_id": AppID}}.encode())
+	hello := object{"type": "hello", "num_connections": len(s.sockets), "connection_info": object{"app_id": AppID}}
+	c.send(websocket.TextMessage, hello.encode())
 	return ""
 }
 

@@ -49,17 +49,26 @@ type endpoint struct {
 var endpoints = map[Method]endpoint{
 	AuthTest:       {token: BotToken, takesJSON: true, perMinute: 300, handle: (*Server).authTest},
 	OpenConnection: {token: AppToken, takesJSON: true, perMinute: 50, handle: (*Server).openConnection},
-	PostMessage:    {token: BotToken, scope: "chat:write", takesJSON: true, perMinute: 60, perChannel: true, handle: (*Server).postMessage},
-	UpdateMessage:  {token: BotToken, scope: "chat:write", takesJSON: true, perMinute: 50, handle: (*Server).updateMessage},
-	PostEphemeral:  {token: BotToken, scope: "chat:write", takesJSON: true, perMinute: 100, handle: (*Server).postEphemeral},
-	History:        {token: BotToken, scope: "channels:history", perMinute: 50, handle: (*Server).history},
-	ChannelInfo:    {token: BotToken, scope: "channels:read", perMinute: 50, handle: (*Server).channelInfo},
-	UserInfo:       {token: BotToken, scope: "users:read", perMinute: 100, handle: (*Server).usersInfo},
-	ListGroups:     {token: BotToken, scope: "usergroups:read", perMinute: 20, handle: (*Server).listGroups},
-	OpenView:       {token: BotToken, takesJSON: true, perMinute: 100, handle: (*Server).openView},
-	PublishView:    {token: BotToken, takesJSON: true, perMinute: 100, handle: (*Server).publishView},
-	GetUploadURL:   {token: BotToken, scope: "files:write", perMinute: 100, handle: (*Server).getUploadURL},
-	CompleteUpload: {token: BotToken, scope: "files:write", takesJSON: true, perMinute: 100, handle: (*Server).completeUpload},
+	PostMessage: {
+		token: BotToken, scope: "chat:write", takesJSON: true, perMinute: 60, perChannel: true,
+		handle: (*Server).postMessage,
+	},
+	UpdateMessage: {
+		token: BotToken, scope: "chat:write", takesJSON: true, perMinute: 50, handle: (*Server).updateMessage,
+	},
+	PostEphemeral: {
+		token: BotToken, scope: "chat:write", takesJSON: true, perMinute: 100, handle: (*Server).postEphemeral,
+	},
+	History:      {token: BotToken, scope: "channels:history", perMinute: 50, handle: (*Server).history},
+	ChannelInfo:  {token: BotToken, scope: "channels:read", perMinute: 50, handle: (*Server).channelInfo},
+	UserInfo:     {token: BotToken, scope: "users:read", perMinute: 100, handle: (*Server).usersInfo},
+	ListGroups:   {token: BotToken, scope: "usergroups:read", perMinute: 20, handle: (*Server).listGroups},
+	OpenView:     {token: BotToken, takesJSON: true, perMinute: 100, handle: (*Server).openView},
+	PublishView:  {token: BotToken, takesJSON: true, perMinute: 100, handle: (*Server).publishView},
+	GetUploadURL: {token: BotToken, scope: "files:write", perMinute: 100, handle: (*Server).getUploadURL},
+	CompleteUpload: {
+		token: BotToken, scope: "files:write", takesJSON: true, perMinute: 100, handle: (*Server).completeUpload,
+	},
 }
 
 // params holds a call's arguments as a form would: whatever is not a string is JSON.

@@ -34,7 +34,7 @@ func (a *Adapter) readChannel(ctx context.Context, channel policy.Channel, since
 		var page []pastMessage // newest first
 		endpoint := discordgo.EndpointChannelMessages(channel.ID()) + "?" + query.Encode()
 		err := a.api.call(ctx, "read a channel's history", http.MethodGet, endpoint, nil, &page)
-		// Begun again, a reading that is longer than one allowance would stop at the same page for ever.
+		// Wait and go on. If the reading started over, a long one would hit the rate limit at the same page each time.
 		if throttled, ok := errors.AsType[*bot.ThrottledError](err); ok && query.Has("before") && ctx.Err() == nil {
 			chatkit.Await(ctx, a.clock.After(throttled.RetryAfter))
 			continue

@@ -27,7 +27,13 @@ type link struct {
 }
 
 func newLink(api *webAPI, appToken func() (string, error), maxSilence time.Duration, log *slog.Logger) *link {
-	return &link{api: api, appToken: appToken, maxSilence: maxSilence, log: log, problem: errors.New("still connecting")}
+	return &link{
+		api:        api,
+		appToken:   appToken,
+		maxSilence: maxSilence,
+		log:        log,
+		problem:    errors.New("still connecting"),
+	}
 }
 
 func (l *link) ready() error {
@@ -45,8 +51,8 @@ func (l *link) record(problem error) {
 	l.problem = problem
 }
 
-// keep runs one client after another until ctx ends.
-func (l *link) keep(ctx context.Context, interactions *interactions) {
+// stayConnected runs one client after another until ctx ends.
+func (l *link) stayConnected(ctx context.Context, interactions *interactions) {
 	retries := chatkit.NewRetries(longestPause)
 	for ctx.Err() == nil {
 		err := l.runClient(ctx, interactions, retries)
@@ -58,7 +64,7 @@ func (l *link) keep(ctx context.Context, interactions *interactions) {
 	}
 }
 
-// runClient runs a client with the app token of the moment, and returns why it stopped.
+// runClient runs a client with the current app token, and returns why it stopped.
 func (l *link) runClient(ctx context.Context, interactions *interactions, retries *chatkit.Retries) error {
 	token, err := l.appToken()
 	if err != nil {

@@ -69,7 +69,7 @@ func TestAFormNeverCutsAValueShort(t *testing.T) {
 		p, card := w.shows(strings.Replace(email, `It has shipped.\nRegards`, long, 1))
 		w.presses(ann, card, "Edit")
 		form := w.slack.WaitModal(ann)
-		if w.wantText("the form", form.Text, "kept as it is: body"); len(form.Fields) != 2 {
+		if w.wantText("the form", form.Text, "left unchanged: body"); len(form.Fields) != 2 {
 			w.Errorf("the form has the fields %+v", form.Fields)
 		}
 		w.wantText("the form's answer", w.edits(ann, card, map[string]string{"arg_0": strings.Repeat("x", 3000)}), "may have been cut short")

@@ -87,7 +87,7 @@ func TestACardCannotBeApprovedUntilItsFilesAreThere(t *testing.T) {
 		lift := w.slack.Fail(slacktest.UploadFile, slacktest.Status(http.StatusServiceUnavailable))
 		request := deletion(map[string]any{"sql": strings.Repeat("x", 12_000) + "DROP TABLE orders"})
 		p, stale := w.propose(request), w.propose(strings.Replace(request, "orders", "users", 1))
-		card := w.reads(p.ID, "leaves out part of sql", "DROP TABLE orders", "once that is attached")
+		card := w.reads(p.ID, "leaves out part of sql", "DROP TABLE orders", "once the files are attached")
 		if slices.Contains(card.buttons, "Approve and run") {
 			w.Fatal("it can be approved")
 		}
@@ -102,7 +102,7 @@ func TestACardCannotBeApprovedUntilItsFilesAreThere(t *testing.T) {
 		w.reads(stale.ID, "Withdrawn")
 
 		lift()
-		w.reads(p.ID, "is attached to this message")
+		w.reads(p.ID, "are attached to this message")
 		w.types(sam, "show "+p.ID, "in the console") // Sam's own channel has no card
 		w.presses(ann, w.types(ann, "show "+p.ID, "in the reviewers' channel"), "Approve and run")
 		w.ends(p.ID, client.Executed)
@@ -176,6 +176,6 @@ func TestEvidenceShowsWhereEachLinkReallyLeads(t *testing.T) {
 	onEachSurface(t, func(w *world) {
 		_, card := w.shows(with(email, `"evidence": [
 			{"title": "at bank.example", "url": "https://bank.example@evil.example/x"}, {"title": "b", "url": "https://pаypal.example"}, {"title": "c", "url": "javascript:x"}]`))
-		w.wantText("the card", card.text, "Evidence at evil.example: ", "Evidence at xn--pypal-4ve.example: ", "Evidence that is no web link")
+		w.wantText("the card", card.text, "Evidence at evil.example: ", "Evidence at xn--pypal-4ve.example: ", "Evidence that is not a web link")
 	})
 }

@@ -136,7 +136,7 @@ func TestAScriptedMonthGivesExactlyItsMeasures(t *testing.T) {
 		m.wantPage("sam", []string{"deploy.release", "db.rotate", "Reviewer workload", "Ann approves more", "1 overdue", "5 (11%)", "<rect"})
 		m.wantPage("ann", []string{"db.rotate", "5 (11%)"}, "deploy.release", "oncall", "(unknown)", "Bob", "Reviewer workload", "Worth a look", "overdue")
 		m.wantPage("slack:"+pat, []string{"deploy.release"}, "db.rotate", "support", "<rect")
-		m.wantPage("out", []string{"Nothing that is yours to see"}, "<table")
+		m.wantPage("out", []string{"Nothing that you may see happened"}, "<table")
 	}, monthFromMidnight, monthWithMetrics, withRegister, onSlack, byTheCaller, supportWith("escalate_to: finance"), withSettings("\nagents:", "\nretention: 240h\nagents:"))
 }
 

@@ -82,7 +82,7 @@ func TestARefusalOfFilesOutlastsARestartAndARedraw(t *testing.T) {
 func TestAPassingRefusalOfFilesIsTriedAgain(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		w.slack.FailNext(slacktest.GetUploadURL, 1, slacktest.ErrorCode("service_unavailable"))
-		w.reads(w.propose(longDeletion).ID, "is attached to this message")
+		w.reads(w.propose(longDeletion).ID, "are attached to this message")
 	}, onSlack)
 }
 

@@ -72,7 +72,7 @@ func TestTheConsoleSaysWhenItCannotTellWhatIsYours(t *testing.T) {
 
 		for path, claim := range map[string]string{
 			"/": "Nothing is waiting", "/history": "Nothing that you may see", "/history?q=" + release: "Nothing that you may see",
-			"/limits": "sets no limit", "/measures": "Nothing that is yours", "/reviews": "No override",
+			"/limits": "sets no limit", "/measures": "Nothing that you may see happened", "/reviews": "No override",
 		} {
 			page := w.browse(onCall, path).body
 			if !strings.Contains(page, cannotTell) || strings.Contains(page, claim) {

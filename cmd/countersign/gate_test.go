@@ -79,7 +79,7 @@ func startGate(t testing.TB, colleagues ...string) *liveGate {
 	folder, steps := t.TempDir(), new(strings.Builder)
 	g.must(starter.Create(starter.Options{
 		Folder: folder, ClaudeCode: true, Platform: policy.Discord, Channel: cardChannel, Users: users,
-		ApplicationID: discordtest.ApplicationID, GuildID: discordtest.GuildID,
+		IDs: map[string]string{"application_id": discordtest.ApplicationID, "guild_id": discordtest.GuildID},
 	}, steps))
 	rewrite := func(name string, pairs ...string) {
 		path := filepath.Join(folder, name)

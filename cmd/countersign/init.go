@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/platform"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/starter"
-	"github.com/countersign-bot/countersign/policy"
 )
 
 func initCommand() *cobra.Command {
@@ -15,26 +15,52 @@ func initCommand() *cobra.Command {
 			"Every flag is optional: what you leave out becomes a placeholder, which `countersign doctor` explains.",
 		Args: cobra.MaximumNArgs(1),
 	}
-	options, flags := starter.Options{Folder: ".", Platform: policy.Slack}, command.Flags()
-	flags.Bool("slack", false, "review in Slack (the default)")
-	onDiscord := flags.Bool("discord", false, "review in Discord")
+	options := starter.Options{Folder: ".", Platform: platform.Default().Name, IDs: map[string]string{}}
+	platformFlags(command, &options)
+	flags := command.Flags()
 	flags.StringVar(&options.Channel, "channel", "", "the `id` of the channel for cards")
 	flags.StringSliceVar(&options.Users, "user", nil, "the `id` of someone who decides; repeat it for a team")
-	flags.StringVar(&options.ApplicationID, "application-id", "", "the `id` of the Discord application")
-	flags.StringVar(&options.GuildID, "guild-id", "", "the `id` of the Discord server")
-	flags.StringVar(&options.ExecutorURL, "executor-url", "", "the `URL` of your service that carries out approved actions")
-	flags.BoolVar(&options.ClaudeCode, "claude-code", false, "write a policy for Claude Code's shell and file tools, and print its hook settings")
-	command.MarkFlagsMutuallyExclusive("slack", "discord")
+	flags.StringVar(&options.ExecutorURL, "executor-url", "",
+		"the `URL` of your service that carries out approved actions")
+	flags.BoolVar(&options.ClaudeCode, "claude-code", false,
+		"write a policy for Claude Code's shell and file tools, and print its hook settings")
 	command.MarkFlagsMutuallyExclusive("claude-code", "executor-url")
 
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if len(args) == 1 {
 			options.Folder = args[0]
 		}
-		if *onDiscord {
-			options.Platform = policy.Discord
+		for _, chat := range platform.All {
+			if chosen, _ := flags.GetBool(string(chat.Name)); chosen { // platformFlags has defined it
+				options.Platform = chat.Name
+			}
 		}
 		return starter.Create(options, command.OutOrStdout())
 	}
 	return command
+}
+
+// platformFlags adds a flag that chooses each platform, and a flag for each of the platforms' own ids.
+func platformFlags(command *cobra.Command, options *starter.Options) {
+	flags := command.Flags()
+	var names []string
+	for _, chat := range platform.All {
+		usage := "review in " + chat.Name.Title()
+		if chat.Name == platform.Default().Name {
+			usage += " (the default)"
+		}
+		flags.Bool(string(chat.Name), false, usage)
+		names = append(names, string(chat.Name))
+
+		for _, id := range chat.IDs {
+			if flags.Lookup(id.Flag()) != nil { // platforms with the same key share its flag
+				continue
+			}
+			flags.Func(id.Flag(), id.Usage, func(value string) error {
+				options.IDs[id.Key] = value
+				return nil
+			})
+		}
+	}
+	command.MarkFlagsMutuallyExclusive(names...)
 }

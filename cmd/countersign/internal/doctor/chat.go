@@ -2,88 +2,53 @@ package doctor
 
 import (
 	"context"
+	"slices"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/placeholder"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/platform"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
-	"github.com/countersign-bot/countersign/cmd/countersign/internal/starter"
 	"github.com/countersign-bot/countersign/policy"
 )
 
 const stillPlaceholder = "is still a placeholder"
 
-// How to find what a placeholder stands for.
-var (
-	findChannel = map[policy.Platform]string{
-		policy.Slack:   "put the channel's id in the policy; it is at the foot of the channel's details in Slack",
-		policy.Discord: `put the channel's id in the policy; in Developer Mode, its menu has "Copy Channel ID"`,
-	}
-	findPerson = map[policy.Platform]string{
-		policy.Slack:   `put the person's id in the policy; their profile in Slack has "Copy member ID"`,
-		policy.Discord: `put the person's id in the policy; in Developer Mode, their menu has "Copy User ID"`,
-	}
-)
-
 // chat is one platform's part of the set-up.
 type chat struct {
-	platform  policy.Platform
+	platform  platform.Platform
 	settings  *settings.Settings
 	examiner  bot.Examiner
 	inventory policy.Inventory
 }
 
-// examine never asks the platform about a placeholder, and asks it nothing while one stands for a credential.
+// examine reports each placeholder, and asks the platform about everything else. While the platform's own
+// settings hold a placeholder, it cannot sign in, and so asks nothing.
 func (c chat) examine(ctx context.Context) []bot.Finding {
-	var unfilled placeholders
-	if c.platform == policy.Slack {
-		unfilled.inSlack(c.settings.Slack)
-	} else {
-		unfilled.inDiscord(c.settings.Discord)
+	var faults []bot.Finding
+	for _, setting := range c.platform.Unfilled(c.settings) {
+		faults = append(faults, bot.Finding{Subject: setting.Key, Seen: stillPlaceholder, Fix: setting.Fix})
 	}
-	canSignIn := len(unfilled) == 0
-	c.inventory.Channels = unfilled.sift(c.inventory.Channels, findChannel[c.platform])
-	c.inventory.People = unfilled.sift(c.inventory.People, findPerson[c.platform])
+	canSignIn := len(faults) == 0
+
+	channels, channelFaults := splitPlaceholders(c.inventory.Channels, c.platform.ChannelFix)
+	people, peopleFaults := splitPlaceholders(c.inventory.People, c.platform.UserFix)
+	faults = slices.Concat(faults, channelFaults, peopleFaults)
 	if !canSignIn {
-		return unfilled
+		return faults
 	}
-	return append(c.examiner.Examine(ctx, c.inventory), unfilled...)
+	c.inventory.Channels = channels
+	c.inventory.People = people
+	return append(c.examiner.Examine(ctx, c.inventory), faults...)
 }
 
-// placeholders collects a fault for each value that `countersign init` could not know.
-type placeholders []bot.Finding
-
-func (p *placeholders) inSlack(section *settings.Slack) {
-	p.noteCredential("slack.bot_token", section.BotToken, "the bot token (xoxb-), from the app's OAuth & Permissions")
-	p.noteCredential("slack.app_token", section.AppToken, "an app-level token (xapp-) with the scope connections:write, from the app's Basic Information")
-}
-
-func (p *placeholders) inDiscord(section *settings.Discord) {
-	p.noteCredential("discord.bot_token", section.BotToken, "the token from Bot > Reset Token, at https://discord.com/developers/applications")
-	p.note("discord.application_id", string(section.ApplicationID), "put the Application ID in the settings; it is under the application's General Information")
-	p.note("discord.guild_id", string(section.GuildID), `put the server's id in the settings; in Developer Mode, its menu has "Copy Server ID"`)
-}
-
-func (p *placeholders) note(subject, value, fix string) (noted bool) {
-	if noted = starter.IsPlaceholder(value); noted {
-		*p = append(*p, bot.Finding{Subject: subject, Seen: stillPlaceholder, Fix: fix})
-	}
-	return noted
-}
-
-func (p *placeholders) noteCredential(subject string, credential *settings.Credential, what string) {
-	if credential == nil {
-		return
-	}
-	if value, err := credential.Read(); err == nil { // the adapter reports one that cannot be read
-		p.note(subject, value, "make "+credential.Source()+" hold only "+what)
-	}
-}
-
-// sift notes the references that are placeholders, and returns the rest.
-func (p *placeholders) sift(references []policy.Reference, fix string) (rest []policy.Reference) {
+// splitPlaceholders returns the references that are filled in, and a fault for each of the others.
+func splitPlaceholders(references []policy.Reference, fix string) (filled []policy.Reference, faults []bot.Finding) {
 	for _, reference := range references {
-		if !p.note(reference.Key, reference.ID, fix) {
-			rest = append(rest, reference)
+		if placeholder.Is(reference.ID) {
+			faults = append(faults, bot.Finding{Subject: reference.Key, Seen: stillPlaceholder, Fix: fix})
+		} else {
+			filled = append(filled, reference)
 		}
 	}
-	return rest
+	return filled, faults
 }

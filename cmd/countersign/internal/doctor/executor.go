@@ -13,13 +13,14 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/placeholder"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
-	"github.com/countersign-bot/countersign/cmd/countersign/internal/starter"
 	"github.com/countersign-bot/countersign/policy"
 )
 
 func executor(ctx context.Context, name policy.ExecutorName, section *settings.Executor) bot.Finding {
-	switch key := "executors." + string(name); {
+	key := "executors." + string(name)
+	switch {
 	case section.MCP == nil:
 		return endpoint(ctx, key+".url", &section.URL.URL, section.Timeout)
 	case section.MCP.URL != nil:
@@ -37,16 +38,18 @@ func program(subject string, section *settings.MCP) bot.Finding {
 	}
 	path, err := exec.LookPath(name)
 	if err != nil {
-		return bot.Finding{Subject: subject, Seen: err.Error(), Fix: "install the program, or give its path; each of its arguments is a further item of the list"}
+		const fix = "install the program, or give its path; each of its arguments is a further item of the list"
+		return bot.Finding{Subject: subject, Seen: err.Error(), Fix: fix}
 	}
 	return bot.Finding{Subject: subject, Seen: path + " can be run"}
 }
 
 func endpoint(ctx context.Context, subject string, address *url.URL, timeout time.Duration) bot.Finding {
-	if starter.IsPlaceholder(address.Host) {
+	if placeholder.Is(address.Host) {
 		return bot.Finding{
 			Subject: subject, Seen: stillPlaceholder,
-			Fix: "put the URL of your service in the settings (see docs/executors.md); until then, cards work and approved actions wait",
+			Fix: "put the URL of your service in the settings (see docs/executors.md); " +
+				"until then, cards work and approved actions wait",
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -63,13 +66,14 @@ func endpoint(ctx context.Context, subject string, address *url.URL, timeout tim
 	case address.Scheme == "https":
 		return bot.Finding{Subject: subject, Seen: route + " has a valid certificate"}
 	case proxy != nil && (proxy.Scheme == "http" || proxy.Scheme == "https"):
-		return bot.Finding{Subject: subject, Seen: route + ": the proxy takes connections, and only a call would go further"}
+		seen := route + ": the proxy takes connections; the service behind it was not checked"
+		return bot.Finding{Subject: subject, Seen: seen}
 	default:
 		return bot.Finding{Subject: subject, Seen: route + " takes connections"}
 	}
 }
 
-// connect goes as far as a call does before its first byte, and hangs up.
+// connect opens a connection as a call would, through any proxy and TLS, and closes it without sending a request.
 func connect(ctx context.Context, address *url.URL) (proxy *url.URL, err error) {
 	if proxy, err = http.ProxyFromEnvironment(&http.Request{URL: address}); err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ func newReport(findings []bot.Finding) Report {
 	return report
 }
 
-// oneLine also joins the lines into which a driver breaks its errors.
+// oneLine makes text safe for a terminal, and joins its lines: a database driver's errors can have several.
 func oneLine(text string) string { return card.Visible(strings.Join(strings.Fields(text), " ")) }
 
 // Faults counts the findings that need a fix.

@@ -17,7 +17,8 @@ func (s *Server) executors() map[policy.ExecutorName]bot.Executor {
 		log := s.config.Log.With("executor", name)
 		if e.MCP != nil {
 			upstream := Upstream(e, log)
-			executors[name], s.upstreams = upstream, append(s.upstreams, upstream)
+			executors[name] = upstream
+			s.upstreams = append(s.upstreams, upstream)
 			continue
 		}
 		executors[name] = executor.New(executor.Config{
@@ -32,9 +33,11 @@ func (s *Server) executors() map[policy.ExecutorName]bot.Executor {
 func Upstream(e *settings.Executor, log *slog.Logger) *mcp.Upstream {
 	config := mcp.UpstreamConfig{Credential: e.Credential, Timeout: e.Timeout, Concurrency: e.Concurrency, Log: log}
 	if e.MCP.URL != nil {
-		config.Route, config.Secrets = mcp.Endpoint{URL: &e.MCP.URL.URL}, readers(e.MCP.Headers)
+		config.Route = mcp.Endpoint{URL: &e.MCP.URL.URL}
+		config.Secrets = readers(e.MCP.Headers)
 	} else {
-		config.Route, config.Secrets = mcp.Command{Argv: e.MCP.Command, Folder: e.MCP.Folder()}, readers(e.MCP.Env)
+		config.Route = mcp.Command{Argv: e.MCP.Command, Folder: e.MCP.Folder()}
+		config.Secrets = readers(e.MCP.Env)
 	}
 	return mcp.NewUpstream(config)
 }

@@ -27,7 +27,8 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 	live(w, r)
 }
 
-// ownFaults leaves the database's errors to the log: they name hosts and users, and anyone can ask.
+// ownFaults checks the database and the policy. The database's errors go only to the log, because they name
+// hosts and users, and anyone can call /readyz.
 func (s *Server) ownFaults(ctx context.Context) (faults []string) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
@@ -49,11 +50,13 @@ func whyUnwritable(err error) string {
 	case errors.Is(err, store.ErrNewerSchema):
 		return "a newer Countersign has migrated its schema, so this replica writes nothing; upgrade it"
 	case errors.Is(err, store.ErrNoKey):
-		return "another replica has begun to use a data key, so this one writes nothing; restart it with the same data_key"
+		return "another replica has begun to use a data key, so this one writes nothing; " +
+			"restart it with the same data_key"
 	case errors.Is(err, store.ErrClockSkew):
 		return "its clock and this replica's are far apart, so this replica decides nothing; synchronise both"
 	case errors.Is(err, store.ErrRolledBack):
-		return "it has lost commits, as in a failover; what was open in it is being ended, and the gate will then be paused"
+		return "it has lost commits, as in a failover; " +
+			"its open proposals are being ended, and the gate will then be paused"
 	default:
 		return "it can be read but not written; its disk may be full, or it may be read-only or locked"
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/countersign-bot/countersign/adapters/metrics"
 )
 
-// listenForMetrics returns no site if the settings ask for none, and then nothing is counted.
-func (s *Server) listenForMetrics() ([]site, error) {
+// listenForMetrics opens metrics_listen. If that is not set, it returns no endpoint and nothing is counted.
+func (s *Server) listenForMetrics() ([]endpoint, error) {
 	address := s.config.Settings.MetricsListen
 	if address == "" {
 		return nil, nil
@@ -19,7 +19,8 @@ func (s *Server) listenForMetrics() ([]site, error) {
 		return nil, fmt.Errorf("metrics_listen: %w", err)
 	}
 	s.config.Log.Info("serving metrics", "url", "http://"+listener.Addr().String()+"/metrics")
-	return []site{{listener, metrics.New(metrics.Config{Measures: s.gate.Measures, Ready: s.isReady, Log: s.config.Log})}}, nil
+	handler := metrics.New(metrics.Config{Measures: s.gate.Measures, Ready: s.isReady, Log: s.config.Log})
+	return []endpoint{{listener, handler}}, nil
 }
 
 func (s *Server) isReady(ctx context.Context) bool {

@@ -20,14 +20,14 @@ func (c Config) loadPolicy(ctx context.Context, file *policyfile.Watcher) (*poli
 	return c.Settings.ParsePolicy(source)
 }
 
-// reload is a reading of the policy file that the gate has yet to get.
+// reload is a reading of the policy file that has not been given to the gate yet.
 type reload struct {
 	policyfile.Reading
 	asked bool
 }
 
-// watchPolicy offers the file to the gate whenever it changes, or a reload is asked for. A file that merely
-// differs from the policy in force is left alone, or two replicas would take turns for ever.
+// watchPolicy offers the file to the gate whenever it changes, or a reload is asked for. It does not act on a file
+// that only differs from the policy in force: two replicas with different files would overwrite each other for ever.
 func (s *Server) watchPolicy(ctx context.Context) {
 	ticker := s.config.Clock.NewTicker(rereadEvery)
 	defer ticker.Stop()
@@ -58,7 +58,8 @@ func (s *Server) offerPolicy(ctx context.Context, file reload) error {
 	if file.Err != nil {
 		return s.gate.RefusePolicy(ctx, nil, file.Err)
 	}
-	// A file that was missing or broken for a while has not changed, and its text may have been replaced since.
+	// A file that comes back unchanged after being missing or broken is not published again, because another
+	// replica may have published a newer policy since.
 	if !file.asked && bytes.Equal(file.Source, s.lastOffered) {
 		return nil
 	}

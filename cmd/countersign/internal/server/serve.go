@@ -11,13 +11,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/countersign-bot/countersign/cmd/countersign/internal/lobby"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/connlimit"
 )
 
 const drainTimeout = 5 * time.Second
 
-// site is an address and what is served there.
-type site struct {
+// endpoint is a listener and what is served on it.
+type endpoint struct {
 	listener net.Listener
 	handler  http.Handler
 }
@@ -33,25 +33,31 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 
 	parts, ctx := errgroup.WithContext(ctx)
-	// The platforms' links outlive the listener, so that a click that it took still gets its reply.
+	// The chat links stop after the listener, so that a click that was already accepted still gets its reply.
 	linked, unlink := context.WithCancel(context.WithoutCancel(ctx))
-	parts.Go(func() error { s.gate.Run(ctx); return nil })
-	parts.Go(func() error { s.watchPolicy(ctx); return nil })
+	parts.Go(func() error {
+		s.gate.Run(ctx)
+		return nil
+	})
+	parts.Go(func() error {
+		s.watchPolicy(ctx)
+		return nil
+	})
 	for _, link := range s.links {
 		parts.Go(func() error { return link.run(linked) })
 	}
 	for _, other := range others {
-		parts.Go(func() error { return s.serveSite(ctx, other) })
+		parts.Go(func() error { return s.serveHTTP(ctx, other) })
 	}
 	parts.Go(func() error {
 		defer unlink()
-		return s.serveSite(ctx, site{listener, s.Mux})
+		return s.serveHTTP(ctx, endpoint{listener, s.Mux})
 	})
 	return errors.Join(parts.Wait(), s.store.Close(), s.unlock())
 }
 
-// serveSite returns once ctx has ended or the listener has failed, and the calls in flight have had their time.
-func (s *Server) serveSite(ctx context.Context, at site) error {
+// serveHTTP serves until ctx ends or the listener fails. It then gives the calls in flight drainTimeout to finish.
+func (s *Server) serveHTTP(ctx context.Context, at endpoint) error {
 	web := &http.Server{
 		Handler:           at.handler,
 		ReadHeaderTimeout: 10 * time.Second,
@@ -60,7 +66,7 @@ func (s *Server) serveSite(ctx context.Context, at site) error {
 		ErrorLog:          slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 	}
 	closeUnusedOnShutdown(web)
-	listener := lobby.Install(web, at.listener)
+	listener := connlimit.Install(web, at.listener)
 
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error {
@@ -81,7 +87,7 @@ func (s *Server) serveSite(ctx context.Context, at site) error {
 	return parts.Wait()
 }
 
-// closeUnusedOnShutdown spares a shutdown the wait for connections that browsers open ahead of need.
+// closeUnusedOnShutdown keeps a shutdown from waiting for connections that a browser opened and never used.
 func closeUnusedOnShutdown(web *http.Server) {
 	var unused sync.Map
 	web.ConnState = func(conn net.Conn, state http.ConnState) {

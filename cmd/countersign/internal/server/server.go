@@ -18,7 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/mcp"
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/bot"
-	"github.com/countersign-bot/countersign/cmd/countersign/internal/lobby"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/connlimit"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/policyfile"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
 	"github.com/countersign-bot/countersign/policy"
@@ -32,11 +32,12 @@ type Config struct {
 	Log      *slog.Logger
 	// MaxSilence is how long a chat connection may say nothing before it is replaced.
 	MaxSilence time.Duration
-	// Reload has the policy file read and published at once.
+	// Reload makes the server read and publish the policy file at once.
 	Reload <-chan os.Signal
-	// PolicySettle is how long the policy file must have been unchanged at a start that cannot see its writers.
+	// PolicySettle is how long the policy file must have been unchanged at start-up, on a system that cannot tell
+	// whether the file is being written.
 	PolicySettle time.Duration
-	// HostClock is what is compared with PostgreSQL's clock, if that is not Clock.
+	// HostClock is compared with PostgreSQL's clock. It defaults to Clock.
 	HostClock clockwork.Clock
 	// ConsoleLinks and SignInURL are for the demo.
 	ConsoleLinks []console.Link
@@ -53,7 +54,7 @@ type Server struct {
 	store     *store.Store
 	unlock    func() error
 	gate      *bot.Gate
-	links     []link
+	links     []chatLink
 	upstreams []*mcp.Upstream
 
 	policyFile *policyfile.Watcher
@@ -86,24 +87,25 @@ func New(ctx context.Context, config Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close(), unlock())
 	}
-	s := &Server{Mux: http.NewServeMux(), config: config, store: db, unlock: unlock, policyFile: file, lastOffered: rules.Source}
+	s := &Server{
+		Mux: http.NewServeMux(), config: config, store: db, unlock: unlock,
+		policyFile: file, lastOffered: rules.Source,
+	}
 
-	rates, tokens := map[policy.AgentName]int{}, map[policy.AgentName]func() []string{}
+	rates := map[policy.AgentName]int{}
+	tokens := map[policy.AgentName]func() []string{}
 	for name, agent := range config.Settings.Agents {
-		rates[name], tokens[name] = agent.Rate, agent.Tokens
+		rates[name] = agent.Rate
+		tokens[name] = agent.Tokens
 	}
 	chats := map[policy.Platform]bot.Chat{}
 	s.gate = bot.New(bot.Config{
 		Policy: rules, Store: db, Chats: chats, Executors: s.executors(), Callbacks: s.callbacks(), Rates: rates,
-		Sweep: config.Settings.Sweep, Retention: config.Settings.Retention, PublicURL: config.Settings.Public(), ConsoleURL: config.Settings.Console(),
+		Sweep: config.Settings.Sweep, Retention: config.Settings.Retention,
+		PublicURL: config.Settings.Public(), ConsoleURL: config.Settings.Console(),
 		Clock: config.Clock, Log: config.Log,
 	})
-	if config.Settings.Slack != nil {
-		chats[policy.Slack] = s.connectSlack(config.Settings.Slack)
-	}
-	if config.Settings.Discord != nil {
-		chats[policy.Discord] = s.connectDiscord(config.Settings.Discord)
-	}
+	s.connectChats(chats)
 	if err := s.gate.Recover(ctx); err != nil { // another replica may have died in the middle of it
 		return nil, errors.Join(fmt.Errorf("recover from lost commits: %w", err), db.Close(), unlock())
 	}
@@ -113,7 +115,7 @@ func New(ctx context.Context, config Config) (_ *Server, err error) {
 
 	api := webhook.New(webhook.Config{
 		Agents: s.gate.Agents, Tokens: tokens, Rates: rates, MaxBody: int64(config.Settings.MaxBody),
-		Admitted: lobby.Admit, Clock: config.Clock, Log: config.Log,
+		Admitted: connlimit.Admit, Clock: config.Clock, Log: config.Log,
 	})
 	s.Console = console.New(console.Config{
 		Gate: s.gate.Reviews, Clock: config.Clock, Log: config.Log, PublicURL: config.Settings.Public(),
@@ -128,7 +130,7 @@ func New(ctx context.Context, config Config) (_ *Server, err error) {
 	return s, nil
 }
 
-// openStore protects the database now if it will need to be, since the first time can take long.
+// openStore turns on encryption now if the settings or the policy need it, since doing so can take long.
 func openStore(ctx context.Context, loaded *settings.Settings, rules *policy.Policy) (*store.Store, error) {
 	db, err := store.Open(ctx, loaded.Database, loaded.DataKeys()...)
 	if err != nil {
@@ -148,11 +150,13 @@ func lockDatabase(database string) (unlock func() error, err error) {
 		return func() error { return nil }, nil
 	}
 	lock := flock.New(database + ".lock")
-	switch locked, err := lock.TryLock(); {
-	case err != nil:
+	locked, err := lock.TryLock()
+	if err != nil {
 		return nil, fmt.Errorf("lock the database: %w", err)
-	case !locked:
-		return nil, fmt.Errorf("another server is using %s; an SQLite file serves one, and replicas need PostgreSQL", database)
+	}
+	if !locked {
+		return nil, fmt.Errorf("another server is using %s; "+
+			"only one server can use an SQLite file, and replicas need PostgreSQL", database)
 	}
 	return lock.Unlock, nil
 }

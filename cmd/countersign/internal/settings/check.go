@@ -24,8 +24,11 @@ func (s *Settings) check() {
 	if !isAddress(s.Listen) {
 		s.At.Key("listen").Faultf("must be host:port, such as 127.0.0.1:8080")
 	}
-	if metrics := s.At.Key("metrics_listen"); metrics.Exists() && (!isAddress(s.MetricsListen) || (s.MetricsListen == s.Listen && !strings.HasSuffix(s.Listen, ":0"))) {
-		metrics.Faultf("must be host:port, such as 127.0.0.1:9090, and differ from listen")
+	if at := s.At.Key("metrics_listen"); at.Exists() {
+		clashes := s.MetricsListen == s.Listen && !strings.HasSuffix(s.Listen, ":0")
+		if clashes || !isAddress(s.MetricsListen) {
+			at.Faultf("must be host:port, such as 127.0.0.1:9090, and differ from listen")
+		}
 	}
 	if s.OIDC != nil {
 		s.OIDC.At.Require("issuer", "client_id", "client_secret")
@@ -36,13 +39,16 @@ func (s *Settings) check() {
 	if !store.IsURL(s.Database) && (strings.Contains(s.Database, "://") || strings.Contains(s.Database, "host=")) {
 		s.At.Key("database").Faultf("must be a file path or a postgres:// URL")
 	}
-	if s.Slack != nil {
-		s.Slack.check()
+	for _, section := range s.chatSections() {
+		section.check()
 	}
-	if s.Discord != nil {
-		s.Discord.At.Require("bot_token", "application_id", "guild_id")
+	s.checkAgents()
+	for _, e := range s.Executors {
+		e.check()
 	}
+}
 
+func (s *Settings) checkAgents() {
 	owners := map[string]policy.AgentName{}
 	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {
 		agent := s.Agents[name]
@@ -50,7 +56,8 @@ func (s *Settings) check() {
 			agent.At.Faultf(`"token" is missing`)
 		}
 		if callback := agent.Callback; callback != nil {
-			if callback.At.Require("url", "secret"); callback.Secret != nil {
+			callback.At.Require("url", "secret")
+			if callback.Secret != nil {
 				callback.Secret.require(checkSecret)
 			}
 		}
@@ -63,9 +70,6 @@ func (s *Settings) check() {
 				return checkToken(value)
 			})
 		}
-	}
-	for _, e := range s.Executors {
-		e.check()
 	}
 }
 
@@ -87,7 +91,7 @@ func checkSecret(secret string) error {
 	return err
 }
 
-// Tokens returns the agent's tokens as they are now, less any whose file is missing or too short.
+// Tokens returns the agent's current tokens. It leaves out any that cannot be read or is too short.
 func (a *Agent) Tokens() []string {
 	tokens := make([]string, 0, len(a.Token))
 	for _, credential := range a.Token {
@@ -98,16 +102,10 @@ func (a *Agent) Tokens() []string {
 	return tokens
 }
 
-func (s *Slack) check() {
-	s.At.Require("bot_token")
-	if (s.AppToken == nil) == (s.SigningSecret == nil) {
-		s.At.Faultf("needs either app_token (Socket Mode) or signing_secret (HTTP), and not both")
-	}
-}
-
 func (e *Executor) check() {
 	if e.MCP != nil {
-		refuseKeys(e.At, "does not go with `mcp`, which says by itself how the server is reached", "url", "secret", "headers")
+		const why = "does not go with `mcp`, which has its own settings for reaching the server"
+		refuseKeys(e.At, why, "url", "secret", "headers")
 		e.MCP.check()
 		return
 	}

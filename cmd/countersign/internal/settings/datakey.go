@@ -7,7 +7,10 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-const shortestDataKey = 32
+const (
+	shortestDataKey = 32
+	dataKeyHint     = "make one with: openssl rand -hex 32"
+)
 
 // DataKeys returns the keys of `data_key`, as they were when the settings were loaded.
 func (s *Settings) DataKeys() []store.DataKey { return s.dataKeys }
@@ -19,18 +22,19 @@ func (s *Settings) loadDataKeys() {
 	for _, key := range s.DataKey {
 		key.require(func(secret string) error {
 			if len(secret) < shortestDataKey {
-				return fmt.Errorf("must have at least %d random characters; make one with: openssl rand -hex 32", shortestDataKey)
+				return fmt.Errorf("must have at least %d random characters; %s", shortestDataKey, dataKeyHint)
 			}
 			s.dataKeys = append(s.dataKeys, store.NewDataKey(secret))
 			return nil
 		})
 	}
 	if s.Retention > 0 && s.lacksDataKey() {
-		s.At.Key("retention").Faultf("needs `data_key`, so that what is left after erasure confirms no guess; make one with: openssl rand -hex 32")
+		s.At.Key("retention").Faultf("needs `data_key`, so that erased content cannot be guessed from its hashes; %s",
+			dataKeyHint)
 	}
 }
 
-// ExplainKeyFault adds the fix to an error that comes of a missing data key.
+// ExplainKeyFault adds the fix to an error that is caused by a missing data key.
 func (s *Settings) ExplainKeyFault(err error) error {
 	if !errors.Is(err, store.ErrNoKey) {
 		return err

@@ -10,7 +10,7 @@ import (
 
 var (
 	variable = regexp.MustCompile(`\$\{([A-Za-z_][A-Za-z0-9_]*)\}`)
-	// bareVariable is how a shell or Windows names one. Taken as text, it would be a token that anyone can guess.
+	// bareVariable matches $NAME, $(NAME) and %NAME%. Read as plain text, each would be a token that anyone can guess.
 	bareVariable = regexp.MustCompile(`(^|\s)(\$[A-Z_][A-Z0-9_]*|\$\([A-Z_][A-Z0-9_]*\)|%[A-Z_][A-Z0-9_]*%)$`)
 )
 
@@ -18,7 +18,8 @@ var (
 func expandEnvironment(text string) (string, error) {
 	references := variable.FindAllStringSubmatch(text, -1)
 	if len(references) != strings.Count(text, "${") || bareVariable.MatchString(text) {
-		return "", errors.New("write an environment variable as ${NAME}, with only letters, digits and underscores in the name")
+		return "", errors.New("write an environment variable as ${NAME}, " +
+			"with only letters, digits and underscores in the name")
 	}
 	var replacements []string
 	for _, reference := range references {

@@ -37,25 +37,6 @@ type Settings struct {
 	dataKeys []store.DataKey
 }
 
-// Slack is the section `slack`.
-type Slack struct {
-	BotToken      *Credential `yaml:"bot_token"`
-	AppToken      *Credential `yaml:"app_token"`
-	SigningSecret *Credential `yaml:"signing_secret"`
-	APIURL        *URL        `yaml:"api_url"`
-	At            yamlfile.Place
-}
-
-// Discord is the section `discord`.
-type Discord struct {
-	BotToken      *Credential `yaml:"bot_token"`
-	ApplicationID Snowflake   `yaml:"application_id"`
-	GuildID       Snowflake   `yaml:"guild_id"`
-	PublicKey     PublicKey   `yaml:"public_key"`
-	APIURL        *URL        `yaml:"api_url"`
-	At            yamlfile.Place
-}
-
 // OIDC is the section `oidc`.
 type OIDC struct {
 	Issuer       *URL        `yaml:"issuer"`
@@ -119,7 +100,8 @@ func Load(path string) (*Settings, error) {
 	if err := s.Sweep.UnmarshalText([]byte("@every 10s")); err != nil {
 		return nil, err
 	}
-	if file.Root().Decode(s); file.Err() != nil {
+	file.Root().Decode(s)
+	if file.Err() != nil {
 		return nil, file.Err()
 	}
 	s.Policy = beside(path, s.Policy)
@@ -131,7 +113,8 @@ func Load(path string) (*Settings, error) {
 	}
 	for name, executor := range s.Executors {
 		executor.Credential = cmp.Or(executor.Credential, string(name))
-		executor.Timeout, executor.Concurrency = cmp.Or(executor.Timeout, 30*time.Second), cmp.Or(executor.Concurrency, 8)
+		executor.Timeout = cmp.Or(executor.Timeout, 30*time.Second)
+		executor.Concurrency = cmp.Or(executor.Concurrency, 8)
 	}
 	for _, agent := range s.Agents {
 		agent.Rate = cmp.Or(agent.Rate, 100)
@@ -151,15 +134,9 @@ func (s *Settings) ParsePolicy(source []byte) (*policy.Policy, error) {
 }
 
 func (s *Settings) deployment() *policy.Deployment {
-	deployment := &policy.Deployment{NoDataKey: s.lacksDataKey()}
+	deployment := &policy.Deployment{Platforms: s.Platforms(), NoDataKey: s.lacksDataKey()}
 	for name, executor := range s.Executors {
 		deployment.AddExecutor(name, executor.MCP != nil)
-	}
-	if s.Slack != nil {
-		deployment.Platforms = append(deployment.Platforms, policy.Slack)
-	}
-	if s.Discord != nil {
-		deployment.Platforms = append(deployment.Platforms, policy.Discord)
 	}
 	return deployment
 }

@@ -2,13 +2,10 @@ package settings
 
 import (
 	"cmp"
-	"crypto/ed25519"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -28,14 +25,16 @@ type Credential struct {
 
 // DecodeYAML implements [yamlfile.Decoder].
 func (c *Credential) DecodeYAML(at yamlfile.Place) {
-	if c.at = at; !at.IsMap() {
+	c.at = at
+	if !at.IsMap() {
 		at.Decode(&c.value)
 		c.value = strings.TrimSpace(c.value)
 		return
 	}
 	var reference fileReference
 	at.Decode(&reference)
-	if at.Require("file"); reference.File != "" {
+	at.Require("file")
+	if reference.File != "" {
 		c.file = beside(at.FileName(), reference.File)
 		c.require(func(string) error { return nil })
 	}
@@ -84,7 +83,8 @@ type URL struct{ url.URL }
 
 // UnmarshalText never quotes the text, which may hold a password.
 func (u *URL) UnmarshalText(text []byte) error {
-	switch parsed, err := url.Parse(string(text)); {
+	parsed, err := url.Parse(string(text))
+	switch {
 	case err != nil || parsed.Hostname() == "" || (parsed.Scheme != "http" && parsed.Scheme != "https"):
 		return errors.New("must be a URL that starts with https:// or http://")
 	case parsed.User != nil:
@@ -109,7 +109,8 @@ type Size int64
 // UnmarshalText reads sizes such as 65536, 500KB and 1MiB.
 func (s *Size) UnmarshalText(text []byte) error {
 	bytes, err := humanize.ParseBytes(string(text))
-	if err != nil || bytes == 0 || bytes > 1<<30 || strings.Contains(string(text), ",") { // 1,5MB would be read as 15MB
+	hasComma := strings.Contains(string(text), ",") // 1,5MB would be read as 15MB
+	if err != nil || bytes == 0 || bytes > 1<<30 || hasComma {
 		return fmt.Errorf("%q is not a size such as 500KB or 1MiB, up to 1GiB", text)
 	}
 	*s = Size(bytes)
@@ -123,27 +124,4 @@ type Schedule struct{ cron.Schedule }
 func (s *Schedule) UnmarshalText(text []byte) (err error) {
 	s.Schedule, err = bot.ParseSchedule(string(text))
 	return err
-}
-
-// Snowflake is a Discord id, with every digit kept.
-type Snowflake string
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (s *Snowflake) UnmarshalText(text []byte) error {
-	if _, err := strconv.ParseUint(string(text), 10, 64); err != nil {
-		return errors.New("must be a Discord id, which is all digits")
-	}
-	*s = Snowflake(text)
-	return nil
-}
-
-// PublicKey is the key with which Discord signs what it sends.
-type PublicKey ed25519.PublicKey
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (k *PublicKey) UnmarshalText(text []byte) (err error) {
-	if *k, err = hex.DecodeString(string(text)); err != nil || len(*k) != ed25519.PublicKeySize {
-		return errors.New("must be the application's public key: 64 hexadecimal digits")
-	}
-	return nil
 }

@@ -35,7 +35,7 @@ func TestOnePersonOnDiscordGetsToAnApprovedCard(t *testing.T) {
 
 	folder, steps := create(t, starter.Options{
 		Platform: policy.Discord, Channel: channel, Users: []string{me},
-		ApplicationID: discordtest.ApplicationID, GuildID: discordtest.GuildID, ExecutorURL: worker.URL,
+		IDs: map[string]string{"application_id": discordtest.ApplicationID, "guild_id": discordtest.GuildID}, ExecutorURL: worker.URL,
 	})
 	t.Chdir(folder)
 	must(t, os.WriteFile(filepath.FromSlash(find(t, `put the token in (\S+),`, steps)), []byte(discordtest.BotToken), 0o600))

@@ -2,43 +2,32 @@ package starter
 
 import (
 	"cmp"
-	"strings"
 
-	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/placeholder"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/platform"
 )
 
-// A placeholder has the form of what it stands for, so that the files load and everything else can be checked.
-const (
-	placeholderWord      = "REPLACEME"
-	placeholderSnowflake = "000000000000000000"
-	placeholderURL       = "https://" + placeholderWord + ".invalid/execute"
-)
-
-// IsPlaceholder reports whether a value is one that [Create] wrote for want of the real one.
-func IsPlaceholder(value string) bool {
-	return value == placeholderSnowflake || strings.Contains(value, placeholderWord)
-}
-
-// mark returns a comment for a placeholder that does not speak for itself.
-func mark(value string) string {
-	if value == placeholderSnowflake {
-		return " # " + placeholderWord
+// withPlaceholders fills in whatever was left out.
+func (o Options) withPlaceholders(chat platform.Platform) Options {
+	ids := map[string]string{}
+	for _, id := range chat.IDs {
+		ids[id.Key] = cmp.Or(o.IDs[id.Key], id.Format.Placeholder)
 	}
-	return ""
-}
-
-func (o Options) withPlaceholders() Options {
-	user, channel := "U"+placeholderWord, "C"+placeholderWord
-	if o.Platform == policy.Discord {
-		user, channel = placeholderSnowflake, placeholderSnowflake
-		o.ApplicationID, o.GuildID = cmp.Or(o.ApplicationID, placeholderSnowflake), cmp.Or(o.GuildID, placeholderSnowflake)
-	}
+	o.IDs = ids
 	if len(o.Users) == 0 {
-		o.Users = []string{user}
+		o.Users = []string{chat.User.Placeholder}
 	}
 	if !o.ClaudeCode {
-		o.ExecutorURL = cmp.Or(o.ExecutorURL, placeholderURL)
+		o.ExecutorURL = cmp.Or(o.ExecutorURL, placeholder.URL)
 	}
-	o.Channel = cmp.Or(o.Channel, channel)
+	o.Channel = cmp.Or(o.Channel, chat.Channel.Placeholder)
 	return o
+}
+
+// mark returns a YAML comment that points out a placeholder of digits, which is easy to overlook.
+func mark(value string) string {
+	if value == placeholder.Digits {
+		return " # " + placeholder.Word
+	}
+	return ""
 }

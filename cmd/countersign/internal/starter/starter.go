@@ -7,10 +7,14 @@ import (
 	"embed"
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
+	"fmt"
 	"io"
+	"strings"
 	"text/template"
 
-	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/placeholder"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/platform"
 )
 
 //go:embed templates
@@ -18,20 +22,27 @@ var templateFiles embed.FS
 
 var templates = template.Must(template.New("").
 	Delims("<%", "%>"). // the policy has templates of its own
-	Funcs(template.FuncMap{"placeholder": IsPlaceholder, "mark": mark, "shellWord": shellWord, "ordinal": func(i int) int { return i + 1 }}).
+	Funcs(template.FuncMap{"mark": mark, "shellWord": shellWord, "ordinal": func(i int) int { return i + 1 }}).
 	ParseFS(templateFiles, "templates/*"))
 
-// Create writes the whole set-up or none of it, and then tells out what to do next.
+// Create writes the whole set-up or none of it, and then prints the next steps to out.
 func Create(options Options, out io.Writer) error {
-	if err := options.check(); err != nil {
+	chat, ok := platform.Named(options.Platform)
+	if !ok {
+		return fmt.Errorf("%q is not a chat platform", options.Platform)
+	}
+	if err := options.check(chat); err != nil {
 		return err
 	}
-	plan := plan{options.withPlaceholders()}
+	plan := plan{options.withPlaceholders(chat), chat}
 	var settings, rules, steps bytes.Buffer
-	for name, text := range map[string]*bytes.Buffer{"countersign.yaml.tmpl": &settings, "policy.yaml.tmpl": &rules, "steps.txt.tmpl": &steps} {
-		if err := templates.ExecuteTemplate(text, name, plan); err != nil {
-			return err
-		}
+	err := errors.Join(
+		templates.ExecuteTemplate(&settings, "countersign.yaml.tmpl", plan),
+		templates.ExecuteTemplate(&rules, "policy.yaml.tmpl", plan),
+		templates.ExecuteTemplate(&steps, "steps.txt.tmpl", plan),
+	)
+	if err != nil {
+		return err
 	}
 	entries := append([]entry{
 		{"countersign.yaml", 0o644, settings.String()},
@@ -40,12 +51,15 @@ func Create(options Options, out io.Writer) error {
 	if err := writeAll(options.Folder, entries); err != nil {
 		return err
 	}
-	_, err := steps.WriteTo(out)
+	_, err = steps.WriteTo(out)
 	return err
 }
 
 // plan is what the templates read.
-type plan struct{ Options }
+type plan struct {
+	Options
+	Chat platform.Platform
+}
 
 // Solo reports whether one person must be able to decide everything.
 func (p plan) Solo() bool { return len(p.Users) == 1 }
@@ -66,23 +80,25 @@ func (p plan) Group() string {
 	return "helpdesk"
 }
 
-// OnSlack is false on Discord.
-func (p plan) OnSlack() bool { return p.Platform == policy.Slack }
+// CredentialFile names the file under private/ that holds one of the platform's credentials.
+func (p plan) CredentialFile(credential platform.Credential) string {
+	return string(p.Platform) + "-" + strings.ReplaceAll(credential.Key, "_", "-")
+}
 
-// privateFolder holds the secrets, and later the database. It ignores itself, so a project's own .gitignore can stay as it is.
+// privateFolder holds the secrets, and later the database. It has its own .gitignore, so that the project's
+// need not change.
 func (p plan) privateFolder() []entry {
 	entries := []entry{
 		{name: "private", mode: folderMode},
 		{"private/.gitignore", 0o600, "# Secrets and the database stay out of git.\n*\n"},
 		secret("data-key", hex.EncodeToString(randomKey())),
 		secret(p.Agent()+"-token", hex.EncodeToString(randomKey())),
-		secret(string(p.Platform)+"-bot-token", placeholderWord),
 	}
 	if !p.ClaudeCode {
 		entries = append(entries, secret("worker-secret", "whsec_"+base64.StdEncoding.EncodeToString(randomKey())))
 	}
-	if p.OnSlack() {
-		entries = append(entries, secret("slack-app-token", placeholderWord))
+	for _, credential := range p.Chat.Credentials {
+		entries = append(entries, secret(p.CredentialFile(credential), placeholder.Word))
 	}
 	return entries
 }

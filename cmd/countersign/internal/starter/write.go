@@ -32,7 +32,8 @@ func writeAll(folder string, entries []entry) error {
 			continue
 		}
 		if errors.Is(err, fs.ErrExist) {
-			err = fmt.Errorf("%s already exists, so nothing was written; name another folder: countersign init FOLDER", path)
+			err = fmt.Errorf("%s already exists, so nothing was written; "+
+				"name another folder: countersign init FOLDER", path)
 		}
 		for _, path := range slices.Backward(created) {
 			err = errors.Join(err, os.Remove(path))

@@ -1,9 +1,9 @@
-// Package lobby bounds the memory of connections whose sender is not known yet: those that are idle, and those
+// Package connlimit bounds the memory of connections whose sender is not known yet: those that are idle, and those
 // whose headers or body are still arriving.
 //
-// A full lobby never turns a newcomer away, since that may be a person's click. It closes the connections that
-// have waited longest. A real request is through in milliseconds.
-package lobby
+// At the limit it never refuses a new connection, since that may be a person's click. It evicts the connections
+// that have waited longest instead. A real request is read in milliseconds, and so is hardly ever among them.
+package connlimit
 
 import (
 	"container/list"
@@ -21,25 +21,25 @@ const (
 	connectionCost = 6 << 10
 	// largeCost is above what a click costs.
 	largeCost = 256 << 10
-	// largeCapacity is the part of the room that larger requests may take. The console's largest form fits.
+	// largeCapacity is the part of the capacity that larger requests may take. The console's largest form fits.
 	largeCapacity = 20 << 20
 
 	maxHeaderBytes = 32 << 10
 )
 
-// lobby holds the connections of one server.
-type lobby struct {
+// limiter tracks the connections of one server.
+type limiter struct {
 	mu           sync.Mutex
 	used         int
 	largeUsed    int       // the part of used that is in large
 	small, large list.List // of *conn, the oldest first
 }
 
-// Install puts a lobby in front of the server, which must then serve the listener that is returned.
+// Install puts a limiter in front of the server, which must then serve the listener that is returned.
 func Install(web *http.Server, listener net.Listener) net.Listener {
-	l := new(lobby)
+	l := new(limiter)
 	web.MaxHeaderBytes = maxHeaderBytes
-	web.Handler = leavingOnceRead(web.Handler)
+	web.Handler = admitWhenRead(web.Handler)
 	web.ConnContext = func(ctx context.Context, c net.Conn) context.Context {
 		return context.WithValue(ctx, connKey{}, c)
 	}
@@ -47,29 +47,29 @@ func Install(web *http.Server, listener net.Listener) net.Listener {
 	web.ConnState = func(c net.Conn, state http.ConnState) {
 		switch state {
 		case http.StateNew, http.StateIdle:
-			l.enter(c.(*conn))
+			l.track(c.(*conn))
 		case http.StateClosed, http.StateHijacked:
-			l.leave(c.(*conn))
+			l.untrack(c.(*conn))
 		case http.StateActive:
 		}
 		if next != nil {
 			next(c, state)
 		}
 	}
-	return lobbyListener{listener, l}
+	return limitedListener{listener, l}
 }
 
 type connKey struct{}
 
-// Admit takes a request out of the lobby, because its sender is known and answers for its memory.
+// Admit stops tracking a request, because its sender is known and the memory now counts against that sender.
 func Admit(r *http.Request) {
 	if c, ok := r.Context().Value(connKey{}).(*conn); ok {
-		c.lobby.leave(c)
+		c.limiter.untrack(c)
 	}
 }
 
-// leavingOnceRead admits a request when all of it has arrived.
-func leavingOnceRead(next http.Handler) http.Handler {
+// admitWhenRead admits a request when all of it has arrived.
+func admitWhenRead(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength == 0 {
 			Admit(r)
@@ -95,7 +95,7 @@ func (b watchedBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (l *lobby) enter(c *conn) {
+func (l *limiter) track(c *conn) {
 	l.mu.Lock()
 	l.remove(c)
 	c.queue = &l.small
@@ -104,13 +104,13 @@ func (l *lobby) enter(c *conn) {
 	l.charge(c, connectionCost)
 }
 
-func (l *lobby) leave(c *conn) {
+func (l *limiter) untrack(c *conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.remove(c)
 }
 
-func (l *lobby) remove(c *conn) {
+func (l *limiter) remove(c *conn) {
 	if c.queue == nil {
 		return
 	}
@@ -123,14 +123,14 @@ func (l *lobby) remove(c *conn) {
 	c.cost = 0
 }
 
-// charge adds to the cost of a connection that is in the lobby, and closes others to make room.
-func (l *lobby) charge(c *conn, cost int) {
+// charge adds to the cost of a connection that is tracked, and closes others to make room.
+func (l *limiter) charge(c *conn, cost int) {
 	for _, evicted := range l.makeRoom(c, cost) {
 		_ = evicted.Close() // it may have closed by itself
 	}
 }
 
-func (l *lobby) makeRoom(c *conn, cost int) (evicted []*conn) {
+func (l *limiter) makeRoom(c *conn, cost int) (evicted []*conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if c.queue == nil {
@@ -147,15 +147,16 @@ func (l *lobby) makeRoom(c *conn, cost int) (evicted []*conn) {
 		c.place = l.large.PushBack(c)
 	}
 	for l.used > capacity || l.largeUsed > largeCapacity {
-		victim := l.nextToGo()
+		victim := l.nextToEvict()
 		l.remove(victim)
 		evicted = append(evicted, victim)
 	}
 	return evicted
 }
 
-// nextToGo leaves large requests their part of the room, or idle connections could keep every one of them out.
-func (l *lobby) nextToGo() *conn {
+// nextToEvict spares large requests while they are within their share. Otherwise idle connections could keep
+// all of them out.
+func (l *limiter) nextToEvict() *conn {
 	if l.largeUsed > largeCapacity {
 		return l.large.Front().Value.(*conn)
 	}

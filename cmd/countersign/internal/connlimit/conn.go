@@ -1,4 +1,4 @@
-package lobby
+package connlimit
 
 import (
 	"bytes"
@@ -17,32 +17,32 @@ const (
 	writePiece   = 256 << 10
 )
 
-type lobbyListener struct {
+type limitedListener struct {
 	net.Listener
-	lobby *lobby
+	limiter *limiter
 }
 
-func (l lobbyListener) Accept() (net.Conn, error) {
+func (l limitedListener) Accept() (net.Conn, error) {
 	accepted, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	return &conn{Conn: accepted, lobby: l.lobby}, nil
+	return &conn{Conn: accepted, limiter: l.limiter}, nil
 }
 
-// conn charges the lobby for what it reads. The lobby's lock guards queue, place and cost.
+// conn charges the limiter for what it reads. The limiter's lock guards queue, place and cost.
 type conn struct {
 	net.Conn
-	lobby *lobby
-	queue *list.List // nil outside the lobby
-	place *list.Element
-	cost  int
+	limiter *limiter
+	queue   *list.List // nil while it is not tracked
+	place   *list.Element
+	cost    int
 }
 
 func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
 	if n > 0 {
-		c.lobby.charge(c, n*byteCost+bytes.Count(p[:n], []byte{'\n'})*lineCost)
+		c.limiter.charge(c, n*byteCost+bytes.Count(p[:n], []byte{'\n'})*lineCost)
 	}
 	return n, err
 }

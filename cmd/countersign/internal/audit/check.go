@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,30 +11,36 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// checker holds lines against each other and against checkpoints. It carries on past a fault.
+// checker checks lines against each other and against checkpoints. It carries on after a fault.
 type checker struct {
 	header
 	report Report
 	at     store.Checkpoint
-	// lead is set while the only line so far is a policy's, which may come from before the selection.
-	lead     bool
+	// onlyPolicy is set while the only line so far publishes a policy, which may come from before the selection.
+	onlyPolicy bool
+	// awaited holds the checkpoints that the chain has not reached yet.
 	awaited  []store.Checkpoint
-	open     map[policy.ID]*account
+	open     map[policy.ID]*recordCheck
 	erasures *erasures
 	seen     store.Census
 	// latestRecord is the greatest AsOf.
 	latestRecord int64
-	covering     map[policy.ID]*coverage
+	hashChecks   map[policy.ID]*hashCheck
 	masks        *masks
-	// stored is set if the records come from a database, where each intent was held against its digest before masking.
+	// stored is set if the records come from a database, which checks each intent against its digest before masking.
 	stored bool
 }
 
 func newChecker(h header, checkpoints []store.Checkpoint) *checker {
+	isEmpty := func(c store.Checkpoint) bool { return c.Seq == 0 }
 	return &checker{
-		header: h, report: Report{Selection: h.Selection, RecordsAsOf: h.Head.Seq, Faults: []Fault{}},
-		awaited: slices.DeleteFunc(slices.Clone(checkpoints), func(c store.Checkpoint) bool { return c.Seq == 0 }),
-		open:    map[policy.ID]*account{}, covering: map[policy.ID]*coverage{}, erasures: newErasures(h), masks: newMasks(),
+		header:     h,
+		report:     Report{Selection: h.Selection, RecordsAsOf: h.Head.Seq, Faults: []Fault{}},
+		awaited:    slices.DeleteFunc(slices.Clone(checkpoints), isEmpty),
+		open:       map[policy.ID]*recordCheck{},
+		hashChecks: map[policy.ID]*hashCheck{},
+		erasures:   newErasures(h),
+		masks:      newMasks(),
 	}
 }
 
@@ -56,23 +63,25 @@ func (c *checker) note(err error) {
 }
 
 func (c *checker) check(l line) {
-	mayJump := c.ID != "" || (!c.From.IsZero() && (c.report.Entries == 0 || c.lead))
-	if jumps := mayJump && l.Previous != "" && l.Seq > c.at.Seq+1; jumps || c.report.Entries == 0 {
-		if jumps {
-			c.at = store.Checkpoint{Seq: l.Seq - 1, Hash: l.Previous}
-		}
-		if c.report.First == 0 || c.ID == "" {
-			c.report.First = c.at.Seq + 1
-		}
+	// A partial export leaves gaps: anywhere for one proposal, and only at its start for a period.
+	maySkip := c.ID != "" || (!c.From.IsZero() && (c.report.Entries == 0 || c.onlyPolicy))
+	skips := maySkip && l.Previous != "" && l.Seq > c.at.Seq+1
+	if skips {
+		c.at = store.Checkpoint{Seq: l.Seq - 1, Hash: l.Previous}
+	}
+	startsRun := skips || c.report.Entries == 0
+	if startsRun && (c.report.First == 0 || c.ID == "") {
+		c.report.First = c.at.Seq + 1
 	}
 	entry, err := c.at.Follow(store.Link{Seq: l.Seq, Entry: string(l.Entry), Hash: l.Hash})
 	c.note(err)
-	c.lead = c.report.Entries == 0 && entry.Event == store.EventPolicyPublished
+	c.onlyPolicy = c.report.Entries == 0 && entry.Event == store.EventPolicyPublished
 	c.report.Entries++
 	c.passCheckpoints()
 
 	if entry.Event == store.EventPolicyPublished {
-		if c.seen.Revisions++; l.Policy == nil || l.Policy.digest() != entry.Digest {
+		c.seen.Revisions++
+		if l.Policy == nil || l.Policy.digest() != entry.Digest {
 			c.faultf(l.Seq, "published policy %d, whose source is missing or was altered", entry.Revision)
 		} else {
 			c.masks.publish(l.Policy.bytes(), l.Seq <= c.Head.Seq)
@@ -86,13 +95,14 @@ func (c *checker) passCheckpoints() {
 		if posted == c.at {
 			c.report.Checkpoints = append(c.report.Checkpoints, posted)
 		} else if posted.Seq == c.at.Seq {
-			c.faultf(posted.Seq, "does not match the checkpoint: it or an earlier entry was rewritten, or the checkpoint is another trail's")
+			c.faultf(posted.Seq, "does not match the checkpoint: "+
+				"it or an earlier entry was rewritten, or the checkpoint is another trail's")
 		}
 		return posted.Seq == c.at.Seq
 	})
 }
 
-// finish takes the place up to which the chain is said to have been read.
+// finish reports whatever is still unmatched. The source claims to have read the chain up to end.
 func (c *checker) finish(end store.Checkpoint) {
 	if c.ID == "" && (c.report.Entries > 0 || c.whole()) {
 		c.note(c.at.Reaches(end))
@@ -101,13 +111,15 @@ func (c *checker) finish(end store.Checkpoint) {
 	if toHead && end.Seq < c.Head.Seq {
 		c.faultf(end.Seq+1, "is missing: the chain had %d entries when the reading began", c.Head.Seq)
 	}
-	for _, a := range slices.SortedFunc(maps.Values(c.open), func(a, b *account) int { return int(a.seq - b.seq) }) {
+	recordOrder := func(a, b *recordCheck) int { return cmp.Compare(a.seq, b.seq) }
+	for _, a := range slices.SortedFunc(maps.Values(c.open), recordOrder) {
 		if toHead || a.asOf <= end.Seq {
-			c.close(a)
+			c.closeRecordCheck(a)
 		}
 	}
-	for _, v := range slices.SortedFunc(maps.Values(c.covering), func(a, b *coverage) int { return int(a.seq - b.seq) }) {
-		c.closeCoverage(v, !toHead && v.asOf > end.Seq)
+	hashOrder := func(a, b *hashCheck) int { return cmp.Compare(a.seq, b.seq) }
+	for _, v := range slices.SortedFunc(maps.Values(c.hashChecks), hashOrder) {
+		c.closeHashCheck(v, !toHead && v.asOf > end.Seq)
 	}
 	if toHead && c.latestRecord > end.Seq {
 		c.faultf(end.Seq+1, "is missing: a record was read when the chain had %d entries", c.latestRecord)
@@ -118,29 +130,30 @@ func (c *checker) finish(end store.Checkpoint) {
 		}
 	}
 	if toHead && c.ID == "" { // otherwise the policy that names the secrets may lie outside
-		for _, seq := range c.masks.unfounded() {
-			c.faultf(seq, "has a record that claims masked secrets, and no policy bears that out")
+		for _, seq := range c.masks.unsupported() {
+			c.faultf(seq, "has a record that claims masked secrets, but no policy names those secrets")
 		}
 	}
-	c.missCheckpoints()
+	c.reportMissedCheckpoints()
 }
 
-func (c *checker) missCheckpoints() {
+func (c *checker) reportMissedCheckpoints() {
 	for _, posted := range c.awaited {
 		switch {
 		case c.ID != "" || posted.Seq < c.report.First || (posted.Seq > c.at.Seq && !c.To.IsZero()):
 			c.faultf(posted.Seq, "is outside this partial export, so its checkpoint proves nothing here")
 		default:
-			c.faultf(min(c.at.Seq+1, posted.Seq), "is missing: the checkpoint shows that the chain had %d entries", posted.Seq)
+			firstMissing := min(c.at.Seq+1, posted.Seq)
+			c.faultf(firstMissing, "is missing: the checkpoint shows that the chain had %d entries", posted.Seq)
 		}
 	}
 	if c.ID != "" && len(c.report.Checkpoints) > 0 {
 		c.report.Checkpoints = nil
-		c.faultf(0, "a checkpoint cannot vouch for one proposal's entries, since those between them are left out")
+		c.faultf(0, "a checkpoint cannot verify one proposal's entries, because the entries between them are left out")
 	}
 }
 
-// count finds records that were slipped in beside the chain.
+// count finds records that were added to the database without an entry in the chain.
 func (c *checker) count(stored store.Census) {
 	if extra := stored.Proposals - c.seen.Proposals; extra > 0 {
 		c.faultf(0, "no entry accounts for %d of the stored proposals", extra)
@@ -151,8 +164,10 @@ func (c *checker) count(stored store.Census) {
 }
 
 func (c *checker) result() *Report {
-	c.report.Whole, c.report.Policies = len(c.report.Faults) == 0, c.seen.Revisions
-	if c.report.Last = c.at.Seq; c.report.Whole && c.ID == "" {
+	c.report.Whole = len(c.report.Faults) == 0
+	c.report.Policies = c.seen.Revisions
+	c.report.Last = c.at.Seq
+	if c.report.Whole && c.ID == "" {
 		c.report.Head = c.at
 	}
 	return &c.report

@@ -11,8 +11,8 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// coverage holds the hashes of one record against those in its entries. Like an account, it is dropped once they agree.
-type coverage struct {
+// hashCheck compares the hashes of one record with those in its entries. It is dropped once they agree.
+type hashCheck struct {
 	id        policy.ID
 	seq, asOf int64
 	// earlier is set if the proposal's first entries are before the selection.
@@ -22,7 +22,7 @@ type coverage struct {
 	computed store.Hashes
 	// withheld is the content that came without a salt, because a later policy masked it.
 	withheld []store.Part
-	// erased is set from the start if the record is, and until the entry that records it.
+	// erased starts as true for an erased record, and is cleared at the entry that records the erasure.
 	erased bool
 
 	recorded store.State
@@ -31,20 +31,20 @@ type coverage struct {
 	gaveUp bool
 }
 
-// hasHashes leaves out the hash of an erasure, which is checked with the erasures.
+// hasHashes reports whether an entry has any hash besides that of an erasure, which [erasures] checks.
 func hasHashes(entry store.Entry) bool {
 	_, erases := entry.Hashes[record.Erasure]
 	return len(entry.Hashes) > 1 || (len(entry.Hashes) == 1 && !erases)
 }
 
-// openCoverage begins the check of a record's hashes, and returns that of its erasure.
-func (c *checker) openCoverage(l line, entry store.Entry) (erasure store.PartHash) {
+// openHashCheck begins the check of a record's hashes, and returns the hash of its erasure.
+func (c *checker) openHashCheck(l line, entry store.Entry) (erasure store.PartHash) {
 	r := l.Proposal
 	if !r.Covered {
 		c.report.Uncovered++
 		return ""
 	}
-	v := &coverage{
+	v := &hashCheck{
 		id: entry.Proposal, seq: l.Seq, asOf: r.AsOf, earlier: entry.Event != store.EventProposed,
 		claimed: r.State, erased: r.Unverifiable == record.Erased, chained: store.Hashes{},
 	}
@@ -64,26 +64,27 @@ func (c *checker) openCoverage(l line, entry store.Entry) (erasure store.PartHas
 	}
 	erasure = v.computed[record.Erasure]
 	delete(v.computed, record.Erasure)
-	c.covering[v.id] = v
+	c.hashChecks[v.id] = v
 	return erasure
 }
 
 func (c *checker) checkHashes(seq int64, entry store.Entry) {
-	v := c.covering[entry.Proposal]
+	v := c.hashChecks[entry.Proposal]
 	switch {
 	case v == nil:
 		if hasHashes(entry) && seq <= c.Head.Seq { // a later one may have come after the record was read
-			c.faultf(seq, "(%s) has hashes that the record of proposal %s does not account for", entry.Event, entry.Proposal)
+			c.faultf(seq, "(%s) has hashes that the record of proposal %s does not account for",
+				entry.Event, entry.Proposal)
 		}
 	case seq <= v.asOf:
 		c.follow(v, seq, entry)
-		if v.claimed == v.recorded && !recurs(v.claimed) && len(v.disagreements()) == 0 {
-			delete(c.covering, v.id)
+		if v.claimed == v.recorded && !canRecur(v.claimed) && len(v.disagreements()) == 0 {
+			delete(c.hashChecks, v.id)
 		}
 	}
 }
 
-func (c *checker) follow(v *coverage, seq int64, entry store.Entry) {
+func (c *checker) follow(v *hashCheck, seq int64, entry store.Entry) {
 	written := maps.Clone(entry.Hashes)
 	delete(written, record.Erasure)
 	for _, part := range slices.Sorted(maps.Keys(written)) {
@@ -108,13 +109,14 @@ func (c *checker) follow(v *coverage, seq int64, entry store.Entry) {
 	v.recorded = entry.State
 }
 
-// mayWrite takes a proposal whose state is before the selection to be pending, when most can still change.
-func (v *coverage) mayWrite(part store.Part) bool {
+// mayWrite reports whether the part can still change. If the proposal's state was set before the selection, it
+// assumes pending, the state that allows the most.
+func (v *hashCheck) mayWrite(part store.Part) bool {
 	return record.MayWrite(part, cmp.Or(v.recorded, store.Pending), v.chained)
 }
 
 // disagreements lists the parts on which the record and its entries differ.
-func (v *coverage) disagreements() []store.Part {
+func (v *hashCheck) disagreements() []store.Part {
 	parts := slices.Concat(slices.Collect(maps.Keys(v.computed)), slices.Collect(maps.Keys(v.chained)), v.withheld)
 	slices.Sort(parts)
 	return slices.DeleteFunc(slices.Compact(parts), func(part store.Part) bool {
@@ -125,8 +127,9 @@ func (v *coverage) disagreements() []store.Part {
 	})
 }
 
-// closeCoverage excuses only what an entry outside the selection could have written.
-func (c *checker) closeCoverage(v *coverage, ahead bool) {
+// closeHashCheck reports each disagreement that no entry outside the selection could explain. If ahead is set, the
+// record was read after the selection's last entry.
+func (c *checker) closeHashCheck(v *hashCheck, ahead bool) {
 	partly := false
 	for _, part := range v.disagreements() {
 		_, chained := v.chained[part]
@@ -141,7 +144,7 @@ func (c *checker) closeCoverage(v *coverage, ahead bool) {
 		c.report.PartlyChecked++
 	}
 	agrees := v.recorded == "" || v.recorded == v.claimed || (ahead && lifecycle.Reaches(v.recorded, v.claimed))
-	if !agrees && (v.earlier || ahead) { // otherwise its account reports it
+	if !agrees && (v.earlier || ahead) { // otherwise its recordCheck reports it
 		c.faultf(v.seq, "has proposal %s, which is %s in its record and %s in the chain", v.id, v.claimed, v.recorded)
 	}
 }

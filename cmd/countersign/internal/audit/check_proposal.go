@@ -32,48 +32,52 @@ var isDecision = func() map[store.Event]bool {
 	return set
 }()
 
-// advances reports whether a proposal's record must show the entry.
+// advances reports whether the entry changes its proposal's record.
 func advances(entry store.Entry) bool {
 	return entry.State != "" || isDecision[entry.Event] || hasHashes(entry)
 }
 
-// account is what a record claims and the chain has yet to bear out. It is dropped once nothing is owed,
-// so memory follows the number of proposals that are open at one time.
-type account struct {
+// recordCheck holds what a record claims and the chain has not confirmed yet. It is dropped once everything is
+// confirmed, so memory follows the number of proposals that are open at one time.
+type recordCheck struct {
 	id                policy.ID
 	seq, asOf         int64
 	claimed, recorded store.State
-	owed              []owed
+	expected          []expectedEntry
 }
 
-type owed struct {
+// expectedEntry is an entry that the chain must have, because the record has the decision.
+type expectedEntry struct {
 	event store.Event
 	store.Decision
 }
 
-func (o owed) paidBy(entry store.Entry) bool {
+func (o expectedEntry) matches(entry store.Entry) bool {
 	var code string
 	if len(entry.Codes) > 0 {
 		code = entry.Codes[0]
 	}
-	samePerson := o.Reviewer.Who == entry.By && o.Account == entry.Account && slices.Equal(o.Reviewer.Groups, entry.Groups)
-	sameReason := o.Reason.Code == code || o.event == store.EventReseated // whose code is the seat that was left
-	sameRole := o.Role == entry.Role || o.event == store.EventApproved    // which a later entry may change
+	samePerson := o.Reviewer.Who == entry.By && o.Account == entry.Account &&
+		slices.Equal(o.Reviewer.Groups, entry.Groups)
+	// The code of a reseating is the seat that was left, and not a reason.
+	sameReason := o.Reason.Code == code || o.event == store.EventReseated
+	// A later entry may change the role of an approval.
+	sameRole := o.Role == entry.Role || o.event == store.EventApproved
 	return o.event == entry.Event && samePerson && sameReason && sameRole && o.Incident == entry.Incident
 }
 
-// recurs reports whether a proposal in that state can change, and come back to how it was.
-func recurs(state store.State) bool {
+// canRecur reports whether a proposal in that state can change, and come back to how it was.
+func canRecur(state store.State) bool {
 	return slices.Contains([]store.State{store.Pending, store.Approved, store.Executing, store.Indeterminate}, state)
 }
 
-func (a *account) settled() bool {
-	return len(a.owed) == 0 && a.claimed == a.recorded && !recurs(a.claimed)
+func (a *recordCheck) confirmed() bool {
+	return len(a.expected) == 0 && a.claimed == a.recorded && !canRecur(a.claimed)
 }
 
 func (c *checker) checkProposal(l line, entry store.Entry) {
 	if l.Proposal != nil || entry.Event == store.EventProposed {
-		c.admit(l, entry)
+		c.openRecordCheck(l, entry)
 	}
 	if entry.Event == store.EventErased && !c.erasures.record(entry.Proposal, entry.At, entry.Hashes[record.Erasure]) {
 		c.faultf(l.Seq, "records an erasure that the record of proposal %s no longer matches", entry.Proposal)
@@ -87,19 +91,21 @@ func (c *checker) checkProposal(l line, entry store.Entry) {
 			c.faultf(l.Seq, "(%s) is not in the record of proposal %s", entry.Event, entry.Proposal)
 		}
 	case l.Seq <= a.asOf:
-		c.pay(a, l.Seq, entry)
+		c.confirm(a, l.Seq, entry)
 	}
 }
 
-// admit opens a proposal's account. One whose asOf stays zero is held against no later entry.
-func (c *checker) admit(l line, entry store.Entry) {
-	r, a := l.Proposal, &account{id: entry.Proposal, seq: l.Seq}
+// openRecordCheck begins the check of a record. While its asOf is zero, no later entry is compared with it.
+func (c *checker) openRecordCheck(l line, entry store.Entry) {
+	r := l.Proposal
+	a := &recordCheck{id: entry.Proposal, seq: l.Seq}
 	if entry.Event != store.EventProposed && (c.From.IsZero() || c.open[a.id] != nil) {
 		c.faultf(l.Seq, "carries a record that does not belong there")
 		return
 	}
 	c.open[a.id] = a
-	if c.seen.Proposals++; r == nil {
+	c.seen.Proposals++
+	if r == nil {
 		c.faultf(l.Seq, "made proposal %s, whose record is missing or damaged", a.id)
 		return
 	}
@@ -108,7 +114,7 @@ func (c *checker) admit(l line, entry store.Entry) {
 	}
 	c.latestRecord = max(c.latestRecord, r.AsOf)
 	c.checkIntent(l.Seq, r, entry)
-	erasure := c.openCoverage(l, entry)
+	erasure := c.openHashCheck(l, entry)
 	if entry.Event != store.EventProposed { // its beginning is before the selection
 		return
 	}
@@ -119,16 +125,17 @@ func (c *checker) admit(l line, entry store.Entry) {
 		c.faultf(l.Seq, "has a tier, owner, seats or grounds that the record of proposal %s no longer matches", a.id)
 	}
 	if r.Drawn {
-		a.owed = append(a.owed, owed{store.EventDrawn, store.Decision{Kind: "drawn"}})
+		a.expected = append(a.expected, expectedEntry{store.EventDrawn, store.Decision{Kind: "drawn"}})
 	}
-	a.asOf, a.claimed = max(r.AsOf, c.Head.Seq, l.Seq), r.State
+	a.asOf = max(r.AsOf, c.Head.Seq, l.Seq)
+	a.claimed = r.State
 	for _, decision := range r.Decisions {
 		events, known := decisionEvents[decision.Kind]
 		if !known {
 			c.faultf(l.Seq, "made proposal %s, whose record has a decision of an unknown kind", a.id)
 		}
 		for _, event := range events {
-			a.owed = append(a.owed, owed{event, decision})
+			a.expected = append(a.expected, expectedEntry{event, decision})
 		}
 	}
 }
@@ -143,7 +150,8 @@ func (c *checker) checkIntent(seq int64, r *proposal, entry store.Entry) {
 	if slices.ContainsFunc(r.Decisions, func(d store.Decision) bool { return d.Digest != entry.Digest }) {
 		c.faultf(seq, "has a digest that a decision on proposal %s no longer matches", entry.Proposal)
 	}
-	switch named := r.ID == entry.Proposal && r.Digest == entry.Digest; {
+	named := r.ID == entry.Proposal && r.Digest == entry.Digest
+	switch {
 	case named && r.Unverifiable == record.SecretsMasked && c.stored:
 	case named && r.Unverifiable == record.SecretsMasked:
 		c.report.Masked++
@@ -157,29 +165,31 @@ func (c *checker) checkIntent(seq int64, r *proposal, entry store.Entry) {
 	}
 }
 
-func (c *checker) pay(a *account, seq int64, entry store.Entry) {
+// confirm ticks off what the entry confirms of the record.
+func (c *checker) confirm(a *recordCheck, seq int64, entry store.Entry) {
 	if entry.State != "" {
 		a.recorded = entry.State
 	}
-	if i := slices.IndexFunc(a.owed, func(o owed) bool { return o.paidBy(entry) }); i >= 0 {
-		paid := a.owed[i]
-		a.owed = slices.Delete(a.owed, i, i+1)
-		if paid.Role != entry.Role {
-			a.owed = append(a.owed, owed{store.EventReseated, paid.Decision})
+	if i := slices.IndexFunc(a.expected, func(o expectedEntry) bool { return o.matches(entry) }); i >= 0 {
+		matched := a.expected[i]
+		a.expected = slices.Delete(a.expected, i, i+1)
+		if matched.Role != entry.Role {
+			a.expected = append(a.expected, expectedEntry{store.EventReseated, matched.Decision})
 		}
 	} else if isDecision[entry.Event] {
 		c.faultf(seq, "(%s by %s) is not in the record of proposal %s", entry.Event, entry.By, a.id)
 	}
-	if a.settled() {
+	if a.confirmed() {
 		delete(c.open, a.id)
 	}
 }
 
-func (c *checker) close(a *account) {
+func (c *checker) closeRecordCheck(a *recordCheck) {
 	if a.claimed != a.recorded {
 		c.faultf(a.seq, "made proposal %s, which is %s in its record and %s in the chain", a.id, a.claimed, a.recorded)
 	}
-	for _, o := range a.owed {
-		c.faultf(a.seq, "made proposal %s, whose record has a decision (%s by %s) that the chain lacks", a.id, o.Kind, o.Reviewer.Who)
+	for _, o := range a.expected {
+		c.faultf(a.seq, "made proposal %s, whose record has a decision (%s by %s) that the chain lacks",
+			a.id, o.Kind, o.Reviewer.Who)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// clockSkew is more than the clocks of two replicas differ by.
+// clockSkew is an upper bound on how far the clocks of two replicas differ.
 const clockSkew = time.Hour
 
 // erasures pairs each erased record with the entry that records its erasure. A whole retention period lies
@@ -78,12 +78,14 @@ func (e *erasures) unmatched() (problems []string) {
 		problems = append(problems, fmt.Sprintf(unrecorded, id))
 	}
 	for _, c := range e.table {
-		switch id := bytes.TrimRight(c.ids[:], "\x00"); {
+		id := bytes.TrimRight(c.ids[:], "\x00")
+		switch {
 		case c == cell{}:
 		case c.balance == 1:
 			problems = append(problems, fmt.Sprintf(unrecorded, id))
 		case c.balance == -1:
-			problems = append(problems, fmt.Sprintf("an entry records the erasure of proposal %s, and its record does not", id))
+			const unclaimed = "an entry records the erasure of proposal %s, and its record does not"
+			problems = append(problems, fmt.Sprintf(unclaimed, id))
 		default:
 			problems = append(problems, "the records and the chain disagree on the erasure of one or more proposals")
 		}

@@ -34,9 +34,9 @@ type encoder interface {
 func (f Format) encoder(out io.Writer) (encoder, error) {
 	switch f {
 	case JSONL:
-		return jsonLines{out, sha256.New()}, nil
+		return jsonlEncoder{out, sha256.New()}, nil
 	case CSV:
-		return newSheet(out), nil
+		return newCSVEncoder(out), nil
 	default:
 		return nil, fmt.Errorf("the format is jsonl or csv, not %q", f)
 	}
@@ -44,7 +44,9 @@ func (f Format) encoder(out io.Writer) (encoder, error) {
 
 // Export writes a selection, and verifies it on the way. A trail with faults is evidence too, so it is
 // written to its end, and the report has the faults.
-func Export(ctx context.Context, archive *store.Archive, selection Selection, format Format, out io.Writer, progress Progress) (*Report, error) {
+func Export(
+	ctx context.Context, archive *store.Archive, selection Selection, format Format, out io.Writer, progress Progress,
+) (*Report, error) {
 	buffered := bufio.NewWriterSize(out, 64<<10)
 	enc, err := format.encoder(buffered)
 	if err != nil {
@@ -57,7 +59,7 @@ func Export(ctx context.Context, archive *store.Archive, selection Selection, fo
 	rules := &policy.Policy{}
 	if w.inForce.ID > 0 {
 		if rules, err = policy.Parse("the policy in force", w.inForce.Source, nil); err != nil {
-			return nil, fmt.Errorf("there is no telling which arguments are secret: %w", err)
+			return nil, fmt.Errorf("cannot tell which arguments are secret, because the policy does not load: %w", err)
 		}
 	}
 	if err := enc.begin(w.header); err != nil {
@@ -73,25 +75,25 @@ func Export(ctx context.Context, archive *store.Archive, selection Selection, fo
 	return report, buffered.Flush()
 }
 
-type jsonLines struct {
+type jsonlEncoder struct {
 	out io.Writer
 	sum hash.Hash
 }
 
-func (j jsonLines) begin(h header) error { return j.encode(h) }
+func (j jsonlEncoder) begin(h header) error { return j.encode(h) }
 
-func (j jsonLines) write(s step) error {
+func (j jsonlEncoder) write(s step) error {
 	if !s.Entry.IsValid() { // whatever was put in its place is kept, as a string
 		s.Entry, _ = jsontext.AppendQuote(nil, s.Entry)
 	}
 	return j.encode(s.line)
 }
 
-func (j jsonLines) finish(head store.Checkpoint) error {
+func (j jsonlEncoder) finish(head store.Checkpoint) error {
 	return j.encode(line{End: &end{head, digestOf(j.sum)}})
 }
 
-func (j jsonLines) encode(value any) error {
+func (j jsonlEncoder) encode(value any) error {
 	text, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err

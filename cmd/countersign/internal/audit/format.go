@@ -17,7 +17,7 @@ const (
 	formatVersion = 2 // version 1 lacks the hashes of records, and is read alike
 )
 
-// Progress hears now and then how far a run has got: in entries, or in bytes of an export.
+// Progress is called now and then with how far a run has got: in entries, or in bytes of an export.
 type Progress func(done int64)
 
 // header opens an export.

@@ -8,7 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// masks holds what records claim to be masked against the policies, so that a forgery cannot pass as masking.
+// masks checks the records' claims of masked secrets against the policies, so that a forgery cannot pass as masking.
 type masks struct {
 	sources [][]byte
 	parsed  map[int]*policy.Policy
@@ -21,9 +21,10 @@ type masks struct {
 // maskClaim says that an action has secrets.
 type maskClaim struct {
 	action policy.ActionName
-	// later is set if one of them is not in the policy that the proposal was made under, which is made.
+	// later is set if one of the secrets is newer than the proposal.
 	later bool
-	made  int
+	// made is the index of the source that the proposal was made under.
+	made int
 }
 
 // noPolicy stands for one that lies outside the selection.
@@ -54,10 +55,10 @@ func (m *masks) claimLater(seq int64, entry store.Entry) {
 
 func (m *masks) add(seq int64, claim maskClaim) { m.claims[claim] = cmp.Or(m.claims[claim], seq) }
 
-// unfounded returns the entries whose claims no policy bears out.
-func (m *masks) unfounded() (entries []int64) {
+// unsupported returns the entries whose claims no policy supports.
+func (m *masks) unsupported() (entries []int64) {
 	for claim, seq := range m.claims {
-		if !m.bearsOut(claim) {
+		if !m.isSupported(claim) {
 			entries = append(entries, seq)
 		}
 	}
@@ -65,7 +66,7 @@ func (m *masks) unfounded() (entries []int64) {
 	return slices.Compact(entries)
 }
 
-func (m *masks) bearsOut(claim maskClaim) bool {
+func (m *masks) isSupported(claim maskClaim) bool {
 	if claim.later {
 		known := m.secrets(claim.made, claim.action)
 		isNew := func(secret string) bool { return !slices.Contains(known, secret) }

@@ -3,6 +3,7 @@ package audit
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
@@ -30,7 +31,7 @@ type Report struct {
 	Erased int64 `json:"erased"`
 	// Uncovered counts the records of which no entry holds hashes, since an earlier version wrote them.
 	Uncovered int64 `json:"uncovered"`
-	// MaskedLater counts those with parts that cannot be checked, since a later policy made a secret of something in them.
+	// MaskedLater counts those with parts that cannot be checked, because a later policy masks something in them.
 	MaskedLater int64 `json:"masked_later"`
 	// PartlyChecked counts those with parts whose hashes lie outside a partial export.
 	PartlyChecked int64 `json:"partly_checked"`
@@ -58,34 +59,74 @@ func (r *Report) Err() error {
 
 // WriteText writes the report for people.
 func (r *Report) WriteText(w io.Writer) error {
-	var text strings.Builder
-	say := func(when bool, format string, args ...any) {
-		if when {
-			text.WriteString(card.Visible(fmt.Sprintf(format, args...)) + "\n")
-		}
-	}
+	var lines []string
 	for _, fault := range r.Faults {
-		say(true, "Fault: %s.", fault.Message)
+		lines = append(lines, "Fault: "+fault.Message+".")
 	}
-	say(r.MoreFaults > 0, "There are %d more.", r.MoreFaults)
+	if r.MoreFaults > 0 {
+		lines = append(lines, fmt.Sprintf("There are %d more.", r.MoreFaults))
+	}
 	if r.Whole {
-		say(true, "Verified %s, %s and %s.", english.Plural(int(r.Entries), "entry", "entries"),
-			english.Plural(int(r.Proposals), "proposal", ""), english.Plural(int(r.Policies), "policy", "policies"))
-		say(r.Selection.ID != "", "This is a partial export, of proposal %s: each entry matches its hash, and nothing shows that none was left out.", r.Selection.ID)
-		say(r.Selection.ID == "" && !r.Selection.whole() && r.Entries > 0,
-			"This is a partial export: it verifies from its first link, entry %d, to entry %d, and says nothing of the rest.", r.First, r.Last)
-		say(r.RecordsAsOf < r.Last, "The chain grew while it was read: the records may lack what came after entry %d.", r.RecordsAsOf)
-		say(r.Masked > 0, "Digests that cannot be recomputed, because secrets are masked: %d.", r.Masked)
-		say(r.Erased > 0, "Digests that cannot be recomputed, because the content was erased: %d.", r.Erased)
-		say(r.Uncovered > 0, "Records from an earlier version, whose text, results and times have no hashes: %d.", r.Uncovered)
-		say(r.MaskedLater > 0, "Records with text that only the database can vouch for, because a later policy masks it: %d.", r.MaskedLater)
-		say(r.PartlyChecked > 0, "Records that are checked only in part, because some of their entries lie outside this export: %d.", r.PartlyChecked)
-		for _, held := range r.Checkpoints {
-			say(true, "The checkpoint at entry %d holds.", held.Seq)
-		}
-		say(len(r.Checkpoints) == 0 && r.Head.Seq > 0, "Without --checkpoint, a trail that was rewritten with fresh hashes would pass too.")
-		say(r.Head.Seq > 0, "Head: %s", r.Head)
+		lines = slices.Concat(lines, r.scopeLines(), r.uncheckedLines(), r.checkpointLines())
+	}
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(card.Visible(line) + "\n")
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
+}
+
+// scopeLines say what was verified.
+func (r *Report) scopeLines() []string {
+	lines := []string{fmt.Sprintf("Verified %s, %s and %s.",
+		english.Plural(int(r.Entries), "entry", "entries"),
+		english.Plural(int(r.Proposals), "proposal", ""),
+		english.Plural(int(r.Policies), "policy", "policies"))}
+	switch {
+	case r.Selection.ID != "":
+		lines = append(lines, fmt.Sprintf("This is a partial export, of proposal %s: "+
+			"each entry matches its hash, but a missing entry would not be noticed.", r.Selection.ID))
+	case !r.Selection.whole() && r.Entries > 0:
+		lines = append(lines, fmt.Sprintf("This is a partial export: "+
+			"it verifies from its first link, entry %d, to entry %d, and says nothing of the rest.", r.First, r.Last))
+	}
+	if r.RecordsAsOf < r.Last {
+		const grew = "The chain grew while it was read: the records may lack what came after entry %d."
+		lines = append(lines, fmt.Sprintf(grew, r.RecordsAsOf))
+	}
+	return lines
+}
+
+// uncheckedLines count what could not be verified.
+func (r *Report) uncheckedLines() (lines []string) {
+	for _, unchecked := range []struct {
+		count int64
+		what  string
+	}{
+		{r.Masked, "Digests that cannot be recomputed, because secrets are masked"},
+		{r.Erased, "Digests that cannot be recomputed, because the content was erased"},
+		{r.Uncovered, "Records from an earlier version, whose text, results and times have no hashes"},
+		{r.MaskedLater, "Records with text that can be verified only in the database, because a later policy masks it"},
+		{r.PartlyChecked, "Records that are checked only in part, " +
+			"because some of their entries lie outside this export"},
+	} {
+		if unchecked.count > 0 {
+			lines = append(lines, fmt.Sprintf("%s: %d.", unchecked.what, unchecked.count))
+		}
+	}
+	return lines
+}
+
+func (r *Report) checkpointLines() (lines []string) {
+	for _, held := range r.Checkpoints {
+		lines = append(lines, fmt.Sprintf("The checkpoint at entry %d holds.", held.Seq))
+	}
+	if r.Head.Seq == 0 {
+		return lines
+	}
+	if len(r.Checkpoints) == 0 {
+		lines = append(lines, "Without --checkpoint, a trail that was rewritten with fresh hashes would pass too.")
+	}
+	return append(lines, "Head: "+r.Head.String())
 }

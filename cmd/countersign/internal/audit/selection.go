@@ -23,9 +23,10 @@ type Selection struct {
 func Select(from, to, id string) (Selection, error) {
 	first, fromErr := ParseMoment("--from", from, 0)
 	after, toErr := ParseMoment("--to", to, 1)
-	switch err := errors.Join(fromErr, toErr); {
-	case err != nil:
+	if err := errors.Join(fromErr, toErr); err != nil {
 		return Selection{}, err
+	}
+	switch {
 	case id != "" && from+to != "":
 		return Selection{}, errors.New("--id gives a proposal's whole record, so it cannot go with --from or --to")
 	case to != "" && !first.Before(after):
@@ -44,7 +45,8 @@ func ParseMoment(flag, text string, daysLater int) (time.Time, error) {
 	}
 	moment, err := time.Parse(time.RFC3339, text)
 	if err != nil {
-		return moment, fmt.Errorf("%s %q is neither a day in UTC, as 2026-03-31, nor a time with its zone, as 2026-03-31T09:00:00+02:00", flag, text)
+		return moment, fmt.Errorf("%s %q is neither a day in UTC, as 2026-03-31, "+
+			"nor a time with its zone, as 2026-03-31T09:00:00+02:00", flag, text)
 	}
 	return moment.UTC(), nil
 }
@@ -62,7 +64,8 @@ func lineage(ctx context.Context, archive *store.Archive, id policy.ID) (map[pol
 		if err != nil {
 			return nil, fmt.Errorf("read proposal %s: %w", next[0], err)
 		}
-		found[p.ID], next = true, append(next, p.Supersedes, p.SupersededBy)
+		found[p.ID] = true
+		next = append(next, p.Supersedes, p.SupersededBy)
 	}
 	return found, nil
 }

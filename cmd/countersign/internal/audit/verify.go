@@ -20,7 +20,9 @@ import (
 const maxLine = 256 << 20
 
 // Verify checks a database. Faults are in the report; an error means that it could not be read.
-func Verify(ctx context.Context, archive *store.Archive, checkpoints []store.Checkpoint, progress Progress) (*Report, error) {
+func Verify(
+	ctx context.Context, archive *store.Archive, checkpoints []store.Checkpoint, progress Progress,
+) (*Report, error) {
 	w, err := newWalker(ctx, archive, Selection{})
 	if err != nil {
 		return nil, err
@@ -30,7 +32,9 @@ func Verify(ctx context.Context, archive *store.Archive, checkpoints []store.Che
 	return w.verify(ctx, c, asHashed, progress, func(step) error { return nil })
 }
 
-func (w *walker) verify(ctx context.Context, c *checker, describe recorder, progress Progress, visit func(step) error) (*Report, error) {
+func (w *walker) verify(
+	ctx context.Context, c *checker, describe recorder, progress Progress, visit func(step) error,
+) (*Report, error) {
 	err := w.walk(ctx, describe, progress, func(s step) error {
 		c.check(s.line)
 		return visit(s)
@@ -44,7 +48,9 @@ func (w *walker) verify(ctx context.Context, c *checker, describe recorder, prog
 }
 
 // VerifyExport checks what [Export] wrote as JSON Lines.
-func VerifyExport(ctx context.Context, export io.Reader, checkpoints []store.Checkpoint, progress Progress) (*Report, error) {
+func VerifyExport(
+	ctx context.Context, export io.Reader, checkpoints []store.Checkpoint, progress Progress,
+) (*Report, error) {
 	lines := &lineReader{Scanner: bufio.NewScanner(export), sum: sha256.New()}
 	lines.Buffer(nil, maxLine)
 	h, err := lines.header()
@@ -53,11 +59,13 @@ func VerifyExport(ctx context.Context, export io.Reader, checkpoints []store.Che
 	}
 	c := newChecker(h, checkpoints)
 	var closing *end
-	for closing == nil && ctx.Err() == nil && lines.Scan() {
+	for ctx.Err() == nil && lines.Scan() {
 		l, err := decodeLine(lines.Bytes())
-		if closing = l.End; closing != nil {
+		if l.End != nil {
+			closing = l.End
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			c.faultf(c.at.Seq+1, "cannot be read: line %d is damaged or cut short", lines.count+1)
 		} else {
 			c.check(l)
@@ -73,13 +81,14 @@ func VerifyExport(ctx context.Context, export io.Reader, checkpoints []store.Che
 		c.faultf(c.at.Seq+1, "or the closing line is missing: the export was cut short")
 		return c.result(), nil
 	}
-	if c.finish(closing.Head); more || closing.Digest != digestOf(lines.sum) {
+	c.finish(closing.Head)
+	if more || closing.Digest != digestOf(lines.sum) {
 		c.faultf(0, "the file is not as it was written: it does not match its closing line")
 	}
 	return c.result(), nil
 }
 
-// lineReader hashes the lines that are taken, whichever way they end.
+// lineReader hashes each line that is taken as if it ended in LF, even if it ends in CRLF.
 type lineReader struct {
 	*bufio.Scanner
 	sum         hash.Hash
@@ -89,17 +98,21 @@ type lineReader struct {
 func (r *lineReader) take() {
 	r.sum.Write(r.Bytes())
 	r.sum.Write([]byte{'\n'})
-	r.count, r.size = r.count+1, r.size+int64(len(r.Bytes()))+1
+	r.count++
+	r.size += int64(len(r.Bytes())) + 1
 }
 
 func (r *lineReader) header() (h header, err error) {
-	switch readable := r.Scan() && json.Unmarshal(r.Bytes(), &h) == nil; {
+	readable := r.Scan() && json.Unmarshal(r.Bytes(), &h) == nil
+	switch {
 	case r.Err() != nil:
 		return h, fmt.Errorf("read the export: %w", r.Err())
 	case !readable || h.Format != formatName:
-		return h, errors.New("this is not an audit export in the format jsonl, which is the only one that can be verified")
+		return h, errors.New("this is not an audit export in the format jsonl, " +
+			"which is the only one that can be verified")
 	case h.Version < 1 || h.Version > formatVersion:
-		return h, fmt.Errorf("the export has version %d, and this program reads versions up to %d", h.Version, formatVersion)
+		return h, fmt.Errorf("the export has version %d, and this program reads versions up to %d",
+			h.Version, formatVersion)
 	}
 	r.take()
 	return h, nil
@@ -114,8 +127,9 @@ func decodeLine(text []byte) (line, error) {
 	if l.End != nil && l.Entry == nil && l.Proposal == nil && l.Policy == nil {
 		return l, nil
 	}
+	l.End = nil // it counts only on a line of its own
 	err := l.Entry.Format()
-	if l.End = nil; err == nil && l.Proposal != nil && l.Proposal.Intent != nil {
+	if err == nil && l.Proposal != nil && l.Proposal.Intent != nil {
 		err = l.Proposal.Intent.Format()
 	}
 	return l, err

@@ -50,7 +50,8 @@ func newWalker(ctx context.Context, archive *store.Archive, selection Selection)
 		if err != nil {
 			return err
 		}
-		if w.Head = s.Head; len(last) > 0 {
+		w.Head = s.Head
+		if len(last) > 0 {
 			w.HeadAt = newStep(last[0]).entry.At
 		}
 		w.inForce, err = s.InForce()
@@ -96,13 +97,16 @@ func (w *walker) nextPage(s store.Snapshot) (page []step, err error) {
 	for _, link := range links {
 		next := newStep(link)
 		if !w.To.IsZero() && !next.entry.At.Before(w.To) {
-			w.done, w.end = true, w.read
+			w.done = true
+			w.end = w.read
 			return page, nil
 		}
 		page = w.choose(page, next)
 		w.read = store.Checkpoint{Seq: link.Seq, Hash: link.Hash}
 	}
-	if w.done, w.end = last, s.Head; last && w.whole() {
+	w.done = last
+	w.end = s.Head
+	if last && w.whole() {
 		w.census, err = s.Census()
 	}
 	return page, err
@@ -111,7 +115,8 @@ func (w *walker) nextPage(s store.Snapshot) (page []step, err error) {
 // choose adds a selected step to the page, after the publication of the policy that was then in force.
 func (w *walker) choose(page []step, next step) []step {
 	if !w.started && !next.entry.At.Before(w.From) {
-		w.started, w.start = true, next.Seq
+		w.started = true
+		w.start = next.Seq
 	}
 	if w.given != w.read.Seq {
 		next.Previous = w.read.Hash
@@ -123,11 +128,13 @@ func (w *walker) choose(page []step, next step) []step {
 		return page
 	}
 	if w.policy != nil {
-		if page = append(page, *w.policy); w.policy.Seq == w.read.Seq {
+		page = append(page, *w.policy)
+		if w.policy.Seq == w.read.Seq {
 			next.Previous = ""
 		}
 	}
-	w.policy, w.given = nil, next.Seq
+	w.policy = nil
+	w.given = next.Seq
 	return append(page, next)
 }
 

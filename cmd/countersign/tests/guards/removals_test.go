@@ -127,7 +127,7 @@ var removals = []removal{
 		"policy/escape.go", "url.PathEscape(text)", "text",
 		"TestAnArgumentKeepsItsPlaceInThePath/sqlite"},
 	{"G9", "no cell starts a formula",
-		"cmd/countersign/internal/audit/sheet.go", "inert(card.Visible(cell))", "card.Visible(cell)",
+		"cmd/countersign/internal/audit/csv.go", "escapeFormulas(card.Visible(cell))", "card.Visible(cell)",
 		"TestNoCellOfAnExportIsAFormula/sqlite"},
 
 	{"G10", "only a commander overrides",

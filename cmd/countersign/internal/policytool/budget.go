@@ -30,7 +30,8 @@ func (all budgets) used(key policy.Digest, now time.Time, replaced policy.ID) in
 		return 0
 	}
 	for len(b.holds) > 0 && !b.holds[0].until.After(now) {
-		b.total, b.holds = b.total-b.holds[0].amount, b.holds[1:]
+		b.total -= b.holds[0].amount
+		b.holds = b.holds[1:]
 	}
 	if replaced != "" {
 		if i := slices.IndexFunc(b.holds, func(h hold) bool { return h.proposal == replaced }); i >= 0 {
@@ -52,7 +53,8 @@ func (all budgets) charge(p store.Proposal, v policy.Verdict) {
 		}
 		b := all[c.Budget]
 		i, _ := slices.BinarySearchFunc(b.holds, h.until, func(h hold, t time.Time) int { return h.until.Compare(t) })
-		b.total, b.holds = b.total+h.amount, slices.Insert(b.holds, i, h)
+		b.total += h.amount
+		b.holds = slices.Insert(b.holds, i, h)
 	}
 }
 

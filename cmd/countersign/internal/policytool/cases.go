@@ -45,12 +45,14 @@ func Load(path string) (Suite, error) {
 	}
 	named := map[string]bool{}
 	for _, c := range suite.Cases {
-		if c.At.Require("name", "proposal"); c.Name != "" && named[c.Name] {
+		c.At.Require("name", "proposal")
+		if c.Name != "" && named[c.Name] {
 			c.At.Key("name").Faultf("another case is already named %q", c.Name)
 		}
 		named[c.Name] = true
 	}
-	if suite.Policy = cmp.Or(suite.Policy, "policy.yaml"); !filepath.IsAbs(suite.Policy) {
+	suite.Policy = cmp.Or(suite.Policy, "policy.yaml")
+	if !filepath.IsAbs(suite.Policy) {
 		suite.Policy = filepath.Join(filepath.Dir(path), suite.Policy)
 	}
 	return suite, file.Err()

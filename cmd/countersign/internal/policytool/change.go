@@ -19,15 +19,18 @@ type Change struct {
 	Action  policy.ActionName `json:"action"`
 	Summary string            `json:"summary"`
 	// State is what really came of it.
-	State store.State `json:"state"`
-	Was   Ruling      `json:"was"`
-	Would Ruling      `json:"would"`
-	Why   string      `json:"why,omitzero"`
+	State store.State    `json:"state"`
+	Was   VerdictSummary `json:"was"`
+	Would VerdictSummary `json:"would"`
+	Why   string         `json:"why,omitzero"`
 }
 
-func changeOf(p store.Proposal, rules *policy.Policy, would Ruling, why string) Change {
+func changeOf(p store.Proposal, rules *policy.Policy, would VerdictSummary, why string) Change {
 	scrub := scrubberOf(p, rules)
-	return Change{p.ID, p.CreatedAt, p.Agent, p.Action, scrub(p.Wording.Summary), p.State, rulingOf(p.Verdict), would, scrub(why)}
+	return Change{
+		ID: p.ID, Time: p.CreatedAt, Agent: p.Agent, Action: p.Action, Summary: scrub(p.Wording.Summary),
+		State: p.State, Was: summarize(p.Verdict), Would: would, Why: scrub(why),
+	}
 }
 
 func (c Change) tree() *tree {

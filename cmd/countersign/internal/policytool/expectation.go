@@ -35,7 +35,7 @@ func (o *outcome) DecodeYAML(at yamlfile.Place) {
 	yamlfile.OneOf(at, (*policy.Outcome)(o), "verdict", policy.Allow, policy.Review, policy.Deny, Invalid)
 }
 
-// unmet words each way in which the verdict is not the one expected.
+// unmet describes each way in which the verdict differs from the expected one.
 func (e *expectation) unmet(v policy.Verdict, shadowFailures []policy.Reason) []string {
 	if e == nil {
 		return []string{"it has no `expect`, and so tests nothing"}
@@ -63,13 +63,15 @@ func (e *expectation) unmet(v policy.Verdict, shadowFailures []policy.Reason) []
 	if !strings.Contains(v.Explain(), e.Says) {
 		unmet = append(unmet, fmt.Sprintf("says: expected %q among the reasons", e.Says))
 	}
-	return append(unmet, e.accidents(v.Reasons)...)
+	return append(unmet, e.unexpectedFailures(v.Reasons)...)
 }
 
-// accidents names the failures that `says` does not ask for. They deny, and so could pass for a rule that fired.
-func (e *expectation) accidents(reasons []policy.Reason) (failures []string) {
+// unexpectedFailures lists the evaluation failures that `says` does not mention. A failure denies the proposal, and so
+// could be mistaken for a rule that matched.
+func (e *expectation) unexpectedFailures(reasons []policy.Reason) (failures []string) {
+	failureCauses := []policy.Cause{policy.ExpressionFailed, policy.FactUnreadable, policy.UnknownAction}
 	for _, reason := range reasons {
-		failed := slices.Contains([]policy.Cause{policy.ExpressionFailed, policy.FactUnreadable, policy.UnknownAction}, reason.Cause)
+		failed := slices.Contains(failureCauses, reason.Cause)
 		asked := e.Says != "" && (strings.Contains(reason.Text, e.Says) || strings.Contains(e.Says, reason.Text))
 		if failed && !asked {
 			failures = append(failures, reason.Text+" If that is meant, quote it in `says`.")
@@ -78,17 +80,20 @@ func (e *expectation) accidents(reasons []policy.Reason) (failures []string) {
 	return failures
 }
 
-// strayAgent names an agent that the policy lacks, unless `says` names it too.
-func (c Case) strayAgent(rules *policy.Policy) []string {
+// unknownAgent names an agent that the policy lacks, unless `says` names it too.
+func (c Case) unknownAgent(rules *policy.Policy) []string {
 	agent := c.Proposal.Agent
-	if agent == policy.UndoAgent || slices.Contains(rules.AgentNames(), agent) || (c.Expect != nil && strings.Contains(c.Expect.Says, string(agent))) {
+	known := agent == policy.UndoAgent || slices.Contains(rules.AgentNames(), agent)
+	expected := c.Expect != nil && strings.Contains(c.Expect.Says, string(agent))
+	if known || expected {
 		return nil
 	}
-	return []string{fmt.Sprintf("proposal.agent: the policy has no agent named %q. If that is meant, name it in `says`.", agent)}
+	const format = "proposal.agent: the policy has no agent named %q. If that is meant, name it in `says`."
+	return []string{fmt.Sprintf(format, agent)}
 }
 
-// strayFacts names facts that the action never reads.
-func (c Case) strayFacts(rules *policy.Policy) (failures []string) {
+// unusedFacts names facts that the action never reads.
+func (c Case) unusedFacts(rules *policy.Policy) (failures []string) {
 	for _, name := range slices.Sorted(maps.Keys(c.Facts)) {
 		if !rules.ReadsFact(c.Proposal.Action, name) {
 			failures = append(failures, fmt.Sprintf("facts: the action reads no fact named %q", name))
@@ -97,8 +102,8 @@ func (c Case) strayFacts(rules *policy.Policy) (failures []string) {
 	return failures
 }
 
-// strayLimits names usage that played no part. A misspelt limit would otherwise let its case pass untested.
-func (h history) strayLimits(v policy.Verdict) (failures []string) {
+// unusedLimits names usage that played no part. A misspelt limit would otherwise let its case pass untested.
+func (h history) unusedLimits(v policy.Verdict) (failures []string) {
 	for _, name := range slices.Sorted(maps.Keys(h.Used)) {
 		if !slices.ContainsFunc(v.Charges, func(c policy.Charge) bool { return c.Limit == name }) {
 			failures = append(failures, fmt.Sprintf("history.used: no limit named %q applies to this proposal", name))

@@ -25,12 +25,16 @@ type Explanation struct {
 
 // Explain returns the verdict that a stored proposal was given, without its secrets.
 func Explain(p store.Proposal, current *policy.Policy) Explanation {
-	scrub, verdict := scrubberOf(p, current), p.Verdict
+	scrub := scrubberOf(p, current)
+	verdict := p.Verdict
 	verdict.Reasons = slices.Clone(verdict.Reasons)
 	for i, reason := range verdict.Reasons {
 		verdict.Reasons[i].Text = scrub(reason.Text)
 	}
-	return Explanation{Agent: p.Agent, Action: p.Action, Resource: scrub(p.Resource), Summary: scrub(p.Wording.Summary), Time: p.CreatedAt, Verdict: verdict}
+	return Explanation{
+		Agent: p.Agent, Action: p.Action, Resource: scrub(p.Resource), Summary: scrub(p.Wording.Summary),
+		Time: p.CreatedAt, Verdict: verdict,
+	}
 }
 
 // WriteText draws the explanation as a tree.
@@ -52,13 +56,14 @@ func (e Explanation) WriteText(w io.Writer) error {
 	if len(v.Charges) > 0 {
 		limits := root.addf("limits")
 		for _, c := range v.Charges {
-			limits.addf("%s: %d of %d used in %s, and this asks for %d%s", c.Limit, c.Used, c.Max, c.Window, c.Amount, chargeNote(c))
+			limits.addf("%s: %d of %d used in %s, and this asks for %d%s",
+				c.Limit, c.Used, c.Max, c.Window, c.Amount, chargeNote(c))
 		}
 	}
 	if shadows := changingShadows(v); len(shadows) > 0 {
 		shadow := root.addf("in shadow")
 		for _, s := range shadows {
-			shadow.addf("%s would give: %s", s.Rule, shadowRuling(s))
+			shadow.addf("%s would give: %s", s.Rule, summarizeShadow(s))
 		}
 	}
 	return writeTrees(w, root)

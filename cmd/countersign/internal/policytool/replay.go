@@ -2,6 +2,7 @@ package policytool
 
 import (
 	"io"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -26,7 +27,7 @@ type Skipped struct {
 // and fill with what the candidate would have admitted.
 func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error) {
 	var report ReplayReport
-	past := newPast()
+	past := newReplayHistory()
 	// reviewed holds what the candidate would have sent to review. What it cannot judge stays as it was.
 	reviewed := map[policy.ID]bool{}
 	for p, err := range proposals {
@@ -46,7 +47,8 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 		draft := candidate.Redraft(p.ID, intent, p.Claims.Session)
 		verdict := rejudge(p, draft, past.arrive(p, draft), reviewed[p.Supersedes])
 		if verdict.Cites(policy.FactUnreadable) {
-			report.Skipped = append(report.Skipped, Skipped{p.ID, "the candidate needs facts that were not stored with it"})
+			const why = "the candidate needs facts that were not stored with it"
+			report.Skipped = append(report.Skipped, Skipped{p.ID, why})
 			continue
 		}
 		report.Replayed++
@@ -55,7 +57,7 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 		}
 		reviewed[p.ID] = verdict.Outcome == policy.Review
 		past.admit(p, draft, verdict)
-		if would := rulingOf(verdict); !would.same(rulingOf(p.Verdict)) {
+		if would := summarize(verdict); !would.same(summarize(p.Verdict)) {
 			report.Changes = append(report.Changes, changeOf(p, candidate, would, verdict.Explain()))
 		}
 	}
@@ -64,13 +66,16 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 
 // deniedByCircumstance reports a denial that follows from what people or the target did, whatever the rules.
 func deniedByCircumstance(v policy.Verdict) bool {
-	return v.Outcome == policy.Deny && (v.Cites(policy.Paused) || v.Cites(policy.CoolingDown) || v.Cites(policy.FactsKeepChanging) || v.Cites(policy.TooLarge))
+	causes := []policy.Cause{policy.Paused, policy.CoolingDown, policy.FactsKeepChanging, policy.TooLarge}
+	return v.Outcome == policy.Deny && slices.ContainsFunc(causes, v.Cites)
 }
 
 // rejudge keeps the circumstances that the stored verdict cites, which no policy would have changed.
 func rejudge(p store.Proposal, draft *policy.Draft, history policy.History, followsReview bool) policy.Verdict {
 	draft.Editors = p.Editors()
-	situation := policy.Situation{Now: p.CreatedAt, History: history, FollowsReview: followsReview, Escalations: p.Steps()}
+	situation := policy.Situation{
+		Now: p.CreatedAt, History: history, FollowsReview: followsReview, Escalations: p.Steps(),
+	}
 	if p.Verdict.Cites(policy.UnknownOutcome) {
 		situation.Unsettled = earlierProposal
 	}
@@ -95,6 +100,7 @@ func (r ReplayReport) WriteText(w io.Writer) error {
 	for _, skipped := range r.Skipped {
 		trees = append(trees, treef("%s skipped: %s", skipped.ID, skipped.Why))
 	}
-	total := treef("%d of %s would change; %d skipped.", len(r.Changes), english.Plural(r.Replayed, "proposal", ""), len(r.Skipped))
+	replayed := english.Plural(r.Replayed, "proposal", "")
+	total := treef("%d of %s would change; %d skipped.", len(r.Changes), replayed, len(r.Skipped))
 	return writeTrees(w, append(trees, total)...)
 }

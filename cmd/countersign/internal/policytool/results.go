@@ -18,11 +18,11 @@ type Results struct {
 
 // Result is what came of one case.
 type Result struct {
-	Name string `json:"name"`
-	File string `json:"file"`
-	Line int    `json:"line"`
-	Got  Ruling `json:"got"`
-	Why  string `json:"why"`
+	Name string         `json:"name"`
+	File string         `json:"file"`
+	Line int            `json:"line"`
+	Got  VerdictSummary `json:"got"`
+	Why  string         `json:"why"`
 	// Failures is empty if the case passed.
 	Failures []string `json:"failures"`
 }
@@ -35,8 +35,17 @@ func (r *Results) Run(suite Suite, rules *policy.Policy) {
 		if err != nil {
 			verdict = policy.Verdict{Outcome: Invalid, Reasons: []policy.Reason{{Text: err.Error()}}}
 		}
-		failures := slices.Concat(c.Expect.unmet(verdict, explanation.shadowFailures), c.strayAgent(rules), c.strayFacts(rules), c.History.strayLimits(verdict))
-		if r.Cases = append(r.Cases, Result{c.Name, c.At.FileName(), c.At.Line(), rulingOf(verdict), verdict.Explain(), failures}); len(failures) == 0 {
+		failures := slices.Concat(
+			c.Expect.unmet(verdict, explanation.shadowFailures),
+			c.unknownAgent(rules),
+			c.unusedFacts(rules),
+			c.History.unusedLimits(verdict),
+		)
+		r.Cases = append(r.Cases, Result{
+			Name: c.Name, File: c.At.FileName(), Line: c.At.Line(),
+			Got: summarize(verdict), Why: verdict.Explain(), Failures: failures,
+		})
+		if len(failures) == 0 {
 			r.Passed++
 		} else {
 			r.Failed++
@@ -58,5 +67,6 @@ func (r *Results) WriteText(w io.Writer) error {
 		t.addf("why: %s", result.Why)
 		trees = append(trees, t)
 	}
-	return writeTrees(w, append(trees, treef("%d of %s passed.", r.Passed, english.Plural(len(r.Cases), "case", "")))...)
+	total := treef("%d of %s passed.", r.Passed, english.Plural(len(r.Cases), "case", ""))
+	return writeTrees(w, append(trees, total)...)
 }

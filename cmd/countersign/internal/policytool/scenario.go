@@ -37,7 +37,8 @@ func (p *proposal) DecodeYAML(at yamlfile.Place) {
 	at.Decode((*keys)(p))
 	at.Require("agent", "action")
 	if p.RawArgs != "" {
-		if p.Args = document(p.RawArgs); at.Key("args").Exists() {
+		p.Args = document(p.RawArgs)
+		if at.Key("args").Exists() {
 			at.Faultf("has both `args` and `raw_args`; keep one")
 		}
 	}
@@ -68,9 +69,10 @@ type amount int64
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (a *amount) UnmarshalText(text []byte) error {
 	n, err := strconv.ParseInt(string(text), 10, 64)
-	if *a = amount(n); err != nil || n < 0 {
+	if err != nil || n < 0 {
 		return fmt.Errorf("%q is not a whole number of zero or more", text)
 	}
+	*a = amount(n)
 	return nil
 }
 
@@ -85,26 +87,40 @@ func (m *moment) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Explain takes the case along the path of a real proposal. The error is a [*policy.InvalidError].
+// Explain judges the case as a real proposal would be judged. The error is a [*policy.InvalidError].
 func (c Case) Explain(rules *policy.Policy) (Explanation, error) {
 	draft, err := c.draft(rules)
 	if err != nil {
 		return Explanation{}, err
 	}
-	past := policy.History{Used: map[string]int64{}, NewCounterparty: c.History.NewCounterparty, Idle: cmp.Or(c.History.Idle, policy.Never)}
+	past := policy.History{
+		Used:            map[string]int64{},
+		NewCounterparty: c.History.NewCounterparty,
+		Idle:            cmp.Or(c.History.Idle, policy.Never),
+	}
 	for limit, used := range c.History.Used {
 		past.Used[limit] = int64(used)
 	}
 	for _, args := range c.History.Rejected {
 		// A rejected proposal had its defaults filled in too.
-		earlier := rules.Redraft(policy.NewID(), policy.Intent{Agent: c.Proposal.Agent, Action: c.Proposal.Action, Args: jsontext.Value(args), OnBehalfOf: draft.Intent.OnBehalfOf}, c.Proposal.Session)
-		past.Rejections = append(past.Rejections, policy.Rejection{ID: earlierProposal, Args: earlier.Intent.Args, Why: "as the case says"})
+		intent := policy.Intent{
+			Agent: c.Proposal.Agent, Action: c.Proposal.Action, Args: jsontext.Value(args),
+			OnBehalfOf: draft.Intent.OnBehalfOf,
+		}
+		earlier := rules.Redraft(policy.NewID(), intent, c.Proposal.Session)
+		rejection := policy.Rejection{ID: earlierProposal, Args: earlier.Intent.Args, Why: "as the case says"}
+		past.Rejections = append(past.Rejections, rejection)
 	}
 	now := cmp.Or(c.Time.Time, defaultTime).UTC()
 	situation := policy.Situation{Now: now, History: past}
 	return Explanation{
-		Agent: draft.Intent.Agent, Action: draft.Intent.Action, Resource: draft.Intent.Resource, Summary: draft.Wording.Summary,
-		Time: now, Verdict: draft.Judge(situation), shadowFailures: draft.ShadowFailures(situation),
+		Agent:          draft.Intent.Agent,
+		Action:         draft.Intent.Action,
+		Resource:       draft.Intent.Resource,
+		Summary:        draft.Wording.Summary,
+		Time:           now,
+		Verdict:        draft.Judge(situation),
+		shadowFailures: draft.ShadowFailures(situation),
 	}, nil
 }
 
@@ -114,7 +130,10 @@ func (c Case) draft(rules *policy.Policy) (*policy.Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := policy.Request{ID: policy.NewID(), Agent: p.Agent, Action: p.Action, Args: jsontext.Value(p.Args), OnBehalfOf: who, Session: p.Session}
+	request := policy.Request{
+		ID: policy.NewID(), Agent: p.Agent, Action: p.Action, Args: jsontext.Value(p.Args),
+		OnBehalfOf: who, Session: p.Session,
+	}
 	draft, err := rules.Draft(request)
 	if err != nil || len(draft.Reads) == 0 {
 		return draft, err

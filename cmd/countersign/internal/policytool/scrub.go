@@ -7,7 +7,7 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// scrubberOf returns what removes a proposal's secrets from text: those that it was stored with, and those
+// scrubberOf returns a function that removes a proposal's secrets from text: those that it was stored with, and those
 // that the policy names now.
 func scrubberOf(p store.Proposal, rules *policy.Policy) func(string) string {
 	secrets := slices.Concat(p.Wording.Secrets, rules.Secrets(p.Action))

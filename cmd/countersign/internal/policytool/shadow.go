@@ -13,7 +13,7 @@ import (
 // ShadowReport says what each shadow rule or limit would have changed, had it alone been enforced.
 type ShadowReport struct {
 	Proposals int `json:"proposals"`
-	// Changes goes by the name of the rule or limit.
+	// Changes is keyed by the name of the rule or limit.
 	Changes map[string][]Change `json:"changes"`
 }
 
@@ -26,8 +26,8 @@ func Shadows(proposals Proposals, current *policy.Policy) (ShadowReport, error) 
 		}
 		report.Proposals++
 		for _, shadow := range changingShadows(p.Verdict) {
-			change := changeOf(p, current, shadowRuling(shadow), "")
-			change.Was = enforcedRuling(p.Verdict)
+			change := changeOf(p, current, summarizeShadow(shadow), "")
+			change.Was = summarizeEnforced(p.Verdict)
 			report.Changes[shadow.Rule] = append(report.Changes[shadow.Rule], change)
 		}
 	}
@@ -51,16 +51,17 @@ func (r ShadowReport) WriteText(w io.Writer) error {
 	return writeTrees(w, trees...)
 }
 
-func shadowRuling(s policy.Shadow) Ruling {
-	return Ruling{Outcome: s.Outcome, Tier: s.Tier, Seats: s.Seats}
+func summarizeShadow(s policy.Shadow) VerdictSummary {
+	return VerdictSummary{Outcome: s.Outcome, Tier: s.Tier, Seats: s.Seats}
 }
 
-// enforcedRuling keeps only as much as a shadow records, so that the two can be compared.
-func enforcedRuling(v policy.Verdict) Ruling {
-	return Ruling{Outcome: v.Outcome, Tier: v.Tier, Seats: v.Seats}
+// summarizeEnforced keeps only as much as a shadow records, so that the two can be compared.
+func summarizeEnforced(v policy.Verdict) VerdictSummary {
+	return VerdictSummary{Outcome: v.Outcome, Tier: v.Tier, Seats: v.Seats}
 }
 
 // changingShadows leaves out those that would have made no difference.
 func changingShadows(v policy.Verdict) []policy.Shadow {
-	return slices.DeleteFunc(slices.Clone(v.Shadows), func(s policy.Shadow) bool { return shadowRuling(s).same(enforcedRuling(v)) })
+	changesNothing := func(s policy.Shadow) bool { return summarizeShadow(s).same(summarizeEnforced(v)) }
+	return slices.DeleteFunc(slices.Clone(v.Shadows), changesNothing)
 }

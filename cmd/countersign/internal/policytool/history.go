@@ -8,15 +8,15 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// past is the history that a candidate policy would have built up. The stored verdicts cannot supply it:
-// the server tracks only what the policy of the day asks about.
-type past struct {
+// replayHistory is the history that a candidate policy would have built up. The stored verdicts cannot supply it,
+// because the server tracks only what the policy in force asks about.
+type replayHistory struct {
 	budgets      budgets
 	lastProposed map[session]time.Time
 	// inherited is the idle time that a superseded proposal hands to its successor.
 	inherited map[policy.ID]time.Duration
-	// met is when an action first ran for each counterparty.
-	met map[policy.Digest]time.Time
+	// firstRun is when an action first ran for each counterparty.
+	firstRun map[policy.Digest]time.Time
 }
 
 type session struct {
@@ -24,15 +24,20 @@ type session struct {
 	name  string
 }
 
-func newPast() past {
-	return past{budgets{}, map[session]time.Time{}, map[policy.ID]time.Duration{}, map[policy.Digest]time.Time{}}
+func newReplayHistory() replayHistory {
+	return replayHistory{
+		budgets:      budgets{},
+		lastProposed: map[session]time.Time{},
+		inherited:    map[policy.ID]time.Duration{},
+		firstRun:     map[policy.Digest]time.Time{},
+	}
 }
 
 // arrive notes that the proposal was made, and returns what had gone before it.
-func (h past) arrive(p store.Proposal, draft *policy.Draft) policy.History {
+func (h replayHistory) arrive(p store.Proposal, draft *policy.Draft) policy.History {
 	history := policy.History{Used: map[string]int64{}, Idle: h.idle(p)}
 	history.NewCounterparty = slices.ContainsFunc(draft.Counterparties, func(party policy.Digest) bool {
-		at, met := h.met[party]
+		at, met := h.firstRun[party]
 		return !met || at.After(p.CreatedAt)
 	})
 	for _, c := range draft.Evaluate(p.CreatedAt, history).Charges() {
@@ -41,7 +46,7 @@ func (h past) arrive(p store.Proposal, draft *policy.Draft) policy.History {
 	return history
 }
 
-func (h past) idle(p store.Proposal) time.Duration {
+func (h replayHistory) idle(p store.Proposal) time.Duration {
 	idle, inherits := h.inherited[p.Supersedes]
 	if !inherits {
 		key := session{p.Agent, p.Claims.Session}
@@ -58,15 +63,15 @@ func (h past) idle(p store.Proposal) time.Duration {
 }
 
 // admit notes what would have followed from the candidate's verdict.
-func (h past) admit(p store.Proposal, draft *policy.Draft, verdict policy.Verdict) {
+func (h replayHistory) admit(p store.Proposal, draft *policy.Draft, verdict policy.Verdict) {
 	h.budgets.charge(p, verdict)
 	if verdict.Outcome == policy.Deny || !p.Ran() || len(p.Attempts) == 0 {
 		return
 	}
 	ran := p.Attempts[len(p.Attempts)-1].StartedAt
 	for _, party := range draft.Counterparties {
-		if at, met := h.met[party]; !met || ran.Before(at) {
-			h.met[party] = ran
+		if at, met := h.firstRun[party]; !met || ran.Before(at) {
+			h.firstRun[party] = ran
 		}
 	}
 }

@@ -1,5 +1,5 @@
-// Package policytool shows what a policy would do before it governs anything. It puts written cases and stored
-// proposals to the evaluator that the server uses, and causes no effect.
+// Package policytool shows what a policy would do before it is published. It runs written cases and stored
+// proposals through the evaluator that the server uses, and changes nothing.
 package policytool
 
 import (
@@ -13,8 +13,8 @@ import (
 // Invalid is the outcome of a request that the API would refuse, and so never judge.
 const Invalid policy.Outcome = "invalid"
 
-// Ruling is what a verdict means for a proposal, without the grounds.
-type Ruling struct {
+// VerdictSummary is a verdict without its reasons.
+type VerdictSummary struct {
 	Outcome    policy.Outcome     `json:"outcome"`
 	Tier       policy.Tier        `json:"tier,omitzero"`
 	Seats      []policy.GroupName `json:"seats,omitempty"`
@@ -22,12 +22,12 @@ type Ruling struct {
 	Order      policy.Order       `json:"order,omitempty"`
 }
 
-func rulingOf(v policy.Verdict) Ruling {
-	return Ruling{v.Outcome, v.Tier, v.Seats, v.SelfReview, v.Order}
+func summarize(v policy.Verdict) VerdictSummary {
+	return VerdictSummary{v.Outcome, v.Tier, v.Seats, v.SelfReview, v.Order}
 }
 
 // same ignores the tier of a denial, which has no consequence.
-func (r Ruling) same(other Ruling) bool {
+func (r VerdictSummary) same(other VerdictSummary) bool {
 	if r.Outcome == policy.Deny {
 		return other.Outcome == policy.Deny
 	}
@@ -35,7 +35,7 @@ func (r Ruling) same(other Ruling) bool {
 		r.SelfReview == other.SelfReview && maps.EqualFunc(r.Order, other.Order, slices.Equal)
 }
 
-func (r Ruling) String() string {
+func (r VerdictSummary) String() string {
 	switch r.Outcome {
 	case policy.Review:
 		terms := []string{"review at " + string(r.Tier) + " by " + list(r.Seats)}

@@ -23,7 +23,7 @@ func bounded(heading, unit string, most float64) column {
 	}}
 }
 
-// ratio is held to most or, if that is zero, to any target that the result itself reports.
+// ratio shows one metric divided by another. Its target is most or, if that is zero, any that the result reports.
 func ratio(heading, over, under string, most float64) column {
 	return column{[]string{heading, "Target"}, []string{over, under}, func(m metrics) []string {
 		value := m[over] / m[under]

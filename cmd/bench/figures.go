@@ -13,7 +13,7 @@ type figures struct {
 	perSecond       float64
 	// Resident memory, before any work and as the load ends; zero if unreadable.
 	idleBytes, loadedBytes uint64
-	// crowdBytes is that with the waiting agents, in the one run that has them.
+	// crowdBytes is the resident memory with the waiting agents, in the one run that has them.
 	crowdBytes uint64
 }
 
@@ -22,7 +22,8 @@ func (f figures) bothHops() time.Duration {
 }
 
 func (f figures) String() string {
-	return fmt.Sprintf("%s + %s ms, %.0f lifecycles/s", milliseconds(f.proposalToCard), milliseconds(f.clickToExecutor), f.perSecond)
+	return fmt.Sprintf("%s + %s ms, %.0f lifecycles/s",
+		milliseconds(f.proposalToCard), milliseconds(f.clickToExecutor), f.perSecond)
 }
 
 func medians(runs []figures) figures {

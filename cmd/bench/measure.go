@@ -85,8 +85,10 @@ func (b *bench) drive(ctx context.Context, p *program, dir, database string, cro
 	return f, err
 }
 
-// withProgram starts the program, has it used, stops it and checks what it did.
-func (b *bench) withProgram(ctx context.Context, p *program, dir, database string, use func(*driver.Driver, *child.Process) error) error {
+// withProgram starts the program, calls use, stops the program and checks what it did.
+func (b *bench) withProgram(
+	ctx context.Context, p *program, dir, database string, use func(*driver.Driver, *child.Process) error,
+) error {
 	listen, err := child.FreeAddress()
 	if err != nil {
 		return err

@@ -34,9 +34,11 @@ func measureNoisy(ctx context.Context, opts options, dir string) (string, error)
 		log.Printf("%s: %v", noise.Name, result)
 		out.add(noise.Name, result)
 	}
-	return out.String() + fmt.Sprintf("\nEach figure is of %d clicks, from the signed request to its answer, on the real program with SQLite. "+
-		"The other agent has the default limits, and sends from 32 clients that pause for 250 ms when refused. "+
-		"Its unread replies are on 200 connections.", opts.clicks), nil
+	const method = "Each figure is of %d clicks, from the signed request to its answer, " +
+		"on the real program with SQLite. " +
+		"The other agent has the default limits, and sends from 32 clients that pause for 250 ms when refused. " +
+		"Its unread replies are on 200 connections."
+	return out.String() + "\n" + fmt.Sprintf(method, opts.clicks), nil
 }
 
 func (b *bench) measureNoise(ctx context.Context, noise driver.Noise) (result metrics, err error) {
@@ -45,7 +47,8 @@ func (b *bench) measureNoise(ctx context.Context, noise driver.Noise) (result me
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	err = b.withProgram(ctx, countersign, dir, filepath.Join(dir, "countersign.db"), func(d *driver.Driver, process *child.Process) error {
+	database := filepath.Join(dir, "countersign.db")
+	err = b.withProgram(ctx, countersign, dir, database, func(d *driver.Driver, process *child.Process) error {
 		if _, err := d.Run(ctx, 1, b.warmup); err != nil {
 			return err
 		}
@@ -65,7 +68,11 @@ func (b *bench) measureNoise(ctx context.Context, noise driver.Noise) (result me
 		if peak == 0 {
 			return errors.New("the server's memory cannot be read")
 		}
-		result = metrics{"alone-ms": p99Milliseconds(alone), "noisy-ms": p99Milliseconds(beside), "peak-MB": float64(peak) / 1e6}
+		result = metrics{
+			"alone-ms": p99Milliseconds(alone),
+			"noisy-ms": p99Milliseconds(beside),
+			"peak-MB":  float64(peak) / 1e6,
+		}
 		return nil
 	})
 	return result, err

@@ -39,7 +39,8 @@ func parseOptions(args []string) (options, error) {
 	flags.IntVar(&o.runs, "runs", 3, "runs of each target, whose medians are reported")
 	// On two cores the peer is fastest with 10 to 20 connections.
 	flags.IntVar(&o.peerPool, "peer-pool", 20, "the peer's connections to PostgreSQL")
-	flags.StringVar(&o.postgresURL, "postgres", "", "`URL` of a server on which to create and drop databases (default a temporary one)")
+	flags.StringVar(&o.postgresURL, "postgres", "",
+		"`URL` of a server on which to create and drop databases (default a temporary one)")
 	if err := flags.Parse(args); err != nil {
 		return options{}, err
 	}
@@ -58,9 +59,10 @@ func parseOptions(args []string) (options, error) {
 	)
 }
 
-// listFlag narrows chosen, which starts as all that there is to choose.
+// listFlag adds a flag that picks some of the items in chosen, which must start with all of them.
 func listFlag[T any](flags *flag.FlagSet, name string, chosen *[]T, nameOf func(T) string) {
-	all, names := *chosen, []string{}
+	all := *chosen
+	var names []string
 	for _, item := range all {
 		names = append(names, nameOf(item))
 	}

@@ -33,19 +33,21 @@ func (t *markdownTable) row(cells ...string) { fmt.Fprintf(t, "| %s |\n", string
 
 func table(rows []row, opts options) string {
 	out := newMarkdownTable("", "Proposal → card, p50 ms", "Click → executor, p50 ms", "Both hops ÷ peer",
-		fmt.Sprintf("Lifecycles/s, %d clients", opts.clients), "Lifecycles/s ÷ peer", "Resident MB, idle", "Resident MB, loaded",
-		fmt.Sprintf("Resident MB, %d waiting", opts.waiting))
+		fmt.Sprintf("Lifecycles/s, %d clients", opts.clients), "Lifecycles/s ÷ peer",
+		"Resident MB, idle", "Resident MB, loaded", fmt.Sprintf("Resident MB, %d waiting", opts.waiting))
 
 	peerRow := slices.IndexFunc(rows, func(r row) bool { return r.target.program == peer })
 	for _, r := range rows {
-		f, hopsRatio, rateRatio := r.figures, absent, absent
+		f := r.figures
+		hopsRatio, rateRatio := absent, absent
 		if peerRow >= 0 {
 			base := rows[peerRow].figures
 			hopsRatio = fmt.Sprintf("%.2f×", f.bothHops().Seconds()/base.bothHops().Seconds())
 			rateRatio = fmt.Sprintf("%.2f×", f.perSecond/base.perSecond)
 		}
 		out.row(r.target.String(), milliseconds(f.proposalToCard), milliseconds(f.clickToExecutor), hopsRatio,
-			fmt.Sprintf("%.0f", f.perSecond), rateRatio, megabytes(f.idleBytes), megabytes(f.loadedBytes), megabytes(f.crowdBytes))
+			fmt.Sprintf("%.0f", f.perSecond), rateRatio,
+			megabytes(f.idleBytes), megabytes(f.loadedBytes), megabytes(f.crowdBytes))
 	}
 	return out.String()
 }

@@ -29,10 +29,12 @@ type metrics map[string]float64
 
 func (s suite) measure(ctx context.Context, _ options, dir string) (string, error) {
 	var output bytes.Buffer
-	cmd := exec.CommandContext(ctx, "go", "test", "-C", "../..", s.pkg, "-run=^$", "-bench=^"+s.benchmark+"$", "-timeout=30m")
+	cmd := exec.CommandContext(ctx, "go", "test", "-C", "../..", s.pkg,
+		"-run=^$", "-bench=^"+s.benchmark+"$", "-timeout=30m")
 	cmd.Args = append(cmd.Args, s.flags...)
 	cmd.Env = append(cmd.Environ(), "CI=true", "GOTMPDIR="+dir) // CI makes a missing PostgreSQL a failure
-	cmd.Stdout, cmd.Stderr = io.MultiWriter(&output, os.Stderr), os.Stderr
+	cmd.Stdout = io.MultiWriter(&output, os.Stderr)
+	cmd.Stderr = os.Stderr
 	// Killing only the go command would leave the benchmark running.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }

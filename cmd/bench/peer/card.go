@@ -50,8 +50,9 @@ func card(p proposal, status string, closing slack.Block) slack.MsgOption {
 }
 
 func quoted(label, text string) slack.Block {
+	bold := &slack.RichTextSectionTextStyle{Bold: true}
 	return slack.NewRichTextBlock("",
-		slack.NewRichTextSection(slack.NewRichTextSectionTextElement(label, &slack.RichTextSectionTextStyle{Bold: true})),
+		slack.NewRichTextSection(slack.NewRichTextSectionTextElement(label, bold)),
 		&slack.RichTextPreformatted{
 			Type:     slack.RTEPreformatted,
 			Elements: []slack.RichTextSectionElement{slack.NewRichTextSectionTextElement(text, nil)},

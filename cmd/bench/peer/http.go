@@ -39,7 +39,8 @@ func (g *gate) propose(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	p.ID, p.Digest = rand.Text(), hex.EncodeToString(digest.Sum(nil))
+	p.ID = rand.Text()
+	p.Digest = hex.EncodeToString(digest.Sum(nil))
 
 	if _, err := dbos.RunWorkflow(g.engine, g.review, p, dbos.WithWorkflowID(p.ID)); err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)

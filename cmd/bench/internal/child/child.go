@@ -100,7 +100,8 @@ func (p *Process) Explain(err error) error {
 		return errors.Join(err, readErr)
 	}
 	tail := output[max(0, len(output)-logTailBytes):]
-	return fmt.Errorf("%w\n%s ended with %s; its last output:\n%s", err, filepath.Base(p.cmd.Path), p.cmd.ProcessState, tail)
+	program := filepath.Base(p.cmd.Path)
+	return fmt.Errorf("%w\n%s ended with %s; its last output:\n%s", err, program, p.cmd.ProcessState, tail)
 }
 
 // ResidentBytes returns the resident memory, or zero where it cannot be read.
@@ -116,7 +117,7 @@ func (p *Process) ResidentBytes() uint64 {
 	return memory.RSS
 }
 
-// PeakResidentBytes returns the most resident memory so far. Only Linux keeps that: elsewhere it is the present amount.
+// PeakResidentBytes returns the peak of resident memory. Only Linux records it; elsewhere this is the current amount.
 func (p *Process) PeakResidentBytes() uint64 {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
 	_, line, _ := strings.Cut(string(status), "VmHWM:")

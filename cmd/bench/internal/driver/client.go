@@ -33,7 +33,8 @@ const (
 		`"},"why":"The customer asked for a corrected invoice, and it is ready."}`
 
 	clickFormat = `{"type":"block_actions","api_app_id":"A1","team":{"id":"` + wiring.Team + `"},` +
-		`"user":{"id":"` + wiring.Reviewer + `","team_id":"` + wiring.Team + `"},"channel":{"id":"` + wiring.Channel + `"},` +
+		`"user":{"id":"` + wiring.Reviewer + `","team_id":"` + wiring.Team + `"},` +
+		`"channel":{"id":"` + wiring.Channel + `"},` +
 		`"container":{"type":"message","channel_id":"` + wiring.Channel + `","message_ts":%[1]q},` +
 		`"trigger_id":%[1]q,"response_url":%[2]q,` +
 		`"actions":[{"type":"button","block_id":%[3]q,"action_id":%[4]q,"value":%[5]q,"action_ts":%[1]q}]}`
@@ -100,7 +101,8 @@ func (d *Driver) post(ctx context.Context, path string) (answer proposal, err er
 		"Authorization": {"Bearer " + d.Settings.AgentToken},
 		"Content-Type":  {"application/json"},
 	}
-	reply, err := d.request(ctx, http.MethodPost, path, header, fmt.Sprintf(proposalFormat, d.serial.Add(1)), http.StatusCreated)
+	body := fmt.Sprintf(proposalFormat, d.serial.Add(1))
+	reply, err := d.request(ctx, http.MethodPost, path, header, body, http.StatusCreated)
 	if err == nil {
 		err = json.Unmarshal(reply, &answer)
 	}
@@ -124,7 +126,9 @@ func (d *Driver) click(ctx context.Context, c card) error {
 }
 
 // request calls the target and returns its reply, which must have the wanted status.
-func (d *Driver) request(ctx context.Context, method, path string, header http.Header, body string, want int) ([]byte, error) {
+func (d *Driver) request(
+	ctx context.Context, method, path string, header http.Header, body string, want int,
+) ([]byte, error) {
 	req, err := http.NewRequestWithContext(ctx, method, "http://"+d.Settings.Listen+path, strings.NewReader(body))
 	if err != nil {
 		return nil, err

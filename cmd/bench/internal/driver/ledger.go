@@ -29,7 +29,7 @@ type card struct {
 	postedAt time.Time
 }
 
-// ledger holds every lifecycle of a run to its order, and each step to once.
+// ledger checks that the steps of every lifecycle happen in order, and once each.
 type ledger struct {
 	mu        sync.Mutex
 	byID      map[string]*lifecycle

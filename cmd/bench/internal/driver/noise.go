@@ -20,7 +20,7 @@ const (
 	unreadConnections, unreadReplies = 200, 8
 )
 
-// Noise is one kind of the worst that an agent can send.
+// Noise is one kind of costly traffic that an agent can send.
 type Noise struct {
 	Name   string
 	action string
@@ -39,14 +39,26 @@ func Noises() []Noise {
 	list := func(name, item string, n int) string {
 		return fmt.Sprintf(`%q:[%s%s]`, name, strings.Repeat(item+",", n-1), item)
 	}
-	return []Noise{
-		{Name: "1 MB texts", action: "noise.write", args: text, want: http.StatusCreated},
-		{Name: "1 MB lists", action: "noise.write", args: list("lines", `{"price":19.99}`, 62_000), want: http.StatusCreated},
-		{Name: "1 MB lists of the wrong type", action: "noise.write", args: list("lines", "1", 500_000), want: http.StatusUnprocessableEntity},
-		{Name: "Lists of 1,500 under a quadratic rule", action: "noise.compare", args: list("numbers", "1", 1500), want: http.StatusCreated},
-		{Name: "Identical reads under fresh keys", action: "noise.read", args: `"text":"same"`, identical: true, want: http.StatusCreated},
-		{Name: "Unread replies of 1 MB", action: "noise.write", args: text, unread: true},
-	}
+	const created, invalid = http.StatusCreated, http.StatusUnprocessableEntity
+	return []Noise{{
+		Name:   "1 MB texts",
+		action: "noise.write", args: text, want: created,
+	}, {
+		Name:   "1 MB lists",
+		action: "noise.write", args: list("lines", `{"price":19.99}`, 62_000), want: created,
+	}, {
+		Name:   "1 MB lists of the wrong type",
+		action: "noise.write", args: list("lines", "1", 500_000), want: invalid,
+	}, {
+		Name:   "Lists of 1,500 under a quadratic rule",
+		action: "noise.compare", args: list("numbers", "1", 1500), want: created,
+	}, {
+		Name:   "Identical reads under fresh keys",
+		action: "noise.read", args: `"text":"same"`, identical: true, want: created,
+	}, {
+		Name:   "Unread replies of 1 MB",
+		action: "noise.write", args: text, unread: true,
+	}}
 }
 
 // During calls measure while a second agent makes the noise, and ignores Retry-After.
@@ -132,7 +144,8 @@ func (d *Driver) whileUnread(ctx context.Context, noise Noise, measure func() er
 	if made.status != http.StatusCreated {
 		return fmt.Errorf("the noisy agent got %d: %s", made.status, made.start)
 	}
-	get := fmt.Sprintf("GET %s HTTP/1.1\r\nHost: gate\r\nAuthorization: %s\r\n\r\n", made.location, d.noisyAuthorization())
+	const format = "GET %s HTTP/1.1\r\nHost: gate\r\nAuthorization: %s\r\n\r\n"
+	get := fmt.Sprintf(format, made.location, d.noisyAuthorization())
 	for range unreadConnections {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", d.Settings.Listen)
 		if err != nil {

@@ -105,7 +105,8 @@ func parseCard(blocksJSON []byte) (id string, c card, err error) {
 		button := block.Elements[0]
 		if parts := strings.Split(button.Value, ":"); len(parts) == 3 && parts[0] == "approve" {
 			// Slack names a block that has no id, and slack-go needs that name.
-			return parts[1], card{blockID: cmp.Or(block.BlockID, "b0"), actionID: button.ActionID, value: button.Value}, nil
+			blockID := cmp.Or(block.BlockID, "b0")
+			return parts[1], card{blockID: blockID, actionID: button.ActionID, value: button.Value}, nil
 		}
 	}
 	return "", card{}, errors.New("no approve button")

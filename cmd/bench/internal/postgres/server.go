@@ -55,7 +55,8 @@ func (s *Server) CreateDatabase(ctx context.Context) (databaseURL string, drop f
 		return "", nil, err
 	}
 	address := s.url
-	address.Scheme, address.Path = "postgres", "/"+name
+	address.Scheme = "postgres"
+	address.Path = "/" + name
 	return address.String(), func() error { return s.exec(ctx, "DROP DATABASE "+name+" WITH (FORCE)") }, nil
 }
 

@@ -49,7 +49,7 @@ func Run(ctx context.Context, port uint16, stdout, stderr io.Writer) (err error)
 	if err != nil {
 		return err
 	}
-	// Setting up takes a moment, and is let finish so that there is one way to stop.
+	// Setting up is quick, and is allowed to finish, so that there is only one way to shut down.
 	gate, err := newServer(context.WithoutCancel(ctx), site, folder, stderr)
 	if err != nil {
 		return err
@@ -100,7 +100,8 @@ func newServer(ctx context.Context, site site, folder string, stderr io.Writer) 
 
 	pages := pages{console: gate.Console, policy: rules, journal: journal}
 	gate.Mux.Handle("GET "+pickerPath, loopbackOnly(http.HandlerFunc(pages.showPicker)))
-	gate.Mux.Handle("POST "+pickerPath, loopbackOnly(http.NewCrossOriginProtection().Handler(http.HandlerFunc(pages.pick))))
+	pick := http.NewCrossOriginProtection().Handler(http.HandlerFunc(pages.pick))
+	gate.Mux.Handle("POST "+pickerPath, loopbackOnly(pick))
 	gate.Mux.Handle("GET "+targetPath, loopbackOnly(http.HandlerFunc(pages.showTarget)))
 	gate.Mux.Handle("POST "+targetPath, loopbackOnly(target))
 	gate.Mux.Handle(shopPath+"/", loopbackOnly(http.StripPrefix(shopPath, newShop(site.ShopToken, journal))))

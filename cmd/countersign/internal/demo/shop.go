@@ -96,7 +96,8 @@ func (s *shop) refund(w http.ResponseWriter, r *http.Request) {
 	order.Refunded += asked.Cents
 	s.refunds[asked.Reference] = &asked
 
-	done := effect{Summary: fmt.Sprintf("Refund of $%s.%02d on order %s", humanize.Comma(asked.Cents/100), asked.Cents%100, asked.Order)}
+	amount := fmt.Sprintf("$%s.%02d", humanize.Comma(asked.Cents/100), asked.Cents%100)
+	done := effect{Summary: "Refund of " + amount + " on order " + asked.Order}
 	if order.losesReply {
 		done.Content = "The shop paid, and then hung up without a reply."
 		s.record(r, done)

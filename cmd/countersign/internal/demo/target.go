@@ -22,7 +22,9 @@ func newTarget(secret string, journal *journal) (http.Handler, error) {
 			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 			return
 		}
-		journal.recordOnce(arrival{effect: effect, ID: order.ID, Digest: policy.Digest(order.Digest), ApprovedBy: order.ApprovedBy})
+		journal.recordOnce(arrival{
+			effect: effect, ID: order.ID, Digest: policy.Digest(order.Digest), ApprovedBy: order.ApprovedBy,
+		})
 		reply(w, effect)
 	}), nil
 }

@@ -24,10 +24,11 @@ type action struct {
 
 func (j Job) resource(tool string) string { return "mcp/" + string(j.Executor) + "/" + tool }
 
-// newActions returns one for each tool that has none. The report has a line for each tool that cannot have
-// one, and for each existing action that shows a secret.
+// newActions returns an action for each tool that has none yet. The report has a line for each tool that cannot
+// have one, and for each existing action that shows a secret.
 func (j Job) newActions(rules *policy.Policy, existing yamlfile.Place) (actions []action, report []string) {
-	names, callers := map[policy.ActionName]bool{}, map[string][]yamlfile.Entry{}
+	names := map[policy.ActionName]bool{}
+	callers := map[string][]yamlfile.Entry{} // the existing actions, by the tool that they call
 	for _, entry := range existing.Entries() {
 		names[policy.ActionName(entry.Key)] = true
 		execute := entry.Place.Key("execute")
@@ -49,7 +50,8 @@ func (j Job) newActions(rules *policy.Policy, existing yamlfile.Place) (actions 
 			report = append(report, fmt.Sprintf("Left out the tool %.100q: %.300v.", tool.Name, err))
 			continue
 		}
-		names[a.name], actions = true, append(actions, a)
+		names[a.name] = true
+		actions = append(actions, a)
 	}
 	return actions, report
 }
@@ -62,14 +64,15 @@ func (a action) unmaskedIn(rules *policy.Policy, existing []yamlfile.Entry) (rep
 		}
 		for _, path := range a.secrets {
 			if !rules.Secrets(policy.ActionName(entry.Key)).Covers(strings.Split(path, ".")) {
-				report = append(report, fmt.Sprintf("Add %s to the `secret` of %s, or cards will show it.", scalar(path), entry.Key))
+				const format = "Add %s to the `secret` of %s, or cards will show it."
+				report = append(report, fmt.Sprintf(format, scalar(path), entry.Key))
 			}
 		}
 	}
 	return report
 }
 
-// actionFor reads none of the tool's hints: a server that is to be gated cannot say that it needs no gate.
+// actionFor ignores the tool's hints, such as read-only: the server being gated is not trusted to skip the gate.
 func (j Job) actionFor(tool mcp.Tool) (action, error) {
 	word := unfitForName.ReplaceAllString(tool.Name, "_")
 	a := action{name: policy.ActionName(string(j.Executor) + "." + word), resource: j.resource(word)}

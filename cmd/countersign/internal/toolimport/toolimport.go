@@ -51,7 +51,8 @@ func (j Job) Run(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	report = append(report, fmt.Sprintf("Added %s to %s, at the tier change, which needs one approval.", english.Plural(len(actions), "action", ""), j.Settings.Policy))
+	report = append(report, fmt.Sprintf("Added %s to %s, with tier: change, so each needs one approval.",
+		english.Plural(len(actions), "action", ""), j.Settings.Policy))
 	if slices.ContainsFunc(actions, func(a action) bool { return before.OwnerOf(a.resource) == "" }) {
 		owner, err := j.owner(file.Root().Key("groups"))
 		if err != nil {
@@ -75,7 +76,8 @@ func (j Job) Run(out io.Writer) error {
 }
 
 func (j Job) owner(groups yamlfile.Place) (policy.GroupName, error) {
-	switch entries := groups.Entries(); {
+	entries := groups.Entries()
+	switch {
 	case j.Owner != "":
 		return j.Owner, nil
 	case len(entries) == 1:
@@ -89,25 +91,32 @@ func (j Job) nextSteps(rules *policy.Policy, defaults yamlfile.Place, added poli
 	mayCall := func(agent policy.AgentName) bool {
 		return slices.ContainsFunc(rules.Offers(agent), func(offer policy.Offer) bool { return offer.Name == added })
 	}
-	steps := []string{"", "Left to do:", "- Read the new actions. Their descriptions are the server's own words, and go to the model."}
-	if !slices.ContainsFunc(rules.AgentNames(), mayCall) {
-		steps = append(steps, fmt.Sprintf(`- No agent may call them yet. Add "%s.*" to an agent's actions, under agents in the policy.`, j.Executor))
+	steps := []string{
+		"",
+		"Left to do:",
+		"- Read the new actions. Their descriptions are the server's own words, and go to the model.",
 	}
+	if !slices.ContainsFunc(rules.AgentNames(), mayCall) {
+		const format = `- No agent may call them yet. Add "%s.*" to an agent's actions, under agents in the policy.`
+		steps = append(steps, fmt.Sprintf(format, j.Executor))
+	}
+	const toSelfReview = "- To approve calls that are made on your own behalf, "
 	switch {
 	case rules.Size().People > 1 || strings.Contains(fmt.Sprint(defaults.Key("self_review").JSON()), "requester"):
 	case defaults.Exists():
-		steps = append(steps, "- To approve calls that are made on your own behalf, list requester in self_review, under the policy's defaults.")
+		steps = append(steps, toSelfReview+"list requester in self_review, under the policy's defaults.")
 	default:
-		steps = append(steps, "- To approve calls that are made on your own behalf, add this line to the policy: defaults: {self_review: [requester]}")
+		steps = append(steps, toSelfReview+"add this line to the policy: defaults: {self_review: [requester]}")
 	}
 	if rules.Revision != 0 {
 		steps = append(steps, "- Raise the policy's revision.")
 	}
+	endpoint := j.Settings.Console().JoinPath("mcp").String()
 	return append(steps,
 		"- List under secret any credential that the server does not mark as a password or as writeOnly.",
 		"- For each tool that you know only reads, set tier: observe, and it runs without review.",
 		"- Run `countersign policy check`, and start or restart `countersign serve`.",
-		"- Give the MCP client "+j.Settings.Console().JoinPath("mcp").String()+", and the agent's token as its bearer token.",
+		"- Give the MCP client "+endpoint+", and the agent's token as its bearer token.",
 	)
 }
 
@@ -119,7 +128,8 @@ func say(out io.Writer, lines []string) error {
 	return err
 }
 
-// replaceFile never leaves half a policy, for a crash or for a running server. It keeps the mode and any link.
+// replaceFile writes atomically, so that neither a crash nor a running server sees half a policy. It keeps the
+// file's mode and any link to it.
 func replaceFile(path string, data []byte) error {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {

@@ -87,7 +87,8 @@ func extend(source []byte, section string, added []string) ([]byte, error) {
 	}
 	lines := strings.Split(strings.TrimSuffix(string(source), "\n"), "\n")
 	write := func(at int, added []string) []byte {
-		before, after := strings.Join(lines[:at], "\n")+"\n", strings.Join(slices.Concat(lines[at:], []string{""}), "\n")
+		before := strings.Join(lines[:at], "\n") + "\n"
+		after := strings.Join(slices.Concat(lines[at:], []string{""}), "\n")
 		return []byte(before + strings.Join(added, newline) + newline + after)
 	}
 
@@ -96,9 +97,11 @@ func extend(source []byte, section string, added []string) ([]byte, error) {
 	if i < 0 {
 		return write(len(lines), append([]string{"", section + ":"}, indent("  ", added)...)), nil
 	}
-	value, end := pairs[i][1], len(lines)
+	value := pairs[i][1]
+	end := len(lines)
 	if value.Style == yaml.FlowStyle || len(value.Content) == 0 || value.Content[0].Line > end {
-		return nil, fmt.Errorf("nothing was written; write `%s` in the policy with each entry on a line of its own, without brackets around them", section)
+		return nil, fmt.Errorf("nothing was written; write `%s` in the policy "+
+			"with each entry on a line of its own, without brackets around them", section)
 	}
 	if i+1 < len(pairs) {
 		end = min(end, pairs[i+1][0].Line-1)

@@ -14,11 +14,19 @@ type role struct {
 }
 
 var cast = []role{
-	{"support-lead", "Start here. Edit or approve the e-mail, and see it under Target. Try the $40 refund, proposed on your behalf. Approve the $1,250 one. Approve the change of plan, then undo it."},
-	{"finance-controller", "Give the $1,250 refund its second approval. Only then does it run, and it is verified against the shop's records."},
-	{"support-specialist", "Approve the $75 refund: the shop's reply gets lost, yet it is paid once. Approve the lead's undo. Reject the $40 refund with a comment, which the agent reads in your terminal."},
-	{"commander", "Checkout is down, and both SREs are asleep. Under Commands, type override, then the line that it offers with INC-482 and outage, and press the button. Try pause, too."},
-	{"auditor", "Read everything, and approve nothing. Search the History, follow a proposal's Timeline, and see the Limits and the Policy. After the commander's override, close it under Reviews."},
+	{"support-lead", "Start here. Edit or approve the e-mail, and see it under Target. " +
+		"Try the $40 refund, proposed on your behalf. Approve the $1,250 one. " +
+		"Approve the change of plan, then undo it."},
+	{"finance-controller", "Give the $1,250 refund its second approval. " +
+		"Only then does it run, and it is verified against the shop's records."},
+	{"support-specialist", "Approve the $75 refund: the shop's reply gets lost, yet it is paid once. " +
+		"Approve the lead's undo. Reject the $40 refund with a comment, which the agent reads in your terminal."},
+	{"commander", "Checkout is down, and both SREs are asleep. " +
+		"Under Commands, type override, then the line that it offers with INC-482 and outage, and press the button. " +
+		"Try pause, too."},
+	{"auditor", "Read everything, and approve nothing. " +
+		"Search the History, follow a proposal's Timeline, and see the Limits and the Policy. " +
+		"After the commander's override, close it under Reviews."},
 }
 
 // step is one proposal, and how the narration names it.
@@ -41,7 +49,8 @@ var script = []step{
 	{"an e-mail", client.Request{
 		Action: "email.send",
 		Args: json.RawMessage(`{"to": "buyer@example.com", "subject": "Your order A-1042 is on its way",
-			"body": "Hello,\n\nWe are sorry for the wait. Your desk lamp left our warehouse today, and should reach you on Thursday.\n\nThe sample shop"}`),
+			"body": "Hello,\n\nWe are sorry for the wait. ` +
+			`Your desk lamp left our warehouse today, and should reach you on Thursday.\n\nThe sample shop"}`),
 		Why:    "The customer has asked twice where their order is.",
 		Doubts: []string{"Thursday is the carrier's estimate, not a promise."},
 	}},

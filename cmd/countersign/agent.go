@@ -21,7 +21,8 @@ func agentCommands() []*cobra.Command {
 
 // questionFlags adds the flags that propose and run share.
 func questionFlags(command *cobra.Command) *ask.Question {
-	q, flags := new(ask.Question), command.Flags()
+	q := new(ask.Question)
+	flags := command.Flags()
 	flags.StringVar(&q.Request.Action, "action", "", "the action's `name` in the policy")
 	flags.StringVar(&q.Request.Why, "why", "", "a `reason` for reviewers to read")
 	flags.StringVar(&q.Request.Session, "session", "", "the `id` of the agent's conversation or run")
@@ -32,10 +33,11 @@ func questionFlags(command *cobra.Command) *ask.Question {
 }
 
 func requesterFlag(command *cobra.Command, q *ask.Question) {
-	command.Flags().StringVar(&q.Request.OnBehalfOf, "on-behalf-of", "", "the `person` asking: a key of the policy's people, an e-mail address, slack:ID or discord:ID")
+	command.Flags().StringVar(&q.Request.OnBehalfOf, "on-behalf-of", "",
+		"the `person` asking: a key of the policy's people, an e-mail address, slack:ID or discord:ID")
 }
 
-// connect checks the flags, and gives the question its gate.
+// connect checks the flags, and sets q.Gate to a client for the gate that the environment names.
 func connect(q *ask.Question) error {
 	if q.Wait < 0 {
 		return errors.New("--wait cannot be negative")
@@ -47,7 +49,7 @@ func connect(q *ask.Question) error {
 	return err
 }
 
-// untilHangUp has a closed terminal end ctx as Ctrl-C does, except under nohup.
+// untilHangUp ends ctx when the terminal closes, except under nohup.
 func untilHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
 	if signal.Ignored(syscall.SIGHUP) {
 		return context.WithCancel(ctx)

@@ -32,12 +32,14 @@ func auditVerifyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "verify",
 		Short: "Check that the audit trail, or an export of it, has not been changed",
-		Long:  "Check that the audit trail, or an export of it, has not been changed.\nIt only reads, so it is safe beside a running server.",
+		Long:  "Check that the audit trail, or an export of it, has not been changed.\n" + readOnlyNote,
 		Args:  cobra.NoArgs,
 	}
-	settingsPath, out := configFlag(command), outputFlag(command)
+	settingsPath := configFlag(command)
+	out := outputFlag(command)
 	file := command.Flags().String("file", "", "check this `export` instead of the database")
-	posted := command.Flags().StringArray("checkpoint", nil, "hold the trail against a posted `SEQ:HASH`; may be repeated")
+	posted := command.Flags().StringArray("checkpoint", nil,
+		"check the trail against a posted `SEQ:HASH`; may be repeated")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		checkpoints := make([]store.Checkpoint, len(*posted))
 		for i, text := range *posted {
@@ -45,13 +47,15 @@ func auditVerifyCommand() *cobra.Command {
 				return fmt.Errorf("--checkpoint %q: %w", text, err)
 			}
 		}
+		ctx := command.Context()
+		verifyDatabase := func(_ *settings.Settings, archive *store.Archive) (*audit.Report, error) {
+			return audit.Verify(ctx, archive, checkpoints, auditProgress(command, "entries"))
+		}
 		var found *audit.Report
 		if command.Flags().Changed("file") {
-			found, err = verifyExport(command.Context(), *file, checkpoints, auditProgress(command, "bytes"))
+			found, err = verifyExport(ctx, *file, checkpoints, auditProgress(command, "bytes"))
 		} else {
-			found, err = auditArchive(command.Context(), *settingsPath, func(archive *store.Archive) (*audit.Report, error) {
-				return audit.Verify(command.Context(), archive, checkpoints, auditProgress(command, "entries"))
-			})
+			found, err = fromArchive(ctx, *settingsPath, verifyDatabase)
 		}
 		if err := out.result(found, err); err != nil {
 			return err
@@ -61,7 +65,9 @@ func auditVerifyCommand() *cobra.Command {
 	return command
 }
 
-func verifyExport(ctx context.Context, path string, checkpoints []store.Checkpoint, progress audit.Progress) (*audit.Report, error) {
+func verifyExport(
+	ctx context.Context, path string, checkpoints []store.Checkpoint, progress audit.Progress,
+) (*audit.Report, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -74,11 +80,12 @@ func auditExportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "export",
 		Short: "Write the audit trail, with its proposals and policies, to standard output",
-		Long: "Write the audit trail, with its proposals and policies, to standard output. Secret arguments are masked.\n" +
-			"It only reads, so it is safe beside a running server.",
+		Long: "Write the audit trail, with its proposals and policies, to standard output. " +
+			"Secret arguments are masked.\n" + readOnlyNote,
 		Args: cobra.NoArgs,
 	}
-	settingsPath, flags := configFlag(command), command.Flags()
+	settingsPath := configFlag(command)
+	flags := command.Flags()
 	from := flags.String("from", "", "begin with this `time` (RFC 3339) or day (YYYY-MM-DD, in UTC)")
 	to := flags.String("to", "", "end before this `time`, or with this day")
 	id := flags.String("id", "", "only this `proposal`, with its predecessors and successors")
@@ -88,9 +95,12 @@ func auditExportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		found, err := auditArchive(command.Context(), *settingsPath, func(archive *store.Archive) (*audit.Report, error) {
-			return audit.Export(command.Context(), archive, selection, audit.Format(*format), command.OutOrStdout(), auditProgress(command, "entries"))
-		})
+		ctx := command.Context()
+		export := func(_ *settings.Settings, archive *store.Archive) (*audit.Report, error) {
+			progress := auditProgress(command, "entries")
+			return audit.Export(ctx, archive, selection, audit.Format(*format), command.OutOrStdout(), progress)
+		}
+		found, err := fromArchive(ctx, *settingsPath, export)
 		if err != nil {
 			return err
 		}
@@ -99,18 +109,10 @@ func auditExportCommand() *cobra.Command {
 	return command
 }
 
-func auditArchive(ctx context.Context, settingsPath string, read func(*store.Archive) (*audit.Report, error)) (found *audit.Report, err error) {
-	_, err = fromArchive(ctx, settingsPath, func(_ *settings.Settings, archive *store.Archive) (_ report, err error) {
-		found, err = read(archive)
-		return found, err
-	})
-	return found, err
-}
-
 // auditProgress says nothing during a short run.
 func auditProgress(command *cobra.Command, unit string) audit.Progress {
 	limiter := rate.NewLimiter(rate.Every(auditProgressEvery), 1)
-	limiter.Allow()
+	limiter.Allow() // uses up the first token, so that the first line comes after a full interval
 	return func(done int64) {
 		if limiter.Allow() {
 			command.PrintErrf("Read %s %s…\n", humanize.Comma(done), unit)

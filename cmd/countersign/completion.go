@@ -2,7 +2,8 @@ package main
 
 import "github.com/spf13/cobra"
 
-// offerCompletions has the shell offer only YAML files where those are wanted, and no file to a command that takes none.
+// offerCompletions makes the shell offer only YAML files to flags that take them, and no file to a command that
+// takes none.
 func offerCompletions(command *cobra.Command) {
 	for _, flag := range []string{"config", "policy"} {
 		if command.Flags().Lookup(flag) != nil {
@@ -18,5 +19,6 @@ func offerCompletions(command *cobra.Command) {
 }
 
 func completeWith(command *cobra.Command, flag string, values ...string) {
-	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+	complete := cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, complete))
 }

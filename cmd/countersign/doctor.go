@@ -15,11 +15,13 @@ func doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the whole set-up, and give the fix for each fault",
-		Long: "Check the files, the chat platforms, the database, the agents and the executors, and give the fix for each fault.\n" +
+		Long: "Check the files, the chat platforms, the database, the agents and the executors, " +
+			"and give the fix for each fault.\n" +
 			"It posts nothing, changes nothing and calls no executor, so it is safe beside a running server.",
 		Args: cobra.NoArgs,
 	}
-	path, asJSON := configFlag(command), command.Flags().Bool("json", false, "print the result as JSON")
+	path := configFlag(command)
+	asJSON := command.Flags().Bool("json", false, "print the result as JSON")
 	timeout := command.Flags().Duration("timeout", 30*time.Second, "how long the checks may take")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx, cancel := context.WithTimeout(command.Context(), *timeout)

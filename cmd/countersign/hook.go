@@ -16,11 +16,13 @@ func hookCommand() *cobra.Command {
 		Use:   "hook",
 		Short: "Gate Claude Code's tool calls",
 		Long: "Gate Claude Code's tool calls, as its PreToolUse, PostToolUse and PostToolUseFailure hook.\n" +
-			"Any failure exits with 2, which blocks the call. `countersign init --claude-code` prints the settings.\n" + agentEnvironment,
+			"Any failure exits with 2, which blocks the call. `countersign init --claude-code` prints the settings.\n" +
+			agentEnvironment,
 		Args: cobra.NoArgs,
 	}
 	q := &ask.Question{Progress: io.Discard} // the model reads standard error, and only once the wait is over
-	command.Flags().DurationVar(&q.Wait, "wait", claudecode.DefaultWait, "how long to wait before withdrawing; keep it 30s below the hook's timeout")
+	command.Flags().DurationVar(&q.Wait, "wait", claudecode.DefaultWait,
+		"how long to wait before withdrawing; keep it 30s below the hook's timeout")
 	requesterFlag(command, q)
 
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return hookBroken(err) })

@@ -42,14 +42,15 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(demoCommand(), withMCPImport(initCommand()), doctorCommand(), serveCommand(), policyCommand(), auditCommand(), reportCommand(), versionCommand(), mcpCommand())
-	root.AddCommand(backupCommand(), restoreCommand(), resumeCommand())
+	root.AddCommand(demoCommand(), withMCPImport(initCommand()), doctorCommand(), serveCommand(), mcpCommand())
+	root.AddCommand(policyCommand(), auditCommand(), reportCommand())
+	root.AddCommand(backupCommand(), restoreCommand(), resumeCommand(), versionCommand())
 	root.AddCommand(agentCommands()...)
 	offerCompletions(root)
 	return root
 }
 
-// failureCodes are for the commands whose callers would misread a 1. They cover a bad flag too.
+// failureCodes replace exit code 1 for the commands whose callers would misread it. They apply to a bad flag too.
 var failureCodes = map[string]int{"countersign hook": claudecode.Block, "countersign run": shell.NothingRan}
 
 // exitError ends the process with a code of the command's choosing. Its cause may be nil.

@@ -26,8 +26,10 @@ func mcpCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	var options mcp.Options
-	command.Flags().StringVar(&options.OnBehalfOf, "on-behalf-of", "", "the `person` for whom the agent acts, who cannot approve")
-	command.Flags().DurationVar(&options.Hold, "hold", mcp.DefaultHold, "how long a call waits before it answers that it is pending; keep it below the client's time-out")
+	command.Flags().StringVar(&options.OnBehalfOf, "on-behalf-of", "",
+		"the `person` for whom the agent acts, who cannot approve")
+	command.Flags().DurationVar(&options.Hold, "hold", mcp.DefaultHold,
+		"how long a call waits before it answers that it is pending; keep it below the client's time-out")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		gate, err := client.FromEnvironment()
 		if err != nil {
@@ -40,18 +42,21 @@ func mcpCommand() *cobra.Command {
 
 // withMCPImport adds --mcp to init.
 func withMCPImport(command *cobra.Command) *cobra.Command {
-	flags, start := command.Flags(), command.RunE
+	flags := command.Flags()
+	start := command.RunE
 	var startFlags []string
 	flags.VisitAll(func(flag *pflag.Flag) { startFlags = append(startFlags, flag.Name) })
 	executor := flags.String("mcp", "", "instead, add an action to the policy for each tool of this MCP `executor`")
-	owner := flags.String("owner", "", "with --mcp, the `group` that reviews the tools (default: the policy's only group)")
+	owner := flags.String("owner", "",
+		"with --mcp, the `group` that reviews the tools (default: the policy's only group)")
 	path := configFlag(command)
 	for _, name := range startFlags {
 		command.MarkFlagsMutuallyExclusive("mcp", name)
 	}
 
 	command.RunE = func(command *cobra.Command, args []string) error {
-		switch importing := flags.Changed("mcp"); {
+		importing := flags.Changed("mcp")
+		switch {
 		case !importing && (flags.Changed("owner") || flags.Changed("config")):
 			return errors.New("--owner and --config go with --mcp")
 		case !importing:
@@ -63,7 +68,11 @@ func withMCPImport(command *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		job := toolimport.Job{Settings: loaded, Executor: policy.ExecutorName(*executor), Owner: policy.GroupName(*owner)}
+		job := toolimport.Job{
+			Settings: loaded,
+			Executor: policy.ExecutorName(*executor),
+			Owner:    policy.GroupName(*owner),
+		}
 		if job.Tools, err = listTools(command.Context(), loaded, job.Executor); err != nil {
 			return err
 		}
@@ -75,7 +84,8 @@ func withMCPImport(command *cobra.Command) *cobra.Command {
 func listTools(ctx context.Context, loaded *settings.Settings, name policy.ExecutorName) ([]mcp.Tool, error) {
 	section := loaded.Executors[name]
 	if section == nil || section.MCP == nil {
-		return nil, fmt.Errorf("the settings have no MCP executor %q; add it under `executors`, as in\n%s: {mcp: {command: [PROGRAM, ARGUMENT]}}", name, name)
+		return nil, fmt.Errorf("the settings have no MCP executor %q; add it under `executors`, as in\n"+
+			"%s: {mcp: {command: [PROGRAM, ARGUMENT]}}", name, name)
 	}
 	upstream := server.Upstream(section, slog.New(slog.DiscardHandler))
 	defer upstream.Close()

@@ -17,9 +17,11 @@ import (
 func policyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "policy", Short: "Work on a policy", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() }, // without it, cobra lets a misspelt subcommand succeed
+		// Without RunE, cobra lets a misspelt subcommand succeed.
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	command.AddCommand(policyCheckCommand(), policyTestCommand(), policyExplainCommand(), policyReplayCommand(), policyShadowCommand())
+	command.AddCommand(policyCheckCommand(), policyTestCommand(), policyExplainCommand())
+	command.AddCommand(policyReplayCommand(), policyShadowCommand())
 	return command
 }
 
@@ -34,21 +36,26 @@ func policyCheckCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check [FILE]",
 		Short: "Compile a policy, and name each fault with its line",
-		Long:  "Compile a policy, and name each fault with its line.\nIt also finds what loads but cannot work: seats that nobody can fill, and owners that nothing reaches.\nWith --config, or without FILE, it is also checked against the settings.",
-		Args:  cobra.MaximumNArgs(1),
+		Long: "Compile a policy, and name each fault with its line.\n" +
+			"It also finds what loads but cannot work: seats that nobody can fill, and owners that nothing reaches.\n" +
+			"With --config, or without FILE, it is also checked against the settings.",
+		Args: cobra.MaximumNArgs(1),
 	}
-	settingsPath, asJSON := configFlag(command), command.Flags().Bool("json", false, "print the result as JSON")
+	settingsPath := configFlag(command)
+	asJSON := command.Flags().Bool("json", false, "print the result as JSON")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		rules, err := readPolicy(args, *settingsPath, command.Flags().Changed("config"))
 		if err == nil {
 			err = rules.CheckWorkable()
 		}
 		report := checkReport{OK: err == nil}
-		if faults, inFile := errors.AsType[*yamlfile.Error](err); inFile && *asJSON {
+		faults, inFile := errors.AsType[*yamlfile.Error](err)
+		switch {
+		case inFile && *asJSON:
 			report.Faults = faults.Faults
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else {
+		default:
 			report.Size = new(rules.Size())
 		}
 
@@ -57,8 +64,11 @@ func policyCheckCommand() *cobra.Command {
 			return errors.Join(err, json.MarshalEncode(jsontext.NewEncoder(out, jsontext.Multiline(true)), report))
 		}
 		_, err = fmt.Fprintf(out, "The policy is sound: %s, %s, %s, %s, %s.\n",
-			english.Plural(report.Actions, "action", ""), english.Plural(report.Rules, "rule", ""), english.Plural(report.Agents, "agent", ""),
-			english.Plural(report.Groups, "group", ""), english.Plural(report.People, "person", "people"))
+			english.Plural(report.Actions, "action", ""),
+			english.Plural(report.Rules, "rule", ""),
+			english.Plural(report.Agents, "agent", ""),
+			english.Plural(report.Groups, "group", ""),
+			english.Plural(report.People, "person", "people"))
 		return err
 	}
 	return command

@@ -18,10 +18,12 @@ func policyTestCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "test CASES...",
 		Short: "Run files of cases against a policy",
-		Long:  "Run files of cases against a policy, and name each that fails.\nIt needs no settings, database or network.",
-		Args:  cobra.MinimumNArgs(1),
+		Long: "Run files of cases against a policy, and name each that fails.\n" +
+			"It needs no settings, database or network.",
+		Args: cobra.MinimumNArgs(1),
 	}
-	policyPath, out := policyFlag(command), outputFlag(command)
+	policyPath := policyFlag(command)
+	out := outputFlag(command)
 	command.RunE = func(_ *cobra.Command, paths []string) error {
 		var results policytool.Results
 		for _, path := range paths {
@@ -43,10 +45,13 @@ func policyExplainCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "explain {CASES [NAME] | --id ID}",
 		Short: "Show a verdict and its grounds as a tree",
-		Long:  "Show a verdict and its grounds as a tree: the one that a case gets, or the one that a stored proposal got.",
-		Args:  cobra.MaximumNArgs(2),
+		Long: "Show a verdict and its grounds as a tree: " +
+			"the one that a case gets, or the one that a stored proposal got.",
+		Args: cobra.MaximumNArgs(2),
 	}
-	policyPath, settingsPath, out := policyFlag(command), configFlag(command), outputFlag(command)
+	policyPath := policyFlag(command)
+	settingsPath := configFlag(command)
+	out := outputFlag(command)
 	id := command.Flags().String("id", "", "the `id` of a stored proposal")
 	command.MarkFlagsMutuallyExclusive("id", "policy")
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -54,16 +59,21 @@ func policyExplainCommand() *cobra.Command {
 			return errors.New("give either a file of cases, or --id")
 		}
 		if *id == "" {
-			return out.result(explainCase(args[0], append(args, "")[1], *policyPath))
+			var name string
+			if len(args) == 2 {
+				name = args[1]
+			}
+			return out.result(explainCase(args[0], name, *policyPath))
 		}
-		return out.result(fromArchive(command.Context(), *settingsPath, func(loaded *settings.Settings, archive *store.Archive) (report, error) {
+		explain := func(loaded *settings.Settings, archive *store.Archive) (report, error) {
 			current, err := loaded.LoadPolicy()
 			if err != nil {
 				return nil, err
 			}
 			p, err := archive.Proposal(command.Context(), policy.ID(*id))
 			return policytool.Explain(p, current), err
-		}))
+		}
+		return out.result(fromArchive(command.Context(), *settingsPath, explain))
 	}
 	return command
 }

@@ -1,9 +1,6 @@
 package main
 
 import (
-	"context"
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/policytool"
@@ -16,12 +13,13 @@ func policyReplayCommand() *cobra.Command {
 		Use:   "replay [FILE]",
 		Short: "List the stored proposals that a candidate policy would judge otherwise",
 		Long: "List the stored proposals that a candidate policy would judge otherwise.\n" +
-			"Without FILE, the candidate is the policy that the settings name. It only reads, so it is safe beside a running server.",
+			"Without FILE, the candidate is the policy that the settings name. " + readOnlyNote,
 		Args: cobra.MaximumNArgs(1),
 	}
-	settingsPath, out := configFlag(command), outputFlag(command)
+	settingsPath := configFlag(command)
+	out := outputFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		return out.result(fromArchive(command.Context(), *settingsPath, func(loaded *settings.Settings, archive *store.Archive) (report, error) {
+		replay := func(loaded *settings.Settings, archive *store.Archive) (report, error) {
 			if len(args) == 1 {
 				loaded.Policy = args[0]
 			}
@@ -30,7 +28,8 @@ func policyReplayCommand() *cobra.Command {
 				return nil, err
 			}
 			return policytool.Replay(archive.Proposals(command.Context()), candidate)
-		}))
+		}
+		return out.result(fromArchive(command.Context(), *settingsPath, replay))
 	}
 	return command
 }
@@ -39,32 +38,20 @@ func policyShadowCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "shadow",
 		Short: "List what each shadow rule or limit would have changed",
-		Long:  "List what each shadow rule or limit would have changed.\nIt only reads, so it is safe beside a running server.",
+		Long:  "List what each shadow rule or limit would have changed.\n" + readOnlyNote,
 		Args:  cobra.NoArgs,
 	}
-	settingsPath, out := configFlag(command), outputFlag(command)
+	settingsPath := configFlag(command)
+	out := outputFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		return out.result(fromArchive(command.Context(), *settingsPath, func(loaded *settings.Settings, archive *store.Archive) (report, error) {
+		shadows := func(loaded *settings.Settings, archive *store.Archive) (report, error) {
 			current, err := loaded.LoadPolicy()
 			if err != nil {
 				return nil, err
 			}
 			return policytool.Shadows(archive.Proposals(command.Context()), current)
-		}))
+		}
+		return out.result(fromArchive(command.Context(), *settingsPath, shadows))
 	}
 	return command
-}
-
-// fromArchive makes a report from the database that the settings name.
-func fromArchive(ctx context.Context, settingsPath string, read func(*settings.Settings, *store.Archive) (report, error)) (report, error) {
-	loaded, err := settings.Load(settingsPath)
-	if err != nil {
-		return nil, err
-	}
-	archive, err := store.OpenArchive(ctx, loaded.Database, loaded.DataKeys()...)
-	if err != nil {
-		return nil, loaded.ExplainKeyFault(err)
-	}
-	r, err := read(loaded, archive)
-	return r, errors.Join(err, archive.Close())
 }

@@ -20,7 +20,8 @@ func proposeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "propose ACTION [ARGS_JSON | -]",
 		Short: "Propose an action, wait for it, and print its result",
-		Long:  "Propose an action, wait for it, and print its result. It exits with 0 only if the action ran.\n" + agentEnvironment,
+		Long: "Propose an action, wait for it, and print its result. It exits with 0 only if the action ran.\n" +
+			agentEnvironment,
 	}
 	q := questionFlags(command)
 	args := command.Flags().String("args", "", "the arguments as a `JSON` object, or - for standard input (default {})")
@@ -31,7 +32,8 @@ func proposeCommand() *cobra.Command {
 			q.Request.Action, words = words[0], words[1:]
 		}
 		if !command.Flags().Changed("args") {
-			if *args = "{}"; len(words) > 0 {
+			*args = "{}"
+			if len(words) > 0 {
 				*args, words = words[0], words[1:]
 			}
 		}
@@ -49,7 +51,7 @@ func proposeCommand() *cobra.Command {
 		defer stop()
 		p, err := q.Ask(ctx)
 		if err == nil && !p.Ran() {
-			err = ask.Standing(p)
+			err = ask.StateError(p)
 		} else if err == nil {
 			fmt.Fprintln(q.Progress, card.Visible("Proposal "+p.ID+": "+p.Message))
 		}
@@ -59,7 +61,8 @@ func proposeCommand() *cobra.Command {
 }
 
 func readArgs(ctx context.Context, given string, stdin io.Reader) (args []byte, err error) {
-	if args = []byte(given); given == "-" {
+	args = []byte(given)
+	if given == "-" {
 		if args, err = ask.ReadInput(ctx, stdin); err != nil {
 			return nil, err
 		}

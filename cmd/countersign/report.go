@@ -21,12 +21,14 @@ func reportCommand() *cobra.Command {
 		Use:   "report",
 		Short: "Show how well review is working",
 		Long: "Show how well review is working: waits, rejections and edits, trouble, overrides and workload.\n" +
-			"It only reads, so it is safe beside a running server.",
+			readOnlyNote,
 		Example: "  countersign report --by action\n  countersign report --from 2026-03-01 --to 2026-03-31 --json",
 		Args:    cobra.NoArgs,
 	}
-	settingsPath, out := configFlag(command), outputFlag(command)
-	from := command.Flags().String("from", "", "the period's start: a `date` in UTC, or an RFC 3339 time (default 30 days before its end)")
+	settingsPath := configFlag(command)
+	out := outputFlag(command)
+	from := command.Flags().String("from", "",
+		"the period's start: a `date` in UTC, or an RFC 3339 time (default 30 days before its end)")
 	to := command.Flags().String("to", "", "its last `date`, or the time before which it ends (default now)")
 	by := command.Flags().String("by", string(measure.ByTier), "break the figures down by `tier|group|action`")
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -39,9 +41,10 @@ func reportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return out.result(fromArchive(command.Context(), *settingsPath, func(_ *settings.Settings, archive *store.Archive) (report, error) {
+		read := func(_ *settings.Settings, archive *store.Archive) (report, error) {
 			return measure.Read(command.Context(), archive.MeasureSource(), period, dimension, now)
-		}))
+		}
+		return out.result(fromArchive(command.Context(), *settingsPath, read))
 	}
 	return command
 }

@@ -19,14 +19,19 @@ func restoreCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "restore [FILE]",
 		Short: "Make a backup safe to serve",
-		Long: "Make a backup safe to serve. What was open in it may have run since, so it is ended, and everything is paused.\n" +
-			"Stop every server first. For SQLite, name the backup. For PostgreSQL, load the dump with pg_restore, and name no file.",
+		Long: "Make a backup safe to serve. " +
+			"Its open proposals may have run since it was taken, so they are ended, and everything is paused.\n" +
+			"Stop every server first. For SQLite, name the backup. " +
+			"For PostgreSQL, load the dump with pg_restore, and name no file.",
 		Args: cobra.MaximumNArgs(1),
 	}
 	options := restore.Options{Clock: clockwork.NewRealClock()}
-	path, out := configFlag(command), outputFlag(command)
-	command.Flags().BoolVar(&options.Snapshot, "snapshot", false, "the database came from a snapshot or a point-in-time recovery, which cannot be detected")
-	command.Flags().BoolVar(&options.LostKey, "lost-key", false, "the data key is gone for good: erase the proposals with secrets, and forget idempotency keys and cool-downs")
+	path := configFlag(command)
+	out := outputFlag(command)
+	command.Flags().BoolVar(&options.Snapshot, "snapshot", false,
+		"the database came from a snapshot or a point-in-time recovery, which cannot be detected")
+	command.Flags().BoolVar(&options.LostKey, "lost-key", false,
+		"the data key is gone for good: erase the proposals with secrets, and forget idempotency keys and cool-downs")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		if len(args) == 1 {
 			options.File = args[0]
@@ -45,12 +50,14 @@ type restoration bot.Restoration
 func (r restoration) WriteText(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, p := range r.Ended {
-		fmt.Fprintf(table, "%s\t%s\twas %s\tis %s\n", card.Visible(string(p.ID)), card.Visible(string(p.Action)), p.Was, p.State)
+		id, action := card.Visible(string(p.ID)), card.Visible(string(p.Action))
+		fmt.Fprintf(table, "%s\t%s\twas %s\tis %s\n", id, action, p.Was, p.State)
 	}
 	for _, id := range r.Erased {
 		fmt.Fprintf(table, "%s\terased, since its key is lost\n", card.Visible(string(id)))
 	}
-	fmt.Fprintf(table, "Restored. Ended %s that may have run since the backup.\n", english.Plural(len(r.Ended), "open proposal", ""))
+	ended := english.Plural(len(r.Ended), "open proposal", "")
+	fmt.Fprintf(table, "Restored. Ended %s that may have run since the backup.\n", ended)
 	fmt.Fprintln(table, "Everything is paused. Start the server, and check the targets and the agents.")
 	fmt.Fprintln(table, "Then type /countersign resume in chat, or run: countersign resume")
 	return table.Flush()

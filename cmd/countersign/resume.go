@@ -17,7 +17,7 @@ func resumeCommand() *cobra.Command {
 		Use:   "resume [SCOPE]",
 		Short: "End a pause without chat or the console",
 		Long: "End the pause of everything, or of the agent or action that you name.\n" +
-			"It writes to the database, so it works whomever the policy names, and whether or not a server is running.",
+			"It writes to the database directly, so it needs no running server and no person from the policy.",
 		Args: cobra.MaximumNArgs(1),
 	}
 	path := configFlag(command)

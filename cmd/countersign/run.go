@@ -27,7 +27,8 @@ func runCommand() *cobra.Command {
 		case q.Wait == 0 && q.Key == "":
 			return errors.New("--wait 0 needs a --key, under which a later run picks up the approval")
 		}
-		q.Key, q.Progress = cmp.Or(q.Key, rand.Text()), command.ErrOrStderr() // typing it again means running it again
+		q.Key = cmp.Or(q.Key, rand.Text()) // without --key, each invocation is a new proposal
+		q.Progress = command.ErrOrStderr()
 		if err := connect(q); err != nil {
 			return err
 		}

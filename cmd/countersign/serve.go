@@ -18,18 +18,19 @@ import (
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/starter"
 )
 
-// policySettle outlasts the usual stall of a copy, and hardly delays a start on a fresh file.
+// policySettle is longer than a copy usually stalls, and short enough not to delay a start by much.
 const policySettle = 5 * time.Second
 
 func serveCommand() *cobra.Command {
 	command := &cobra.Command{Use: "serve", Short: "Run the gate", Args: cobra.NoArgs}
-	path, logs := configFlag(command), logFlags(command)
+	path := configFlag(command)
+	logs := logFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		hangUps := make(chan os.Signal, 1)
 		signal.Notify(hangUps, syscall.SIGHUP)
 		defer signal.Stop(hangUps)
 
-		paceCollector()
+		tuneGC()
 		loaded, err := settings.Load(*path)
 		if err != nil {
 			return err
@@ -50,7 +51,10 @@ func serveCommand() *cobra.Command {
 		}
 		debug.FreeOSMemory() // what starting up left behind
 		log.Info("listening", "address", listener.Addr().String(), "version", thisBuild().Version)
-		defer context.AfterFunc(command.Context(), func() { log.Info("stopping once the calls in flight have ended") })()
+		cancelNotice := context.AfterFunc(command.Context(), func() {
+			log.Info("stopping once the calls in flight have ended")
+		})
+		defer cancelNotice()
 		return s.Serve(command.Context(), listener)
 	}
 	return command

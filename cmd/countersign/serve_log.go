@@ -18,7 +18,8 @@ const (
 func (f logFormat) MarshalText() ([]byte, error) { return []byte(f), nil }
 
 func (f *logFormat) UnmarshalText(text []byte) error {
-	if *f = logFormat(text); *f != textLog && *f != jsonLog {
+	*f = logFormat(text)
+	if *f != textLog && *f != jsonLog {
 		return errors.New("it must be text or json")
 	}
 	return nil
@@ -32,7 +33,8 @@ type logOptions struct {
 func logFlags(command *cobra.Command) *logOptions {
 	o := new(logOptions)
 	command.Flags().TextVar(&o.format, "log-format", textLog, "the log's `format`: text or json")
-	command.Flags().TextVar(&o.level, "log-level", slog.LevelInfo, "the lowest `level` that is logged: debug, info, warn or error")
+	command.Flags().TextVar(&o.level, "log-level", slog.LevelInfo,
+		"the lowest `level` that is logged: debug, info, warn or error")
 	completeWith(command, "log-format", string(textLog), string(jsonLog))
 	completeWith(command, "log-level", "debug", "info", "warn", "error")
 	return o

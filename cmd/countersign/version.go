@@ -25,8 +25,13 @@ type build struct {
 
 func thisBuild() build {
 	info, _ := debug.ReadBuildInfo() // a module's program always has it
-	b := build{Version: cmp.Or(releaseVersion, info.Main.Version), Commit: releaseCommit, Go: info.GoVersion, Platform: runtime.GOOS + "/" + runtime.GOARCH}
-	b.Schema = store.NewestSchema
+	b := build{
+		Version:  cmp.Or(releaseVersion, info.Main.Version),
+		Commit:   releaseCommit,
+		Go:       info.GoVersion,
+		Platform: runtime.GOOS + "/" + runtime.GOARCH,
+		Schema:   store.NewestSchema,
+	}
 	for _, setting := range info.Settings {
 		if setting.Key == "vcs.revision" {
 			b.Commit = cmp.Or(b.Commit, setting.Value)
@@ -42,7 +47,11 @@ func (b build) WriteText(out io.Writer) error {
 }
 
 func versionCommand() *cobra.Command {
-	command := &cobra.Command{Use: "version", Short: "Print the version, and that of the database's schema", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use:   "version",
+		Short: "Print the version, and that of the database's schema",
+		Args:  cobra.NoArgs,
+	}
 	out := outputFlag(command)
 	command.RunE = func(*cobra.Command, []string) error { return out.result(thisBuild(), nil) }
 	return command

@@ -29,7 +29,7 @@ type Question struct {
 // Ask proposes and waits. If it cannot wait to the end, it withdraws the proposal. After an error, the
 // proposal is as it was last seen, or zero if none is known.
 func (q Question) Ask(ctx context.Context) (client.Proposal, error) {
-	ctx, cancel := q.withPatience(ctx)
+	ctx, cancel := q.withWaitLimit(ctx)
 	defer cancel()
 	p, err := q.propose(ctx)
 	if err != nil {
@@ -38,7 +38,7 @@ func (q Question) Ask(ctx context.Context) (client.Proposal, error) {
 	return q.await(ctx, p)
 }
 
-func (q Question) withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
+func (q Question) withWaitLimit(ctx context.Context) (context.Context, context.CancelFunc) {
 	if q.Wait == 0 {
 		return context.WithCancel(ctx)
 	}
@@ -49,7 +49,7 @@ func (q Question) propose(ctx context.Context) (client.Proposal, error) {
 	if ctx.Err() != nil {
 		return client.Proposal{}, fmt.Errorf("nothing was proposed: %w", context.Cause(ctx))
 	}
-	call, cancel := withGrace(ctx) // without the id, it could not be withdrawn
+	call, cancel := withGrace(ctx) // wait for the reply: without its id, the proposal could not be withdrawn
 	defer cancel()
 	p, err := q.Gate.Propose(call, q.Request, client.Options{Key: q.Key})
 	if _, refused := errors.AsType[*client.Error](err); err != nil && !refused {
@@ -78,7 +78,8 @@ func (q Question) await(ctx context.Context, p client.Proposal) (client.Proposal
 	return q.withdraw(ctx, p, err)
 }
 
-// withdraw gives up for a reason. Its error is nil only if the action turns out to have run meanwhile.
+// withdraw withdraws the proposal, and returns an error that says why. The error is nil only if the action turns
+// out to have run meanwhile.
 func (q Question) withdraw(ctx context.Context, p client.Proposal, why error) (client.Proposal, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
@@ -90,14 +91,14 @@ func (q Question) withdraw(ctx context.Context, p client.Proposal, why error) (c
 		if latest, err := q.Gate.Poll(ctx, p.ID, 0); err == nil && latest.Ran() {
 			return latest, nil
 		} else if err == nil {
-			return latest, errors.Join(why, Standing(latest))
+			return latest, errors.Join(why, StateError(latest))
 		}
 	}
 	return p, errors.Join(why, fmt.Errorf("proposal %s could not be withdrawn, and may still be open: %w", p.ID, err))
 }
 
-// Standing is the error for a proposal that is not where the command needs it to be.
-func Standing(p client.Proposal) error {
+// StateError describes, as an error, a proposal that is not in the state that the command needs.
+func StateError(p client.Proposal) error {
 	if p.State == client.Executing { // its own message may say to run it, which is meant for whoever holds the claim
 		p.Message = "It was sent or claimed already, and its outcome is not known yet. Do not repeat it."
 	}
@@ -108,5 +109,8 @@ func Standing(p client.Proposal) error {
 func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
-	return late, func() { stop(); cancel() }
+	return late, func() {
+		stop()
+		cancel()
+	}
 }

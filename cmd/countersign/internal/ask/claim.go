@@ -25,10 +25,10 @@ type Grant[T any] struct {
 	Approved T
 }
 
-// Claim asks for an action that the caller runs itself, and uses up its approval. Before that, read turns
-// the approved arguments into what will run, or refuses them. After any error, nothing may run.
+// Claim proposes an action that the caller runs itself, waits for its approval, and uses that up. Before the claim,
+// read turns the approved arguments into what will run, or refuses them. After any error, nothing may run.
 func Claim[T any](ctx context.Context, q Question, read func(args jsontext.Value) (T, error)) (Grant[T], error) {
-	ctx, cancel := q.withPatience(ctx)
+	ctx, cancel := q.withWaitLimit(ctx)
 	defer cancel()
 	if err := q.checkCaller(ctx); err != nil {
 		return Grant[T]{}, err
@@ -48,18 +48,19 @@ func Claim[T any](ctx context.Context, q Question, read func(args jsontext.Value
 		}
 		p, err = q.afterRefusal(ctx, p, err)
 	}
-	return Grant[T]{}, cmp.Or(err, Standing(p))
+	return Grant[T]{}, cmp.Or(err, StateError(p))
 }
 
-// checkCaller comes before the proposal, which would set an executor going. An action that is not on offer
-// is left for the gate to deny and audit.
+// checkCaller makes sure that the action is one for the caller to run. It must come before the proposal, which
+// would otherwise start an executor. An action that is not on offer is left for the gate to deny and audit.
 func (q Question) checkCaller(ctx context.Context) error {
 	offers, err := q.Gate.Actions(ctx)
 	if err != nil {
 		return fmt.Errorf("nothing was proposed: %w", err)
 	}
 	if slices.ContainsFunc(offers, func(a client.Action) bool { return a.Name == q.Request.Action && !a.Caller }) {
-		return fmt.Errorf("nothing was proposed: Countersign runs %s itself; to run here, it needs `execute: caller` in the policy", q.Request.Action)
+		return fmt.Errorf("nothing was proposed: Countersign runs %s itself; "+
+			"to run here, it needs `execute: caller` in the policy", q.Request.Action)
 	}
 	return nil
 }
@@ -77,7 +78,8 @@ func (q Question) claim(ctx context.Context, p client.Proposal, args jsontext.Va
 	case claimed.Digest != p.Digest:
 		return client.ErrBadReply
 	case errors.Is(ctx.Err(), context.Canceled):
-		return errors.Join(context.Cause(ctx), Report(ctx, q.Gate, p.ID, client.Failed, Result{Error: "it was stopped before it began"}))
+		failure := Result{Error: "it was stopped before it began"}
+		return errors.Join(context.Cause(ctx), Report(ctx, q.Gate, p.ID, client.Failed, failure))
 	}
 	return nil
 }
@@ -113,7 +115,8 @@ func Report(ctx context.Context, gate *client.Client, id string, state client.St
 		_, err = gate.Report(ctx, id, client.Outcome{State: state, Result: text})
 	}
 	if err != nil {
-		return fmt.Errorf("proposal %s could not be reported as %s, so its owners will be asked to settle it: %w", id, state, err)
+		return fmt.Errorf("proposal %s could not be reported as %s, so its owners will be asked to settle it: %w",
+			id, state, err)
 	}
 	return nil
 }

@@ -17,7 +17,8 @@ func unmask(approved, sent jsontext.Value) jsontext.Value {
 		whole                jsontext.Value
 	)
 	// What was read as JSON can be written as JSON, so Marshal cannot fail.
-	switch kind := approved.Kind(); {
+	kind := approved.Kind()
+	switch {
 	case kind == '"' && len(sent) > 0 && json.Unmarshal(approved, &text) == nil && text == policy.Mask:
 		return sent
 	case kind == '{' && json.Unmarshal(approved, &members) == nil && json.Unmarshal(sent, &sentMembers) == nil:

@@ -53,7 +53,8 @@ func (e event) call() (c call, err error) {
 		return c, errors.New("the event needs a cwd, and a tool_input that is an object in valid Unicode")
 	}
 	if _, clash := c.input[cwdArgument]; clash {
-		return c, errors.New("the tool's input has a cwd of its own, which would hide the session's from reviewers; leave it out")
+		return c, errors.New("the tool's input has a cwd of its own, " +
+			"which would hide the session's from reviewers; leave it out")
 	}
 	if c.cwd, err = locate(e.Cwd, e.Cwd); err != nil {
 		return c, fmt.Errorf("%s: %w", cwdArgument, err)
@@ -99,7 +100,8 @@ func (c call) inputOf(args jsontext.Value) (jsontext.Value, error) {
 		name = file
 	}
 	if !c.leadsTo(name, file) {
-		return nil, errors.New("the path does not lead to the file that was approved; ask again with the file's real path")
+		return nil, errors.New("the path does not lead to the file that was approved; " +
+			"ask again with the file's real path")
 	}
 	approved, err := approved.with(c.pathInput, name)
 	if err != nil {

@@ -58,9 +58,11 @@ func Answer(ctx context.Context, q ask.Question, in io.Reader, out io.Writer) er
 	case err != nil:
 		return fmt.Errorf("the hook could not read its event; stop, and tell the user: %w", err)
 	case e.Name == preToolUse:
-		return advise(e.gate(ctx, q, out), "Countersign blocked this tool call. Do not do it another way; unless you are told above what to change, stop and tell the user.")
+		return advise(e.gate(ctx, q, out), "Countersign blocked this tool call. Do not do it another way; "+
+			"unless you are told above what to change, stop and tell the user.")
 	default:
-		return advise(e.report(ctx, q.Gate), "The tool call itself is over, so do not repeat it. Tell the user that Countersign could not record it.")
+		return advise(e.report(ctx, q.Gate), "The tool call itself is over, so do not repeat it. "+
+			"Tell the user that Countersign could not record it.")
 	}
 }
 
@@ -71,7 +73,7 @@ func advise(err error, advice string) error {
 	return fmt.Errorf("%w\n%s", err, advice)
 }
 
-// readEvent does not outwait an input that is never closed, since Claude Code's own time-out lets the call through.
+// readEvent gives up on an input that is never closed, because Claude Code lets the call through if a hook times out.
 func readEvent(ctx context.Context, in io.Reader) (event, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
@@ -81,9 +83,10 @@ func readEvent(ctx context.Context, in io.Reader) (event, error) {
 	}
 	// Output that was cut short can hold half a character. The input stays raw, and is checked when it is used.
 	var e event
-	switch err := json.Unmarshal(text, &e, jsontext.AllowInvalidUTF8(true)); {
-	case err != nil:
+	if err := json.Unmarshal(text, &e, jsontext.AllowInvalidUTF8(true)); err != nil {
 		return event{}, err
+	}
+	switch {
 	case e.Name != preToolUse && e.Name != postToolUse && e.Name != postToolUseFailure:
 		return event{}, fmt.Errorf("hook_event_name must be %s, %s or %s", preToolUse, postToolUse, postToolUseFailure)
 	case e.Tool == "" || e.ToolUseID == "":

@@ -76,7 +76,8 @@ func plainPath(cwd, name string) (string, error) {
 
 func plainWindowsPath(cwd, name string) (string, error) {
 	volume, rest := splitVolume(name)
-	errForm := errors.New(`name the file by a plain path such as C:\app\file, with no device, stream, or dot or space at the end of a name`)
+	errForm := errors.New(`name the file by a plain path such as C:\app\file, ` +
+		"with no device, stream, or dot or space at the end of a name")
 	if volume == "" {
 		if strings.HasPrefix(rest, "//") {
 			return "", errForm

@@ -53,7 +53,8 @@ func (e *events) follow(target string) {
 	if folder != e.folder && e.folder >= 0 {
 		_, _ = unix.InotifyRmWatch(e.queue, uint32(e.folder)) // it is gone already if its folder is
 	}
-	e.folder, e.name = folder, name
+	e.folder = folder
+	e.name = name
 	e.state = unknown
 }
 

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// retryEvery is how often a start looks at a file that is not ready.
+// retryEvery is how often Load looks again at a file that is not ready.
 const retryEvery = 100 * time.Millisecond
 
 // writeState is what is known of the file's writer.
@@ -53,7 +53,7 @@ func Watch(path string, log *slog.Logger) *Watcher {
 // Close ends the watch.
 func (w *Watcher) Close() { w.events.close() }
 
-// Load returns the file's text at a start, once nothing is writing it. Where the system cannot tell, it
+// Load returns the file's text at start-up, once nothing is writing it. Where the system cannot tell, it
 // waits until the file has been unchanged for the settle time. File times are real, so it takes no clock.
 func (w *Watcher) Load(ctx context.Context, settle time.Duration) ([]byte, error) {
 	for {
@@ -89,7 +89,8 @@ func (w *Watcher) Poll() (_ Reading, changed bool) {
 	w.events.update(w.path)
 	// The evidence is gathered between the two readings. If it came after both, it could be of a writer
 	// that finished just after half of its text was read.
-	first, state := w.previous, unknown
+	first := w.previous
+	state := unknown
 	if !first.same(w.accepted) {
 		state = w.writeState()
 	}
@@ -106,8 +107,8 @@ func (w *Watcher) Poll() (_ Reading, changed bool) {
 	case state == writing:
 		w.explain("the policy file has changed, and waits until its writer closes it; SIGHUP publishes it as it is")
 	default:
-		w.explain("the policy file has changed, and waits for SIGHUP, since this system cannot tell whether its writer " +
-			"has finished; a new file that is renamed into place needs no signal")
+		w.explain("the policy file has changed, and waits for SIGHUP, since this system cannot tell whether " +
+			"its writer has finished; a new file that is renamed into place needs no signal")
 	}
 	return Reading{}, false
 }
@@ -125,7 +126,7 @@ func (w *Watcher) accept(r Reading) {
 	if r.Err == nil {
 		w.origin = r.file
 	}
-	// One finished write must not vouch for a later one that raises no event.
+	// Forget the finished write, or it would count as evidence for a later write that raises no event.
 	if w.events.state == finished {
 		w.events.state = unknown
 	}

@@ -28,7 +28,8 @@ func probeWriters(path string) writeState {
 	if unix.Fstatfs(int(file.Fd()), &volume) != nil || !slices.Contains(localFileSystems, uint32(volume.Type)) {
 		return unknown
 	}
-	switch _, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK); {
+	_, err = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
+	switch {
 	case errors.Is(err, unix.EAGAIN):
 		return writing
 	case err != nil:

@@ -53,8 +53,8 @@ func identify(path string) (identity, error) {
 	return identity{target: target, isLink: entry.Mode()&fs.ModeSymlink != 0, info: info}, nil
 }
 
-// replaces reports whether the file took the old one's place whole. To be another file is not enough: an
-// editor may move the old file or link away, and then write a new one slowly.
+// replaces reports whether the file was put in the old one's place in one step. Being a different file is not
+// enough: an editor may move the old file or link away, and then write a new one slowly.
 func (f identity) replaces(old identity) bool {
 	linkSwapped := f.target != old.target && (f.isLink || !old.isLink)
 	return linkSwapped || (!os.SameFile(f.info, old.info) && renamedSinceWritten(f.target))

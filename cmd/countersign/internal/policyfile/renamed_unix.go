@@ -4,7 +4,7 @@ package policyfile
 
 import "golang.org/x/sys/unix"
 
-// renamedSinceWritten compares two times that a write sets alike. A rename moves only the time of change.
+// renamedSinceWritten relies on this: a write sets both ctime and mtime, and a rename sets only ctime.
 func renamedSinceWritten(path string) bool {
 	var stat unix.Stat_t
 	return unix.Stat(path, &stat) == nil && stat.Ctim.Nano() > stat.Mtim.Nano()

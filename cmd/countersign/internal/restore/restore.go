@@ -22,9 +22,9 @@ type Options struct {
 	Clock    clockwork.Clock
 	// File is an SQLite backup, which is left as it is. Without one, the copy must be in place already.
 	File string
-	// Snapshot vouches that the database is a copy, though nothing in it says so.
+	// Snapshot declares that the database is a copy, although nothing in it says so.
 	Snapshot bool
-	// LostKey gives up what only a missing data key could read.
+	// LostKey erases whatever can be read only with a data key that is missing.
 	LostKey bool
 }
 
@@ -50,7 +50,9 @@ func Run(ctx context.Context, o Options) (_ bot.Restoration, err error) {
 	}
 	unreadable, err := o.useKeys(ctx, db)
 	if err != nil {
-		return bot.Restoration{}, fmt.Errorf("%w\nthe copy is in place, so run `countersign restore` again with no file", o.Settings.ExplainKeyFault(err))
+		return bot.Restoration{}, fmt.Errorf(
+			"%w\nthe copy is in place, so run `countersign restore` again with no file",
+			o.Settings.ExplainKeyFault(err))
 	}
 	done, err := bot.Restore(ctx, bot.Config{Policy: rules, Store: db, Clock: o.Clock, Log: slog.New(slog.DiscardHandler)}, unreadable)
 	if err != nil {
@@ -82,11 +84,13 @@ func (o Options) putInPlace(ctx context.Context) error {
 	case o.File == "":
 		schema, err := store.Examine(ctx, database)
 		if err == nil && schema.Version == 0 {
-			return errors.New("the database is missing or empty: name an SQLite backup, or load a dump with pg_restore first")
+			return errors.New("the database is missing or empty: " +
+				"name an SQLite backup, or load a dump with pg_restore first")
 		}
 		return err
 	case store.IsURL(database):
-		return errors.New("the database is PostgreSQL: load the dump with pg_restore, and then run `countersign restore` with no file")
+		return errors.New("the database is PostgreSQL: " +
+			"load the dump with pg_restore, and then run `countersign restore` with no file")
 	}
 	err := store.Backup(ctx, o.File, database)
 	if errors.Is(err, fs.ErrExist) {
@@ -96,7 +100,8 @@ func (o Options) putInPlace(ctx context.Context) error {
 }
 
 func (o Options) requireCopy(ctx context.Context, db *store.Store) error {
-	switch copied, err := db.IsCopy(ctx); {
+	copied, err := db.IsCopy(ctx)
+	switch {
 	case err != nil || copied:
 		return err
 	case o.Snapshot:

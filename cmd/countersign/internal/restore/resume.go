@@ -13,13 +13,16 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// Resume ends a pause for whoever operates the database, and returns what to tell them.
-func Resume(ctx context.Context, loaded *settings.Settings, clock clockwork.Clock, scope policy.Scope) (_ string, err error) {
+// Resume ends a pause on behalf of the database's operator, and returns the message to show them.
+func Resume(
+	ctx context.Context, loaded *settings.Settings, clock clockwork.Clock, scope policy.Scope,
+) (_ string, err error) {
 	rules, err := loaded.LoadPolicy()
 	if err != nil {
 		return "", err
 	}
-	switch schema, err := store.Examine(ctx, loaded.Database); {
+	schema, err := store.Examine(ctx, loaded.Database)
+	switch {
 	case err != nil:
 		return "", err
 	case schema.Version == 0:

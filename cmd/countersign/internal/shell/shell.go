@@ -25,8 +25,8 @@ import (
 // NothingRan is the exit code when the command was never started.
 const NothingRan = 125
 
-// bySignal is added to the number of the signal that ended a command, as shells do.
-const bySignal = 128
+// signalExitBase is added to the number of the signal that ended a command, as shells do.
+const signalExitBase = 128
 
 // invocation is the arguments of the proposal.
 type invocation struct {
@@ -35,14 +35,15 @@ type invocation struct {
 }
 
 // Run proposes argv in the working directory, runs what is approved, and reports the outcome. The exit
-// code holds even with an error, which may be only about the report.
+// code is valid even with an error, since the error may concern only the report.
 func Run(ctx context.Context, q ask.Question, argv []string) (exitCode int, err error) {
 	cwd, err := workingDirectory()
 	if err != nil {
 		return NothingRan, err
 	}
 	if !utf8.ValidString(cwd) || slices.ContainsFunc(argv, func(word string) bool { return !utf8.ValidString(word) }) {
-		return NothingRan, errors.New("nothing was proposed: the command and the working directory must be valid UTF-8, or a reviewer could not see them exactly")
+		return NothingRan, errors.New("nothing was proposed: the command and the working directory " +
+			"must be valid UTF-8, or a reviewer could not see them exactly")
 	}
 	if q.Request.Args, err = json.Marshal(invocation{argv, cwd}); err != nil {
 		return NothingRan, err
@@ -52,19 +53,21 @@ func Run(ctx context.Context, q ask.Question, argv []string) (exitCode int, err 
 		return NothingRan, err
 	}
 	if approved := grant.Approved; approved.Cwd != cwd || !slices.Equal(approved.Argv, argv) {
-		fmt.Fprintln(q.Progress, card.Visible(fmt.Sprintf("A reviewer edited it. Running %q in %q.", approved.Argv, approved.Cwd)))
+		notice := fmt.Sprintf("A reviewer edited it. Running %q in %q.", approved.Argv, approved.Cwd)
+		fmt.Fprintln(q.Progress, card.Visible(notice))
 	}
 
 	ended, err := grant.Approved.run(ctx)
 	if ended == nil {
 		failure := ask.Result{Error: "it could not be started"} // the cause would quote argv, which may be secret
-		return NothingRan, errors.Join(fmt.Errorf("the command could not be started: %w", err), ask.Report(ctx, q.Gate, grant.ID, client.Failed, failure))
+		reportErr := ask.Report(ctx, q.Gate, grant.ID, client.Failed, failure)
+		return NothingRan, errors.Join(fmt.Errorf("the command could not be started: %w", err), reportErr)
 	}
 	exitCode, state, result := outcome(ended)
 	return exitCode, ask.Report(ctx, q.Gate, grant.ID, state, result)
 }
 
-// workingDirectory gives a folder one name, whereas $PWD keeps the links and slashes by which it was reached.
+// workingDirectory resolves links, so that a folder has one name however it was reached.
 func workingDirectory() (string, error) {
 	cwd, err := os.Getwd()
 	if err != nil {
@@ -75,8 +78,10 @@ func workingDirectory() (string, error) {
 
 // readInvocation refuses any other argument, since a reviewer would have approved it and it would be ignored.
 func readInvocation(args jsontext.Value) (approved invocation, err error) {
-	if json.Unmarshal(args, &approved, json.RejectUnknownMembers(true)) != nil || len(approved.Argv) == 0 || !filepath.IsAbs(approved.Cwd) {
-		return invocation{}, errors.New("the approved arguments must be a command in argv, an absolute path in cwd, and nothing else")
+	err = json.Unmarshal(args, &approved, json.RejectUnknownMembers(true))
+	if err != nil || len(approved.Argv) == 0 || !filepath.IsAbs(approved.Cwd) {
+		return invocation{}, errors.New("the approved arguments must be a command in argv, " +
+			"an absolute path in cwd, and nothing else")
 	}
 	return approved, nil
 }
@@ -84,8 +89,10 @@ func readInvocation(args jsontext.Value) (approved invocation, err error) {
 // run returns how the process ended, or nil if it never began.
 func (i invocation) run(ctx context.Context) (*os.ProcessState, error) {
 	command := exec.Command(i.Argv[0], i.Argv[1:]...)
-	command.Dir, command.Stdin, command.Stdout, command.Stderr = i.Cwd, os.Stdin, os.Stdout, os.Stderr
-	command.Env = slices.DeleteFunc(command.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "COUNTERSIGN_TOKEN=") })
+	command.Dir = i.Cwd
+	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	isToken := func(variable string) bool { return strings.HasPrefix(variable, "COUNTERSIGN_TOKEN=") }
+	command.Env = slices.DeleteFunc(command.Environ(), isToken)
 
 	signals := make(chan os.Signal, len(forwarded))
 	for _, s := range forwarded {
@@ -112,11 +119,12 @@ func (i invocation) run(ctx context.Context) (*os.ProcessState, error) {
 	return command.ProcessState, err
 }
 
-// outcome never gives failed, which would say that nothing happened: a command can fail half-way.
+// outcome never returns Failed, which would mean that nothing happened: a command can fail half-way.
 func outcome(ended *os.ProcessState) (exitCode int, state client.State, result ask.Result) {
-	switch status := ended.Sys().(syscall.WaitStatus); {
+	status := ended.Sys().(syscall.WaitStatus)
+	switch {
 	case status.Signaled():
-		return bySignal + int(status.Signal()), client.Indeterminate, ask.Result{Signal: status.Signal().String()}
+		return signalExitBase + int(status.Signal()), client.Indeterminate, ask.Result{Signal: status.Signal().String()}
 	case ended.Success():
 		return 0, client.Executed, ask.Result{ExitCode: new(0)}
 	default:

@@ -10,8 +10,8 @@ import (
 
 var forwarded = []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2}
 
-// sentByTerminal reports whether the command has the signal already, as a terminal gives its keys to the
-// whole foreground group. To many programs, a second Ctrl-C means to skip the cleaning up.
+// sentByTerminal reports whether the command has received the signal already: a terminal signals the whole
+// foreground group. Forwarding it would do harm, since many programs skip their clean-up on a second Ctrl-C.
 func sentByTerminal(s os.Signal) bool {
 	if s != unix.SIGINT && s != unix.SIGQUIT {
 		return false

@@ -13,7 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
-// report is a result that has a form for people, beside its JSON.
+// report is a result that can be written as text, as well as JSON.
 type report interface{ WriteText(io.Writer) error }
 
 // output writes a command's result in the form that was asked for.
@@ -40,7 +40,7 @@ func (o output) write(r report) error {
 	return r.WriteText(o.command.OutOrStdout())
 }
 
-// fail returns the error. A program also gets a file's faults as data.
+// fail returns the error. With --json, it also prints a file's faults as JSON.
 func (o output) fail(err error) error {
 	if inFile, ok := errors.AsType[*yamlfile.Error](err); ok && *o.asJSON {
 		return errors.Join(err, o.writeJSON(map[string][]yamlfile.Fault{"faults": inFile.Faults}))

@@ -41,14 +41,15 @@ func (e event) isCallOf(action string) bool {
 // ownExit matches how the shell tools word an exit code. From 128 up, a signal ended the command.
 var ownExit = regexp.MustCompile(`^(?:Exit code|Command exited with non-zero status code) (\d{1,2}|1[01]\d|12[0-7])\b`)
 
-// outcome never gives failed: a tool's error does not show that nothing happened. A command that ends by
+// outcome never returns Failed: a tool's error does not show that nothing happened. A command that ends by
 // itself has run, whatever its code; otherwise each failing test would need an owner to settle it.
 func (e event) outcome() (client.State, ask.Result) {
 	var response struct {
 		Interrupted bool `json:"interrupted"`
 	}
 	_ = json.Unmarshal(e.Response, &response, jsontext.AllowInvalidUTF8(true)) // each tool has a shape of its own
-	switch exit := ownExit.FindStringSubmatch(e.Error); {
+	exit := ownExit.FindStringSubmatch(e.Error)
+	switch {
 	case e.IsInterrupt || response.Interrupted:
 		return client.Indeterminate, ask.Result{Error: "it was interrupted"}
 	case e.Name == postToolUse:

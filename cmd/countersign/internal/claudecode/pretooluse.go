@@ -43,12 +43,18 @@ func (e event) gate(ctx context.Context, q ask.Question, out io.Writer) error {
 		return err
 	}
 	q.Key = e.ToolUseID
-	q.Request.Action, q.Request.Args, q.Request.Session = e.Tool, []byte(args), e.Session
+	q.Request.Action = e.Tool
+	q.Request.Args = []byte(args)
+	q.Request.Session = e.Session
 	grant, err := ask.Claim(ctx, q, call.inputOf)
 	if err != nil {
 		return err
 	}
-	allow := permission{Event: preToolUse, Decision: "allow", Reason: "Countersign proposal " + grant.ID + " is approved."}
+	allow := permission{
+		Event:    preToolUse,
+		Decision: "allow",
+		Reason:   "Countersign proposal " + grant.ID + " is approved.",
+	}
 	approved, _ := policy.Canonicalize(grant.Approved)
 	if !policy.SameArgs(approved, e.Input) {
 		allow.UpdatedInput = grant.Approved
@@ -60,7 +66,8 @@ func (e event) gate(ctx context.Context, q ask.Question, out io.Writer) error {
 		}
 	}
 	if err := json.MarshalWrite(out, answer{allow}); err != nil {
-		return errors.Join(err, ask.Report(ctx, q.Gate, grant.ID, client.Failed, ask.Result{Error: "Claude Code could not be answered"}))
+		failure := ask.Result{Error: "Claude Code could not be answered"}
+		return errors.Join(err, ask.Report(ctx, q.Gate, grant.ID, client.Failed, failure))
 	}
 	return nil
 }

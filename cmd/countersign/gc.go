@@ -16,9 +16,9 @@ const (
 	leastLimit = 160 << 20
 )
 
-// paceCollector replaces Go's rule of letting the heap double, which collects a small heap too often and
+// tuneGC replaces Go's rule of letting the heap double, which collects a small heap too often and
 // doubles the cost of each waiting agent. The operator's own GOGC or GOMEMLIMIT wins.
-func paceCollector() {
+func tuneGC() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
@@ -30,5 +30,5 @@ func paceCollector() {
 		// In a sudden flood, a small heap's percentage still applies to a large one until this runs again.
 		debug.SetMemoryLimit(int64(max(leastLimit, 2*(live+stacks))))
 	}
-	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{}) // after the next collection
+	runtime.AddCleanup(new(*int), func(struct{}) { tuneGC() }, struct{}{}) // runs again after the next collection
 }

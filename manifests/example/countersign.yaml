@@ -11,7 +11,7 @@ slack:
   bot_token: {file: private/slack-bot-token}
   app_token: {file: private/slack-app-token}
 
-# Who may propose. The name must also stand under `agents` in the policy.
+# Who may propose. The name must also be listed under `agents` in the policy.
 agents:
   helpdesk-agent:
     token: {file: private/helpdesk-agent-token}

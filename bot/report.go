@@ -67,7 +67,7 @@ func (r Report) Delivery() (Delivery, string) {
 		case (c.FilesOwed && c.FilesRefused == "") || (c.MessageID == "" && c.Queued):
 			stage = Queued
 		case c.MessageID == "":
-			return Failing, "it was over before its card could be posted"
+			return Failing, "the proposal ended before its card could be posted"
 		}
 	}
 	return stage, ""

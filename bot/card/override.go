@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/bot/command"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -45,7 +46,7 @@ func (b Builder) OverrideOffer(p store.Proposal, prepared store.PreparedOverride
 	afterwards := plainf("its owners and %s are told at once, and someone else reviews it", reviewers)
 	c.Sections = slices.Insert(c.Sections, 0, Section{Rows: []Row{
 		{Label: "Incident", Text: incident},
-		{Label: "You bypass", Text: prose(plain(policy.DescribeSeats(OpenSeats(p))))},
+		{Label: "You bypass", Text: prose(plain(policy.DescribeSeats(lifecycle.OpenSeats(p))))},
 		{Label: "Afterwards", Text: prose(afterwards)},
 		{Label: "Confirm by", Text: prose(moment(prepared.ExpiresAt))},
 	}})

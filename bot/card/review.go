@@ -2,22 +2,16 @@ package card
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
 
 const maxNames = 6
-
-// Panel returns the rules of a proposal's review as they stand. The requester may be left out where it
-// only matters which groups are asked.
-func (b Builder) Panel(p store.Proposal, requester policy.Principal) policy.Panel {
-	return b.Policy.Panel(p.Verdict, requester).Escalated(p.Steps())
-}
 
 func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 	var rows []Row
@@ -60,7 +54,7 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 }
 
 func (b Builder) deciders(p store.Proposal, intent policy.Intent) Text {
-	panel := b.Panel(p, intent.OnBehalfOf)
+	panel := lifecycle.Panel(b.Policy, p, intent.OnBehalfOf)
 	text := prose(plain(capitalize(panel.Describe())))
 	if groups := p.Verdict.Groups(); len(groups) == 1 && groups[0] == p.Verdict.Owner {
 		text = append(text, plain(", which owns the resource"))
@@ -86,7 +80,7 @@ func (b Builder) deciders(p store.Proposal, intent policy.Intent) Text {
 // Roster is a fingerprint of the people whom the policy puts on a waiting card, to tell when that is stale.
 func (b Builder) Roster(p store.Proposal) string {
 	var roster []string
-	panel := b.Panel(p, "")
+	panel := lifecycle.Panel(b.Policy, p, "")
 	for _, group := range panel.Eligible(p.Verdict.Seats...) {
 		listed, more := panel.Candidates(group)
 		for _, who := range listed {
@@ -97,12 +91,6 @@ func (b Builder) Roster(p store.Proposal) string {
 	return policy.DigestOf([]byte(strings.Join(roster, "\n"))).Short()
 }
 
-// Escalatable returns the seats that are due and can go further up.
-func (b Builder) Escalatable(p store.Proposal) []policy.GroupName {
-	panel := b.Panel(p, "")
-	return slices.DeleteFunc(slices.Compact(panel.Due(p.Seated())), func(seat policy.GroupName) bool { return panel.Pace(seat).EscalateTo == "" })
-}
-
 func (b Builder) buttons(p store.Proposal, now time.Time) []Button {
 	switch {
 	case p.State == store.Pending:
@@ -110,7 +98,7 @@ func (b Builder) buttons(p store.Proposal, now time.Time) []Button {
 			{clip(Visible(p.Wording.Button), MaxButtonLabel), Primary, token(Approve, p)},
 			{"Reject", Danger, token(Reject, p)},
 		}, b.editButtons(p)...)
-		if len(b.Escalatable(p)) > 0 {
+		if len(lifecycle.Escalatable(b.Policy, p)) > 0 {
 			request := Request{Verb: Escalate, Proposal: p.ID, Digest: p.Digest, Which: len(p.Escalations)}
 			buttons = append(buttons, Button{"Escalate", Secondary, request.Token()})
 		}
@@ -145,7 +133,7 @@ func (b Builder) Reminder(p store.Proposal, job store.Job) Card {
 	c.Status = "Still waiting"
 	c.Tags = nil
 	c.add(Section{Rows: []Row{{Text: prose(
-		plainf("It needs %s, and expires ", policy.DescribeSeats(b.Panel(p, "").Due(p.Seated()))), moment(p.ExpiresAt),
+		plainf("It needs %s, and expires ", policy.DescribeSeats(lifecycle.Panel(b.Policy, p, "").Due(p.Seated()))), moment(p.ExpiresAt),
 		plain(". Its card is above, or type "), literal(showLine(p.ID)),
 	)}}})
 	c.Footer = b.footer(p.ID, "")
@@ -178,7 +166,7 @@ func (b Builder) Trace(p store.Proposal) []string {
 	steps := []string{
 		fmt.Sprintf("It needs review because of %s, and the owner of its resource is %s.", causes, p.Verdict.Owner),
 	}
-	for _, group := range b.Panel(p, "").Eligible(p.Verdict.Seats...) {
+	for _, group := range lifecycle.Panel(b.Policy, p, "").Eligible(p.Verdict.Seats...) {
 		steps = append(steps, b.deliveryStep(p, group))
 	}
 	return steps

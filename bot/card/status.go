@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -55,7 +56,7 @@ func Outcome(p store.Proposal) string {
 		if len(p.Approvals()) == 0 {
 			return ""
 		}
-		return fmt.Sprintf("%s. It still needs %s.", approvers(p), policy.DescribeSeats(OpenSeats(p)))
+		return fmt.Sprintf("%s. It still needs %s.", approvers(p), policy.DescribeSeats(lifecycle.OpenSeats(p)))
 	case store.Denied:
 		return "The policy denied it, and nothing ran. " + p.Verdict.Explain()
 	case store.Approved, store.Executing:
@@ -81,7 +82,7 @@ func Outcome(p store.Proposal) string {
 		rejection := p.Decisions[len(p.Decisions)-1]
 		return fmt.Sprintf("Rejected by %s (%s). Nothing ran.", Brief(rejection.Reviewer.Name), rejection.Reason.Label)
 	case store.Expired:
-		if len(OpenSeats(p)) == 0 {
+		if len(lifecycle.OpenSeats(p)) == 0 {
 			return approvers(p) + ", but it expired before it could be sent. Nothing ran."
 		}
 		return "It expired before it was approved. Nothing ran."
@@ -97,14 +98,6 @@ func Outcome(p store.Proposal) string {
 		}
 		return "It was revoked, and nothing ran. " + p.Note
 	}
-}
-
-// OpenSeats returns the seats that the approvals so far leave empty.
-func OpenSeats(p store.Proposal) []policy.GroupName {
-	if p.Overridden() {
-		return nil
-	}
-	return policy.Seat(p.Verdict.Seats, p.Seated()).Open()
 }
 
 // approvers says who let the proposal through.

@@ -155,7 +155,7 @@ func (a Access) CheckCloseOverride(who Person, p store.Proposal) *policy.Refusal
 	return nil
 }
 
-// CheckSecondLook admits a member of oversight who provably had no hand in the proposal.
+// CheckSecondLook admits a member of oversight who provably took no part in the proposal.
 func (a Access) CheckSecondLook(who Person, p store.Proposal) *policy.Refusal {
 	if !a.Oversees(who) {
 		return noAuthority(who, "Only members of oversight can close a second look. Ask one of them.")
@@ -167,7 +167,7 @@ func (a Access) CheckSecondLook(who Person, p store.Proposal) *policy.Refusal {
 		return maker != "" && !a.policy.Independent(who.Who, maker, nil)
 	})
 	if mayBeApprover || mayBeMaker {
-		return policy.Refuse(policy.IsMaker, "You had a hand in this, or cannot be told apart from someone who did. "+
+		return policy.Refuse(policy.IsMaker, "You took part in this, or cannot be told apart from someone who did. "+
 			"Ask someone else from %s to close it.", a.policy.Oversight)
 	}
 	return nil

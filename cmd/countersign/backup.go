@@ -24,7 +24,7 @@ func backupCommand() *cobra.Command {
 			return err
 		}
 		if store.IsURL(loaded.Database) {
-			return errors.New("the database is PostgreSQL: back it up with `pg_dump --format=custom`, as docs/operating.md shows")
+			return errors.New("the database is PostgreSQL: back it up with `pg_dump --format=custom`, as docs/operating/data.md shows")
 		}
 		return store.Backup(command.Context(), loaded.Database, args[0])
 	}

@@ -29,7 +29,7 @@ type codeBlock struct{ language, text string }
 
 func readManual(t *testing.T) (pages []page) {
 	t.Helper()
-	for _, pattern := range []string{"README.md", "docs/*.md", "manifests/*/README.md"} {
+	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md", "manifests/*/README.md"} {
 		paths, err := fs.Glob(checkout, pattern)
 		if err != nil || len(paths) == 0 {
 			t.Fatalf("%s matches %q, %v", pattern, paths, err)
@@ -94,7 +94,7 @@ func TestTheManualsLinksResolveAndTheReadmeListsEveryPage(t *testing.T) {
 		anchors[p.path] = p.anchors
 	}
 	for _, p := range pages {
-		if p.path != readme.path && !slices.Contains(readme.links, p.path) {
+		if p.path != readme.path && !readme.linksTo(p.path) {
 			t.Errorf("the README does not link to %s", p.path)
 		}
 		for _, link := range p.links {
@@ -116,4 +116,11 @@ func TestTheManualsLinksResolveAndTheReadmeListsEveryPage(t *testing.T) {
 			}
 		}
 	}
+}
+
+func (p page) linksTo(target string) bool {
+	return slices.ContainsFunc(p.links, func(link string) bool {
+		file, _, _ := strings.Cut(link, "#")
+		return path.Join(path.Dir(p.path), file) == target
+	})
 }

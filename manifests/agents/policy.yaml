@@ -1,4 +1,4 @@
-# Put your own member and channel ids here. docs/policy.md lists every key.
+# Put your own member and channel ids here. docs/reference/policy.md lists every key.
 people:
   me: {slack: "U0000000001"}
 

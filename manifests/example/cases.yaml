@@ -1,4 +1,4 @@
-# Run with `countersign policy test cases.yaml`. docs/policy-testing.md lists every key.
+# Run with `countersign policy test cases.yaml`. docs/guides/policy-testing.md lists every key.
 policy: policy.yaml
 
 cases:

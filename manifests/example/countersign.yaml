@@ -1,5 +1,5 @@
 # Written by `countersign init`. After a change, run `countersign doctor`.
-# docs/settings.md lists every key. Paths are relative to this file.
+# docs/reference/settings.md lists every key. Paths are relative to this file.
 
 listen: 127.0.0.1:8080
 database: private/countersign.db # or a postgres:// URL, for several replicas

@@ -1,5 +1,5 @@
 # Written by `countersign init`. After a change, run `countersign doctor`.
-# docs/policy.md lists every key.
+# docs/reference/policy.md lists every key.
 
 # One entry for each human. Add a `name` for cards to show.
 people:

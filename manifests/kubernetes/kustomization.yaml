@@ -1,4 +1,4 @@
-# Create the Secret as docs/operating.md shows, edit the image, countersign.yaml and policy.yaml, and run: kubectl apply -k .
+# Create the Secret as docs/operating/deploying.md shows, edit the image, countersign.yaml and policy.yaml, and run: kubectl apply -k .
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [workload.yaml]

@@ -1,4 +1,4 @@
-# docs/operating.md says what to do for each alert.
+# docs/operating/monitoring.md says what to do for each alert.
 # A counter may first appear at 1, which increase() misses, so each rule on one also looks for a series that is new.
 groups:
   - name: countersign

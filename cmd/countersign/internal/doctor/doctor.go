@@ -29,13 +29,13 @@ type check func(context.Context) []bot.Finding
 func Examine(ctx context.Context, path string) Report {
 	loaded, err := settings.Load(path)
 	if err != nil {
-		return newReport(fileFaults(path, err, "docs/settings.md", "run `countersign init`, or name the file with --config"))
+		return newReport(fileFaults(path, err, "docs/reference/settings.md", "run `countersign init`, or name the file with --config"))
 	}
 	findings := []bot.Finding{{Subject: "settings", Seen: path}}
 
 	rules, err := loaded.LoadPolicy()
 	if err != nil {
-		findings = append(findings, fileFaults(loaded.Policy, err, "docs/policy.md", "set `policy` to the file's path, relative to the settings")...)
+		findings = append(findings, fileFaults(loaded.Policy, err, "docs/reference/policy.md", "set `policy` to the file's path, relative to the settings")...)
 	} else {
 		findings = append(findings, bot.Finding{Subject: "policy", Seen: loaded.Policy})
 		findings = append(findings, agents(loaded, rules)...)

@@ -46,7 +46,7 @@ func endpoint(ctx context.Context, subject string, address *url.URL, timeout tim
 	if starter.IsPlaceholder(address.Host) {
 		return bot.Finding{
 			Subject: subject, Seen: stillPlaceholder,
-			Fix: "put the URL of your service in the settings (see docs/executors.md); until then, cards work and approved actions wait",
+			Fix: "put the URL of your service in the settings (see docs/guides/executors.md); until then, cards work and approved actions wait",
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)

@@ -99,9 +99,9 @@ func TestTheSlackLinkHoldsTheWholeManifest(t *testing.T) {
 }
 
 func TestTheSoloPagesPolicyLetsOnePersonDecide(t *testing.T) {
-	page, err := os.ReadFile("../../../../docs/solo.md")
+	page, err := os.ReadFile("../../../../docs/guides/getting-started.md")
 	must(t, err)
-	rules, err := policy.Parse("solo.md", []byte(find(t, "(?s)```yaml\n(.*?)```", string(page))), nil)
+	rules, err := policy.Parse("getting-started.md", []byte(find(t, "(?s)```yaml\n(.*?)```", string(page))), nil)
 	must(t, err)
 	draft, err := rules.Draft(policy.Request{Agent: "helpdesk-agent", OnBehalfOf: "me", Action: "site.deploy", Args: jsontext.Value(`{"version":"1.2"}`)})
 	must(t, err)

@@ -19,7 +19,7 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// opsBackUp backs the database up beside the running server, as docs/operating.md says.
+// opsBackUp backs the database up beside the running server, as docs/operating/data.md says.
 func (w *world) opsBackUp() (file string) {
 	w.Helper()
 	file = filepath.Join(w.TempDir(), "backup")

@@ -10,7 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/client"
 )
 
-// nodeOnEachSnippet tells the story with each script of docs/agents.md. Their ./deploy only prints the version.
+// nodeOnEachSnippet tells the story with each script of docs/guides/agents.md. Their ./deploy only prints the version.
 func nodeOnEachSnippet(t *testing.T, story func(w *world, run func() *nodeProcess)) {
 	t.Parallel()
 	for language, programs := range map[string][]string{"sh": {"sh", "curl", "jq"}, "python": {"python3"}} {
@@ -21,7 +21,7 @@ func nodeOnEachSnippet(t *testing.T, story func(w *world, run func() *nodeProces
 				}
 			}
 			w := nodeWorld(t, withPolicy("Approve and deploy\n    execute: {executor: target}", "Approve and deploy\n    execute: caller"))
-			page, err := os.ReadFile("../../../../docs/agents.md")
+			page, err := os.ReadFile("../../../../docs/guides/agents.md")
 			w.must(err)
 			_, rest, found := strings.Cut(string(page), "```"+language+"\n")
 			if !found {

@@ -110,7 +110,7 @@ func (r *run) rowsOf(ctx context.Context, database storetest.Database) map[strin
 	return rows
 }
 
-// recoverFromLoss does as docs/operating.md says: once the gate has paused, it sees to it that no agent is still
+// recoverFromLoss does as docs/operating/data.md says: once the gate has paused, it sees to it that no agent is still
 // retrying, and then resumes.
 func (r *run) recoverFromLoss(ctx context.Context) {
 	const paused = `SELECT count(*) FROM head WHERE pauses <> '[]'`

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	page = "docs/guarantees.md"
+	page = "docs/internals/guarantees.md"
 
 	failureCases, fieldCases = 34, 14
 )

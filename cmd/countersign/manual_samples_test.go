@@ -33,6 +33,9 @@ type yamlMap = map[string]any
 
 func TestTheManualsSamplesLoad(t *testing.T) {
 	for _, p := range readManual(t) {
+		if p.path == tutorialPath {
+			continue // its samples complete what init writes, and its own test runs them
+		}
 		for _, block := range p.blocks {
 			if block.language == "yaml" {
 				t.Run(p.path, func(t *testing.T) { loadSample(t, block.text) })

@@ -16,7 +16,14 @@ import (
 	"github.com/yuin/goldmark/text"
 )
 
-var checkout = os.DirFS("../..")
+const indexPath = "docs/README.md"
+
+var (
+	checkout       = os.DirFS("../..")
+	manualPatterns = []string{
+		"README.md", "docs/*.md", "docs/*/*.md", "manifests/*/README.md", "cmd/countersign/tests/README.md",
+	}
+)
 
 // page is what can be checked in one Markdown file.
 type page struct {
@@ -29,7 +36,7 @@ type codeBlock struct{ language, text string }
 
 func readManual(t *testing.T) (pages []page) {
 	t.Helper()
-	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md", "manifests/*/README.md"} {
+	for _, pattern := range manualPatterns {
 		paths, err := fs.Glob(checkout, pattern)
 		if err != nil || len(paths) == 0 {
 			t.Fatalf("%s matches %q, %v", pattern, paths, err)
@@ -86,16 +93,19 @@ func wordsOf(node ast.Node, source []byte) string {
 	return words.String()
 }
 
-func TestTheManualsLinksResolveAndTheReadmeListsEveryPage(t *testing.T) {
+func TestTheManualsLinksResolveAndTheIndexListsEveryPage(t *testing.T) {
 	t.Parallel()
 	pages, anchors := readManual(t), map[string][]string{}
-	readme := pages[0]
+	if !pages[0].linksTo(indexPath) {
+		t.Errorf("%s does not link to %s", pages[0].path, indexPath)
+	}
+	index := pages[slices.IndexFunc(pages, func(p page) bool { return p.path == indexPath })]
 	for _, p := range pages {
 		anchors[p.path] = p.anchors
 	}
 	for _, p := range pages {
-		if p.path != readme.path && !readme.linksTo(p.path) {
-			t.Errorf("the README does not link to %s", p.path)
+		if p.path != "README.md" && p.path != indexPath && !index.linksTo(p.path) {
+			t.Errorf("%s does not link to %s", indexPath, p.path)
 		}
 		for _, link := range p.links {
 			address, err := url.Parse(link)

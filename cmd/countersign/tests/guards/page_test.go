@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	page = "docs/internals/guarantees.md"
+	page = "cmd/countersign/tests/README.md"
 
 	failureCases, fieldCases = 34, 14
 )

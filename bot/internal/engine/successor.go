@@ -140,7 +140,7 @@ func (s *Successor) denyIfHopeless(next *Tx, verdict policy.Verdict) policy.Verd
 		})
 	case verdict.Outcome == policy.Allow && next.Generation >= maxUnreviewedGenerations:
 		return verdict.Denied(policy.Reason{
-			Cause: policy.FactsKeepChanging, Text: "What the target holds changes every time that it is read.",
+			Cause: policy.FactsKeepChanging, Text: "A fact is different every time that it is read from the target.",
 		})
 	default:
 		return verdict

@@ -45,7 +45,7 @@ func (f *Preflight) Reserve(tx *engine.Tx, lasting time.Duration) {
 	case tx.Overtaker() != "":
 		f.supersede(tx, "A later call ran on the same resource first.")
 	case f.factsChanged:
-		f.supersede(tx, "What the target holds changed.")
+		f.supersede(tx, "A fact changed at the target.")
 	case verdict.Cites(policy.UnknownOutcome) && !tx.Verdict.Cites(policy.UnknownOutcome):
 		f.supersede(tx, "The outcome of an earlier attempt has since become unknown.")
 	case verdict.ChargesMoreThan(tx.Verdict):

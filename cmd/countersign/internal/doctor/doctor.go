@@ -30,14 +30,14 @@ func Examine(ctx context.Context, path string) Report {
 	loaded, err := settings.Load(path)
 	if err != nil {
 		const ifMissing = "run `countersign init`, or name the file with --config"
-		return newReport(fileFaults(path, err, "docs/settings.md", ifMissing))
+		return newReport(fileFaults(path, err, "docs/reference/settings.md", ifMissing))
 	}
 	findings := []bot.Finding{{Subject: "settings", Seen: path}}
 
 	rules, err := loaded.LoadPolicy()
 	if err != nil {
 		const ifMissing = "set `policy` to the file's path, relative to the settings"
-		findings = append(findings, fileFaults(loaded.Policy, err, "docs/policy.md", ifMissing)...)
+		findings = append(findings, fileFaults(loaded.Policy, err, "docs/reference/policy.md", ifMissing)...)
 	} else {
 		findings = append(findings, bot.Finding{Subject: "policy", Seen: loaded.Policy})
 		findings = append(findings, agents(loaded, rules)...)

@@ -48,7 +48,7 @@ func endpoint(ctx context.Context, subject string, address *url.URL, timeout tim
 	if placeholder.Is(address.Host) {
 		return bot.Finding{
 			Subject: subject, Seen: stillPlaceholder,
-			Fix: "put the URL of your service in the settings (see docs/executors.md); " +
+			Fix: "put the URL of your service in the settings (see docs/guides/executors.md); " +
 				"until then, cards work and approved actions wait",
 		}
 	}

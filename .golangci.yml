@@ -38,7 +38,7 @@ linters:
             - {pkg: github.com/countersign-bot/countersign, desc: policy imports nothing from this module}
         store:
           list-mode: lax
-          files: ["${config-path}/store/**"]
+          files: ["${config-path}/store/**", "!${config-path}/store/storetest/**"]
           allow: [github.com/countersign-bot/countersign/policy, github.com/countersign-bot/countersign/store]
           deny:
             - {pkg: github.com/countersign-bot/countersign, desc: store imports only policy}

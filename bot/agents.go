@@ -93,7 +93,7 @@ func (a *Agents) Wait(ctx context.Context, agent policy.AgentName, id policy.ID,
 			case err != nil:
 			case p.SupersededBy != "":
 				id = p.SupersededBy
-			case p.Ready() || !clock.Now().Before(deadline) || a.waiters.closing():
+			case lifecycle.Ready(p) || !clock.Now().Before(deadline) || a.waiters.closing():
 				report = new(Report)
 				*report, err = a.snapshots.current().reportOn(ctx, p)
 			default:

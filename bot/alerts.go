@@ -40,7 +40,7 @@ func announcement(entry store.Entry, notice store.Notice, channels []policy.Chan
 // warnOfTrouble tells the owners once the gate can do no more about an outcome. It also gives them the
 // card, which an action that needed no review has not had, since that holds the evidence and the buttons.
 func (c *core) warnOfTrouble(e *edit, before store.Proposal) {
-	if e.err != nil || !e.Troubled() || (before.Troubled() && before.State == e.State) {
+	if e.err != nil || !lifecycle.Troubled(e.Proposal) || (lifecycle.Troubled(before) && before.State == e.State) {
 		return
 	}
 	e.apply(lifecycle.Routed{Channels: c.Policy.Channels(c.answerable(e.Proposal)...), Routing: e.Routing})

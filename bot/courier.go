@@ -152,7 +152,7 @@ func (c courier) wanted(p store.Proposal, task *outbox.Task) bool {
 		return slices.Contains(c.Policy.Channels(c.answerable(p)...), task.Channel)
 	}
 	routed := c.Policy.Channels(append(p.Verdict.Groups(), p.Deputies...)...)
-	return slices.Contains(routed, task.Channel) && (len(p.Approvals()) > 0 || (!p.Done() && !p.ExpiredBy(c.now())))
+	return slices.Contains(routed, task.Channel) && (len(p.Approvals()) > 0 || (!p.Done() && !lifecycle.ExpiredBy(p, c.now())))
 }
 
 // findEarlierPost looks for the message of an earlier try whose outcome is unknown, since posting twice cannot be undone.

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/bot/outbox"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -116,7 +117,7 @@ func (d dispatcher) dispatch(ctx context.Context, task *outbox.Task) error {
 
 // stillHeld spares the targets and the platforms a preflight every few seconds for as long as a pause lasts.
 func (d dispatcher) stillHeld(ctx context.Context, p store.Proposal) (bool, error) {
-	if !p.Held || p.Done() || p.ExpiredBy(d.now()) {
+	if !p.Held || p.Done() || lifecycle.ExpiredBy(p, d.now()) {
 		return false, nil
 	}
 	pauses, err := d.Store.Pauses(ctx)

@@ -109,7 +109,7 @@ func (c *core) begin(view *store.View, id policy.ID) *edit {
 }
 
 func overdue(p store.Proposal, now time.Time) bool {
-	return !p.Done() && (!now.Before(p.DueAt) || p.ExpiredBy(now))
+	return !p.Done() && (!now.Before(p.DueAt) || lifecycle.ExpiredBy(p, now))
 }
 
 // load returns a proposal as the clock has it.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -63,7 +64,7 @@ func (c *core) approvableBy(ctx context.Context, who person) (found []store.Prop
 
 func (c *core) couldApprove(who person, p store.Proposal) bool {
 	intent, err := p.Thaw()
-	if err != nil || p.ExpiredBy(c.now()) {
+	if err != nil || lifecycle.ExpiredBy(p, c.now()) {
 		return false
 	}
 	_, _, refusal := c.cards.Panel(p, intent.OnBehalfOf).Approve(p.Seated(), who.Reviewer)

@@ -102,7 +102,7 @@ func (s *simulation) run() {
 }
 
 func (s *simulation) start() {
-	db, openErr := store.Open(s.t.Context(), string(s.database), storetest.Key)
+	db, openErr := store.Open(s.t.Context(), string(s.database), storetest.Rules, storetest.Key)
 	sweep, scheduleErr := bot.ParseSchedule("@every 10s")
 	s.must(errors.Join(openErr, scheduleErr))
 	rules := s.parse(s.rules)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -67,7 +68,7 @@ func (e *edit) yieldsTo(id policy.ID) bool {
 	earlier, err := e.view.Proposal(id)
 	pauses, pausesErr := e.view.Pauses()
 	e.err = errors.Join(e.err, err, pausesErr)
-	if earlier.State != store.Approved || earlier.ExpiredBy(e.now) || covering(pauses, earlier) != nil {
+	if earlier.State != store.Approved || lifecycle.ExpiredBy(earlier, e.now) || covering(pauses, earlier) != nil {
 		return false
 	}
 	return len(earlier.Attempts) == 0 || len(e.Attempts) > 0

@@ -38,7 +38,7 @@ func (o overrides) list(ctx context.Context, cmd Command) (Answer, error) {
 func (o overrides) candidates(ctx context.Context, who person) ([]store.Proposal, error) {
 	filter := store.Filter{State: store.Pending, Actions: append([]policy.ActionName{}, o.Policy.Overrides.CoveredActions()...)}
 	waiting, err := o.outlinesWhere(o.Store.Unfinished(ctx, filter, store.Position{}, overridableScan), func(p store.Proposal) bool {
-		return !p.ExpiredBy(o.now()) && o.checkScope(ctx, p, who) == nil
+		return !lifecycle.ExpiredBy(p, o.now()) && o.checkScope(ctx, p, who) == nil
 	})
 	slices.SortFunc(waiting, func(a, b store.Proposal) int { return cmp.Compare(b.Seq, a.Seq) })
 	return waiting, err

@@ -209,7 +209,7 @@ func TestNoSequenceOfEventsStretchesAnOverride(outer *testing.T) {
 	ran := 0
 	rapid.Check(outer, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
-			db, err := store.Open(context.Background(), string(storetest.SQLite(outer)))
+			db, err := store.Open(context.Background(), string(storetest.SQLite(outer)), storetest.Rules)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/bot/measure"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -97,7 +98,7 @@ func (c *core) newest(view *store.View, id policy.ID) *edit {
 // mayBeRetry reports whether the agent may have sent the request only because it lacks the earlier one's answer.
 func mayBeRetry(request, earlier store.Proposal, now time.Time) bool {
 	recent := now.Sub(earlier.ChangedAt) < rejoinWithin
-	hasEffect := (earlier.Ran() || earlier.Troubled()) && earlier.Verdict.Tier.Above(policy.Prepare)
+	hasEffect := (earlier.Ran() || lifecycle.Troubled(earlier)) && earlier.Verdict.Tier.Above(policy.Prepare)
 	switch {
 	case !earlier.Done():
 		return true
@@ -119,7 +120,7 @@ func isFreshEdit(p store.Proposal, now time.Time) bool {
 // answeredBy reports whether the twin's outcome is also the truth about the candidate. Once the twin's call has
 // been taken, that is so only while the resource is as it found it.
 func (k *candidate) answeredBy(twin *edit) bool {
-	if twin.MayStillSend() || (k.proposal.UntilReceived && twin.UntilReceived) {
+	if lifecycle.MayStillSend(twin.Proposal) || (k.proposal.UntilReceived && twin.UntilReceived) {
 		return true
 	}
 	if (twin.Plan.Exclusive || k.Plan.Exclusive) && !k.hasFactsOf(twin) {

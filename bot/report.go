@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -77,3 +78,6 @@ func (r Report) Delivery() (Delivery, string) {
 	}
 	return stage, ""
 }
+
+// Ready reports whether the agent can stop waiting.
+func (r Report) Ready() bool { return lifecycle.Ready(r.Proposal) }

@@ -81,7 +81,7 @@ func (c *core) mark(ctx context.Context, cmd Command) (Answer, error) {
 			switch refusal := c.checkAnswerable(e.Proposal, who); {
 			case refusal != nil:
 				return Answer{}, refusal
-			case !e.Troubled() && (!e.Ran() || !e.Done()):
+			case !lifecycle.Troubled(e.Proposal) && (!e.Ran() || !e.Done()):
 				return Answer{}, policy.Refuse(notApplicable, "Only an action that has run can be marked, and this is %s.", e.State)
 			case !slices.ContainsFunc(e.Decisions, func(d store.Decision) bool { return d.Kind == store.Marking && d.Reason == mark }):
 				decision := who.decision(store.Marking, c.roleOf(e.Proposal, who), e)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/command"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -71,7 +72,7 @@ func (c *core) suggestedProposals(ctx context.Context, who person, name command.
 	case command.Settle, command.Mark:
 		filter.Done = true
 		over, err := c.outlines(c.Store.Newest(ctx, filter, suggestionScan))
-		return slices.DeleteFunc(over, func(p store.Proposal) bool { return !p.Troubled() && (name == command.Settle || !p.Ran()) }), err
+		return slices.DeleteFunc(over, func(p store.Proposal) bool { return !lifecycle.Troubled(p) && (name == command.Settle || !p.Ran()) }), err
 	case command.Revoke:
 		filter.State = store.Approved
 	default:

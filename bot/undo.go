@@ -92,9 +92,9 @@ func (c *core) undo(ctx context.Context, who person, p store.Proposal) step {
 
 func checkUndoable(p store.Proposal, now time.Time) *policy.Refusal {
 	switch {
-	case p.HasUndo():
+	case lifecycle.HasUndo(p):
 		return policy.Refuse(tooLate, "It already has an undo: proposal %s.", p.UndoneBy)
-	case !p.UndoableAt(now):
+	case !lifecycle.UndoableAt(p, now):
 		return policy.Refuse(tooLate, "This cannot be undone, or no longer. Have the change proposed anew instead.")
 	default:
 		return nil

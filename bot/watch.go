@@ -66,7 +66,7 @@ func (s sweeper) lookForCards(ctx context.Context, after store.Position) (next s
 
 func (s sweeper) expectCards(channels map[policy.Channel]*expected, p store.Proposal, began time.Time) {
 	for _, card := range p.Cards {
-		if card.MessageID == "" || card.Queued || p.ExpiredBy(s.now()) || s.Chats[card.Channel.Platform()] == nil {
+		if card.MessageID == "" || card.Queued || lifecycle.ExpiredBy(p, s.now()) || s.Chats[card.Channel.Platform()] == nil {
 			continue
 		}
 		if channels[card.Channel] == nil {

@@ -20,6 +20,7 @@ type batch struct {
 	tx      *checkedSender
 	view    *View
 	head    *head
+	rules   Rules
 	builder *gorm.DB
 	replica string
 	commit  Commit
@@ -35,8 +36,11 @@ type batch struct {
 
 func (s *Store) newBatch(tx *checkedSender) *batch {
 	return &batch{
-		tx:   tx,
-		view: newView(tx, s.memo, s.keys()), builder: s.builder, replica: s.replica,
+		tx:      tx,
+		view:    newView(tx, s.memo, s.keys()),
+		rules:   s.rules,
+		builder: s.builder,
+		replica: s.replica,
 		commit:  Commit{Proposals: map[policy.ID]*Proposal{}},
 		created: map[policy.ID]bool{},
 		repeats: map[RepeatKey]Repeat{},
@@ -220,7 +224,7 @@ func (b *batch) stage(change Change) error {
 
 func (b *batch) put(before, p *Proposal) error {
 	b.view.proposals[p.ID], b.commit.Proposals[p.ID] = p, p
-	if !touchesResource(before, p) {
+	if !b.rules.ChangesResource(before, p) {
 		return nil
 	}
 	name := cmp.Or(before.Resource, p.Resource) // erasure takes it away
@@ -228,7 +232,7 @@ func (b *batch) put(before, p *Proposal) error {
 	if err != nil {
 		return err
 	}
-	resource.track(before, p)
+	b.rules.UpdateResource(&resource, before, p)
 	b.view.changedResources[b.view.keys.resourceKey(name)] = &resource
 	return nil
 }

@@ -3,7 +3,6 @@ package store
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"gorm.io/gorm"
 )
@@ -47,29 +46,30 @@ func eachPageWhere(tx *gorm.DB, condition string, visit func([]Proposal) error) 
 	}
 }
 
-// indexer adds proposals that are already stored to the resources and the counters.
+// indexer adds proposals that are already stored to the resources and the counters. It blinds no key, since it
+// runs only while the database has no index key.
 type indexer struct {
 	tx        *gorm.DB
-	keys      *keyring
+	rules     Rules
 	resources map[ResourceKey]*Resource
 	added     map[TallyKey]int
 }
 
-func newIndexer(tx *gorm.DB, keys *keyring) *indexer {
-	return &indexer{tx: tx, keys: keys, resources: map[ResourceKey]*Resource{}, added: map[TallyKey]int{}}
+func newIndexer(tx *gorm.DB, rules Rules) *indexer {
+	return &indexer{tx: tx, rules: rules, resources: map[ResourceKey]*Resource{}, added: map[TallyKey]int{}}
 }
 
 func (x *indexer) count(tallies []Tally, sign int) {
 	for _, tally := range tallies {
-		x.added[x.keys.blindTally(tally.Key)] += sign * tally.Count
+		x.added[tally.Key] += sign * tally.Count
 	}
 }
 
 func (x *indexer) addToResources(page []Proposal) error {
 	byKey := map[ResourceKey][]*Proposal{}
 	for i, p := range page {
-		if p.Resource != "" && touchesResource(&Proposal{}, &p) {
-			key := x.keys.resourceKey(p.Resource)
+		if p.Resource != "" && x.rules.ChangesResource(&Proposal{}, &p) {
+			key := plainResourceKey(p.Resource)
 			byKey[key] = append(byKey[key], &page[i])
 			x.resources[key] = &Resource{}
 		}
@@ -88,43 +88,10 @@ func (x *indexer) addToResources(page []Proposal) error {
 
 	for key, proposals := range byKey {
 		for _, p := range proposals {
-			x.resources[key].adopt(p)
+			x.rules.RebuildResource(x.resources[key], p)
 		}
 	}
 	return nil
-}
-
-// adopt adds a proposal that is already stored. Proposals may come in any order, so it goes by their times.
-func (r *Resource) adopt(p *Proposal) {
-	runs := []Run{r.LastRun, r.RunBefore}
-	if standingOf(p).ran {
-		runs = slices.Insert(runs, 0, runOf(p))
-	}
-	r.track(&Proposal{}, p)
-	slices.SortStableFunc(runs, func(a, b Run) int { return b.At.Compare(a.At) })
-	r.LastRun, r.RunBefore = runs[0], runs[1]
-
-	approved := approvedAt(p)
-	landed := p.Ordered() && p.MayHaveRun() && p.State != Executing
-	for i, call := range r.Queue {
-		switch {
-		case call.ID == p.ID:
-			r.Queue[i].JoinedAt = approved
-		case landed && call.JoinedAt.Before(approved):
-			r.Queue[i].OvertakenBy = p.ID
-		}
-	}
-	slices.SortStableFunc(r.Queue, func(a, b QueuedCall) int { return a.JoinedAt.Compare(b.JoinedAt) })
-}
-
-// approvedAt differs from the time of the last change once the call has been tried.
-func approvedAt(p *Proposal) time.Time {
-	for _, decision := range slices.Backward(p.Decisions) {
-		if p.Counts(decision) {
-			return decision.At
-		}
-	}
-	return p.CreatedAt
 }
 
 func (x *indexer) flush() error {

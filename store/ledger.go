@@ -40,49 +40,21 @@ type FollowUp struct {
 // Claimable reports whether the proposal waits for its agent to claim it.
 func (p Proposal) Claimable() bool { return p.State == Approved && p.Plan.Caller }
 
-// Ready reports whether its agent has nothing to wait for: it is over and has no successor, or is claimable.
-func (p Proposal) Ready() bool { return p.Claimable() || (p.Done() && p.SupersededBy == "") }
-
 // FirstInDoubt returns the index of the first attempt that may have had its effect unseen, or -1.
 func (p Proposal) FirstInDoubt() int {
 	return slices.IndexFunc(p.Attempts, func(a Attempt) bool { return a.Outcome == Unknown })
 }
 
-// InDoubt reports whether nobody knows if the call landed. That is still so while it is being sent again.
-func (p Proposal) InDoubt() bool {
-	return p.State == Indeterminate || (p.State == Executing && p.FirstInDoubt() >= 0)
+// LastAttemptAt returns when the latest attempt began, or zero if there is none.
+func (p Proposal) LastAttemptAt() time.Time {
+	if len(p.Attempts) == 0 {
+		return time.Time{}
+	}
+	return p.Attempts[len(p.Attempts)-1].StartedAt
 }
 
 // Ran reports whether the proposal's call is known to have been taken.
 func (p Proposal) Ran() bool { return p.State == Executed || p.State == Verified }
-
-// MayHaveRun reports whether its call has left, and is not known to have had no effect. An agent's own word
-// that it failed does not make that known.
-func (p Proposal) MayHaveRun() bool {
-	switch p.State {
-	case Executing, Executed, Verified, Contradictory, Indeterminate:
-		return true
-	case Failed:
-		return p.Plan.Caller && !slices.ContainsFunc(p.Decisions, func(d Decision) bool { return d.Kind == Settling })
-	default:
-		return false
-	}
-}
-
-// MayStillSend reports whether its call is in flight, or may yet leave, for the first time or again.
-func (p Proposal) MayStillSend() bool {
-	return !p.Done() && p.State != Executed
-}
-
-// Ordered reports whether its call must not land after one on the same resource that people approved later.
-func (p Proposal) Ordered() bool {
-	return p.Verdict.Outcome == policy.Review && !p.Plan.Caller && p.Verdict.Tier != policy.Observe
-}
-
-// Troubled reports whether the gate has done all that it can, and a person must look at the target.
-func (p Proposal) Troubled() bool {
-	return p.Done() && (p.State == Indeterminate || p.State == Contradictory)
-}
 
 // AcceptedResult returns the result only if it came with a success. An error's body says nothing of the effect.
 func (p Proposal) AcceptedResult() jsontext.Value {
@@ -94,13 +66,3 @@ func (p Proposal) AcceptedResult() jsontext.Value {
 
 // Undone reports whether an undo has reversed it.
 func (p Proposal) Undone() bool { return p.UndoState == Executed || p.UndoState == Verified }
-
-// HasUndo reports whether an undo is open, or may have had an effect.
-func (p Proposal) HasUndo() bool {
-	return p.Undone() || slices.Contains([]State{Pending, Indeterminate, Contradictory}, p.UndoState)
-}
-
-// UndoableAt reports whether an undo may be asked for.
-func (p Proposal) UndoableAt(now time.Time) bool {
-	return p.Ran() && p.Done() && !p.Erased() && !p.HasUndo() && now.Before(p.Plan.UndoWithin.From(p.Attempts[len(p.Attempts)-1].StartedAt))
-}

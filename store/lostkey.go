@@ -21,13 +21,13 @@ func (s *Store) ForgetKeys(ctx context.Context) error {
 			return err
 		}
 		return eachPage(tx, func(page []Proposal) error {
-			index := newIndexer(tx, &keyring{})
+			index := newIndexer(tx, s.rules)
 			for _, p := range page {
 				if err := dropEncrypted(tx, p); err != nil {
 					return err
 				}
-				index.count(p.Usage(), 1)
-				index.count(p.Dealings(), 1)
+				index.count(s.rules.BudgetUsage(p), 1)
+				index.count(s.rules.CounterpartyRuns(p), 1)
 			}
 			if err := index.addToResources(page); err != nil {
 				return err

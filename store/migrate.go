@@ -13,7 +13,7 @@ import (
 var migrations embed.FS
 
 // goMigrations do the work that SQL cannot.
-var goMigrations = map[int64]func(*gorm.DB) error{8: foldKeys}
+var goMigrations = map[int64]func(*gorm.DB, Rules) error{8: foldKeys}
 
 // migrationSQL is empty for a migration in Go.
 func migrationSQL(version int64) string {
@@ -29,7 +29,7 @@ func migrationSQL(version int64) string {
 const lockMigrations = "SELECT pg_advisory_xact_lock(7165074649429406323)"
 
 // migrate brings the schema up to date in one transaction, so that a failure changes nothing.
-func migrate(ctx context.Context, c connections) error {
+func migrate(ctx context.Context, c connections, rules Rules) error {
 	version, err := catalogOf(c.reader).version(ctx)
 	if err != nil {
 		return err
@@ -58,28 +58,28 @@ func migrate(ctx context.Context, c connections) error {
 				return err
 			}
 		}
-		if err := migrateFrom(ctx, tx, version); err != nil {
+		if err := migrateFrom(ctx, tx, rules, version); err != nil {
 			return err
 		}
 		return tellEarlyPrograms(ctx, tables, version)
 	})
 }
 
-func migrateFrom(ctx context.Context, tx *gorm.DB, version int64) error {
+func migrateFrom(ctx context.Context, tx *gorm.DB, rules Rules, version int64) error {
 	if err := tx.Exec("CREATE TABLE IF NOT EXISTS countersign_migrations (version BIGINT PRIMARY KEY)").Error; err != nil {
 		return err
 	}
 	for next := version + 1; next <= NewestSchema; next++ {
-		if err := applyMigration(ctx, tx, next); err != nil {
+		if err := applyMigration(ctx, tx, rules, next); err != nil {
 			return fmt.Errorf("migration %d: %w", next, err)
 		}
 	}
 	return tx.Exec("INSERT INTO countersign_migrations VALUES (?)", NewestSchema).Error
 }
 
-func applyMigration(ctx context.Context, tx *gorm.DB, version int64) error {
+func applyMigration(ctx context.Context, tx *gorm.DB, rules Rules, version int64) error {
 	if work := goMigrations[version]; work != nil {
-		return work(tx)
+		return work(tx, rules)
 	}
 	_, err := tx.Statement.ConnPool.ExecContext(ctx, migrationSQL(version))
 	return err

@@ -11,21 +11,21 @@ import (
 
 // foldKeys is migration 8. It needs the policy and Unicode's tables, which SQL lacks. It files each proposal
 // under its folded resource and budgets, and moves the charges of those that wait out of the time of their arrival.
-func foldKeys(tx *gorm.DB) error {
+func foldKeys(tx *gorm.DB, rules Rules) error {
 	// A policy that no longer loads folds no budget. Each then counts under its exact spelling.
 	var inForce Revision
 	if err := tx.Order("id DESC").Limit(1).Find(&inForce).Error; err != nil {
 		return err
 	}
-	rules, _ := policy.Parse("", inForce.Source, nil)
+	parsed, _ := policy.Parse("", inForce.Source, nil)
 
 	err := eachPage(tx, func(page []Proposal) error {
-		index := newIndexer(tx, &keyring{})
+		index := newIndexer(tx, rules)
 		if err := index.addToResources(page); err != nil {
 			return err
 		}
 		for _, p := range page {
-			if err := foldProposal(index, rules, p); err != nil {
+			if err := foldProposal(index, parsed, p); err != nil {
 				return err
 			}
 		}
@@ -42,26 +42,26 @@ func foldKeys(tx *gorm.DB) error {
 		SELECT DISTINCT substr(id, 1, 33) || ' migrated', 1 FROM tallies WHERE id LIKE '#% used 1048576 %' OR id LIKE '#% held'`).Error
 }
 
-func foldProposal(index *indexer, rules *policy.Policy, p Proposal) error {
+func foldProposal(index *indexer, inForce *policy.Policy, p Proposal) error {
 	if p.Erased() { // what it used stays where it is
 		return nil
 	}
-	return errors.Join(foldCharges(index, rules, p), foldCooldown(index.tx, p), listEdit(index.tx, p))
+	return errors.Join(foldCharges(index, inForce, p), foldCooldown(index.tx, p), listEdit(index.tx, p))
 }
 
-func foldCharges(index *indexer, rules *policy.Policy, p Proposal) error {
-	if len(p.Usage()) == 0 {
+func foldCharges(index *indexer, inForce *policy.Policy, p Proposal) error {
+	if len(index.rules.BudgetUsage(p)) == 0 {
 		return nil
 	}
 	for _, charge := range p.Verdict.Charges {
 		if charge.Counted {
-			index.count(booked(charge, p.CreatedAt), -1)
+			index.count(SpentTallies(charge, p.CreatedAt), -1)
 		}
 	}
 
 	// An altered proposal keeps its budgets, and must still hold its charges in order to release them.
-	if intent, err := p.Thaw(); err == nil && rules != nil {
-		draft := rules.Redraft(p.ID, intent, p.Claims.Session)
+	if intent, err := p.Thaw(); err == nil && inForce != nil {
+		draft := inForce.Redraft(p.ID, intent, p.Claims.Session)
 		for _, folded := range draft.Evaluate(p.CreatedAt, p.Verdict.Past()).Charges() {
 			for i, charge := range p.Verdict.Charges {
 				if charge.Budget == folded.Exact {
@@ -70,10 +70,8 @@ func foldCharges(index *indexer, rules *policy.Policy, p Proposal) error {
 			}
 		}
 	}
-	if !p.MayStillSend() && len(p.Attempts) > 0 {
-		p.ChargedAt = p.Attempts[len(p.Attempts)-1].StartedAt
-	}
-	index.count(p.Usage(), 1)
+	p.ChargedAt = p.LastAttemptAt() // it is not read while the charges are held, and is set anew when they are spent
+	index.count(index.rules.BudgetUsage(p), 1)
 
 	row, err := newRow(p)
 	if err != nil {

@@ -18,7 +18,7 @@ func TestANewerSchemaIsRefused(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db storetest.Database) {
 		must(t, db.Open(t).Close())
 		db.Exec(t, `INSERT INTO countersign_migrations VALUES (9999)`)
-		if _, err := store.Open(t.Context(), string(db)); !strings.Contains(fmt.Sprint(err), "its schema is version 9999") {
+		if _, err := store.Open(t.Context(), string(db), storetest.Rules); !strings.Contains(fmt.Sprint(err), "its schema is version 9999") {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -29,7 +29,7 @@ func TestReplicasCanMigrateTogether(t *testing.T) {
 	var starts sync.WaitGroup
 	for range 6 {
 		starts.Go(func() {
-			s, err := store.Open(t.Context(), string(db))
+			s, err := store.Open(t.Context(), string(db), storetest.Rules)
 			if is(t, err, nil); err == nil {
 				is(t, s.Ping(t.Context()), nil)
 				is(t, s.Close(), nil)
@@ -103,7 +103,7 @@ func TestConnectionErrorsNeverShowThePassword(t *testing.T) {
 		"postgres://stranger:x@hunter2@HOST/db",
 		"postgres://HOST/hunter2@HOST/db", // a password of digits, a slash and more
 	} {
-		_, err := store.Open(t.Context(), strings.ReplaceAll(form, "HOST", address.Host))
+		_, err := store.Open(t.Context(), strings.ReplaceAll(form, "HOST", address.Host), storetest.Rules)
 		if err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", form, err)
 		}

@@ -26,7 +26,7 @@ func TestReplicasStartWriteAndReadTogetherBehindAPooler(t *testing.T) {
 	var replicas sync.WaitGroup
 	for replica := range 4 {
 		replicas.Go(func() {
-			s, err := store.Open(t.Context(), string(db))
+			s, err := store.Open(t.Context(), string(db), storetest.Rules)
 			if err != nil {
 				t.Error(err)
 				return
@@ -138,7 +138,7 @@ func TestAReplicaThatFallsSilentUnderTheLockHoldsUpNoOther(t *testing.T) {
 				defer silent.Wait()
 				defer proxy.Cut()
 				silent.Go(func() {
-					if s, err := store.Open(t.Context(), string(proxy.Database)); err == nil {
+					if s, err := store.Open(t.Context(), string(proxy.Database), storetest.Rules); err == nil {
 						c.work(t.Context(), s)
 						_ = s.Close()
 					}
@@ -146,7 +146,7 @@ func TestAReplicaThatFallsSilentUnderTheLockHoldsUpNoOther(t *testing.T) {
 				<-torn
 
 				succeedsInTheEnd(t, func(ctx context.Context) error {
-					s, err := store.Open(ctx, string(db))
+					s, err := store.Open(ctx, string(db), storetest.Rules)
 					if err != nil {
 						return err
 					}
@@ -172,7 +172,7 @@ func TestAnotherProgramsMigrationsAreNotOurs(t *testing.T) {
 func TestAnotherProgramsTableStopsTheStartAndNothingIsTouched(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db storetest.Database) {
 		db.Exec(t, "CREATE TABLE sessions (id TEXT, expires_at BIGINT); CREATE TABLE jobs (title TEXT)")
-		_, openErr := store.Open(t.Context(), string(db))
+		_, openErr := store.Open(t.Context(), string(db), storetest.Rules)
 		_, examineErr := store.Examine(t.Context(), string(db))
 		for _, err := range []error{openErr, examineErr} {
 			if text := fmt.Sprint(err); !strings.Contains(text, "(jobs, sessions)") || !strings.Contains(text, " own") {

@@ -206,19 +206,6 @@ type Card struct {
 // Done reports whether nothing more is to come.
 func (p Proposal) Done() bool { return p.DueAt.IsZero() }
 
-// ExpiredBy reports whether the proposal is unreserved, and its time is up.
-func (p Proposal) ExpiredBy(now time.Time) bool {
-	return (p.State == Pending || p.State == Approved) && !now.Before(p.Deadline())
-}
-
-// Deadline is when the proposal expires, or its override lapses if that is sooner.
-func (p Proposal) Deadline() time.Time {
-	if p.Overridden() && p.Override.ExpiresAt.Before(p.ExpiresAt) {
-		return p.Override.ExpiresAt
-	}
-	return p.ExpiresAt
-}
-
 // Thaw returns the intent, or [policy.ErrAltered] if the record no longer agrees with its digest, or [ErrErased].
 // Its arguments, facts and call are shared, and must be copied to be changed.
 func (p Proposal) Thaw() (policy.Intent, error) {

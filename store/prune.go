@@ -77,7 +77,7 @@ func (s *Store) stillLedTo(ctx context.Context, id policy.ID, horizon time.Time)
 		}
 		found, err := s.MeasureSource().Proposals(ctx, todo[:1])
 		p := found[todo[0]]
-		if err != nil || p == nil || !p.Done() || p.ChangedAt.After(horizon) || (p.UntilReceived && !p.Received && p.MayHaveRun()) {
+		if err != nil || p == nil || s.rules.MattersAfter(*p, horizon) {
 			return true, err
 		}
 		if todo[0] == id { // a successor's twin has a key of its own

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -40,8 +39,6 @@ type Doubts struct {
 	Latest []policy.ID `json:"latest"`
 }
 
-const doubtsNamed = 16
-
 // QueuedCall is a place in a resource's queue.
 type QueuedCall struct {
 	ID       policy.ID         `json:"id"`
@@ -59,123 +56,15 @@ func (r Resource) Place(id policy.ID) int {
 	return slices.IndexFunc(r.Queue, func(call QueuedCall) bool { return call.ID == id })
 }
 
-// standing is all that a resource records of one proposal.
-type standing struct{ ran, landed, inDoubt, locks, queued, stuck, inFlight bool }
-
-func standingOf(p *Proposal) standing {
-	queued := p.Ordered() && p.MayStillSend() && p.State != Pending
-	return standing{
-		ran:      p.Verdict.Tier != policy.Observe && p.MayHaveRun(),
-		landed:   p.Verdict.Tier != policy.Observe && p.MayHaveRun() && p.State != Executing,
-		stuck:    queued && p.State != Executing && (p.Held || len(p.Attempts) > 0),
-		inDoubt:  p.InDoubt(),
-		locks:    p.HasTurn,
-		queued:   queued,
-		inFlight: queued && p.State == Executing,
-	}
-}
-
-func touchesResource(before, after *Proposal) bool {
-	return standingOf(before) != standingOf(after) || isResent(before, after)
-}
-
-func isResent(before, after *Proposal) bool {
-	return standingOf(before).ran && len(after.Attempts) > len(before.Attempts)
-}
-
-// track follows one change of a proposal. The slices may be shared, and are copied to be changed.
-func (r *Resource) track(before, after *Proposal) {
-	was, is := standingOf(before), standingOf(after)
-
-	switch {
-	case is.ran && !was.ran:
-		r.RunBefore = r.LastRun
-		r.LastRun = runOf(after)
-	case isResent(before, after) && r.LastRun.ID != after.ID:
-		r.LastRun = Run{At: runOf(after).At} // either call may have landed last
-	case was.ran && !is.ran && r.LastRun.ID == after.ID:
-		r.LastRun = r.RunBefore
-	}
-
-	if is.inDoubt != was.inDoubt {
-		r.trackDoubt(after, is.inDoubt)
-	}
-
-	switch {
-	case is.locks && !was.locks:
-		r.LockedBy = after.ID
-		r.Locks++
-	case !is.locks && r.LockedBy == after.ID:
-		r.LockedBy = ""
-	}
-
-	if is.queued || was.queued {
-		r.trackQueue(after, was, is)
-	} else if is.landed && !was.landed && before.State == Executing {
-		r.overtakeStuck(after)
-	}
-}
-
-func (r *Resource) trackDoubt(p *Proposal, inDoubt bool) {
-	doubts := r.InDoubt[p.Action]
-	doubts.Latest = slices.DeleteFunc(slices.Clone(doubts.Latest), func(id policy.ID) bool { return id == p.ID })
-	if inDoubt {
-		doubts.Count++
-		doubts.Latest = append(doubts.Latest, p.ID)
-		doubts.Latest = doubts.Latest[max(0, len(doubts.Latest)-doubtsNamed):]
-	} else {
-		doubts.Count--
-	}
-
-	all := map[policy.ActionName]Doubts{}
-	maps.Copy(all, r.InDoubt)
-	all[p.Action] = doubts
-	if doubts.Count <= 0 {
-		delete(all, p.Action)
-	}
-	r.InDoubt = all
-}
-
-func (r *Resource) trackQueue(p *Proposal, was, is standing) {
-	r.Queue = slices.Clone(r.Queue)
-	place := r.Place(p.ID)
-	if place < 0 {
-		place = len(r.Queue)
-		r.Queue = append(r.Queue, QueuedCall{ID: p.ID, JoinedAt: p.ChangedAt, Action: p.Action})
-	}
-	r.Queue[place].InFlight, r.Queue[place].Stuck = is.inFlight, is.stuck
-	if was.inFlight && !is.inFlight && is.ran {
-		for i := range place {
-			r.Queue[i].OvertakenBy = p.ID
-		}
-	}
-	if !is.queued {
-		r.Queue = slices.Delete(r.Queue, place, place+1)
-	}
-}
-
-// overtakeStuck is for a call that is not ordered itself. It can still replace the effect of an earlier one of its action.
-func (r *Resource) overtakeStuck(p *Proposal) {
-	r.Queue = slices.Clone(r.Queue)
-	for i, call := range r.Queue {
-		if call.Stuck && call.Action == p.Action && !call.JoinedAt.After(p.CreatedAt) {
-			r.Queue[i].OvertakenBy = p.ID
-		}
-	}
-}
-
-func runOf(p *Proposal) Run {
-	if len(p.Attempts) == 0 {
-		return Run{ID: p.ID}
-	}
-	return Run{ID: p.ID, At: p.Attempts[len(p.Attempts)-1].StartedAt}
-}
-
 // ResourceKey is what a resource is stored under.
 type ResourceKey string
 
 func (k *keyring) resourceKey(name string) ResourceKey {
-	return ResourceKey(k.blind(shortHash(policy.DigestOf([]byte(policy.Fold(name))))))
+	return ResourceKey(k.blind(string(plainResourceKey(name))))
+}
+
+func plainResourceKey(name string) ResourceKey {
+	return ResourceKey(shortHash(policy.DigestOf([]byte(policy.Fold(name)))))
 }
 
 type resourceRow struct {

@@ -1,5 +1,5 @@
 // Package store keeps proposals, the audit chain and the outbox, on SQLite or PostgreSQL. It holds no
-// business rule.
+// business rule: what it must know about a proposal, it asks of [Rules].
 //
 // Every write goes through [Store.Write]. One goroutine commits whatever operations are waiting as a
 // single transaction, so that they share its queries and its flush to disk. The transaction locks the
@@ -40,6 +40,7 @@ func unavailable(err error) error {
 type Store struct {
 	connections
 	database string
+	rules    Rules
 	replica  string
 	keyring  atomic.Pointer[keyring]
 	memo     memo
@@ -71,8 +72,8 @@ type Store struct {
 // Open connects to a postgres:// URL or an SQLite file, and brings its schema up to date. It refuses a copy
 // from a backup with [ErrCopy]. The first key encrypts, and the others are for reading what has yet to be
 // brought under it. An SQLite file's [KeyFile] counts as the last of them.
-func Open(ctx context.Context, database string, keys ...DataKey) (*Store, error) {
-	s, err := open(ctx, database)
+func Open(ctx context.Context, database string, rules Rules, keys ...DataKey) (*Store, error) {
+	s, err := open(ctx, database, rules)
 	if err != nil {
 		return nil, err
 	}
@@ -87,15 +88,17 @@ func Open(ctx context.Context, database string, keys ...DataKey) (*Store, error)
 
 // OpenToRestore is [Open] for a database that may be a copy. The caller must go on to [Store.UseKeys], and
 // must not run its jobs.
-func OpenToRestore(ctx context.Context, database string) (*Store, error) { return open(ctx, database) }
+func OpenToRestore(ctx context.Context, database string, rules Rules) (*Store, error) {
+	return open(ctx, database, rules)
+}
 
 // open leaves the store without keys.
-func open(ctx context.Context, database string) (*Store, error) {
+func open(ctx context.Context, database string, rules Rules) (*Store, error) {
 	conns, err := connect(ctx, database)
 	if err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
-	if err := migrate(ctx, conns); err != nil {
+	if err := migrate(ctx, conns, rules); err != nil {
 		return nil, errors.Join(fmt.Errorf("migrate the database: %w", err), conns.close())
 	}
 	byID, err := conns.prepare(ctx, "SELECT "+contentColumns+" FROM proposals WHERE id = $1")
@@ -107,6 +110,7 @@ func open(ctx context.Context, database string) (*Store, error) {
 	s := &Store{
 		connections: conns,
 		database:    database,
+		rules:       rules,
 		replica:     rand.Text(),
 		memo:        newMemo(),
 		byID:        byID,

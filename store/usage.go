@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"strconv"
 	"time"
 
@@ -43,21 +42,11 @@ func UsageKeys(budget policy.Digest, window policy.Period, now time.Time) []Tall
 	return keys
 }
 
-// Usage returns what the proposal adds to the counters of its budgets, as it stands.
-func (p Proposal) Usage() (tallies []Tally) {
-	for _, charge := range p.Verdict.Charges {
-		switch {
-		case !charge.Counted:
-		case p.MayStillSend():
-			tallies = append(tallies, Tally{heldKey(charge.Budget), int(charge.Amount)})
-		case p.MayHaveRun():
-			tallies = append(tallies, booked(charge, cmp.Or(p.ChargedAt, p.CreatedAt))...)
-		}
-	}
-	return tallies
-}
+// HeldTally sets a charge aside in its budget.
+func HeldTally(charge policy.Charge) Tally { return Tally{heldKey(charge.Budget), int(charge.Amount)} }
 
-func booked(charge policy.Charge, at time.Time) (tallies []Tally) {
+// SpentTallies book a charge to its budget at that time.
+func SpentTallies(charge policy.Charge, at time.Time) (tallies []Tally) {
 	for width := int64(1); width <= widestBucket; width *= bucketRatio {
 		tallies = append(tallies, Tally{bucketKey(charge.Budget, width, at.Unix()), int(charge.Amount)})
 	}
@@ -66,17 +55,6 @@ func booked(charge policy.Charge, at time.Time) (tallies []Tally) {
 
 // CounterpartyKey names the count of the times that an action has run for one party.
 func CounterpartyKey(party policy.Digest) TallyKey { return TallyKeyOf(party, "ran") }
-
-// Dealings returns what the proposal adds to the counters of its counterparties, as it stands.
-func (p Proposal) Dealings() (tallies []Tally) {
-	if !p.Ran() {
-		return nil
-	}
-	for _, party := range p.Counterparties {
-		tallies = append(tallies, Tally{CounterpartyKey(party), 1})
-	}
-	return tallies
-}
 
 const lastProposed = "proposed"
 

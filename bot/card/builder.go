@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -45,7 +46,7 @@ func (b Builder) Summary(p store.Proposal, now time.Time) Card {
 
 // asOf shows a proposal as expired once the clock says so, even if nothing has recorded that yet.
 func asOf(p store.Proposal, now time.Time) store.Proposal {
-	if p.ExpiredBy(now) {
+	if lifecycle.ExpiredBy(p, now) {
 		p.State = store.Expired
 	}
 	return p

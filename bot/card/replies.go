@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/countersign-bot/countersign/bot/command"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -101,7 +102,7 @@ func listed[T any](items []T, limit int, row func(T) Row) []Row {
 
 func (b Builder) listRow(p store.Proposal, now time.Time) Row {
 	summary := b.Summary(p, now)
-	return Row{Text: prose(literal(p.ID), strong(" "+clip(summary.Title, maxListedTitle)), plainf(" · %s, until ", summary.Status), moment(p.Deadline()))}
+	return Row{Text: prose(literal(p.ID), strong(" "+clip(summary.Title, maxListedTitle)), plainf(" · %s, until ", summary.Status), moment(lifecycle.Deadline(p)))}
 }
 
 // ResumeLine is the command that ends a pause.

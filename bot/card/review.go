@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -116,7 +117,7 @@ func (b Builder) buttons(p store.Proposal, now time.Time) []Button {
 		return []Button{{"Revoke", Danger, token(Revoke, p)}}
 	case p.State == store.Indeterminate && p.Done():
 		return settleButtons(p)
-	case p.UndoableAt(now):
+	case lifecycle.UndoableAt(p, now):
 		return []Button{{"Undo", Secondary, token(Undo, p)}}
 	default:
 		return nil

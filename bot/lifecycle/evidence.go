@@ -40,7 +40,7 @@ func (e Erased) apply(m *move) {
 	p := m.p
 	p.Action = recordedAction(*p)
 	p.Intent, p.Claims, p.Counterparties = nil, store.Claims{}, nil
-	if !p.InDoubt() { // until it is settled, people and the next attempt must know where to look
+	if !InDoubt(*p) { // until it is settled, people and the next attempt must know where to look
 		p.Resource = ""
 	}
 	p.Wording = policy.Wording{Reversibility: p.Wording.Reversibility}

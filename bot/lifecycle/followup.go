@@ -37,7 +37,7 @@ func (m *move) resendIfSafe() {
 		return
 	}
 	resends, last := len(m.p.Attempts)-1-first, m.p.Attempts[len(m.p.Attempts)-1]
-	until := slices.MinFunc([]time.Time{m.p.Attempts[first].StartedAt.Add(resendWithin), m.p.Deadline()}, time.Time.Compare)
+	until := slices.MinFunc([]time.Time{m.p.Attempts[first].StartedAt.Add(resendWithin), Deadline(*m.p)}, time.Time.Compare)
 	at := slices.MaxFunc([]time.Time{m.now.Add(time.Second << resends), m.p.ResendAfter}, time.Time.Compare)
 	if resends < maxResends && last.Outcome != store.Declined && at.Before(until) {
 		m.p.Resending, m.p.DueAt = true, until

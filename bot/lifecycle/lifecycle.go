@@ -98,7 +98,7 @@ func (m *move) enter(state store.State, entry store.Entry) {
 	m.p.VerifyUntil, m.p.Resending = time.Time{}, false
 	m.p.State, m.p.DueAt, entry.State = state, time.Time{}, state
 	if state == store.Pending || state == store.Approved {
-		m.p.DueAt = m.p.Deadline()
+		m.p.DueAt = Deadline(*m.p)
 	}
 	m.audit(entry)
 	m.revise()

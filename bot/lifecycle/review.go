@@ -156,3 +156,8 @@ func (e Revoked) apply(m *move) {
 	m.p.Note, m.p.StoppedBy = e.Note, e.By.Who
 	m.enter(store.Revoked, store.Entry{Event: store.EventRevoked, By: e.By.Who, Account: e.Account, Groups: e.By.Groups, Codes: e.Codes})
 }
+
+// RejectedAgain ties a rejection to the one before it in the same row.
+type RejectedAgain struct{ After policy.ID }
+
+func (e RejectedAgain) apply(m *move) { m.p.EarlierRejection, m.dirty = e.After, true }

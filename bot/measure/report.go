@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/store"
 )
 
@@ -46,7 +47,7 @@ func Read(ctx context.Context, source store.MeasureSource, period Period, by Dim
 		return Report{}, err
 	}
 	err = source.EachPending(ctx, func(p store.Proposal) {
-		if !p.ExpiredBy(now) { // no server may be running to say so
+		if !lifecycle.ExpiredBy(p, now) { // no server may be running to say so
 			ledger.at(keyOf(&p)).Queue.merge(Queue{1, waited(&p, now)})
 		}
 	})

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/store"
 )
 
@@ -46,6 +47,9 @@ const DataKey = "the-data-key-of-the-tests-0123456789"
 // Key is [DataKey] as the store takes it.
 var Key = store.NewDataKey(DataKey)
 
+// Rules are those that a server opens its store with.
+var Rules store.Rules = lifecycle.Rules{}
+
 // Database is a value for the `database` setting.
 type Database string
 
@@ -67,7 +71,7 @@ func (d Database) IsPostgres() bool { return store.IsURL(string(d)) }
 // Open opens a store that is closed when the test ends.
 func (d Database) Open(tb testing.TB, keys ...store.DataKey) *store.Store {
 	tb.Helper()
-	s, err := store.Open(tb.Context(), string(d), keys...)
+	s, err := store.Open(tb.Context(), string(d), Rules, keys...)
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -63,15 +64,11 @@ func heldUntil(p store.Proposal, would policy.Outcome, window policy.Period) tim
 	switch {
 	case p.State == store.Superseded: // its successor is charged instead
 		return p.ChangedAt
-	case p.State == store.Failed && !p.MayHaveRun():
+	case p.State == store.Failed && lifecycle.Released(p):
 		return p.ChangedAt
 	case !waits, p.State == store.Denied:
 		return window.From(p.CreatedAt)
-	case len(p.Attempts) > 0 && p.MayHaveRun():
-		return window.From(p.Attempts[len(p.Attempts)-1].StartedAt)
-	case p.Done():
-		return p.ChangedAt
 	default:
-		return window.From(p.ExpiresAt)
+		return lifecycle.ChargedUntil(p, window)
 	}
 }

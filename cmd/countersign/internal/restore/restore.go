@@ -11,6 +11,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -40,7 +41,7 @@ func Run(ctx context.Context, o Options) (_ bot.Restoration, err error) {
 	if err := o.putInPlace(ctx); err != nil {
 		return bot.Restoration{}, err
 	}
-	db, err := store.OpenToRestore(ctx, o.Settings.Database)
+	db, err := store.OpenToRestore(ctx, o.Settings.Database, lifecycle.Rules{})
 	if err != nil {
 		return bot.Restoration{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -27,7 +28,7 @@ func Resume(ctx context.Context, loaded *settings.Settings, clock clockwork.Cloc
 	case schema.Version < schema.Newest: // migrating it would stop a server that is running
 		return "", errors.New("the database is of an older version: start the server of this version first")
 	}
-	db, err := store.Open(ctx, loaded.Database, loaded.DataKeys()...)
+	db, err := store.Open(ctx, loaded.Database, lifecycle.Rules{}, loaded.DataKeys()...)
 	if err != nil {
 		return "", loaded.ExplainKeyFault(err)
 	}

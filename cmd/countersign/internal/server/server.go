@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/mcp"
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/lobby"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/policyfile"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
@@ -130,7 +131,7 @@ func New(ctx context.Context, config Config) (_ *Server, err error) {
 
 // openStore protects the database now if it will need to be, since the first time can take long.
 func openStore(ctx context.Context, loaded *settings.Settings, rules *policy.Policy) (*store.Store, error) {
-	db, err := store.Open(ctx, loaded.Database, loaded.DataKeys()...)
+	db, err := store.Open(ctx, loaded.Database, lifecycle.Rules{}, loaded.DataKeys()...)
 	if err != nil {
 		return nil, loaded.ExplainKeyFault(err)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/restore"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
 	"github.com/countersign-bot/countersign/store"
+	"github.com/countersign-bot/countersign/store/storetest"
 )
 
 // opsBackUp backs the database up beside the running server, as docs/operating.md says.
@@ -70,7 +71,7 @@ func (w *world) opsRestore(options restore.Options) (bot.Restoration, error) {
 func (w *world) opsGoBackTo(file string, after time.Duration, wantEnded int) {
 	w.Helper()
 	copied, options := w.opsLoseDatabase(file)
-	if _, err := store.Open(w.Context(), copied); !errors.Is(err, store.ErrCopy) {
+	if _, err := store.Open(w.Context(), copied, storetest.Rules); !errors.Is(err, store.ErrCopy) {
 		w.Fatalf("opening the copy gave %v", err)
 	}
 	w.clock.Advance(after)
@@ -198,7 +199,7 @@ func TestARestoreThatFailsLeavesTheCopyUnservedAndCanBeFinished(t *testing.T) {
 		if _, err := w.opsRestore(restore.Options{Snapshot: true}); !errors.Is(err, store.ErrUnavailable) {
 			w.Fatalf("the restore gave %v", err)
 		}
-		if _, err := store.Open(w.Context(), string(w.db)); !errors.Is(err, store.ErrCopy) {
+		if _, err := store.Open(w.Context(), string(w.db), storetest.Rules); !errors.Is(err, store.ErrCopy) {
 			w.Fatalf("opening it gave %v", err)
 		}
 		mend()

@@ -105,7 +105,7 @@ func (w *waiters) run(ctx context.Context) {
 		w.mu.Lock()
 		ids := slices.Collect(maps.Keys(w.watched))
 		w.mu.Unlock()
-		done, _ := w.store.RipeAmong(ctx, ids) // after a failure, the next tick asks again
+		done, _ := w.store.DoneOrClaimable(ctx, ids) // after a failure, the next tick asks again
 		for _, id := range done {
 			w.wake(id)
 		}

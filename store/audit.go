@@ -99,6 +99,12 @@ type Link struct {
 // TableName is for GORM.
 func (Link) TableName() string { return "audit_entries" }
 
+// entryRow is a link as it is written. The hash does not cover ProposalID, which only serves searches.
+type entryRow struct {
+	Link
+	ProposalID policy.ID
+}
+
 // head is the end of the audit chain, the counter of job ids, the kill switch, and the policy in force.
 type head struct {
 	ID        int64
@@ -121,16 +127,16 @@ func (head) TableName() string { return "head" }
 // chainHash ties an entry to everything before it.
 func chainHash(previous, entry string) string { return policy.DigestOf([]byte(previous + entry)).Hex() }
 
-func (h *head) append(entry Entry) (Link, error) {
+func (h *head) append(entry Entry) (entryRow, error) {
 	entry.Seq = h.Seq + 1
 	text, err := json.Marshal(entry, json.Deterministic(true))
 	if err != nil {
-		return Link{}, err
+		return entryRow{}, err
 	}
-	row := Link{Seq: entry.Seq, Entry: string(text)}
-	row.Hash = chainHash(h.Hash, row.Entry)
-	h.Seq, h.Hash = row.Seq, row.Hash
-	return row, nil
+	link := Link{Seq: entry.Seq, Entry: string(text)}
+	link.Hash = chainHash(h.Hash, link.Entry)
+	h.Seq, h.Hash = link.Seq, link.Hash
+	return entryRow{Link: link, ProposalID: entry.Proposal}, nil
 }
 
 // Audit yields the whole trail in order. It ends with an error at the first entry that breaks the chain.

@@ -27,7 +27,7 @@ type batch struct {
 
 	created   map[policy.ID]bool
 	erased    []proposalRow
-	entries   []Link
+	entries   []entryRow
 	repeats   map[RepeatKey]Repeat
 	jobs      []jobRow
 	finished  []JobID

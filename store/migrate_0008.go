@@ -9,8 +9,44 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// foldKeys is migration 8. It needs the policy and Unicode's tables, which SQL lacks. It files each proposal
-// under its folded resource and budgets, and moves the charges of those that wait out of the time of their arrival.
+// migration8 is in Go because it needs the policy, Unicode's tables, and SQL that differs between the databases.
+func migration8(tx *gorm.DB, rules Rules) error {
+	if err := foldKeys(tx, rules); err != nil {
+		return err
+	}
+	if err := eachPage(tx, func(page []Proposal) error { return fillProposalColumns(tx, page) }); err != nil {
+		return err
+	}
+	return fillEntryColumns(tx)
+}
+
+func fillProposalColumns(tx *gorm.DB, page []Proposal) error {
+	var claimable, charged []policy.ID
+	for _, p := range page {
+		if p.Claimable() {
+			claimable = append(claimable, p.ID)
+		}
+		if p.charged() {
+			charged = append(charged, p.ID)
+		}
+	}
+	if err := tx.Exec("UPDATE proposals SET claimable = TRUE WHERE id IN ?", claimable).Error; err != nil {
+		return err
+	}
+	return tx.Exec("UPDATE proposals SET charged = TRUE WHERE id IN ?", charged).Error
+}
+
+// fillEntryColumns must not fail on a damaged entry, which is for `audit verify` to report.
+func fillEntryColumns(tx *gorm.DB) error {
+	proposal := `CASE WHEN json_valid(entry) THEN entry ->> 'proposal' END`
+	if tx.Name() == "postgres" {
+		proposal = `substring(entry FROM '"proposal":"([^"]*)"')`
+	}
+	return tx.Exec("UPDATE audit_entries SET proposal_id = coalesce(" + proposal + ", '')").Error
+}
+
+// foldKeys files each proposal under its folded resource and budgets. Schema 6 booked every charge at the time
+// of arrival, so each is booked anew: as held, or at the time of its call.
 func foldKeys(tx *gorm.DB, rules Rules) error {
 	// A policy that no longer loads folds no budget. Each then counts under its exact spelling.
 	var inForce Revision

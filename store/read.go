@@ -119,17 +119,23 @@ func (s *Store) newest(ctx context.Context, filter Filter, before int64, limit i
 	return newest(Filter{}).Where("seq IN ?", seqs[max(len(seqs)-limit, 0):]), nil
 }
 
-// RipeAmong returns those of the proposals that are over, or their agent's to claim.
-func (s *Store) RipeAmong(ctx context.Context, ids []policy.ID) ([]policy.ID, error) {
-	var done []policy.ID
+// DoneOrClaimable returns those of the proposals that are done, or that wait for their agent's claim.
+func (s *Store) DoneOrClaimable(ctx context.Context, ids []policy.ID) ([]policy.ID, error) {
+	var all []policy.ID
 	for some := range slices.Chunk(ids, pageSize) {
-		var found []policy.ID
-		if err := s.read(ctx).Model(&proposalRow{}).Where("id IN ? AND (due_at IS NULL OR (state = 'approved' AND terms LIKE ?))", some, `%"caller":true%`).Pluck("id", &found).Error; err != nil {
-			return nil, unavailable(err)
+		found, err := idsOf(s.read(ctx).Where("id IN ? AND (due_at IS NULL OR claimable)", some))
+		if err != nil {
+			return nil, err
 		}
-		done = append(done, found...)
+		all = append(all, found...)
 	}
-	return done, nil
+	return all, nil
+}
+
+// idsOf returns the ids of the proposals that a query finds.
+func idsOf(query *gorm.DB) (ids []policy.ID, err error) {
+	err = query.Model(&proposalRow{}).Pluck("id", &ids).Error
+	return ids, unavailable(err)
 }
 
 func (k *keyring) proposals(query *gorm.DB) ([]Proposal, error) {

@@ -96,7 +96,7 @@ func TestDueListsOnlyWhatHasComeDue(t *testing.T) {
 func TestLookUpsByID(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, db storetest.Database) {
 		s := sample(t, db)
-		done, err := s.RipeAmong(t.Context(), slices.Concat([]policy.ID{"a", "d"}, make([]policy.ID, 1000), []policy.ID{"g"}))
+		done, err := s.DoneOrClaimable(t.Context(), slices.Concat([]policy.ID{"a", "d"}, make([]policy.ID, 1000), []policy.ID{"g"}))
 		must(t, err)
 		equal(t, "done", done, []policy.ID{"d", "g"})
 		_, err = s.Proposal(t.Context(), "z")

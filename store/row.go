@@ -27,6 +27,8 @@ type proposalRow struct {
 	DrawnAt   sql.NullInt64
 	EraseAt   sql.NullInt64
 	KeyID     sql.NullString
+	Claimable bool
+	Charged   bool
 	Progress  string
 	Terms     string
 	Intent    string
@@ -35,10 +37,12 @@ type proposalRow struct {
 func (proposalRow) TableName() string { return "proposals" }
 
 // changingColumns are those that a move updates.
-var changingColumns = []string{"audience", "state", "due_at", "wake_at", "review_due", "drawn_at", "erase_at", "progress"}
+var changingColumns = []string{
+	"audience", "state", "due_at", "wake_at", "review_due", "drawn_at", "erase_at", "claimable", "progress",
+}
 
 // erasedColumns are the only others that are ever written again.
-var erasedColumns = []string{"action", "resource", "terms", "intent", "key_id"}
+var erasedColumns = []string{"action", "resource", "terms", "intent", "key_id", "charged"}
 
 // changedRow holds a proposal's changing columns, and leaves the rest empty.
 func changedRow(p Proposal) (proposalRow, error) {
@@ -52,6 +56,7 @@ func changedRow(p Proposal) (proposalRow, error) {
 		WakeAt:    sql.NullInt64{Int64: p.WakeAt.UnixMicro(), Valid: p.State == Pending && !p.WakeAt.IsZero()},
 		DrawnAt:   sql.NullInt64{Int64: p.SecondLook.DrawnAt.UnixMicro(), Valid: p.AwaitsSecondLook()},
 		EraseAt:   sql.NullInt64{Int64: p.EraseAt.UnixMicro(), Valid: !p.EraseAt.IsZero()},
+		Claimable: p.Claimable(),
 		Progress:  string(progress),
 	}, err
 }
@@ -59,10 +64,17 @@ func changedRow(p Proposal) (proposalRow, error) {
 func newRow(p Proposal) (proposalRow, error) {
 	row, progressErr := changedRow(p)
 	terms, termsErr := json.Marshal(p.Terms)
-	row.Seq, row.Agent, row.Action, row.Resource = p.Seq, string(p.Agent), string(p.Action), p.Resource
-	row.Terms, row.Intent = string(terms), string(p.Intent)
+	row.Seq = p.Seq
+	row.Agent = string(p.Agent)
+	row.Action = string(p.Action)
+	row.Resource = p.Resource
+	row.Charged = p.charged()
+	row.Terms = string(terms)
+	row.Intent = string(p.Intent)
 	return row, errors.Join(progressErr, termsErr)
 }
+
+func (t Terms) charged() bool { return len(t.Verdict.Charges) > 0 }
 
 func audienceColumn(groups ...policy.GroupName) string {
 	var column strings.Builder

@@ -98,7 +98,7 @@ func (s Search) apply(query *gorm.DB) *gorm.DB {
 		query = query.Where("replace(lower(resource), lower(?), '') <> lower(resource)", s.InResource)
 	}
 	if s.Charged {
-		query = query.Where("terms LIKE ?", `%"charges":%`)
+		query = query.Where("charged")
 	}
 	return query
 }

@@ -24,7 +24,7 @@ type Trail struct {
 // TrailOf reads the trail from the proposal's first entry on. It does not check the chain.
 func (s *Store) TrailOf(ctx context.Context, p Proposal) (Trail, error) {
 	end := p.Seq + trailReach
-	entries, err := s.entriesWhere(ctx, "seq >= ? AND seq < ? AND entry LIKE ?", p.Seq, end, `%"proposal":"`+string(p.ID)+`"%`)
+	entries, err := s.entriesWhere(ctx, "seq >= ? AND seq < ? AND proposal_id = ?", p.Seq, end, p.ID)
 	if err != nil {
 		return Trail{}, err
 	}

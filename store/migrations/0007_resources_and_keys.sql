@@ -12,6 +12,11 @@ ALTER TABLE proposals ADD COLUMN key_id TEXT;
 CREATE INDEX proposals_by_key ON proposals (key_id) WHERE key_id IS NOT NULL;
 UPDATE proposals SET key_id = '' WHERE terms LIKE '%"secrets":[%';
 
+-- These spare queries from searching JSON. Migration 8 fills them.
+ALTER TABLE proposals ADD COLUMN claimable BOOLEAN NOT NULL DEFAULT FALSE; -- it waits for its agent's claim
+ALTER TABLE proposals ADD COLUMN charged BOOLEAN NOT NULL DEFAULT FALSE;   -- a limit applied to it
+ALTER TABLE audit_entries ADD COLUMN proposal_id TEXT NOT NULL DEFAULT ''; -- as the entry names it
+
 CREATE TABLE resources (
     id     TEXT PRIMARY KEY, -- a hash of the folded name
     record TEXT NOT NULL

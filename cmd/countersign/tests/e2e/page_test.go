@@ -220,7 +220,7 @@ func TestTheTimelineSaysWhereItStoppedLookingForRefusals(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		path := "/proposals/" + w.propose(email).ID + "/timeline"
 		w.pageLacks("ann", path, "Refused attempts")
-		w.db.Exec(w, `INSERT INTO audit_entries SELECT seq + 20000, '{"at": "2030-01-01T00:00:00Z"}', '' FROM proposals`)
+		w.db.Exec(w, `INSERT INTO audit_entries (seq, entry, hash) SELECT seq + 20000, '{"at": "2030-01-01T00:00:00Z"}', '' FROM proposals`)
 		w.pageInOrder("ann", path, "helper proposed it", "Refused attempts and other side notes are shown up to 1 Jan 2030")
 	})
 }

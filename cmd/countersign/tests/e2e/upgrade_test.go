@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/restore"
+	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 	"github.com/countersign-bot/countersign/store/storetest"
 )
@@ -31,6 +32,7 @@ var upgradeStories = map[string]func(*upgrade){
 	"own table":         (*upgrade).theReleasedProgramIsToldToGo,
 	"shared table":      (*upgrade).anotherProgramsVersionsAreLeftAlone,
 	"dispatches":        (*upgrade).storedDispatchesAreMarked,
+	"search columns":    (*upgrade).searchColumnsAreFilled,
 }
 
 func TestAnUpgradeCarriesEverythingOver(t *testing.T) {
@@ -215,6 +217,36 @@ func (u *upgrade) aBackupRestores() {
 	u.wantNotStored(releasedPasswords...)
 	u.wantEffects(0)
 	u.trailWant("the restored trail", u.trailVerify(u.Checkpoint), true)
+}
+
+func (u *upgrade) searchColumnsAreFilled() {
+	// The fixture has no action that its agent runs, so one approved proposal is made into that.
+	claimable, spent := policy.ID(u.id("paused first")), policy.ID(u.id("spent"))
+	u.db.Exec(u, `UPDATE proposals SET terms = replace(terms, '"plan":{', '"plan":{"caller":true,')
+		WHERE id = '`+string(claimable)+`'`)
+	charged := u.db.Count(u, `SELECT count(*) FROM proposals WHERE terms LIKE '%"charges":%'`)
+	entries := u.db.Count(u, `SELECT count(*) FROM audit_entries WHERE entry LIKE '%"proposal":"`+string(spent)+`"%'`)
+	records := u.records()
+
+	ready, err := records.DoneOrClaimable(u.Context(), []policy.ID{claimable, policy.ID(u.id("paused second"))})
+	u.must(err)
+	if !slices.Equal(ready, []policy.ID{claimable}) {
+		u.Errorf("%v are claimable, want only %s", ready, claimable)
+	}
+
+	found, err := records.Search(u.Context(), store.Search{Charged: true, Limit: 100})
+	u.must(err)
+	if len(found.Proposals) != charged || charged == 0 {
+		u.Errorf("the search found %d of %d charged proposals", len(found.Proposals), charged)
+	}
+
+	p, err := records.Proposal(u.Context(), spent)
+	u.must(err)
+	trail, err := records.TrailOf(u.Context(), p)
+	u.must(err)
+	if len(trail.Entries) != entries || entries == 0 {
+		u.Errorf("the trail has %d of the proposal's %d entries", len(trail.Entries), entries)
+	}
 }
 
 func (u *upgrade) noKeyIsNeeded() {

@@ -113,11 +113,11 @@ func (d *deployment) multiplyFinished(times int) {
 			FROM head CROSS JOIN n CROSS JOIN (
 				SELECT id, seq, row_number() OVER (ORDER BY seq DESC) AS place FROM proposals WHERE due_at IS NULL ORDER BY seq DESC LIMIT %[2]d
 			) AS m ORDER BY 3;
-		INSERT INTO proposals (id, seq, agent, action, resource, audience, state, progress, terms, intent)
-			SELECT copies.id, copies.seq, agent, action, resource || copies.id, audience, state, progress, terms, intent
+		INSERT INTO proposals (id, seq, agent, action, resource, audience, state, charged, progress, terms, intent)
+			SELECT copies.id, copies.seq, agent, action, resource || copies.id, audience, state, charged, progress, terms, intent
 			FROM copies CROSS JOIN proposals WHERE proposals.seq = model;
 		INSERT INTO audit_entries
-			SELECT copies.seq, replace(replace(entry, '"seq":' || model, '"seq":' || copies.seq), proposals.id, copies.id), hash
+			SELECT copies.seq, replace(replace(entry, '"seq":' || model, '"seq":' || copies.seq), proposals.id, copies.id), hash, copies.id
 			FROM copies CROSS JOIN proposals CROSS JOIN audit_entries WHERE proposals.seq = model AND audit_entries.seq = model;
 		INSERT INTO repeats SELECT key || copies.id, copies.id, content
 			FROM copies CROSS JOIN (SELECT id AS key, content FROM repeats LIMIT 1) AS one;

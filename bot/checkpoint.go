@@ -11,7 +11,7 @@ import (
 const checkpointEvery = 24 * time.Hour
 
 // checkpointKey holds the number of the entry that records the latest checkpoint.
-var checkpointKey = store.NewTallyKey("checkpoint")
+const checkpointKey store.SeqCursor = "checkpoint"
 
 // postCheckpoint puts the chain's head where whoever can write to the database cannot change it.
 func (c *core) postCheckpoint(ctx context.Context) error {
@@ -22,8 +22,9 @@ func (c *core) postCheckpoint(ctx context.Context) error {
 	var posted store.Checkpoint
 	err = c.Store.Write(ctx, store.Needs{}, func(view *store.View) (store.Change, error) {
 		e := &edit{view: view, now: c.now()}
-		if posted = (store.Checkpoint{}); int64(e.tally(checkpointKey)) != growth.Mark { // another replica was first
-			return e.change, e.err
+		posted = store.Checkpoint{}
+		if mark, err := view.Seq(checkpointKey); err != nil || mark != growth.Mark { // another replica was first
+			return store.Change{}, err
 		}
 		posted = view.Head()
 		e.change = announcement(store.Entry{At: e.now, Event: store.EventCheckpoint, Codes: []string{posted.String()}}, store.Notice{
@@ -31,7 +32,7 @@ func (c *core) postCheckpoint(ctx context.Context) error {
 			Text:    fmt.Sprintf("Keep this message. At any later time, the command\ncountersign audit verify --checkpoint %s\nshows whether the trail up to here has been changed.", posted),
 			Routine: true,
 		}, c.Policy.Channels(c.Policy.Oversight))
-		e.add(checkpointKey, int(posted.Seq+1-growth.Mark))
+		e.mark(checkpointKey.Set(posted.Seq + 1))
 		return e.change, e.err
 	})
 	if err == nil && posted.Seq > 0 {

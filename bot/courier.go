@@ -53,7 +53,7 @@ func (c courier) deliverCard(ctx context.Context, task *outbox.Task) error {
 	}
 	needs := store.Needs{Unhurried: true}
 	if task.Kind == store.PostCard {
-		needs.Tallies = []store.TallyKey{failingKey(task.Channel)}
+		needs.Markers = []store.MarkerKey{failingKey(task.Channel)}
 	}
 	return c.recordEffect(ctx, p.ID, needs, func(e *edit) {
 		e.finish(task.ID)
@@ -63,7 +63,7 @@ func (c courier) deliverCard(ctx context.Context, task *outbox.Task) error {
 		case lifecycle.CardShown:
 			filesToCome := event.FilesOwed && event.FilesRefused == ""
 			if i := e.CardIn(task.Channel); i >= 0 && !filesToCome && (e.Cards[i].MessageID == "" || e.Cards[i].Reported) {
-				e.add(failingKey(task.Channel), -e.tally(failingKey(task.Channel)))
+				e.mark(failingKey(task.Channel).Clear())
 			}
 		case lifecycle.CardDropped:
 			if e.State == store.Expired {
@@ -180,8 +180,8 @@ func (c courier) post(ctx context.Context, chat Chat, task *outbox.Task, message
 }
 
 // failingKey is set from the one alert about a channel until a card gets through to it again.
-func failingKey(channel policy.Channel) store.TallyKey {
-	return store.NewTallyKey("failing", string(channel))
+func failingKey(channel policy.Channel) store.Flag {
+	return store.NewFlag("failing", string(channel))
 }
 
 // failed puts the platform's answer where the agent and the operator can see it, and returns it for the
@@ -199,10 +199,10 @@ func (c courier) failed(ctx context.Context, task *outbox.Task, failing store.Ca
 	}
 	_, err := c.edit(ctx, task.Proposal, func(e *edit) {
 		e.apply(failure)
-		if !failure.Reported || e.tally(failingKey(failing.Channel)) > 0 {
+		if !failure.Reported || e.isSet(failingKey(failing.Channel)) {
 			return
 		}
-		e.add(failingKey(failing.Channel), 1)
+		e.mark(failingKey(failing.Channel).Set())
 		elsewhere := slices.DeleteFunc(c.Policy.Channels(c.Policy.Oversight), func(channel policy.Channel) bool { return channel == failing.Channel })
 		e.change = e.change.And(c.announce(store.Entry{Event: store.EventUndeliverable, Codes: []string{string(failing.Channel)}}, store.Notice{
 			Title: "Cards cannot be delivered to " + string(failing.Channel),

@@ -10,8 +10,8 @@ import (
 
 const week = 7 * measure.Day
 
-// digestKey holds when the week that has yet to be digested began, in Unix milliseconds.
-var digestKey = store.NewTallyKey("digested")
+// digestKey holds when the week that has yet to be digested began.
+const digestKey store.TimeCursor = "digested"
 
 // postDigest tells oversight of the last whole week. Weeks are counted from the first audit entry.
 func (c *core) postDigest(ctx context.Context) error {
@@ -19,13 +19,13 @@ func (c *core) postDigest(ctx context.Context) error {
 	if len(channels) == 0 {
 		return nil
 	}
-	mark, err := c.Store.Tally(ctx, digestKey)
+	began, err := c.Store.Time(ctx, digestKey)
 	if err != nil {
 		return err
-	} else if mark == 0 {
+	} else if began.IsZero() {
 		return c.beginFirstWeek(ctx)
 	}
-	now, began := c.now(), time.UnixMilli(int64(mark))
+	now := c.now()
 	end := began.Add(now.Sub(began).Truncate(week))
 	if !end.After(began) {
 		return nil
@@ -38,7 +38,7 @@ func (c *core) postDigest(ctx context.Context) error {
 	if notice.Text != "" {
 		posts = announcement(store.Entry{At: now}, notice, channels).Jobs
 	}
-	return c.beginWeek(ctx, mark, end, posts)
+	return c.beginWeek(ctx, began, end, posts)
 }
 
 func (c *core) beginFirstWeek(ctx context.Context) error {
@@ -46,15 +46,15 @@ func (c *core) beginFirstWeek(ctx context.Context) error {
 	if err != nil || len(first) == 0 {
 		return err
 	}
-	return c.beginWeek(ctx, 0, first[0].At, nil)
+	return c.beginWeek(ctx, time.Time{}, first[0].At, nil)
 }
 
 // beginWeek moves the mark and queues the posts, unless another replica has moved it first.
-func (c *core) beginWeek(ctx context.Context, mark int, at time.Time, posts []store.Job) error {
+func (c *core) beginWeek(ctx context.Context, mark, at time.Time, posts []store.Job) error {
 	return c.Store.Write(ctx, store.Needs{}, func(view *store.View) (store.Change, error) {
-		if current, err := view.Tally(digestKey); err != nil || current != mark {
+		if current, err := view.Time(digestKey); err != nil || !current.Equal(mark) {
 			return store.Change{}, err
 		}
-		return store.Change{Tallies: []store.Tally{{Key: digestKey, Count: int(at.UnixMilli()) - mark}}, Jobs: posts}, nil
+		return store.Change{Markers: []store.Marker{digestKey.Set(at)}, Jobs: posts}, nil
 	})
 }

@@ -27,15 +27,16 @@ func (e *QueueFullError) Error() string {
 }
 
 // floodKey is set from a flood's one alert until its queue has half drained.
-func floodKey(agent policy.AgentName, group policy.GroupName) store.TallyKey {
-	return store.NewTallyKey("flooding", string(agent), string(group))
+func floodKey(agent policy.AgentName, group policy.GroupName) store.Flag {
+	return store.NewFlag("flooding", string(agent), string(group))
 }
 
-func queueKeys(agent policy.AgentName, verdict policy.Verdict) (keys []store.TallyKey) {
+func queueKeys(agent policy.AgentName, verdict policy.Verdict) (counts []store.TallyKey, flags []store.MarkerKey) {
 	for _, group := range verdict.Groups() {
-		keys = append(keys, lifecycle.WaitingKey(agent, group), floodKey(agent, group))
+		counts = append(counts, lifecycle.WaitingKey(agent, group))
+		flags = append(flags, floodKey(agent, group))
 	}
-	return keys
+	return counts, flags
 }
 
 func (e *edit) tally(key store.TallyKey) int {
@@ -48,18 +49,26 @@ func (e *edit) add(key store.TallyKey, count int) {
 	e.change.Tallies = append(e.change.Tallies, store.Tally{Key: key, Count: count})
 }
 
+func (e *edit) isSet(flag store.Flag) bool {
+	set, err := e.view.IsSet(flag)
+	e.err = errors.Join(e.err, err)
+	return set
+}
+
+func (e *edit) mark(marker store.Marker) { e.change.Markers = append(e.change.Markers, marker) }
+
 // checkQueues finds a group whose queue is full, and alerts it the first time.
 func (c *core) checkQueues(e *edit, verdict policy.Verdict) *QueueFullError {
 	for _, group := range verdict.Groups() {
-		waiting, limit, flooding := e.tally(lifecycle.WaitingKey(e.Agent, group)), c.Policy.QueueLimit(group), e.tally(floodKey(e.Agent, group))
+		waiting, limit, flooding := e.tally(lifecycle.WaitingKey(e.Agent, group)), c.Policy.QueueLimit(group), e.isSet(floodKey(e.Agent, group))
 		if waiting < limit {
-			if flooding > 0 && waiting <= limit/2 {
-				e.add(floodKey(e.Agent, group), -flooding)
+			if flooding && waiting <= limit/2 {
+				e.mark(floodKey(e.Agent, group).Clear())
 			}
 			continue
 		}
-		if flooding == 0 {
-			e.add(floodKey(e.Agent, group), 1)
+		if !flooding {
+			e.mark(floodKey(e.Agent, group).Set())
 			e.change = e.change.And(c.announce(store.Entry{Event: store.EventQueueFull, Agent: e.Agent, Groups: []policy.GroupName{group}}, store.Notice{
 				Title: fmt.Sprintf("%s has filled the queue of %s", e.Agent, group),
 				Text: fmt.Sprintf("It has %d proposals waiting, and more are refused. To clear them, type: %s. To stop it, a commander or oversight can type: %s",

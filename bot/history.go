@@ -43,7 +43,7 @@ func (e *edit) judgeAgain(j *judgement) policy.Verdict {
 
 func (e *edit) used(charge policy.Charge) int64 {
 	keys := store.UsageKeys(charge.Budget, charge.Window, e.now)
-	if charge.Exact != charge.Budget && e.tally(store.MigratedKey(charge.Exact)) > 0 {
+	if charge.Exact != charge.Budget && e.isSet(store.MigratedFlag(charge.Exact)) {
 		keys = append(keys, store.UsageKeys(charge.Exact, charge.Window, e.now)...)
 	}
 	sum, err := e.view.Sum(keys)
@@ -51,13 +51,15 @@ func (e *edit) used(charge policy.Charge) int64 {
 	return int64(sum)
 }
 
-// usageKeys names the counters that judging will most likely read.
-func (j *judgement) usageKeys(now time.Time) (keys []store.TallyKey) {
+// usageKeys names the counters and flags that judging will most likely read.
+func (j *judgement) usageKeys(now time.Time) (keys []store.TallyKey, flags []store.MarkerKey) {
 	for _, charge := range j.Charges() {
 		keys = append(keys, store.UsageKeys(charge.Budget, charge.Window, now)...)
-		keys = append(keys, store.MigratedKey(charge.Exact))
+		if charge.Exact != charge.Budget {
+			flags = append(flags, store.MigratedFlag(charge.Exact))
+		}
 	}
-	return keys
+	return keys, flags
 }
 
 // shareOf returns what a waiting proposal, which may be nil, holds of the charge's budget.
@@ -85,21 +87,21 @@ func (c *core) meetsNewCounterparty(ctx context.Context, draft *policy.Draft) (b
 
 // session is when an agent's session last proposed, for policies that read history.idle.
 type session struct {
-	key  store.TallyKey // empty if the policy does not
-	last int            // in Unix milliseconds, or zero
+	key  store.TimeCursor // empty if the policy does not
+	last time.Time        // zero if it never has
 }
 
 func (c *core) readSession(ctx context.Context, draft *policy.Draft, name string) (s session, err error) {
 	if draft.ReadsIdle {
-		s.key = store.SessionKey(draft.Intent.Agent, name)
-		s.last, err = c.Store.Tally(ctx, s.key)
+		s.key = store.SessionCursor(draft.Intent.Agent, name)
+		s.last, err = c.Store.Time(ctx, s.key)
 	}
 	return s, err
 }
 
 func (s session) idle(now time.Time) time.Duration {
-	if s.last == 0 {
+	if s.last.IsZero() {
 		return policy.Never
 	}
-	return max(0, now.Sub(time.UnixMilli(int64(s.last))))
+	return max(0, now.Sub(s.last))
 }

@@ -159,18 +159,21 @@ func (in *intake) prepare(ctx context.Context, s Submission) (*candidate, error)
 func (in *intake) needs() (needs store.Needs) {
 	if in.candidate != nil {
 		p := in.proposal
+		waiting, flooding := queueKeys(p.Agent, in.expected)
+		used, migrated := in.usageKeys(p.CreatedAt)
 		needs = store.Needs{
 			Proposals: []policy.ID{p.ID},
 			Repeats:   []store.RepeatKey{in.requestKey, cooldownOf(p)},
 			Resources: []string{p.Resource},
-			Tallies:   append(queueKeys(p.Agent, in.expected), in.usageKeys(p.CreatedAt)...),
+			Tallies:   append(waiting, used...),
+			Markers:   append(flooding, migrated...),
 		}
 	}
 	if in.keyed.Key != "" {
 		needs.Repeats = append(needs.Repeats, in.keyed.Key)
 	}
 	if in.session.key != "" {
-		needs.Tallies = append(needs.Tallies, in.session.key)
+		needs.Markers = append(needs.Markers, in.session.key)
 	}
 	return needs
 }
@@ -211,7 +214,7 @@ func (in *intake) decide(view *store.View) *edit {
 	in.admit(e, verdict)
 
 	if in.session.key != "" {
-		e.add(in.session.key, int(e.now.UnixMilli())-e.tally(in.session.key))
+		e.mark(in.session.key.Set(e.now))
 	}
 	if in.keyed.Key != "" {
 		e.change.Repeats = append(e.change.Repeats, store.Repeat{Key: in.keyed.Key, Proposal: e.ID, Content: in.keyed.Content})
@@ -226,8 +229,9 @@ func (in *intake) checkSession(e *edit) {
 	if in.session.key == "" || in.Past().Idle < time.Second {
 		return
 	}
-	last := e.tally(in.session.key)
-	if last == in.session.last {
+	last, err := e.view.Time(in.session.key)
+	e.err = errors.Join(e.err, err)
+	if last.Equal(in.session.last) {
 		return
 	}
 	e.prepareFirst(func(ctx context.Context) error {

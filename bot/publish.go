@@ -107,15 +107,15 @@ func (g *Gate) RefusePolicy(ctx context.Context, source []byte, fault error) err
 	g.snapshots.config.Log.Error("the policy file was refused, and the last good policy stays in force", "error", fault)
 	digest := policy.DigestOf(source)
 	return g.snapshots.do(func(c *core) error {
-		told := store.NewTallyKey("policy-refused", fmt.Sprint(c.Store.edition), digest.Hex())
-		return c.Store.Write(ctx, store.Needs{Tallies: []store.TallyKey{told}}, func(view *store.View) (store.Change, error) {
+		told := store.NewFlag("policy-refused", fmt.Sprint(c.Store.edition), digest.Hex())
+		return c.Store.Write(ctx, store.Needs{Markers: []store.MarkerKey{told}}, func(view *store.View) (store.Change, error) {
 			e := &edit{view: view, now: c.now()}
-			if e.tally(told) == 0 {
+			if !e.isSet(told) {
 				e.change = announcement(store.Entry{At: e.now, Event: store.EventPolicyRefused, Digest: digest}, store.Notice{
 					Title: "A change to the policy was refused",
 					Text:  fmt.Sprintf("The last good policy stays in force. The fault: %.1000s", fault),
 				}, c.Policy.Channels(c.Policy.Oversight))
-				e.add(told, 1)
+				e.mark(told.Set())
 			}
 			return e.change, e.err
 		})

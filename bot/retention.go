@@ -16,7 +16,7 @@ const recheckKept = time.Hour
 
 // retainedKey holds the Seq up to which retention has seen every proposal. Following the order of arrival
 // spares each new proposal an index entry.
-var retainedKey = store.NewTallyKey("retained")
+const retainedKey store.SeqCursor = "retained"
 
 // eraser erases the content of proposals that have been finished for longer than the retention.
 type eraser struct{ *core }
@@ -31,11 +31,11 @@ func (c *core) eraseOld(ctx context.Context) error {
 func (r eraser) visitArrivals(ctx context.Context) error {
 	// A first page of one keeps the sweep cheap while nothing is due.
 	for size := 1; ; size = min(2*size, sweepWidth) {
-		seen, err := r.Store.Tally(ctx, retainedKey)
+		seen, err := r.Store.Seq(ctx, retainedKey)
 		if err != nil {
 			return err
 		}
-		page, err := r.Store.ArrivedAfter(ctx, int64(seen), size)
+		page, err := r.Store.ArrivedAfter(ctx, seen, size)
 		if err != nil {
 			return err
 		}
@@ -58,9 +58,8 @@ func (r eraser) visitArrivals(ctx context.Context) error {
 
 func (r eraser) advance(ctx context.Context, seq int64) error {
 	return r.Store.Write(ctx, store.Needs{}, func(view *store.View) (store.Change, error) {
-		e := &edit{view: view}
-		e.add(retainedKey, max(0, int(seq)-e.tally(retainedKey)))
-		return e.change, e.err
+		seen, err := view.Seq(retainedKey)
+		return store.Change{Markers: []store.Marker{retainedKey.Set(max(seen, seq))}}, err
 	})
 }
 

@@ -29,6 +29,7 @@ type batch struct {
 	erased    []proposalRow
 	entries   []entryRow
 	repeats   map[RepeatKey]Repeat
+	markers   map[string]int64
 	jobs      []jobRow
 	finished  []JobID
 	revisions []Revision
@@ -44,6 +45,7 @@ func (s *Store) newBatch(tx *checkedSender) *batch {
 		commit:  Commit{Proposals: map[policy.ID]*Proposal{}},
 		created: map[policy.ID]bool{},
 		repeats: map[RepeatKey]Repeat{},
+		markers: map[string]int64{},
 	}
 }
 
@@ -64,6 +66,7 @@ func (b *batch) run(requests []*request) ([]statement, error) {
 		all.Repeats = append(all.Repeats, r.needs.Repeats...)
 		all.Resources = append(all.Resources, r.needs.Resources...)
 		all.Tallies = append(all.Tallies, r.needs.Tallies...)
+		all.Markers = append(all.Markers, r.needs.Markers...)
 		if p := r.needs.Thawed; p != nil {
 			b.view.thawed[p.ID] = p.thawing
 		}
@@ -218,8 +221,20 @@ func (b *batch) stage(change Change) error {
 	for _, tally := range change.Tallies {
 		b.view.added[b.view.keys.blindTally(tally.Key)] += tally.Count
 	}
+	for _, marker := range change.Markers {
+		b.stageMarker(marker)
+	}
 	b.finished = append(b.finished, change.Finished...)
 	return nil
+}
+
+func (b *batch) stageMarker(marker Marker) {
+	id := b.view.keys.markerID(marker.Key)
+	if value, loaded := b.view.markers[id]; loaded && value == marker.value {
+		return
+	}
+	b.view.markers[id] = marker.value
+	b.markers[id] = marker.value
 }
 
 func (b *batch) put(before, p *Proposal) error {
@@ -250,6 +265,7 @@ func (b *batch) writes() ([]statement, error) {
 		inserts(db, slices.Collect(maps.Values(b.repeats)), overwrite("proposal_id", "content")),
 		inserts(db, resources, overwrite("record")),
 		inserts(db, additions(b.view.added), addToTally),
+		inserts(db, markerRows(b.markers), overwrite("value")),
 		inserts(db, b.entries),
 		inserts(db, b.revisions),
 		inserts(db, b.jobs),

@@ -117,7 +117,16 @@ func (k *keyring) blindContent(content policy.Digest) policy.Digest {
 	return policy.Digest(k.blind(string(content)))
 }
 
-func (k *keyring) blindTally(key TallyKey) TallyKey { return k.blindTallies([]TallyKey{key})[0] }
+// blindSubject blinds the hash that a key starts with, if it has one.
+func (k *keyring) blindSubject(key string) string {
+	hash, name, found := cutSubject(key)
+	if !found || k.index == nil {
+		return key
+	}
+	return subjectKey(k.blind(hash), name)
+}
+
+func (k *keyring) blindTally(key TallyKey) TallyKey { return TallyKey(k.blindSubject(string(key))) }
 
 // blindTallies hashes once for each run of keys with the same subject, such as a budget's buckets.
 func (k *keyring) blindTallies(keys []TallyKey) []TallyKey {
@@ -127,14 +136,14 @@ func (k *keyring) blindTallies(keys []TallyKey) []TallyKey {
 	blinded := slices.Clone(keys)
 	var subject, hidden string
 	for i, key := range keys {
-		hash, name, found := key.cutSubject()
+		hash, name, found := cutSubject(string(key))
 		if !found {
 			continue
 		}
 		if hash != subject {
 			subject, hidden = hash, k.blind(hash)
 		}
-		blinded[i] = subjectKey(hidden, name)
+		blinded[i] = TallyKey(subjectKey(hidden, name))
 	}
 	return blinded
 }

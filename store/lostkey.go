@@ -16,6 +16,7 @@ func (s *Store) ForgetKeys(ctx context.Context) error {
 		err := tx.Exec(`DELETE FROM repeats;
 			DELETE FROM resources;
 			DELETE FROM tallies WHERE id LIKE '#%';
+			DELETE FROM markers WHERE id LIKE '#%';
 			UPDATE head SET index_key = ''`).Error
 		if err != nil {
 			return err

@@ -73,9 +73,10 @@ func foldKeys(tx *gorm.DB, rules Rules) error {
 	if err := tx.Exec(`DELETE FROM tallies WHERE count = 0 AND id LIKE '#%'`).Error; err != nil {
 		return err
 	}
-	// What erased proposals used cannot be folded, so each budget that has any use says so. See [MigratedKey].
-	return tx.Exec(`INSERT INTO tallies (id, count)
-		SELECT DISTINCT substr(id, 1, 33) || ' migrated', 1 FROM tallies WHERE id LIKE '#% used 1048576 %' OR id LIKE '#% held'`).Error
+	// What erased proposals used cannot be folded, so each budget that has any use says so. See [MigratedFlag].
+	return tx.Exec(`INSERT INTO markers (id, value)
+		SELECT DISTINCT substr(id, 1, 33) || ' migrated', 1 FROM tallies
+		WHERE id LIKE '#% used 1048576 %' OR id LIKE '#% held'`).Error
 }
 
 func foldProposal(index *indexer, inForce *policy.Policy, p Proposal) error {

@@ -139,6 +139,12 @@ func blindAll(tx *gorm.DB, keys *keyring) error {
 	if err != nil {
 		return err
 	}
+	err = rewrite(tx, "markers", func(m markerRow) (string, markerRow) {
+		return m.ID, markerRow{keys.blindSubject(m.ID), m.Value}
+	})
+	if err != nil {
+		return err
+	}
 	return rewrite(tx, "resources", func(r resourceRow) (string, resourceRow) {
 		return string(r.ID), resourceRow{ResourceKey(keys.blind(string(r.ID))), r.Record}
 	})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"gorm.io/gorm"
@@ -12,60 +11,51 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// Prune deletes the counters, keys and records of resources that say nothing about the time after the horizon.
-// Idempotency keys and counterparties stay for ever. It reads each table through, beside the writer, and
-// takes the lock only to delete a page of rows that are still as it read them.
+// Prune deletes the counters, sessions' cursors, keys and records of resources that say nothing about the time
+// after the horizon. Idempotency keys and counterparties stay for ever. It reads each table without the writer's
+// lock, and takes that only to delete a page of rows that have not changed since.
 func (s *Store) Prune(ctx context.Context, horizon time.Time) error {
-	return errors.Join(s.pruneTallies(ctx, horizon), s.pruneResources(ctx, horizon), s.pruneRepeats(ctx, horizon))
+	return errors.Join(
+		s.pruneTallies(ctx, horizon),
+		s.pruneSessionCursors(ctx, horizon),
+		s.pruneResources(ctx, horizon),
+		s.pruneRepeats(ctx, horizon),
+	)
 }
 
-// staleRow is a row, and the value that tells whether it has been used since it was read.
-type staleRow[Value any] struct {
+// candidateRow is a row, and the value that tells whether it has been used since it was read.
+type candidateRow[Value any] struct {
 	ID    string
 	Value Value
 }
 
 func (s *Store) pruneTallies(ctx context.Context, horizon time.Time) error {
-	return prune(ctx, s, "tallies", "count", s.read(ctx).Where("id LIKE '#%'"), func(page []staleRow[int64]) ([]staleRow[int64], error) {
-		return slices.DeleteFunc(page, func(row staleRow[int64]) bool { return inUse(TallyKey(row.ID), row.Value, horizon) }), nil
+	aboutHashes := s.read(ctx).Where("id LIKE '#%'")
+	return prune(ctx, s, "tallies", "count", aboutHashes, func(row candidateRow[int64]) (bool, error) {
+		return row.Value == 0 || bucketEndsBy(row.ID, horizon), nil
 	})
 }
 
-func inUse(key TallyKey, count int64, horizon time.Time) bool {
-	_, name, _ := key.cutSubject()
-	var width, index int64
-	if _, err := fmt.Sscanf(name, "used %d %d", &width, &index); err == nil {
-		return count != 0 && (index+1)*width > horizon.Unix()
-	}
-	if name == lastProposed {
-		return count > horizon.UnixMilli()
-	}
-	return count != 0
+func (s *Store) pruneSessionCursors(ctx context.Context, horizon time.Time) error {
+	sessions := s.read(ctx).Where("id LIKE ?", subjectKey("%", lastProposed))
+	return prune(ctx, s, "markers", "value", sessions, func(row candidateRow[int64]) (bool, error) {
+		return !markedTime(row.Value).After(horizon), nil
+	})
 }
 
 func (s *Store) pruneResources(ctx context.Context, horizon time.Time) error {
-	busy := func(row staleRow[string]) bool {
-		r, err := resourceRow{Record: row.Value}.resource()
-		return err != nil || r.LastRun.At.After(horizon) || r.LockedBy != "" || len(r.InDoubt)+len(r.Queue) > 0
-	}
-	return prune(ctx, s, "resources", "record", s.read(ctx), func(page []staleRow[string]) ([]staleRow[string], error) {
-		return slices.DeleteFunc(page, busy), nil
+	return prune(ctx, s, "resources", "record", s.read(ctx), func(row candidateRow[string]) (bool, error) {
+		r, damage := resourceRow{Record: row.Value}.resource()
+		idle := r.LockedBy == "" && len(r.InDoubt) == 0 && len(r.Queue) == 0
+		return damage == nil && idle && !r.LastRun.At.After(horizon), nil
 	})
 }
 
 func (s *Store) pruneRepeats(ctx context.Context, horizon time.Time) error {
 	withoutKey := s.read(ctx).Where("content = ?", s.keys().blindContent(""))
-	return prune(ctx, s, "repeats", "proposal_id", withoutKey, func(page []staleRow[policy.ID]) (stale []staleRow[policy.ID], _ error) {
-		for _, row := range page {
-			needed, err := s.stillLedTo(ctx, row.Value, horizon)
-			if err != nil {
-				return nil, err
-			}
-			if !needed {
-				stale = append(stale, row)
-			}
-		}
-		return stale, nil
+	return prune(ctx, s, "repeats", "proposal_id", withoutKey, func(row candidateRow[policy.ID]) (bool, error) {
+		needed, err := s.stillLedTo(ctx, row.Value, horizon)
+		return !needed, err
 	})
 }
 
@@ -89,25 +79,36 @@ func (s *Store) stillLedTo(ctx context.Context, id policy.ID, horizon time.Time)
 	return false, nil
 }
 
-// prune deletes the rows that pick returns of each page.
-func prune[Value any](ctx context.Context, s *Store, table, column string, among *gorm.DB, pick func([]staleRow[Value]) ([]staleRow[Value], error)) error {
+// prune deletes the stale rows among those that a query finds, a page at a time.
+func prune[Value any](
+	ctx context.Context, s *Store, table, column string, query *gorm.DB,
+	isStale func(candidateRow[Value]) (bool, error),
+) error {
 	const page = 200
-	among = among.Table(table).Select("id, " + column + " AS value").Order("id").Limit(page).Session(&gorm.Session{})
+	query = query.Table(table).Select("id, " + column + " AS value").Order("id").Limit(page).Session(&gorm.Session{})
+	deleteUnchanged := "DELETE FROM " + table + " WHERE id IN ? AND id || ' ' || " + column + " IN ?"
 	for after := ""; ; {
-		var rows []staleRow[Value]
-		if err := among.Where("id > ?", after).Find(&rows).Error; err != nil || len(rows) == 0 {
+		var rows []candidateRow[Value]
+		if err := query.Where("id > ?", after).Find(&rows).Error; err != nil || len(rows) == 0 {
 			return unavailable(err)
 		}
 		after = rows[len(rows)-1].ID
 
-		stale, err := pick(rows)
-		if err == nil && len(stale) > 0 {
-			ids := convert(stale, func(row staleRow[Value]) string { return row.ID })
-			pairs := convert(stale, func(row staleRow[Value]) string { return fmt.Sprint(row.ID, " ", row.Value) })
-			err = s.exclusively(ctx, func(tx *gorm.DB) error {
-				return tx.Exec("DELETE FROM "+table+" WHERE id IN ? AND id || ' ' || "+column+" IN ?", ids, pairs).Error
-			})
+		var ids, pairs []string
+		for _, row := range rows {
+			stale, err := isStale(row)
+			if err != nil {
+				return err
+			}
+			if stale {
+				ids = append(ids, row.ID)
+				pairs = append(pairs, fmt.Sprint(row.ID, " ", row.Value))
+			}
 		}
+		if len(ids) == 0 {
+			continue
+		}
+		err := s.exclusively(ctx, func(tx *gorm.DB) error { return tx.Exec(deleteUnchanged, ids, pairs).Error })
 		if err != nil {
 			return err
 		}

@@ -21,6 +21,7 @@ type Needs struct {
 	Repeats   []RepeatKey
 	Resources []string
 	Tallies   []TallyKey
+	Markers   []MarkerKey
 	// Thawed is one of the proposals, as the caller has read and thawed it. It spares the operation from doing so.
 	Thawed *Proposal
 	// Urgent is for a write that a person is waiting on. It goes ahead of all others.

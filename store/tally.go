@@ -19,13 +19,14 @@ func NewTallyKey(names ...string) TallyKey { return TallyKey(strings.Join(names,
 
 // TallyKeyOf names a counter about a hash of something that an agent sent. The store blinds the hash.
 func TallyKeyOf(subject policy.Digest, name string) TallyKey {
-	return subjectKey(shortHash(subject), name)
+	return TallyKey(subjectKey(shortHash(subject), name))
 }
 
-func subjectKey(hash, name string) TallyKey { return TallyKey("#" + hash + " " + name) }
+// subjectKey is the key of a counter or a marker that is about a hash.
+func subjectKey(hash, name string) string { return "#" + hash + " " + name }
 
-func (k TallyKey) cutSubject() (hash, name string, found bool) {
-	rest, found := strings.CutPrefix(string(k), "#")
+func cutSubject(key string) (hash, name string, found bool) {
+	rest, found := strings.CutPrefix(key, "#")
 	hash, name, _ = strings.Cut(rest, " ")
 	return hash, name, found
 }

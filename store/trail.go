@@ -98,13 +98,15 @@ type Growth struct {
 	Since time.Time
 }
 
-// GrowthSince takes the mark from a counter. It makes one query, of three rows.
-func (s *Store) GrowthSince(ctx context.Context, mark TallyKey) (Growth, error) {
+// GrowthSince takes the mark from a cursor. It makes one query, of three rows.
+func (s *Store) GrowthSince(ctx context.Context, mark SeqCursor) (Growth, error) {
 	var g Growth
 	var text string
-	err := s.read(ctx).Raw(`SELECT coalesce(tallies.count, 0), head.seq, coalesce(audit_entries.entry, '') FROM head
-		LEFT JOIN tallies ON tallies.id = ?
-		LEFT JOIN audit_entries ON audit_entries.seq = coalesce(tallies.count, 1)`, mark).Row().Scan(&g.Mark, &g.Head, &text)
+	row := s.read(ctx).Raw(`SELECT coalesce(markers.value, 0), head.seq, coalesce(audit_entries.entry, '')
+		FROM head
+		LEFT JOIN markers ON markers.id = ?
+		LEFT JOIN audit_entries ON audit_entries.seq = coalesce(markers.value, 1)`, mark).Row()
+	err := row.Scan(&g.Mark, &g.Head, &text)
 	var entry Entry
 	if json.Unmarshal([]byte(text), &entry) == nil {
 		g.Since = entry.At

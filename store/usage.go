@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"strconv"
 	"time"
 
@@ -18,13 +19,21 @@ func bucketKey(budget policy.Digest, width, second int64) TallyKey {
 	return TallyKeyOf(budget, "used "+strconv.FormatInt(width, 10)+" "+strconv.FormatInt(second/width, 10))
 }
 
+// bucketEndsBy reports whether the key names a bucket, and all of that lies before the horizon.
+func bucketEndsBy(key string, horizon time.Time) bool {
+	_, name, _ := cutSubject(key)
+	var width, index int64
+	_, err := fmt.Sscanf(name, "used %d %d", &width, &index)
+	return err == nil && (index+1)*width <= horizon.Unix()
+}
+
 // heldKey names what a budget has set aside for calls that may still be sent. That counts in every window,
 // since nobody knows in which they will run.
 func heldKey(budget policy.Digest) TallyKey { return TallyKeyOf(budget, "held") }
 
-// MigratedKey names a counter that is set if the budget was in use before names were folded. Such a budget
-// may hold charges under one exact spelling, which count towards the folded one.
-func MigratedKey(budget policy.Digest) TallyKey { return TallyKeyOf(budget, "migrated") }
+// MigratedFlag is on if the budget was in use before names were folded. Such a budget may hold charges under
+// one exact spelling, which count towards the folded one.
+func MigratedFlag(budget policy.Digest) Flag { return Flag(subjectKey(shortHash(budget), "migrated")) }
 
 // UsageKeys names the counters that add up to what a budget holds in the window that ends now. They reach past
 // now, so that a replica whose clock is ahead is counted too.
@@ -55,10 +64,3 @@ func SpentTallies(charge policy.Charge, at time.Time) (tallies []Tally) {
 
 // CounterpartyKey names the count of the times that an action has run for one party.
 func CounterpartyKey(party policy.Digest) TallyKey { return TallyKeyOf(party, "ran") }
-
-const lastProposed = "proposed"
-
-// SessionKey names a counter that holds when an agent's session last proposed, in Unix milliseconds.
-func SessionKey(agent policy.AgentName, session string) TallyKey {
-	return TallyKeyOf(Fingerprint(agent, session), lastProposed)
-}

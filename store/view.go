@@ -26,6 +26,7 @@ type View struct {
 	resources        map[ResourceKey]resourceRow
 	changedResources map[ResourceKey]*Resource
 	tallies, added   map[TallyKey]int // on disk, and by this batch
+	markers          map[string]int64
 }
 
 func newView(tx sender, memo memo, keys *keyring) *View {
@@ -41,6 +42,7 @@ func newView(tx sender, memo memo, keys *keyring) *View {
 		changedResources: map[ResourceKey]*Resource{},
 		tallies:          map[TallyKey]int{},
 		added:            map[TallyKey]int{},
+		markers:          map[string]int64{},
 	}
 }
 
@@ -112,6 +114,10 @@ func (v *View) load(needs Needs) error {
 	if keys := claim(v.tallies, v.keys.blindTallies(needs.Tallies)); keys != nil {
 		var tally Tally
 		query("SELECT id, count FROM tallies WHERE ", keys, func() { v.tallies[tally.Key] = tally.Count }, &tally.Key, &tally.Count)
+	}
+	if keys := claim(v.markers, convert(needs.Markers, v.keys.markerID)); keys != nil {
+		var row markerRow
+		query("SELECT id, value FROM markers WHERE ", keys, func() { v.markers[row.ID] = row.Value }, &row.ID, &row.Value)
 	}
 	if ids := claim(v.rows, needs.Proposals); ids != nil {
 		var row proposalRow

@@ -30,6 +30,7 @@ type Change struct {
 	Jobs     []Job
 	Finished []JobID
 	Tallies  []Tally
+	Markers  []Marker
 	// Warnings are for the log, and are not stored. Nothing may log while it holds the lock.
 	Warnings []Warning
 	// Pauses, unless nil, replaces the pauses in force.
@@ -57,6 +58,7 @@ func (c Change) And(other Change) Change {
 		Jobs:      joined(c.Jobs, other.Jobs),
 		Finished:  joined(c.Finished, other.Finished),
 		Tallies:   joined(c.Tallies, other.Tallies),
+		Markers:   joined(c.Markers, other.Markers),
 		Warnings:  joined(c.Warnings, other.Warnings),
 		Pauses:    cmp.Or(other.Pauses, c.Pauses),
 		Revision:  cmp.Or(other.Revision, c.Revision),

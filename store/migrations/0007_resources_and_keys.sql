@@ -23,13 +23,25 @@ CREATE TABLE resources (
 );
 DROP INDEX proposals_unsettled;
 ALTER TABLE proposals DROP COLUMN in_doubt;
-DELETE FROM tallies WHERE id LIKE 'turn %';
+DELETE FROM tallies WHERE id LIKE 'turn %'; -- a resource's lock is now in its record, where migration 8 puts it
 
 -- A counter that is named by a hash starts with it, so that the hash can be found and blinded.
 UPDATE tallies SET id = '#' || substr(id, 6, 32) || ' used' || substr(id, 38) WHERE id LIKE 'used %';
 UPDATE tallies SET id = '#' || substr(id, 9, 32) || ' ran' WHERE id LIKE 'ran for %';
 UPDATE tallies SET id = '#' || substr(id, 10, 32) || ' proposed' WHERE id LIKE 'proposed %';
 DELETE FROM repeats WHERE proposal_id = '';
+
+-- Flags and cursors: values that are set, where a tally is added to.
+CREATE TABLE markers (
+    id    TEXT PRIMARY KEY,
+    value BIGINT NOT NULL -- 0 or 1 for a flag; a seq or Unix milliseconds for a cursor
+);
+INSERT INTO markers SELECT id, 1 FROM tallies
+    WHERE count > 0 AND (id LIKE 'flooding %' OR id LIKE 'failing %' OR id LIKE 'policy-refused %');
+INSERT INTO markers SELECT id, count FROM tallies
+    WHERE id IN ('checkpoint', 'digested', 'retained', 'pruned') OR id LIKE '#% proposed';
+DELETE FROM tallies
+    WHERE id IN (SELECT id FROM markers) OR id LIKE 'flooding %' OR id LIKE 'failing %' OR id LIKE 'policy-refused %';
 
 -- Clicks and commands that a replica has taken, for platforms that deliver each to all of them.
 CREATE TABLE interactions (

@@ -161,7 +161,7 @@ func TestALargeDenialIsNotKeptWhole(t *testing.T) {
 func TestOldCountersAndKeysArePruned(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		rows := func() int {
-			return w.db.Count(w, "SELECT (SELECT count(*) FROM tallies WHERE id LIKE '#%') + (SELECT count(*) FROM repeats) + (SELECT count(*) FROM resources)")
+			return w.db.Count(w, "SELECT (SELECT count(*) FROM tallies WHERE id LIKE '#%') + (SELECT count(*) FROM markers WHERE id LIKE '#%') + (SELECT count(*) FROM repeats) + (SELECT count(*) FROM resources)")
 		}
 		keyed := w.ends(w.propose(refundOn("1", 100), "Idempotency-Key", "k").ID, client.Executed)
 		w.rejected(refundOn("2", 900))

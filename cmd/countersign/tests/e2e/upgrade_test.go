@@ -33,6 +33,7 @@ var upgradeStories = map[string]func(*upgrade){
 	"shared table":      (*upgrade).anotherProgramsVersionsAreLeftAlone,
 	"dispatches":        (*upgrade).storedDispatchesAreMarked,
 	"search columns":    (*upgrade).searchColumnsAreFilled,
+	"flags and cursors": (*upgrade).flagsAndCursorsLeaveTheTallies,
 }
 
 func TestAnUpgradeCarriesEverythingOver(t *testing.T) {
@@ -246,6 +247,42 @@ func (u *upgrade) searchColumnsAreFilled() {
 	u.must(err)
 	if len(trail.Entries) != entries || entries == 0 {
 		u.Errorf("the trail has %d of the proposal's %d entries", len(trail.Entries), entries)
+	}
+}
+
+// The story "history" covers the sessions' cursors, whose keys are hashed.
+func (u *upgrade) flagsAndCursorsLeaveTheTallies() {
+	u.db.Exec(u, `INSERT INTO tallies VALUES
+		('flooding helper support', 1), ('flooding helper finance', 0), ('failing slack:C1', 1), ('policy-refused 1 ab', 1)`)
+	released := func(id string) int64 {
+		return int64(u.db.Count(u, "SELECT count FROM tallies WHERE id = '"+id+"'"))
+	}
+	checkpoint, retained, digested := released("checkpoint"), released("retained"), released("digested")
+	records := u.records()
+
+	u.must(records.Write(u.Context(), store.Needs{}, func(view *store.View) (store.Change, error) {
+		for flag, want := range map[store.Flag]bool{
+			"flooding helper support": true, "flooding helper finance": false,
+			"failing slack:C1": true, "policy-refused 1 ab": true,
+		} {
+			if set, err := view.IsSet(flag); err != nil || set != want {
+				u.Errorf("the flag %q is %t (%v), want %t", flag, set, err, want)
+			}
+		}
+		for cursor, want := range map[store.SeqCursor]int64{"checkpoint": checkpoint, "retained": retained} {
+			if seq, err := view.Seq(cursor); err != nil || seq != want {
+				u.Errorf("the cursor %q is at %d (%v), want %d", cursor, seq, err, want)
+			}
+		}
+		if at, err := view.Time("digested"); err != nil || at.UnixMilli() != digested {
+			u.Errorf("the digest's week began at %s (%v), want %s", at, err, time.UnixMilli(digested))
+		}
+		return store.Change{}, nil
+	}))
+	others := u.db.Count(u, `SELECT count(*) FROM tallies WHERE id <> 'probes' AND id NOT LIKE 'waiting %'
+		AND id NOT LIKE '#% used %' AND id NOT LIKE '#% held' AND id NOT LIKE '#% ran'`)
+	if others > 0 {
+		u.Errorf("%d tallies are not counters", others)
 	}
 }
 

@@ -25,7 +25,7 @@ type courier struct{ *core }
 
 func (c courier) route(job store.Job) outbox.Route {
 	// Platforms limit posts and updates apart, and an alert must not queue behind a flood of cards.
-	route := outbox.Route{Lane: string(job.Kind) + " " + string(job.Channel), Width: channelWidth, Wary: true, Handle: c.deliverCard}
+	route := outbox.Route{Lane: string(job.Kind) + " " + string(job.Channel), Width: channelWidth, SlowStart: true, Handle: c.deliverCard}
 	switch job.Kind {
 	case store.PostNotice:
 		route.Handle = c.deliverNotice

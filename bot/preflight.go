@@ -67,7 +67,7 @@ func (c *core) preflight(ctx context.Context, p store.Proposal) (*preflight, err
 // readTarget reads the facts, unless another call on the resource may be changing them.
 func (c *core) readTarget(ctx context.Context, checks *preflight) (err error) {
 	p := checks.proposal
-	if p.Plan.Exclusive && !p.HasTurn {
+	if p.Plan.Exclusive && !p.HoldsLock {
 		resource, err := c.Store.Resource(ctx, p.Resource)
 		if err != nil {
 			return err

@@ -37,7 +37,7 @@ func (checks *preflight) inTurn(e *edit) error {
 	if e.now.Sub(checks.madeAt) > preflightLife {
 		return &busyError{}
 	}
-	if checks.unread == nil && e.Plan.Exclusive && !e.HasTurn && e.resource().Locks != checks.locks {
+	if checks.unread == nil && e.Plan.Exclusive && !e.HoldsLock && e.resource().Locks != checks.locks {
 		return &busyError{e.resource().LockedBy}
 	}
 	return checks.unread

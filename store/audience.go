@@ -8,12 +8,12 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// half is the condition of one of the two indexes that begin with the audience.
-type half string
+// indexCondition picks one of the two partial indexes that begin with the audience.
+type indexCondition string
 
 const (
-	isOpen half = "due_at IS NOT NULL"
-	isDone half = "due_at IS NULL"
+	isOpen indexCondition = "due_at IS NOT NULL"
+	isDone indexCondition = "due_at IS NULL"
 )
 
 // distinctAudiences is SELECT DISTINCT audience, but it skips along the index instead of reading all of it.
@@ -26,7 +26,8 @@ const distinctAudiences = `(
 	) SELECT audience FROM found WHERE audience IS NOT NULL
 ) AS audiences`
 
-// audiencesAmong selects the audiences in that half of the proposals. Unless groups is nil, they have one of them.
-func audiencesAmong(db *gorm.DB, among half, groups []policy.GroupName) *gorm.DB {
+// audiencesAmong selects the audiences of the open or the done proposals. Unless groups is nil, it keeps those
+// that have one of the groups.
+func audiencesAmong(db *gorm.DB, among indexCondition, groups []policy.GroupName) *gorm.DB {
 	return Filter{Groups: groups}.apply(db.Table(fmt.Sprintf(distinctAudiences, among))).Select("audience")
 }

@@ -150,7 +150,8 @@ func (s *Store) Audit(ctx context.Context) iter.Seq2[Entry, error] {
 		}
 		for read.Seq < end.Seq {
 			var rows []Link
-			err := s.read(ctx).Where("seq > ? AND seq <= ?", read.Seq, min(read.Seq+pageSize, end.Seq)).Order("seq").Find(&rows).Error
+			last := min(read.Seq+pageSize, end.Seq)
+			err := s.read(ctx).Where("seq > ? AND seq <= ?", read.Seq, last).Order("seq").Find(&rows).Error
 			if err != nil {
 				yield(Entry{}, unavailable(err))
 				return

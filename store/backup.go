@@ -39,11 +39,12 @@ func Backup(ctx context.Context, database, file string) (err error) {
 	if err := markFile(ctx, draft); err != nil {
 		return err
 	}
-	claim, err := os.OpenFile(file, os.O_CREATE|os.O_EXCL, 0o600) // a rename alone would replace a newcomer
+	// A rename alone would replace a file that has appeared since the check above.
+	placeholder, err := os.OpenFile(file, os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	return errors.Join(claim.Close(), os.Rename(draft, file))
+	return errors.Join(placeholder.Close(), os.Rename(draft, file))
 }
 
 func vacuumInto(ctx context.Context, database, file string) error {

@@ -13,17 +13,22 @@ const EventRestored Event = "restored"
 
 var (
 	// ErrCopy means that the database came from a backup, and has not been made safe to serve.
-	ErrCopy = errors.New("the database is a copy from a backup, and what is open in it may have run since: run `countersign restore` first")
+	ErrCopy = errors.New("the database is a copy from a backup, and what is open in it may have run since: " +
+		"run `countersign restore` first")
 	// ErrInUse means that a replica holds a lease on the database.
-	ErrInUse = errors.New("a server is using the database, or was a moment ago: stop every replica, and try again in a minute")
+	ErrInUse = errors.New("a server is using the database, or was a moment ago: " +
+		"stop every replica, and try again in a minute")
 )
 
 // The row "origin" tells a copy from its original. In an SQLite file, only a copy has it. In PostgreSQL it
-// names the table and the transaction that it was written in, which are others once a dump has been loaded.
+// names the table and the transaction that it was written in, and both differ once a dump has been loaded.
 const (
-	markAsCopy = `INSERT INTO countersign_secrets VALUES ('origin', 'copy') ON CONFLICT (id) DO UPDATE SET secret = 'copy'`
-	markOrigin = `INSERT INTO countersign_secrets VALUES ('origin', concat('countersign_secrets'::regclass::oid, ' ', txid_current() % 4294967296)) ON CONFLICT DO NOTHING`
-	isForeign  = `secret <> concat(tableoid, ' ', xmin)`
+	markAsCopy = `INSERT INTO countersign_secrets VALUES ('origin', 'copy')
+		ON CONFLICT (id) DO UPDATE SET secret = 'copy'`
+	markOrigin = `INSERT INTO countersign_secrets
+		VALUES ('origin', concat('countersign_secrets'::regclass::oid, ' ', txid_current() % 4294967296))
+		ON CONFLICT DO NOTHING`
+	isForeign = `secret <> concat(tableoid, ' ', xmin)`
 )
 
 // IsCopy reports whether the database is known to come from a backup. A snapshot of the disk goes unnoticed.
@@ -43,7 +48,8 @@ func isCopy(db *gorm.DB) (bool, error) {
 }
 
 func (s *Store) requireOriginal(ctx context.Context) error {
-	switch copied, err := s.IsCopy(ctx); {
+	copied, err := s.IsCopy(ctx)
+	switch {
 	case err != nil:
 		return err
 	case copied:
@@ -64,7 +70,8 @@ func (s *Store) noteOrigin(db *gorm.DB) error {
 func (s *Store) MarkAsCopy(ctx context.Context, now time.Time) error {
 	var leases int64
 	err := s.exclusively(ctx, func(tx *gorm.DB) error {
-		if err := tx.Model(&replicaRow{}).Where("expires_at >= ?", now.UnixMicro()).Count(&leases).Error; err != nil || leases > 0 {
+		err := tx.Model(&replicaRow{}).Where("expires_at >= ?", now.UnixMicro()).Count(&leases).Error
+		if err != nil || leases > 0 {
 			return err
 		}
 		return tx.Exec(markAsCopy).Error
@@ -79,10 +86,11 @@ func (s *Store) MarkAsCopy(ctx context.Context, now time.Time) error {
 // backup, and the sign-in tickets and sessions, which may have ended since.
 func (s *Store) MarkAsOriginal(ctx context.Context) error {
 	return s.exclusively(ctx, func(tx *gorm.DB) error {
-		for _, statement := range []string{"DELETE FROM replicas", "DELETE FROM countersign_secrets WHERE id = 'origin'"} {
-			if err := tx.Exec(statement).Error; err != nil {
-				return err
-			}
+		if err := tx.Exec("DELETE FROM replicas").Error; err != nil {
+			return err
+		}
+		if err := tx.Exec("DELETE FROM countersign_secrets WHERE id = 'origin'").Error; err != nil {
+			return err
 		}
 		if err := endSignIns(tx); err != nil {
 			return err

@@ -51,8 +51,12 @@ func (s *Store) newBatch(tx *checkedSender) *batch {
 
 func (h *head) query() statement {
 	return statement{
-		sql:  "SELECT id, seq, hash, last_job_id, pauses, edition, rollbacks, recovering, index_key, (" + selectSchema + ") FROM head",
-		into: []any{&h.ID, &h.Seq, &h.Hash, &h.LastJobID, &h.Pauses, &h.Edition, &h.Rollbacks, &h.Recovering, &h.indexKey, &h.schema},
+		sql: "SELECT id, seq, hash, last_job_id, pauses, edition, rollbacks, recovering, index_key, " +
+			"(" + selectSchema + ") FROM head",
+		into: []any{
+			&h.ID, &h.Seq, &h.Hash, &h.LastJobID, &h.Pauses, &h.Edition, &h.Rollbacks, &h.Recovering, &h.indexKey,
+			&h.schema,
+		},
 		each: func() {},
 	}
 }
@@ -68,23 +72,25 @@ func (b *batch) run(requests []*request) ([]statement, error) {
 		all.Tallies = append(all.Tallies, r.needs.Tallies...)
 		all.Markers = append(all.Markers, r.needs.Markers...)
 		if p := r.needs.Thawed; p != nil {
-			b.view.thawed[p.ID] = p.thawing
+			b.view.thawed[p.ID] = p.intentCache
 		}
 	}
 	b.view.smallOnly = len(requests) > 1
 	if err := b.view.load(all); err != nil {
 		return nil, err
 	}
-	if b.head = b.view.head; b.head.ID == 0 {
+	b.head = b.view.head
+	if b.head.ID == 0 {
 		return nil, errors.New("the head of the audit chain is missing")
 	}
 	if err := b.tx.check(b.head); err != nil {
 		return nil, fmt.Errorf("%w: %w", errUncertain, err) // no operation is to blame
 	}
 	for _, r := range requests {
-		var change Change
 		b.view.smallOnly = len(requests) > 1 && !r.needs.Urgent
-		if change, r.err = b.attempt(r); b.view.failure != nil {
+		var change Change
+		change, r.err = b.attempt(r)
+		if b.view.failure != nil {
 			return nil, b.view.failure
 		}
 		if r.err == nil {
@@ -118,7 +124,7 @@ func (b *batch) attempt(r *request) (change Change, err error) {
 }
 
 // check refuses a change that would overwrite a proposal, update one that does not exist, or move one
-// without a word in the audit trail.
+// without an audit entry.
 func (b *batch) check(change Change) error {
 	if change.Pauses != nil && len(change.Entries) == 0 {
 		return errors.New("the pauses changed without an audit entry")
@@ -134,10 +140,14 @@ func (b *batch) check(change Change) error {
 			if err != nil && !errors.Is(err, ErrNotFound) {
 				return err
 			}
-			before, exists = stored.State, err == nil
+			before = stored.State
+			exists = err == nil
 		}
-		audited := slices.ContainsFunc(change.Entries, func(e Entry) bool { return e.Proposal == p.ID && e.State == p.State })
-		switch isNew := i < len(change.Created); {
+		audited := slices.ContainsFunc(change.Entries, func(e Entry) bool {
+			return e.Proposal == p.ID && e.State == p.State
+		})
+		isNew := i < len(change.Created)
+		switch {
 		case isNew && exists:
 			return unavailable(fmt.Errorf("the id %s is taken", p.ID))
 		case !isNew && !exists:
@@ -150,73 +160,32 @@ func (b *batch) check(change Change) error {
 	return nil
 }
 
+// stage adds a change to the batch, and lets the operations after it see it.
 func (b *batch) stage(change Change) error {
 	for _, p := range change.Created {
-		p.Seq = b.head.Seq + 1 + int64(slices.IndexFunc(change.Entries, func(e Entry) bool { return e.Proposal == p.ID }))
-		b.created[p.ID] = true
-		p.keyID = ""
-		if len(p.Wording.Secrets) > 0 {
-			p.keyID = b.view.keys.currentID()
-		}
-		if p.thawing == nil {
-			p.thawing = newThawing(p.Intent, p.Digest)
-		}
-		if err := b.put(&Proposal{}, &p); err != nil {
+		firstEntry := slices.IndexFunc(change.Entries, func(e Entry) bool { return e.Proposal == p.ID })
+		p.Seq = b.head.Seq + 1 + int64(firstEntry)
+		if err := b.stageCreated(&p); err != nil {
 			return err
 		}
 	}
-	for _, update := range change.Updated {
-		// Later operations and the commit hook must see what the disk will hold, and nothing else of the update.
-		before := b.view.proposals[update.ID]
-		p := *before
-		if update.Erased() && (!p.Erased() || update.Resource != p.Resource) {
-			p.Action, p.Resource, p.Terms, p.Intent = update.Action, update.Resource, update.Terms, nil
-			p.keyID = ""
-			row, err := newRow(p)
-			if err != nil {
-				return err
-			}
-			b.erased = append(b.erased, row)
+	for i := range change.Updated {
+		if err := b.stageUpdated(&change.Updated[i]); err != nil {
+			return err
 		}
-		p.State, p.DueAt, p.Progress = update.State, update.DueAt, update.Progress
-		if err := b.put(before, &p); err != nil {
+	}
+	for _, entry := range change.Entries {
+		if err := b.stageEntry(entry); err != nil {
+			return err
+		}
+	}
+	for _, job := range change.Jobs {
+		if err := b.stageJob(job); err != nil {
 			return err
 		}
 	}
 	for _, repeat := range change.Repeats {
-		repeat.Key = b.view.keys.blindRepeat(repeat.Key)
-		repeat.Content = b.view.keys.blindContent(repeat.Content)
-		b.repeats[repeat.Key], b.view.repeats[repeat.Key] = repeat, repeat
-	}
-	for _, entry := range change.Entries {
-		row, err := b.head.append(entry)
-		if err != nil {
-			return err
-		}
-		entry.Seq = row.Seq
-		b.entries, b.commit.Entries = append(b.entries, row), append(b.commit.Entries, entry)
-	}
-	for _, job := range change.Jobs {
-		b.head.LastJobID++
-		job.ID = JobID(b.head.LastJobID)
-		text, err := json.Marshal(job)
-		if err != nil {
-			return err
-		}
-		b.jobs, b.commit.Jobs = append(b.jobs, jobRow{job.ID, b.replica, string(text), job.Kind == Dispatch}), append(b.commit.Jobs, job)
-	}
-	if change.Revision != nil {
-		b.revisions, b.head.Edition = append(b.revisions, *change.Revision), change.Revision.Edition()
-	}
-	if change.Pauses != nil {
-		text, err := json.Marshal(*change.Pauses)
-		if err != nil {
-			return err
-		}
-		b.head.Pauses, b.commit.PausesChanged = string(text), true
-	}
-	if change.Recovered {
-		b.head.Recovering = false
+		b.stageRepeat(repeat)
 	}
 	for _, tally := range change.Tallies {
 		b.view.added[b.view.keys.blindTally(tally.Key)] += tally.Count
@@ -225,6 +194,90 @@ func (b *batch) stage(change Change) error {
 		b.stageMarker(marker)
 	}
 	b.finished = append(b.finished, change.Finished...)
+	return b.stageHead(change)
+}
+
+func (b *batch) stageCreated(p *Proposal) error {
+	b.created[p.ID] = true
+	p.keyID = ""
+	if len(p.Wording.Secrets) > 0 {
+		p.keyID = b.view.keys.currentID()
+	}
+	if p.intentCache == nil {
+		p.intentCache = newIntentCache(p.Intent, p.Digest)
+	}
+	return b.put(&Proposal{}, p)
+}
+
+// stageUpdated takes only the fields that are written, so that later operations and the commit hook see
+// exactly what the disk will hold.
+func (b *batch) stageUpdated(update *Proposal) error {
+	before := b.view.proposals[update.ID]
+	p := *before
+	if update.Erased() && (!p.Erased() || update.Resource != p.Resource) {
+		p.Action = update.Action
+		p.Resource = update.Resource
+		p.Terms = update.Terms
+		p.Intent = nil
+		p.keyID = ""
+		row, err := newRow(p)
+		if err != nil {
+			return err
+		}
+		b.erased = append(b.erased, row)
+	}
+	p.State = update.State
+	p.DueAt = update.DueAt
+	p.Progress = update.Progress
+	return b.put(before, &p)
+}
+
+func (b *batch) stageEntry(entry Entry) error {
+	row, err := b.head.append(entry)
+	if err != nil {
+		return err
+	}
+	entry.Seq = row.Seq
+	b.entries = append(b.entries, row)
+	b.commit.Entries = append(b.commit.Entries, entry)
+	return nil
+}
+
+func (b *batch) stageJob(job Job) error {
+	b.head.LastJobID++
+	job.ID = JobID(b.head.LastJobID)
+	text, err := json.Marshal(job)
+	if err != nil {
+		return err
+	}
+	b.jobs = append(b.jobs, jobRow{ID: job.ID, Replica: b.replica, Job: string(text), IsDispatch: job.Kind == Dispatch})
+	b.commit.Jobs = append(b.commit.Jobs, job)
+	return nil
+}
+
+func (b *batch) stageRepeat(repeat Repeat) {
+	repeat.Key = b.view.keys.blindRepeat(repeat.Key)
+	repeat.Content = b.view.keys.blindContent(repeat.Content)
+	b.repeats[repeat.Key] = repeat
+	b.view.repeats[repeat.Key] = repeat
+}
+
+func (b *batch) stageHead(change Change) error {
+	if change.Revision != nil {
+		b.revisions = append(b.revisions, *change.Revision)
+		b.head.Edition = change.Revision.Edition()
+	}
+	if change.Pauses != nil {
+		text, err := json.Marshal(*change.Pauses)
+		if err != nil {
+			return err
+		}
+		b.head.Pauses = string(text)
+		b.commit.PausesChanged = true
+	}
+	if change.Recovered {
+		b.head.Recovering = false
+	}
 	return nil
 }
 
@@ -238,11 +291,12 @@ func (b *batch) stageMarker(marker Marker) {
 }
 
 func (b *batch) put(before, p *Proposal) error {
-	b.view.proposals[p.ID], b.commit.Proposals[p.ID] = p, p
+	b.view.proposals[p.ID] = p
+	b.commit.Proposals[p.ID] = p
 	if !b.rules.ChangesResource(before, p) {
 		return nil
 	}
-	name := cmp.Or(before.Resource, p.Resource) // erasure takes it away
+	name := cmp.Or(before.Resource, p.Resource) // erasure clears the proposal's resource
 	resource, err := b.view.Resource(name)
 	if err != nil {
 		return err
@@ -274,15 +328,18 @@ func (b *batch) writes() ([]statement, error) {
 		dryRuns = append(dryRuns, db.Exec("DELETE FROM jobs WHERE id IN ?", b.finished))
 	}
 	if len(b.entries)+len(b.jobs) > 0 {
-		dryRuns = append(dryRuns, db.Exec("UPDATE head SET seq = ?, hash = ?, last_job_id = ?, pauses = ?, edition = ?, recovering = ?",
-			b.head.Seq, b.head.Hash, b.head.LastJobID, b.head.Pauses, b.head.Edition, b.head.Recovering))
+		dryRuns = append(dryRuns, db.Exec(
+			"UPDATE head SET seq = ?, hash = ?, last_job_id = ?, pauses = ?, edition = ?, recovering = ?",
+			b.head.Seq, b.head.Hash, b.head.LastJobID, b.head.Pauses, b.head.Edition, b.head.Recovering,
+		))
 	}
 	if len(dryRuns) == 0 {
 		return nil, errNothingToCommit
 	}
 	writes := make([]statement, len(dryRuns))
 	for i, dryRun := range dryRuns {
-		if writes[i], err = built(dryRun); err != nil {
+		writes[i], err = built(dryRun)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -311,7 +368,8 @@ func (b *batch) proposalRows() ([]proposalRow, error) {
 		}
 		rows = append(rows, row)
 		if stored := b.view.rows[id]; stored != nil {
-			row.Seq, row.Agent, row.Action, row.Resource, row.Terms, row.Intent = stored.Seq, stored.Agent, stored.Action, stored.Resource, stored.Terms, stored.Intent
+			row.Seq, row.Agent, row.Action, row.Resource = stored.Seq, stored.Agent, stored.Action, stored.Resource
+			row.Terms, row.Intent = stored.Terms, stored.Intent
 		}
 		b.view.memo.keep(row, p)
 	}

@@ -24,8 +24,8 @@ type connections struct {
 	postgres        bool
 	writing, reader *gorm.DB
 	pools           []*sql.DB
-	line            line
-	// builder executes nothing: it writes the SQL that the line sends.
+	transactor      transactor
+	// builder executes nothing: it writes the SQL that the transactor sends.
 	builder *gorm.DB
 }
 
@@ -38,50 +38,62 @@ type dialer func(database string) (*sql.DB, gorm.Dialector, error)
 
 func connect(ctx context.Context, database string) (connections, error) {
 	c := connections{postgres: IsURL(database)}
+	if err := c.open(ctx, database); err != nil {
+		return c, errors.Join(err, c.close())
+	}
+	return c, nil
+}
+
+func (c *connections) open(ctx context.Context, database string) (err error) {
 	toRead, toWrite := dialSQLite, dialSQLite
 	if c.postgres {
 		toRead, toWrite = dialPostgres, dialPostgresToWrite
 	}
-	open := func(dial dialer, size int) (*gorm.DB, error) {
-		pool, dialector, err := dial(database)
-		if err != nil {
-			return nil, err
-		}
-		c.pools = append(c.pools, pool)
-		pool.SetMaxOpenConns(size)
-		pool.SetMaxIdleConns(size)
-		if err := pool.PingContext(ctx); err != nil {
-			return nil, err
-		}
-		return gorm.Open(dialector, &gorm.Config{
-			Logger:                 logger.Discard, // its lines quote values
-			SkipDefaultTransaction: true,
-			DisableAutomaticPing:   true,
-		})
+	var writerPool *sql.DB
+	if c.writing, writerPool, err = c.openPool(ctx, database, toWrite, 1); err != nil {
+		return err
 	}
-	var err error
-	if c.writing, err = open(toWrite, 1); err == nil {
-		c.reader, err = open(toRead, maxReaders)
-	}
-	if err == nil && !c.shared() { // its line keeps a connection to itself
-		_, err = open(toWrite, 1)
-	}
-	if err != nil {
-		return c, errors.Join(err, c.close())
-	}
-	if c.shared() {
-		c.line = postgresLine{pool: c.pools[0]}
-	} else {
-		c.line = newSQLiteLine(c.pools[2])
+	if c.reader, _, err = c.openPool(ctx, database, toRead, maxReaders); err != nil {
+		return err
 	}
 	c.builder = c.writing.Session(&gorm.Session{DryRun: true})
-	return c, nil
+	if c.postgres {
+		c.transactor = postgresTransactor{pool: writerPool}
+		return nil
+	}
+
+	// SQLite's transactor holds on to its connection, so it needs a pool of its own.
+	_, ownPool, err := c.openPool(ctx, database, toWrite, 1)
+	if err != nil {
+		return err
+	}
+	c.transactor = newSQLiteTransactor(ownPool)
+	return nil
+}
+
+func (c *connections) openPool(ctx context.Context, database string, dial dialer, size int) (*gorm.DB, *sql.DB, error) {
+	pool, dialector, err := dial(database)
+	if err != nil {
+		return nil, nil, err
+	}
+	c.pools = append(c.pools, pool)
+	pool.SetMaxOpenConns(size)
+	pool.SetMaxIdleConns(size)
+	if err := pool.PingContext(ctx); err != nil {
+		return nil, nil, err
+	}
+	db, err := gorm.Open(dialector, &gorm.Config{
+		Logger:                 logger.Discard, // its log would quote values
+		SkipDefaultTransaction: true,
+		DisableAutomaticPing:   true,
+	})
+	return db, pool, err
 }
 
 func (c connections) close() error {
 	var errs []error
-	if c.line != nil {
-		c.line.close()
+	if c.transactor != nil {
+		c.transactor.close()
 	}
 	for _, pool := range c.pools {
 		errs = append(errs, pool.Close())
@@ -98,15 +110,23 @@ func dialSQLite(path string) (*sql.DB, gorm.Dialector, error) {
 		return nil, nil, err
 	}
 	options := url.Values{
-		"_pragma": {"busy_timeout(" + busyTimeout + ")", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)", "temp_store(MEMORY)"},
+		"_pragma": {
+			"busy_timeout(" + busyTimeout + ")", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)",
+			"secure_delete(ON)", "temp_store(MEMORY)",
+		},
 		"_txlock": {"immediate"},
 	}
-	dsn := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
-	pool, err := sql.Open(sqlite.DriverName, dsn.String())
+	pool, err := openSQLite(path, options)
 	return pool, sqlite.New(sqlite.Config{Conn: pool}), err
 }
 
-// createPrivately gets in ahead of SQLite, which would let everyone read the secret arguments. It leaves an
+func openSQLite(absolutePath string, options url.Values) (*sql.DB, error) {
+	path := "/" + strings.TrimPrefix(filepath.ToSlash(absolutePath), "/")
+	dsn := url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}
+	return sql.Open(sqlite.DriverName, dsn.String())
+}
+
+// createPrivately creates the file before SQLite does, since SQLite would let everyone read it. It leaves an
 // existing file unopened, since closing it would drop this process's locks on it.
 func createPrivately(path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) {

@@ -27,13 +27,18 @@ func (t *Terms) takeContent() termsContent {
 	content := termsContent{t.Wording, t.Claims, t.Verdict.Reasons, t.Amendments}
 	t.Wording = policy.Wording{Reversibility: t.Wording.Reversibility, Secrets: t.Wording.Secrets}
 	t.Claims = Claims{}
-	t.Verdict.Reasons = convert(t.Verdict.Reasons, func(r policy.Reason) policy.Reason { return policy.Reason{Cause: r.Cause, Rule: r.Rule} })
+	t.Verdict.Reasons = convert(t.Verdict.Reasons, func(r policy.Reason) policy.Reason {
+		return policy.Reason{Cause: r.Cause, Rule: r.Rule}
+	})
 	t.Amendments = convert(t.Amendments, func(a Amendment) Amendment { return Amendment{By: a.By} })
 	return content
 }
 
 func (t *Terms) putContent(c termsContent) {
-	t.Wording, t.Claims, t.Verdict.Reasons, t.Amendments = c.Wording, c.Claims, c.Reasons, c.Amendments
+	t.Wording = c.Wording
+	t.Claims = c.Claims
+	t.Verdict.Reasons = c.Reasons
+	t.Amendments = c.Amendments
 }
 
 type progressContent struct {
@@ -43,7 +48,7 @@ type progressContent struct {
 	Comments []string `json:"comments,omitempty"`
 }
 
-// comments returns where the comments are, having copied what it shares with other values.
+// comments returns pointers to the comments. It first copies the decisions, which other values may share.
 func (p *Progress) comments() (comments []*string) {
 	p.Decisions = slices.Clone(p.Decisions)
 	for i := range p.Decisions {
@@ -60,7 +65,8 @@ func (p *Progress) comments() (comments []*string) {
 
 func (p *Progress) takeContent() progressContent {
 	content := progressContent{Result: p.Result, Note: p.Note}
-	p.Result, p.Note = nil, ""
+	p.Result = nil
+	p.Note = ""
 	for _, comment := range p.comments() {
 		content.Comments = append(content.Comments, *comment)
 		*comment = ""
@@ -69,7 +75,8 @@ func (p *Progress) takeContent() progressContent {
 }
 
 func (p *Progress) putContent(c progressContent) {
-	p.Result, p.Note = c.Result, c.Note
+	p.Result = c.Result
+	p.Note = c.Note
 	for i, comment := range p.comments() {
 		if i < len(c.Comments) {
 			*comment = c.Comments[i]
@@ -118,7 +125,8 @@ func (k *keyring) proposal(row proposalRow) (p Proposal, err error) {
 	if row.Intent, err = k.decrypt(row.Intent, row.ID); err != nil {
 		return Proposal{}, unavailable(err)
 	}
-	if p, err = row.proposal(); err != nil || p.EncryptedTerms == "" {
+	p, err = row.proposal()
+	if err != nil || p.EncryptedTerms == "" {
 		return p, err
 	}
 	terms, termsErr := decryptJSON[termsContent](k, p.EncryptedTerms, "terms of "+row.ID)

@@ -9,10 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
-
-	"github.com/libtnb/sqlite"
 )
 
 // Schema compares a database with this program.
@@ -37,7 +34,8 @@ func examineSQLite(ctx context.Context, path string) (version int64, err error) 
 	if errors.Is(err, fs.ErrNotExist) {
 		_, err = os.Stat(filepath.Dir(path))
 		return 0, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, err
 	}
 	if err := file.Close(); err != nil {
@@ -70,8 +68,7 @@ func openReadOnly(path string) (*sql.DB, error) {
 	if _, err := os.Stat(path + "-wal"); errors.Is(err, fs.ErrNotExist) {
 		options.Set("immutable", "1") // nobody is writing, and even a reader would leave a log and its index behind
 	}
-	dsn := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
-	return sql.Open(sqlite.DriverName, dsn.String())
+	return openSQLite(path, options)
 }
 
 func examinePostgres(ctx context.Context, address string) (version int64, err error) {
@@ -137,7 +134,11 @@ func examineConnectionLimit(ctx context.Context, pool *sql.DB) error {
 	defer conn.Close()
 
 	var pooled bool
-	if err := conn.Raw(func(driverConn any) error { _, pooled = driverConn.(pooledConn); return nil }); err != nil || pooled {
+	err = conn.Raw(func(driverConn any) error {
+		_, pooled = driverConn.(pooledConn)
+		return nil
+	})
+	if err != nil || pooled {
 		return err
 	}
 	const needed = maxReaders + 1

@@ -99,7 +99,9 @@ func (x *indexer) flush() error {
 	if err != nil {
 		return err
 	}
-	for _, insert := range slices.Concat(inserts(x.tx, rows, overwrite("record")), inserts(x.tx, additions(x.added), addToTally)) {
+	resources := inserts(x.tx, rows, overwrite("record"))
+	tallies := inserts(x.tx, additions(x.added), addToTally)
+	for _, insert := range slices.Concat(resources, tallies) {
 		if insert.Error != nil {
 			return insert.Error
 		}

@@ -141,7 +141,8 @@ func (k *keyring) blindTallies(keys []TallyKey) []TallyKey {
 			continue
 		}
 		if hash != subject {
-			subject, hidden = hash, k.blind(hash)
+			subject = hash
+			hidden = k.blind(hash)
 		}
 		blinded[i] = TallyKey(subjectKey(hidden, name))
 	}

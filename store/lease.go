@@ -13,7 +13,7 @@ const (
 	sharedRenewal = 2 * time.Second
 	loneRenewal   = 5 * time.Second
 	// dispatchLease is how long a silent replica keeps its dispatches. It can be short, since an approval is
-	// reserved only once, whoever tries. Nothing but the full lease keeps a message from being posted twice.
+	// reserved only once, whoever tries. Other jobs need the full lease, or a message could be posted twice.
 	dispatchLease = 3 * sharedRenewal
 )
 
@@ -34,13 +34,13 @@ func (s *Store) RenewalInterval() time.Duration {
 
 // RenewLease keeps this replica's jobs its own until the given time. It adopts the jobs of replicas whose lease
 // has run out, and the dispatches of those that have missed three renewals. All replicas must ask for leases of
-// one length. If its jobs may not be the ones that it was handed, the commit hook gets them all afresh.
+// one length. If this replica's jobs may have changed unseen, the commit hook gets the whole list again.
 func (s *Store) RenewLease(ctx context.Context, now, until time.Time) error {
-	return s.chore(ctx, func() error {
+	return s.runOnWriter(ctx, func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), transactionTimeout)
 		defer cancel()
 		var commit Commit
-		err := s.line.transact(ctx, func(tx sender) (_ []statement, err error) {
+		err := s.transactor.transact(ctx, func(tx sender) (_ []statement, err error) {
 			commit, err = s.renew(s.checked(tx), now, until)
 			return nil, err
 		})
@@ -64,9 +64,15 @@ func (s *Store) renew(tx *checkedSender, now, until time.Time) (Commit, error) {
 	var stillLeased, adopted bool
 	err := tx.send(
 		h.query(),
-		statement{"SELECT count(*) > 0 FROM replicas WHERE id = $1", []any{s.replica}, []any{&stillLeased}, func() {}},
 		statement{
-			sql:  "INSERT INTO replicas VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at",
+			sql:  "SELECT count(*) > 0 FROM replicas WHERE id = $1",
+			args: []any{s.replica},
+			into: []any{&stillLeased},
+			each: func() {},
+		},
+		statement{
+			sql: `INSERT INTO replicas VALUES ($1, $2)
+				ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at`,
 			args: []any{s.replica, until.UnixMicro()},
 		},
 		statement{sql: "DELETE FROM replicas WHERE id <> $1 AND expires_at < $2", args: []any{s.replica, expired}},
@@ -84,7 +90,7 @@ func (s *Store) renew(tx *checkedSender, now, until time.Time) (Commit, error) {
 	if err := tx.check(&h); err != nil { // its jobs must go to a replica that can do them
 		return Commit{}, err
 	}
-	// A dispatch that another replica has adopted may stay in hand here too: whichever comes second finds it reserved.
+	// This replica may keep a dispatch that another has adopted. Whichever runs it second finds it reserved.
 	if stillLeased && !adopted && !s.uncertain {
 		return Commit{}, nil
 	}
@@ -102,7 +108,12 @@ func (s *Store) reloadJobs(tx sender) (Commit, error) {
 		}
 		commit.Jobs = append(commit.Jobs, job)
 	}
-	err := tx.send(statement{"SELECT id, job FROM jobs WHERE replica = $1 ORDER BY id", []any{s.replica}, []any{&row.ID, &row.Job}, decode})
+	err := tx.send(statement{
+		sql:  "SELECT id, job FROM jobs WHERE replica = $1 ORDER BY id",
+		args: []any{s.replica},
+		into: []any{&row.ID, &row.Job},
+		each: decode,
+	})
 	return commit, err
 }
 

@@ -9,8 +9,8 @@ import (
 )
 
 // ForgetKeys makes a database usable whose data key is gone. No server may be on it. It drops all that only the
-// key could read: the content of proposals with secrets, idempotency keys, joins and cool-downs. Budgets, counterparties and
-// unknown outcomes are worked out again from the proposals that are not erased.
+// key could read: the content of proposals with secrets, idempotency keys, joins and cool-downs. Budgets,
+// counterparties and unknown outcomes are worked out again from the proposals that are not erased.
 func (s *Store) ForgetKeys(ctx context.Context) error {
 	forget := func(tx *gorm.DB, _ head) error {
 		err := tx.Exec(`DELETE FROM repeats;
@@ -36,14 +36,15 @@ func (s *Store) ForgetKeys(ctx context.Context) error {
 			return index.flush()
 		})
 	}
-	return s.chore(ctx, func() error { return s.underLock(ctx, forget) })
+	return s.runOnWriter(ctx, func() error { return s.underLock(ctx, forget) })
 }
 
 func dropEncrypted(tx *gorm.DB, p Proposal) error {
 	if p.EncryptedTerms == "" {
 		return nil
 	}
-	p.Intent, p.EncryptedTerms, p.EncryptedProgress = nil, "", ""
+	p.Intent = nil
+	p.EncryptedTerms, p.EncryptedProgress = "", ""
 	row, err := newRow(p)
 	if err != nil {
 		return err

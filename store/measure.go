@@ -33,7 +33,8 @@ func (m MeasureSource) LastSeq(ctx context.Context) (int64, error) {
 // EntriesAfter lists the audit entries that follow that one. It does not check the chain.
 func (m MeasureSource) EntriesAfter(ctx context.Context, seq int64, limit int) ([]Entry, error) {
 	var rows []Link
-	if err := m.db.WithContext(ctx).Select("seq", "entry").Where("seq > ?", seq).Order("seq").Limit(limit).Find(&rows).Error; err != nil {
+	query := m.db.WithContext(ctx).Select("seq", "entry").Where("seq > ?", seq).Order("seq").Limit(limit)
+	if err := query.Find(&rows).Error; err != nil {
 		return nil, unavailable(err)
 	}
 	entries := make([]Entry, len(rows))
@@ -52,7 +53,8 @@ func (m MeasureSource) SeqBefore(ctx context.Context, at time.Time) (int64, erro
 	for err == nil && low < high {
 		middle := low + (high-low)/2
 		var next []Entry
-		if next, err = m.EntriesAfter(ctx, middle, 1); len(next) == 1 && next[0].At.Before(at) {
+		next, err = m.EntriesAfter(ctx, middle, 1)
+		if len(next) == 1 && next[0].At.Before(at) {
 			low = middle + 1
 		} else {
 			high = middle
@@ -87,23 +89,27 @@ func (m MeasureSource) EachPending(ctx context.Context, visit func(Proposal)) er
 // FirstOpenSeq returns the Seq of the oldest proposal that is not done, or zero. It reads every open one.
 func (m MeasureSource) FirstOpenSeq(ctx context.Context) (int64, error) {
 	var first sql.NullInt64
+	open := m.db.WithContext(ctx).Model(&proposalRow{}).Where("due_at IS NOT NULL")
 	// Without the "+ 0", both planners walk the index on seq through all of history.
-	err := m.db.WithContext(ctx).Model(&proposalRow{}).Where("due_at IS NOT NULL").Select("min(seq + 0)").Scan(&first).Error
+	err := open.Select("min(seq + 0)").Scan(&first).Error
 	return first.Int64, unavailable(err)
 }
 
 // FirstPending returns the oldest pending proposal, from that Seq on, in which the group has a seat, or ErrNotFound.
-func (m MeasureSource) FirstPending(ctx context.Context, group policy.GroupName, from int64) (first Proposal, err error) {
+func (m MeasureSource) FirstPending(ctx context.Context, group policy.GroupName, from int64) (Proposal, error) {
+	var first Proposal
 	filter := Filter{Groups: []policy.GroupName{group}, State: Pending}
 	for size := 1; ; size = min(2*size, pageSize) {
-		rows, err := visitReadable(filter.apply(m.db.WithContext(ctx)).Where("seq >= ?", from).Order("seq").Limit(size), func(p Proposal) {
+		query := filter.apply(m.db.WithContext(ctx)).Where("seq >= ?", from).Order("seq").Limit(size)
+		rows, err := visitReadable(query, func(p Proposal) {
 			if first.ID == "" && slices.Contains(p.Verdict.Seats, group) {
 				first = p
 			}
 		})
 		if err != nil || first.ID != "" {
 			return first, err
-		} else if len(rows) < size {
+		}
+		if len(rows) < size {
 			return first, ErrNotFound
 		}
 		from = rows[size-1].Seq + 1
@@ -122,7 +128,7 @@ func (m MeasureSource) Tallies(ctx context.Context, keys []TallyKey) (tallies []
 	return tallies, nil
 }
 
-// OpenReviews counts what is owed after the fact.
+// OpenReviews counts the reviews that are still to be done after an action.
 type OpenReviews struct {
 	Overrides        int64 `json:"overrides"`
 	OverridesOverdue int64 `json:"overrides_overdue"`
@@ -134,7 +140,8 @@ func (m MeasureSource) OpenReviews(ctx context.Context, now time.Time) (open Ope
 	err = m.db.WithContext(ctx).Raw(`SELECT
 		(SELECT count(*) FROM proposals WHERE review_due IS NOT NULL) AS overrides,
 		(SELECT count(*) FROM proposals WHERE review_due <= ?) AS overrides_overdue,
-		(SELECT count(*) FROM proposals WHERE drawn_at IS NOT NULL) AS second_looks`, now.UnixMicro()).Scan(&open).Error
+		(SELECT count(*) FROM proposals WHERE drawn_at IS NOT NULL) AS second_looks`,
+		now.UnixMicro()).Scan(&open).Error
 	return open, unavailable(err)
 }
 

@@ -47,28 +47,28 @@ func (m memo) proposal(row *proposalRow, keys *keyring) (*Proposal, error) {
 	return &p, err
 }
 
-// thawing reads one intent against one digest, once, however many copies of the proposal ask.
-type thawing struct {
+// intentCache checks and decodes one intent only once, however many copies of the proposal ask.
+type intentCache struct {
 	frozen policy.Frozen
 	digest policy.Digest
 	intent func() (policy.Intent, error)
 }
 
-func newThawing(frozen policy.Frozen, digest policy.Digest) *thawing {
-	return &thawing{frozen, digest, sync.OnceValues(func() (policy.Intent, error) { return frozen.Thaw(digest) })}
+func newIntentCache(frozen policy.Frozen, digest policy.Digest) *intentCache {
+	return &intentCache{frozen, digest, sync.OnceValues(func() (policy.Intent, error) { return frozen.Thaw(digest) })}
 }
 
 // Freeze gives a new proposal its intent and digest.
 func (p *Proposal) Freeze(intent policy.Intent) (err error) {
 	p.Intent, err = intent.Freeze()
 	p.Digest = p.Intent.Digest()
-	p.thawing = newThawing(p.Intent, p.Digest)
+	p.intentCache = newIntentCache(p.Intent, p.Digest)
 	return err
 }
 
-func (t *thawing) thaw(frozen policy.Frozen, digest policy.Digest) (policy.Intent, error) {
-	if t == nil || t.digest != digest || !bytes.Equal(t.frozen, frozen) {
+func (c *intentCache) thaw(frozen policy.Frozen, digest policy.Digest) (policy.Intent, error) {
+	if c == nil || c.digest != digest || !bytes.Equal(c.frozen, frozen) {
 		return frozen.Thaw(digest)
 	}
-	return t.intent()
+	return c.intent()
 }

@@ -25,7 +25,7 @@ func migrationSQL(version int64) string {
 	return string(text)
 }
 
-// lockMigrations makes replicas that start together take turns. The number spells "counters".
+// lockMigrations has replicas that start together migrate one at a time. The number spells "counters".
 const lockMigrations = "SELECT pg_advisory_xact_lock(7165074649429406323)"
 
 // migrate brings the schema up to date in one transaction, so that a failure changes nothing.
@@ -61,12 +61,13 @@ func migrate(ctx context.Context, c connections, rules Rules) error {
 		if err := migrateFrom(ctx, tx, rules, version); err != nil {
 			return err
 		}
-		return tellEarlyPrograms(ctx, tables, version)
+		return lockOutOldPrograms(ctx, tables, version)
 	})
 }
 
 func migrateFrom(ctx context.Context, tx *gorm.DB, rules Rules, version int64) error {
-	if err := tx.Exec("CREATE TABLE IF NOT EXISTS countersign_migrations (version BIGINT PRIMARY KEY)").Error; err != nil {
+	const createTable = "CREATE TABLE IF NOT EXISTS countersign_migrations (version BIGINT PRIMARY KEY)"
+	if err := tx.Exec(createTable).Error; err != nil {
 		return err
 	}
 	for next := version + 1; next <= NewestSchema; next++ {
@@ -85,14 +86,15 @@ func applyMigration(ctx context.Context, tx *gorm.DB, rules Rules, version int64
 	return err
 }
 
-// tellEarlyPrograms has those for schema 6 and before say "run a newer Countersign". It leaves goose_db_version
-// alone unless that holds exactly their rows.
-func tellEarlyPrograms(ctx context.Context, tables catalog, migratedFrom int64) error {
+// lockOutOldPrograms makes programs for schema 6 and before stop with "run a newer Countersign". They read
+// goose_db_version, which it leaves alone if any row there may be another program's.
+func lockOutOldPrograms(ctx context.Context, tables catalog, migratedFrom int64) error {
 	found, err := tables.ask(ctx, tables.hasColumn, "goose_db_version", "version_id")
 	if err != nil || !found || migratedFrom == 0 || migratedFrom >= firstSchemaWithKeys {
 		return err
 	}
-	_, err = tables.db.ExecContext(ctx, fmt.Sprintf(`INSERT INTO goose_db_version (version_id, is_applied) SELECT %[1]d, TRUE
-		WHERE (SELECT count(*) = %[2]d + 1 AND max(version_id) = %[2]d FROM goose_db_version)`, NewestSchema, migratedFrom))
+	const insert = `INSERT INTO goose_db_version (version_id, is_applied) SELECT %[1]d, TRUE
+		WHERE (SELECT count(*) = %[2]d + 1 AND max(version_id) = %[2]d FROM goose_db_version)`
+	_, err = tables.db.ExecContext(ctx, fmt.Sprintf(insert, NewestSchema, migratedFrom))
 	return err
 }

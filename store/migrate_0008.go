@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"strings"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -107,14 +108,16 @@ func foldCharges(index *indexer, inForce *policy.Policy, p Proposal) error {
 			}
 		}
 	}
-	p.ChargedAt = p.LastAttemptAt() // it is not read while the charges are held, and is set anew when they are spent
+	// While the charges are held, nothing reads this. It is set again when they are spent.
+	p.ChargedAt = p.LastAttemptAt()
 	index.count(index.rules.BudgetUsage(p), 1)
 
 	row, err := newRow(p)
 	if err != nil {
 		return err
 	}
-	return index.tx.Exec("UPDATE proposals SET terms = ?, progress = ? WHERE id = ?", row.Terms, row.Progress, p.ID).Error
+	const update = "UPDATE proposals SET terms = ?, progress = ? WHERE id = ?"
+	return index.tx.Exec(update, row.Terms, row.Progress, p.ID).Error
 }
 
 // foldCooldown moves a cool-down that leads to the proposal. Of two spellings, the later rejection stays.
@@ -122,7 +125,8 @@ func foldCooldown(tx *gorm.DB, p Proposal) error {
 	if p.State != Rejected || policy.Fold(p.Resource) == p.Resource {
 		return nil
 	}
-	exact := policy.DigestOf([]byte("rejected\x00" + string(p.Agent) + "\x00" + string(p.Action) + "\x00" + p.Resource))
+	parts := []string{"rejected", string(p.Agent), string(p.Action), p.Resource}
+	exact := policy.DigestOf([]byte(strings.Join(parts, "\x00")))
 	removed := tx.Exec("DELETE FROM repeats WHERE id = ? AND proposal_id = ?", exact.Hex(), p.ID)
 	if removed.RowsAffected == 0 {
 		return removed.Error
@@ -130,8 +134,8 @@ func foldCooldown(tx *gorm.DB, p Proposal) error {
 
 	key := CooldownKey(p.Agent, p.Action, p.Resource)
 	var other proposalRow
-	err := tx.Select(contentColumns).Where("id = (SELECT proposal_id FROM repeats WHERE id = ?)", key).Find(&other).Error
-	if err != nil {
+	query := tx.Select(contentColumns).Where("id = (SELECT proposal_id FROM repeats WHERE id = ?)", key)
+	if err := query.Find(&other).Error; err != nil {
 		return err
 	}
 	if rejected, damage := other.proposal(); damage == nil && rejected.ChangedAt.After(p.ChangedAt) {
@@ -149,5 +153,6 @@ func listEdit(tx *gorm.DB, p Proposal) error {
 	if altered != nil {
 		return nil
 	}
-	return tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&Repeat{Key: RequestKey(intent), Proposal: p.ID}).Error
+	repeat := Repeat{Key: RequestKey(intent), Proposal: p.ID}
+	return tx.Clauses(clause.OnConflict{DoNothing: true}).Create(&repeat).Error
 }

@@ -19,7 +19,7 @@ type Job struct {
 	Notice    Notice              `json:"notice,omitzero"`
 	CreatedAt time.Time           `json:"created_at"`
 	NotBefore time.Time           `json:"not_before,omitzero"`
-	// InDoubt is set if a commit that was lost may have had the same job done.
+	// InDoubt is set if the job may have been done already, and the database has lost the record of that.
 	InDoubt bool `json:"in_doubt,omitzero"`
 }
 
@@ -45,7 +45,7 @@ const (
 type Notice struct {
 	Title string `json:"title"`
 	Text  string `json:"text"`
-	// Routine notices are no alerts, and keep their lines apart.
+	// Routine is set on a notice that is not an alert. Its line breaks are kept.
 	Routine bool `json:"routine,omitzero"`
 }
 

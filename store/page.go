@@ -42,7 +42,7 @@ func (c contents) columns(condition string) string {
 			columns = append(columns, "''")
 		}
 	}
-	return strings.Join(append(columns, c.size()), ", ")
+	return strings.Join(columns, ", ")
 }
 
 // listedRow is a row of a list. A large one has no content until it is loaded.
@@ -74,7 +74,7 @@ func (c contents) load(db *gorm.DB, row listedRow) (proposalRow, error) {
 }
 
 func (c contents) scan(query *gorm.DB, withContent string) (found []listedRow, err error) {
-	rows, err := query.Model(&proposalRow{}).Select(c.columns(withContent)).Rows()
+	rows, err := query.Model(&proposalRow{}).Select(c.columns(withContent) + ", " + c.size()).Rows()
 	if err != nil {
 		return nil, unavailable(err)
 	}
@@ -152,7 +152,7 @@ const maxOutlineSummary = 4 << 10
 // and must never be stored.
 func (p Proposal) Outline() Proposal {
 	p.Intent = nil
-	p.thawing = nil
+	p.intentCache = nil
 	p.Claims = Claims{}
 	p.Result = nil
 	p.Wording.Readings = nil

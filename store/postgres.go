@@ -24,11 +24,12 @@ func plannerSettings(local bool) string {
 		set_config('enable_seqscan', 'off', %[1]t)`, local)
 }
 
-// writerIdlePing is how long the writer's connection may rest before it is tested, at the cost of a round trip.
+// writerIdlePing is how long the writer's connection may be idle before it is tested, at the cost of a round trip.
 // A running replica renews its lease more often.
 const writerIdlePing = 2 * sharedRenewal
 
-var errPostgresURL = errors.New("the PostgreSQL URL is not valid: check its options, and percent-encode its user and password")
+var errPostgresURL = errors.New("the PostgreSQL URL is not valid: " +
+	"check its options, and percent-encode its user and password")
 
 func dialPostgres(address string) (*sql.DB, gorm.Dialector, error) {
 	return openPostgres(address, "SELECT "+plannerSettings(false))
@@ -36,8 +37,10 @@ func dialPostgres(address string) (*sql.DB, gorm.Dialector, error) {
 
 // dialPostgresToWrite also bounds the wait for a lock while a statement is prepared, which is before its transaction.
 func dialPostgresToWrite(address string) (*sql.DB, gorm.Dialector, error) {
-	shouldPing := func(_ context.Context, conn stdlib.ShouldPingParams) bool { return conn.IdleDuration > writerIdlePing }
-	return openPostgres(address, "SET lock_timeout = "+milliseconds(lockPatience), stdlib.OptionShouldPing(shouldPing))
+	shouldPing := func(_ context.Context, conn stdlib.ShouldPingParams) bool {
+		return conn.IdleDuration > writerIdlePing
+	}
+	return openPostgres(address, "SET lock_timeout = "+milliseconds(lockTimeout), stdlib.OptionShouldPing(shouldPing))
 }
 
 func milliseconds(d time.Duration) string {
@@ -79,7 +82,8 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	}
 	direct, err := isDirect(ctx, pgxOf(conn))
 	if err == nil && direct {
-		if _, err = pgxOf(conn).Exec(ctx, c.session); err == nil {
+		_, err = pgxOf(conn).Exec(ctx, c.session)
+		if err == nil {
 			return conn, nil
 		}
 	}
@@ -93,7 +97,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	return pooledConn{conn.(*stdlib.Conn)}, nil
 }
 
-// isDirect tells the server from a pooler, which greets its clients with a process id of its own making.
+// isDirect tells the server from a pooler, which gives its clients a made-up process id.
 func isDirect(ctx context.Context, conn *pgx.Conn) (bool, error) {
 	var backend uint32
 	err := conn.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeExec).Scan(&backend)

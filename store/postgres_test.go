@@ -120,8 +120,8 @@ func TestAReplicaThatFallsSilentUnderTheLockHoldsUpNoOther(t *testing.T) {
 				return store.Change{Entries: []store.Entry{{}}, Jobs: []store.Job{{Proposal: "lost-proposal"}}}, nil
 			})
 		}},
-		"a chore":     {"lost-session", func(ctx context.Context, s *store.Store) { _ = s.EndSession(ctx, "lost-session") }},
-		"a migration": {lostFrom: "CREATE TABLE tickets"},
+		"a lone write": {"lost-session", func(ctx context.Context, s *store.Store) { _ = s.EndSession(ctx, "lost-session") }},
+		"a migration":  {lostFrom: "CREATE TABLE tickets"},
 	} {
 		for _, pooled := range []bool{false, true} {
 			story := func(t *testing.T) {

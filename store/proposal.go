@@ -44,8 +44,8 @@ type Proposal struct {
 	Terms
 	Progress
 
-	thawing *thawing // may be nil
-	keyID   string   // of the data key that its content is stored under, if any
+	intentCache *intentCache // may be nil
+	keyID       string       // of the data key that its content is stored under, if any
 }
 
 // Terms are fixed when a proposal is admitted. Like its intent, they are never written again, except to be erased.
@@ -60,7 +60,7 @@ type Terms struct {
 	Supersedes policy.ID           `json:"supersedes,omitzero"`
 	Plan       policy.Plan         `json:"plan,omitzero"`
 	Undoes     policy.ID           `json:"undoes,omitzero"`
-	// Counterparties are those for whom the action is no longer new once this has run.
+	// Counterparties are the parties that it deals with. Once it has run, they no longer count as new.
 	Counterparties []policy.Digest `json:"counterparties,omitempty"`
 	// Generation counts its predecessors.
 	Generation int `json:"generation,omitzero"`
@@ -113,7 +113,7 @@ type Progress struct {
 	StoppedBy policy.Principal `json:"stopped_by,omitzero"`
 	// ChargedAt is when its charges went from being held to being spent. Windows count from then.
 	ChargedAt time.Time `json:"charged_at,omitzero"`
-	// Restored is set on one that was pending in a backup, and so was revoked without knowing its later fate.
+	// Restored is set if a restore revoked it. It was pending in the backup, and what became of it is not known.
 	Restored bool `json:"restored,omitzero"`
 	// Note says why the proposal was revoked or superseded.
 	Note         string         `json:"note,omitzero"`
@@ -131,7 +131,7 @@ type Progress struct {
 
 // Handover is how far the outcome has got on its way to the agent.
 type Handover struct {
-	// Endings counts the times that the proposal came to rest, for its callbacks.
+	// Endings counts the outcomes that the proposal has had, since one can be corrected. Each is called back.
 	Endings int `json:"endings,omitzero"`
 	// CallingBack is set while an outbox job is out for its callback. There is never more than one.
 	CallingBack bool `json:"calling_back,omitzero"`
@@ -212,12 +212,16 @@ func (p Proposal) Thaw() (policy.Intent, error) {
 	if p.Erased() {
 		return policy.Intent{}, ErrErased
 	}
-	intent, err := p.thawing.thaw(p.Intent, p.Digest)
-	if err == nil && (intent.ID != p.ID || intent.Agent != p.Agent || intent.Action != p.Action ||
-		intent.Resource != p.Resource || !intent.ExpiresAt.Equal(p.ExpiresAt)) {
+	intent, err := p.intentCache.thaw(p.Intent, p.Digest)
+	if err == nil && !p.agreesWith(intent) {
 		return policy.Intent{}, policy.ErrAltered
 	}
 	return intent, err
+}
+
+func (p Proposal) agreesWith(intent policy.Intent) bool {
+	return intent.ID == p.ID && intent.Agent == p.Agent && intent.Action == p.Action &&
+		intent.Resource == p.Resource && intent.ExpiresAt.Equal(p.ExpiresAt)
 }
 
 // Counts reports whether the proposal rests on the decision. An override takes the place of all approvals.
@@ -230,7 +234,7 @@ func (p Proposal) Approvals() []Decision {
 	return slices.DeleteFunc(slices.Clone(p.Decisions), func(d Decision) bool { return !p.Counts(d) })
 }
 
-// Audience returns the groups whose business the proposal is: its owner, those with a seat, and their deputies.
+// Audience returns the groups that the proposal concerns: its owner, those with a seat, and their deputies.
 func (p Proposal) Audience() []policy.GroupName {
 	groups := append(p.Verdict.Groups(), p.Deputies...)
 	if owner := p.Verdict.Owner; owner != "" && !slices.Contains(groups, owner) {

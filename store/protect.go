@@ -14,7 +14,8 @@ import (
 
 // ErrKeyRequired means that there is something to encrypt, and no key. Only SQLite can make its own, since
 // replicas would each make another.
-var ErrKeyRequired = errors.New("secret arguments and `retention` need `data_key` in the settings; make one with: openssl rand -hex 32")
+var ErrKeyRequired = errors.New("secret arguments and `retention` need `data_key` in the settings; " +
+	"make one with: openssl rand -hex 32")
 
 const indexKeyRecord = "index key"
 
@@ -36,10 +37,11 @@ func unlock(db *gorm.DB, data []DataKey) (*keyring, error) {
 	}
 	keys.index = []byte(index)
 
-	// This steps along the index, from one key to the next.
+	// Every key that a proposal is encrypted under must be there. This skips along the index, from one to the next.
 	for id := ""; ; {
 		var next sql.NullString
-		if err := db.Raw("SELECT min(key_id) FROM proposals WHERE key_id > ?", id).Scan(&next).Error; err != nil || !next.Valid {
+		err := db.Raw("SELECT min(key_id) FROM proposals WHERE key_id > ?", id).Scan(&next).Error
+		if err != nil || !next.Valid {
 			return keys, err
 		}
 		id = next.String
@@ -78,13 +80,13 @@ func (s *Store) applyKeys(ctx context.Context) error {
 // Protected reports whether what is written now is encrypted and blinded.
 func (s *Store) Protected() bool { return s.keys().index != nil }
 
-// Protect sees to it that secrets are encrypted and hashes blinded, from now on and in what is already stored.
+// Protect encrypts secrets and blinds hashes, from now on and in what is already stored.
 // It must be called before the first secret is written or the first proposal erased. It can take long.
 func (s *Store) Protect(ctx context.Context) error {
 	if len(s.keys().data) == 0 && s.shared() {
 		return ErrKeyRequired
 	}
-	if err := s.chore(ctx, func() error { return s.storeIndexKey(ctx) }); err != nil {
+	if err := s.runOnWriter(ctx, func() error { return s.storeIndexKey(ctx) }); err != nil {
 		return err
 	}
 	// Two ranges, since neither database would use the index for <>.
@@ -96,7 +98,8 @@ func (s *Store) Protect(ctx context.Context) error {
 	return s.DropOldPages(ctx)
 }
 
-// storeIndexKey encrypts the index key under the first data key. If there is none yet, it makes one and blinds every hash.
+// storeIndexKey encrypts the index key under the first data key. If there is no index key yet, it makes one
+// and blinds every hash.
 func (s *Store) storeIndexKey(ctx context.Context) error {
 	if len(s.keys().data) == 0 {
 		key, err := createKeyFile(s.database)
@@ -118,7 +121,8 @@ func (s *Store) storeIndexKey(ctx context.Context) error {
 				return err
 			}
 		}
-		return tx.Exec("UPDATE head SET index_key = ?", keys.data[0].encrypt(string(keys.index), indexKeyRecord)).Error
+		encrypted := keys.data[0].encrypt(string(keys.index), indexKeyRecord)
+		return tx.Exec("UPDATE head SET index_key = ?", encrypted).Error
 	})
 	if err == nil {
 		s.keyring.Store(keys)
@@ -234,9 +238,10 @@ func (s *Store) ProtectActions(ctx context.Context, actions []policy.ActionName)
 		return unavailable(err)
 	}
 
+	const inTheClear = "key_id IS NULL AND intent <> ''"
 	for after := int64(0); len(actions) > 0; {
 		var seqs []int64
-		err := s.read(ctx).Model(&proposalRow{}).Where("seq > ? AND action IN ? AND key_id IS NULL AND intent <> ''", after, actions).
+		err := s.read(ctx).Model(&proposalRow{}).Where("seq > ? AND action IN ? AND "+inTheClear, after, actions).
 			Order("seq").Limit(pageSize).Pluck("seq", &seqs).Error
 		if err != nil {
 			return unavailable(err)
@@ -246,7 +251,7 @@ func (s *Store) ProtectActions(ctx context.Context, actions []policy.ActionName)
 		}
 		after = seqs[len(seqs)-1]
 		err = s.exclusively(ctx, func(tx *gorm.DB) error {
-			return tx.Exec("UPDATE proposals SET key_id = '' WHERE seq IN ? AND key_id IS NULL AND intent <> ''", seqs).Error
+			return tx.Exec("UPDATE proposals SET key_id = '' WHERE seq IN ? AND "+inTheClear, seqs).Error
 		})
 		if err != nil {
 			return err

@@ -54,27 +54,28 @@ func (s *Store) pruneResources(ctx context.Context, horizon time.Time) error {
 func (s *Store) pruneRepeats(ctx context.Context, horizon time.Time) error {
 	withoutKey := s.read(ctx).Where("content = ?", s.keys().blindContent(""))
 	return prune(ctx, s, "repeats", "proposal_id", withoutKey, func(row candidateRow[policy.ID]) (bool, error) {
-		needed, err := s.stillLedTo(ctx, row.Value, horizon)
+		needed, err := s.isRepeatNeeded(ctx, row.Value, horizon)
 		return !needed, err
 	})
 }
 
-// stillLedTo reports whether a repeat or a cool-down could still rest on the proposal, its successor or its twin.
-func (s *Store) stillLedTo(ctx context.Context, id policy.ID, horizon time.Time) (bool, error) {
-	for todo := []policy.ID{id}; len(todo) > 0; todo = todo[1:] {
-		if todo[0] == "" {
-			continue
+// isRepeatNeeded reports whether a repeat or a cool-down could still rest on the proposal, on its twin and theirs,
+// or on a successor of any of them. A successor's twin is left out, since it has a key of its own.
+func (s *Store) isRepeatNeeded(ctx context.Context, id policy.ID, horizon time.Time) (bool, error) {
+	for id != "" {
+		var twin policy.ID
+		for next := id; next != ""; {
+			found, err := s.MeasureSource().Proposals(ctx, []policy.ID{next})
+			p := found[next]
+			if err != nil || p == nil || s.rules.MattersAfter(*p, horizon) {
+				return true, err
+			}
+			if next == id {
+				twin = p.Twin
+			}
+			next = p.SupersededBy
 		}
-		found, err := s.MeasureSource().Proposals(ctx, todo[:1])
-		p := found[todo[0]]
-		if err != nil || p == nil || s.rules.MattersAfter(*p, horizon) {
-			return true, err
-		}
-		if todo[0] == id { // a successor's twin has a key of its own
-			id = p.Twin
-			todo = append(todo, p.Twin)
-		}
-		todo = append(todo, p.SupersededBy)
+		id = twin
 	}
 	return false, nil
 }

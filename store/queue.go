@@ -49,23 +49,28 @@ func (s *Store) Write(ctx context.Context, needs Needs, op Op) error {
 	if needs.Urgent {
 		queue = s.urgent
 	}
-	if err := handOver(ctx, s, queue, r, r.done); err != nil {
+	if err := submit(ctx, s, queue, r, r.done); err != nil {
 		return err
 	}
 	return r.err
 }
 
-// chore runs work on the writer's goroutine, between two batches.
-func (s *Store) chore(ctx context.Context, work func() error) error {
+// runOnWriter runs work on the writer's goroutine, between two batches.
+func (s *Store) runOnWriter(ctx context.Context, work func() error) error {
 	var workErr error
 	done := make(chan struct{})
-	if err := handOver(ctx, s, s.chores, func() { workErr = work(); close(done) }, done); err != nil {
+	task := func() {
+		workErr = work()
+		close(done)
+	}
+	if err := submit(ctx, s, s.tasks, task, done); err != nil {
 		return err
 	}
 	return unavailable(workErr)
 }
 
-func handOver[T any](ctx context.Context, s *Store, queue chan<- T, work T, done <-chan struct{}) error {
+// submit puts work on one of the writer's queues, and waits until it is done.
+func submit[T any](ctx context.Context, s *Store, queue chan<- T, work T, done <-chan struct{}) error {
 	select {
 	case queue <- work:
 	case <-s.stopped:
@@ -89,7 +94,7 @@ var errClosed = errors.New("it is closed")
 
 func (s *Store) runWriter() {
 	for s.serveNext() {
-		// Large operations take turns with batches, and people go before both.
+		// Large operations alternate with batches, and people's writes go before both.
 		s.serve(s.gather(drain(s.urgent, nil)))
 		if len(s.large) > 0 {
 			next := s.large[0]
@@ -103,11 +108,11 @@ func (s *Store) runWriter() {
 	}
 }
 
-// serveNext commits one batch or runs one chore. It returns false once the store is closed.
+// serveNext commits one batch or runs one task. It returns false once the store is closed.
 func (s *Store) serveNext() bool {
-	if len(s.large) > 0 { // so it must not wait
+	if len(s.large) > 0 { // a large operation is waiting, so this must not block
 		select {
-		case work := <-s.chores:
+		case work := <-s.tasks:
 			work()
 		case <-s.stopped:
 			return false
@@ -121,7 +126,7 @@ func (s *Store) serveNext() bool {
 		s.serve(s.gather([]*request{first}))
 	case first := <-s.requests:
 		s.serve(s.gather([]*request{first}))
-	case work := <-s.chores:
+	case work := <-s.tasks:
 		work()
 	case <-s.stopped:
 		return false

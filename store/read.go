@@ -18,7 +18,8 @@ import (
 // Proposal returns one proposal, or ErrNotFound.
 func (s *Store) Proposal(ctx context.Context, id policy.ID) (Proposal, error) {
 	var row proposalRow
-	switch err := s.byID.QueryRowContext(ctx, id).Scan(row.contentFields()...); {
+	err := s.byID.QueryRowContext(ctx, id).Scan(row.contentFields()...)
+	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return Proposal{}, ErrNotFound
 	case err != nil:
@@ -66,9 +67,11 @@ func (f Filter) apply(query *gorm.DB) *gorm.DB {
 	}
 	if f.Groups != nil {
 		// Unlike LIKE, replace has no wildcards, and minds letter case on both databases.
-		conditions, members := []string{"1 = 0"}, []any{}
+		conditions := []string{"1 = 0"}
+		var members []any
 		for _, group := range f.Groups {
-			conditions, members = append(conditions, "replace(audience, ?, '') <> audience"), append(members, audienceColumn(group))
+			conditions = append(conditions, "replace(audience, ?, '') <> audience")
+			members = append(members, audienceColumn(group))
 		}
 		query = query.Where("("+strings.Join(conditions, " OR ")+")", members...)
 	}
@@ -94,14 +97,15 @@ func (s *Store) NewestPage(ctx context.Context, filter Filter, before int64, lim
 }
 
 func (s *Store) newest(ctx context.Context, filter Filter, before int64, limit int) (*gorm.DB, error) {
+	before = cmp.Or(before, math.MaxInt64)
 	newest := func(filter Filter) *gorm.DB {
-		return filter.apply(s.read(ctx)).Where("seq < ?", cmp.Or(before, math.MaxInt64)).Order("seq DESC").Limit(limit)
+		return filter.apply(s.read(ctx)).Where("seq < ?", before).Order("seq DESC").Limit(limit)
 	}
 	if !filter.Done || filter.Groups == nil {
 		return newest(filter), nil
 	}
 
-	// For a quiet group, that one query would read all of history. Each audience has its own run in an index.
+	// For a group with few proposals, that query would read all of history. So each audience is read by its index.
 	var audiences []string
 	if err := audiencesAmong(s.read(ctx), isDone, filter.Groups).Find(&audiences).Error; err != nil {
 		return nil, unavailable(err)
@@ -110,7 +114,8 @@ func (s *Store) newest(ctx context.Context, filter Filter, before int64, limit i
 	filter.Groups = nil
 	for _, audience := range audiences {
 		var some []int64
-		if err := newest(filter).Model(&proposalRow{}).Where("audience = ?", audience).Pluck("seq", &some).Error; err != nil {
+		query := newest(filter).Model(&proposalRow{}).Where("audience = ?", audience)
+		if err := query.Pluck("seq", &some).Error; err != nil {
 			return nil, unavailable(err)
 		}
 		seqs = append(seqs, some...)

@@ -37,7 +37,7 @@ func RequestKey(intent policy.Intent) RepeatKey {
 	return RepeatKey(Fingerprint("same", intent.Agent, intent.Action, intent.Args, intent.OnBehalfOf).Hex())
 }
 
-// CooldownKey leads to the latest rejection in a row, or to nothing once the row has ended.
+// CooldownKey leads to the latest of a run of rejections, or to nothing once an approval has ended the run.
 func CooldownKey(agent policy.AgentName, action policy.ActionName, resource string) RepeatKey {
 	parts := []string{"rejected", string(agent), string(action), policy.Fold(resource)}
 	return RepeatKey(policy.DigestOf([]byte(strings.Join(parts, "\x00"))).Hex())

@@ -13,14 +13,14 @@ import (
 )
 
 // Resource sums up the proposals on one resource, under every spelling of its name. The store keeps it in
-// step with them, so that no check has to search for them.
+// step with them by the [Rules], so that no check has to search for them.
 type Resource struct {
 	// LastRun is the latest call that may have changed it, and RunBefore the one that did before.
 	LastRun   Run `json:"last_run,omitzero"`
 	RunBefore Run `json:"run_before,omitzero"`
 	// InDoubt holds, by action, the calls of which nobody knows whether they landed.
 	InDoubt map[policy.ActionName]Doubts `json:"in_doubt,omitempty"`
-	// LockedBy is the proposal that has the turn. Locks counts those that have had it.
+	// LockedBy is the proposal that holds the resource's lock. Locks counts the times that it has been taken.
 	LockedBy policy.ID `json:"locked_by,omitzero"`
 	Locks    int       `json:"locks,omitzero"`
 	// Queue lists the ordered calls that may still be sent, in the order of their approval.
@@ -124,7 +124,8 @@ func (v *View) Resource(name string) (Resource, error) {
 // Unsettled returns a proposal of the action on the resource whose outcome is unknown, or "".
 func (v *View) Unsettled(action policy.ActionName, name string) (policy.ID, error) {
 	resource, err := v.Resource(name)
-	switch doubts := resource.InDoubt[action]; {
+	doubts := resource.InDoubt[action]
+	switch {
 	case doubts.Count == 0:
 		return "", err
 	case len(doubts.Latest) == 0:

@@ -14,7 +14,7 @@ var ErrErased = errors.New("its content was erased")
 
 // Retention is where the erasing of a proposal's content stands.
 type Retention struct {
-	// EraseAt is set on one that was old enough, and not yet finished for long enough.
+	// EraseAt is when retention must look again at a proposal that it could not erase yet.
 	EraseAt  time.Time `json:"erase_at,omitzero"`
 	ErasedAt time.Time `json:"erased_at,omitzero"`
 	// WasFor keeps on_behalf_of from the erased intent.
@@ -43,9 +43,8 @@ func (s *Store) ArrivedAfter(ctx context.Context, seq int64, limit int) (arrival
 }
 
 // ToErase lists the proposals whose EraseAt has come.
-func (s *Store) ToErase(ctx context.Context, now time.Time, limit int) (ids []policy.ID, err error) {
-	err = s.read(ctx).Model(&proposalRow{}).Where("erase_at <= ?", now.UnixMicro()).Order("erase_at").Limit(limit).Pluck("id", &ids).Error
-	return ids, unavailable(err)
+func (s *Store) ToErase(ctx context.Context, now time.Time, limit int) ([]policy.ID, error) {
+	return idsOf(s.read(ctx).Where("erase_at <= ?", now.UnixMicro()).Order("erase_at").Limit(limit))
 }
 
 // DropOldPages empties SQLite's log if it may hold pages from before an erasure. While a long read, such as
@@ -54,12 +53,12 @@ func (s *Store) DropOldPages(ctx context.Context) error {
 	if s.shared() {
 		return nil
 	}
-	return s.chore(ctx, func() error {
+	return s.runOnWriter(ctx, func() error {
 		if s.logClean {
 			return nil
 		}
 		db := s.writing.WithContext(ctx)
-		db.Exec("PRAGMA busy_timeout = 100") // clicks are waiting
+		db.Exec("PRAGMA busy_timeout = 100") // a long wait here would hold up every write
 		defer s.writing.Exec("PRAGMA busy_timeout = " + busyTimeout)
 		var busy, pages, moved int
 		err := db.Raw("PRAGMA wal_checkpoint(TRUNCATE)").Row().Scan(&busy, &pages, &moved)

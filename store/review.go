@@ -7,9 +7,9 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// Routing is who is being asked for a decision, and when they are next chased.
+// Routing is who is being asked for a decision, and when they are next reminded.
 type Routing struct {
-	// Roster tells whether the people whom its cards name are still the right ones.
+	// Roster stands for the people whom its cards name. When it changes, the cards are drawn again.
 	Roster string `json:"roster,omitzero"`
 	// Deputies are the groups that it has been escalated to.
 	Deputies []policy.GroupName `json:"deputies,omitempty"`
@@ -29,7 +29,7 @@ type Turn struct {
 type Escalation struct {
 	Seat policy.GroupName `json:"seat"`
 	To   policy.GroupName `json:"to"`
-	By   policy.Reviewer  `json:"by,omitzero"` // nobody if time did it
+	By   policy.Reviewer  `json:"by,omitzero"` // empty if the wait ran out
 	At   time.Time        `json:"at"`
 }
 
@@ -71,7 +71,6 @@ func (t Terms) Editors() (editors []policy.Principal) {
 }
 
 // Waking lists pending proposals whose WakeAt has come, the soonest first.
-func (s *Store) Waking(ctx context.Context, now time.Time, limit int) (ids []policy.ID, err error) {
-	err = s.read(ctx).Model(&proposalRow{}).Where("wake_at <= ?", now.UnixMicro()).Order("wake_at").Limit(limit).Pluck("id", &ids).Error
-	return ids, unavailable(err)
+func (s *Store) Waking(ctx context.Context, now time.Time, limit int) ([]policy.ID, error) {
+	return idsOf(s.read(ctx).Where("wake_at <= ?", now.UnixMicro()).Order("wake_at").Limit(limit))
 }

@@ -31,7 +31,8 @@ func (r Revision) Edition() Edition { return Edition(r.PublishedAt + int64(r.ID)
 // RevisionUnless returns the revision in force, or the zero value if that is the one that the caller knows.
 func (s *Store) RevisionUnless(ctx context.Context, known Edition) (Revision, error) {
 	var newest Revision
-	err := s.read(ctx).Where("id = (SELECT max(id) FROM revisions) AND published_at + id <> ?", known).Find(&newest).Error
+	inForce := s.read(ctx).Where("id = (SELECT max(id) FROM revisions)")
+	err := inForce.Where("published_at + id <> ?", known).Find(&newest).Error
 	return newest, unavailable(err)
 }
 

@@ -11,7 +11,8 @@ import (
 // recovery is complete, it takes only writes that have [Needs.Recovery].
 var ErrRolledBack = errors.New("the database has lost commits, and what was open in it is being ended")
 
-// EventOrphanedReply records the reply to a call whose proposal was lost. Its codes are the outcome and the proposal's id.
+// EventOrphanedReply records the reply to a call whose proposal was lost. Its codes are the outcome and
+// the proposal's id.
 const EventOrphanedReply Event = "orphaned_reply"
 
 const (
@@ -21,22 +22,22 @@ const (
 	jobIDGap = 1 << 32
 )
 
-// sighting is the newest head that this replica has read or written.
-type sighting struct {
+// seenHead is the newest head that this replica has read or written.
+type seenHead struct {
 	Checkpoint
 	rollbacks int64
 }
 
-func (h *head) sighting() sighting { return sighting{Checkpoint{h.Seq, h.Hash}, h.Rollbacks} }
+func (h *head) seen() seenHead { return seenHead{Checkpoint{h.Seq, h.Hash}, h.Rollbacks} }
 
-// lostFrom reports whether the head is older than the sighting, or has forked from it, and no replica has said so yet.
-// seenHash is what the database now has at the place of the sighting.
-func (s sighting) lostFrom(h *head, seenHash string) bool {
+// isLostIn reports whether the head is older than the one seen, or has forked from it, and no replica has
+// recorded that yet. seenHash is the hash that the database now has for the last entry seen.
+func (s seenHead) isLostIn(h *head, seenHash string) bool {
 	switch {
 	case h.Rollbacks != s.rollbacks:
 		return h.Rollbacks < s.rollbacks
 	case h.Seq <= s.Seq:
-		return h.sighting() != s
+		return h.seen() != s
 	default:
 		return seenHash != s.Hash
 	}
@@ -44,7 +45,7 @@ func (s sighting) lostFrom(h *head, seenHash string) bool {
 
 // follow moves this replica on to a head that it has read under the lock, unless commits have been lost.
 func (s *Store) follow(h *head, seenHash string) error {
-	lost := s.shared() && s.seen.lostFrom(h, seenHash)
+	lost := s.shared() && s.seen.isLostIn(h, seenHash)
 	if lost || h.Recovering {
 		select {
 		case s.rolledBack <- struct{}{}:
@@ -57,7 +58,7 @@ func (s *Store) follow(h *head, seenHash string) error {
 	if h.Rollbacks != s.seen.rollbacks {
 		s.uncertain = true // its jobs are no longer those that it was handed
 	}
-	s.seen = h.sighting()
+	s.seen = h.seen()
 	return nil
 }
 
@@ -75,19 +76,20 @@ func (s *Store) BeginRecovery(ctx context.Context) (bool, error) {
 	begin := func(tx *gorm.DB, h head) error {
 		found = h
 		var seenHash string
-		if err := tx.Raw(selectHashAt, s.seen.Seq).Row().Scan(&seenHash); err != nil || !s.seen.lostFrom(&h, seenHash) {
+		err := tx.Raw(selectHashAt, s.seen.Seq).Row().Scan(&seenHash)
+		if err != nil || !s.seen.isLostIn(&h, seenHash) {
 			return err
 		}
 		found.Rollbacks = max(h.Rollbacks, s.seen.rollbacks) + 1
 		found.Recovering = true
-		err := tx.Exec("UPDATE head SET rollbacks = ?, recovering = TRUE, last_job_id = last_job_id + ?",
+		err = tx.Exec("UPDATE head SET rollbacks = ?, recovering = TRUE, last_job_id = last_job_id + ?",
 			found.Rollbacks, found.Rollbacks*jobIDGap).Error
 		if err != nil {
 			return err
 		}
 		return endSignIns(tx)
 	}
-	if err := s.chore(ctx, func() error { return s.transact(begin) }); err != nil {
+	if err := s.runOnWriter(ctx, func() error { return s.transact(begin) }); err != nil {
 		return false, err
 	}
 	return found.Recovering, nil

@@ -91,9 +91,7 @@ const contentColumns = "id, seq, agent, action, resource, state, due_at, progres
 const largeProposal = 32 << 10
 
 // smallContentColumns are contentColumns, but leave the texts of a large proposal empty and unread.
-var smallContentColumns = fmt.Sprintf(
-	"id, seq, agent, action, resource, state, due_at, %[1]s progress ELSE '' END, %[1]s terms ELSE '' END, %[1]s intent ELSE '' END",
-	fmt.Sprintf("CASE WHEN octet_length(progress) + octet_length(terms) + octet_length(intent) < %d THEN", largeProposal))
+var smallContentColumns = wholeContents.columns(fmt.Sprintf("%s < %d", wholeContents.size(), largeProposal))
 
 // Size is roughly how many bytes of the proposal came from its agent and its target.
 func (p Proposal) Size() int {
@@ -132,9 +130,11 @@ func (r proposalRow) proposal() (Proposal, error) {
 	if r.DueAt.Valid {
 		p.DueAt = time.UnixMicro(r.DueAt.Int64).UTC()
 	}
-	if err := errors.Join(json.Unmarshal([]byte(r.Terms), &p.Terms), json.Unmarshal([]byte(r.Progress), &p.Progress)); err != nil {
+	termsErr := json.Unmarshal([]byte(r.Terms), &p.Terms)
+	progressErr := json.Unmarshal([]byte(r.Progress), &p.Progress)
+	if err := errors.Join(termsErr, progressErr); err != nil {
 		return Proposal{}, fmt.Errorf("proposal %s %w: %w", r.ID, ErrDamaged, err)
 	}
-	p.thawing = newThawing(p.Intent, p.Digest)
+	p.intentCache = newIntentCache(p.Intent, p.Digest)
 	return p, nil
 }

@@ -25,7 +25,8 @@ var ErrNewerSchema = errors.New("run a newer Countersign")
 
 func checkSchema(version int64) error {
 	if version > NewestSchema {
-		return fmt.Errorf("its schema is version %d, and this program knows up to %d: %w", version, NewestSchema, ErrNewerSchema)
+		return fmt.Errorf("its schema is version %d, and this program knows up to %d: %w",
+			version, NewestSchema, ErrNewerSchema)
 	}
 	return nil
 }

@@ -115,7 +115,7 @@ func (s *Store) span(ctx context.Context, search Search) (first, before int64, e
 	return first, min(before, cmp.Or(search.Before, before)), err
 }
 
-// seqAt returns the Seq that parts the proposals from before a moment from the rest. It bisects, since
+// seqAt returns the lowest Seq from which all proposals arrived at or after the moment. It bisects, since
 // the order of arrival is that of time, as far as the replicas' clocks agree.
 func (s *Store) seqAt(ctx context.Context, moment time.Time) (int64, error) {
 	var last int64
@@ -125,7 +125,8 @@ func (s *Store) seqAt(ctx context.Context, moment time.Time) (int64, error) {
 	low, high := int64(1), last+1
 	for low < high {
 		middle := low + (high-low)/2
-		switch arrived, err := s.arrivalTime(ctx, middle); {
+		arrived, err := s.arrivalTime(ctx, middle)
+		switch {
 		case err != nil:
 			return 0, err
 		case arrived.Before(moment):

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// SecondLook is the check of an approval that was drawn by lot.
+// SecondLook is the check of an approval that was picked at random.
 type SecondLook struct {
 	DrawnAt time.Time `json:"drawn_at"`
 	Closure *Decision `json:"closure,omitzero"`
@@ -30,5 +30,6 @@ func (p Proposal) Closures() (closures []Decision) {
 
 // AwaitingSecondLook yields such proposals, the latest first.
 func (s *Store) AwaitingSecondLook(ctx context.Context, limit int) iter.Seq2[Proposal, error] {
-	return s.keys().each(s.read(ctx).Where("drawn_at IS NOT NULL").Order("drawn_at DESC").Limit(limit), wholeContents)
+	query := s.read(ctx).Where("drawn_at IS NOT NULL").Order("drawn_at DESC").Limit(limit)
+	return s.keys().each(query, wholeContents)
 }

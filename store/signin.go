@@ -35,7 +35,8 @@ func (s *Store) IssueTicket(ctx context.Context, who policy.Principal, now, expi
 func (s *Store) RedeemTicket(ctx context.Context, ticket string, now time.Time) (policy.Principal, error) {
 	var taken []ticketRow
 	err := s.exclusively(ctx, func(tx *gorm.DB) error {
-		return tx.Clauses(clause.Returning{}).Where("id = ? AND expires_at > ?", policy.DigestOf([]byte(ticket)), now.UnixMicro()).Delete(&taken).Error
+		live := tx.Where("id = ? AND expires_at > ?", policy.DigestOf([]byte(ticket)), now.UnixMicro())
+		return live.Clauses(clause.Returning{}).Delete(&taken).Error
 	})
 	if err != nil || len(taken) == 0 {
 		return "", err

@@ -48,7 +48,7 @@ type Store struct {
 	byID rowQuery
 
 	urgent, requests chan *request
-	chores           chan func()
+	tasks            chan func()
 	onCommit         atomic.Pointer[func(Commit)]
 	stop             context.CancelFunc
 	stopped          <-chan struct{}
@@ -65,7 +65,7 @@ type Store struct {
 	logClean   bool       // SQLite's log holds nothing that has been erased
 	leased     bool       // this replica has held a lease before
 	uncertain  bool       // a commit may have added jobs that were never handed over
-	seen       sighting
+	seen       seenHead
 	clockFault error // from the last comparison
 }
 
@@ -77,7 +77,8 @@ func Open(ctx context.Context, database string, rules Rules, keys ...DataKey) (*
 	if err != nil {
 		return nil, err
 	}
-	if err = s.requireOriginal(ctx); err == nil {
+	err = s.requireOriginal(ctx)
+	if err == nil {
 		err = s.UseKeys(ctx, keys)
 	}
 	if err != nil {
@@ -116,7 +117,7 @@ func open(ctx context.Context, database string, rules Rules) (*Store, error) {
 		byID:        byID,
 		urgent:      make(chan *request),
 		requests:    make(chan *request),
-		chores:      make(chan func()),
+		tasks:       make(chan func()),
 		rolledBack:  make(chan struct{}, 1),
 		stop:        stop,
 		stopped:     running.Done(),

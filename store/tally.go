@@ -72,14 +72,15 @@ func additions(added map[TallyKey]int) (additions []Tally) {
 
 var addToTally = clause.OnConflict{
 	Columns:   []clause.Column{{Name: "id"}},
-	DoUpdates: clause.Set{{Column: clause.Column{Name: "count"}, Value: gorm.Expr("tallies.count + excluded.count")}},
+	DoUpdates: clause.Assignments(map[string]any{"count": gorm.Expr("tallies.count + excluded.count")}),
 }
 
 // AllSet reports whether each of the counters, which must be distinct, is above zero.
 func (s *Store) AllSet(ctx context.Context, keys []TallyKey) (bool, error) {
 	for some := range slices.Chunk(s.keys().blindTallies(keys), pageSize) {
 		var set int64
-		if err := s.read(ctx).Model(&Tally{}).Where("id IN ? AND count > 0", some).Count(&set).Error; err != nil || set < int64(len(some)) {
+		err := s.read(ctx).Model(&Tally{}).Where("id IN ? AND count > 0", some).Count(&set).Error
+		if err != nil || set < int64(len(some)) {
 			return false, unavailable(err)
 		}
 	}

@@ -40,7 +40,8 @@ func (s *Store) TrailOf(ctx context.Context, p Proposal) (Trail, error) {
 
 func (s *Store) entriesWhere(ctx context.Context, condition string, values ...any) ([]Entry, error) {
 	var rows []Link
-	if err := s.read(ctx).Where(condition, values...).Order("seq").Limit(maxTrailEntries + 1).Find(&rows).Error; err != nil {
+	query := s.read(ctx).Where(condition, values...).Order("seq").Limit(maxTrailEntries + 1)
+	if err := query.Find(&rows).Error; err != nil {
 		return nil, unavailable(err)
 	}
 	entries := make([]Entry, len(rows))

@@ -31,7 +31,8 @@ func (c *Checkpoint) UnmarshalText(text []byte) error {
 	number, hash, _ := strings.Cut(strings.ToLower(strings.TrimSpace(string(text))), ":")
 	seq, err := strconv.ParseInt(number, 10, 64)
 	_, isHash := policy.ParseDigest(hash)
-	if sound := (seq > 0 && isHash) || string(text) == (Checkpoint{}).String(); err != nil || !sound {
+	sound := (seq > 0 && isHash) || string(text) == (Checkpoint{}).String()
+	if err != nil || !sound {
 		return errors.New("a checkpoint is an entry's number, a colon and 64 hexadecimal digits")
 	}
 	*c = Checkpoint{seq, hash}
@@ -70,7 +71,8 @@ func (c *Checkpoint) Follow(link Link) (Entry, error) {
 	return entry, nil
 }
 
-// Reaches returns a [*BreakError] unless this is the chain's end. No entry vouches for the last one, so the end must.
+// Reaches returns a [*BreakError] unless this is the chain's end. No later entry vouches for the last one,
+// so its hash is compared with the head's.
 func (c Checkpoint) Reaches(end Checkpoint) error {
 	switch {
 	case c.Seq < end.Seq:

@@ -17,7 +17,7 @@ type Snapshot struct {
 	Head Checkpoint
 }
 
-// Snapshot lends one to read. Keep it short: while it lasts, SQLite cannot empty its log.
+// Snapshot calls read with a snapshot. Keep it short: while it lasts, SQLite cannot empty its log.
 func (a *Archive) Snapshot(ctx context.Context, read func(Snapshot) error) error {
 	return a.db.WithContext(ctx).Transaction(func(tx *gorm.DB) error {
 		end, err := readHead(tx)
@@ -68,8 +68,10 @@ func (s Snapshot) InForce() (r Revision, err error) {
 // Census counts the records that the chain must account for.
 type Census struct{ Proposals, Revisions int64 }
 
-// Census reads a whole index.
+// Census counts them, which reads a whole index.
 func (s Snapshot) Census() (c Census, err error) {
-	err = s.tx.Raw("SELECT (SELECT count(*) FROM proposals) AS proposals, (SELECT count(*) FROM revisions) AS revisions").Scan(&c).Error
+	err = s.tx.Raw(`SELECT
+		(SELECT count(*) FROM proposals) AS proposals,
+		(SELECT count(*) FROM revisions) AS revisions`).Scan(&c).Error
 	return c, unavailable(err)
 }

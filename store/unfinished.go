@@ -52,8 +52,8 @@ type openPage struct {
 	limit int
 }
 
-// query merges the runs that the audiences have in the index. Each gives at most a page, so one group's
-// backlog costs another nothing.
+// query reads at most a page for each audience from the index, and merges those. So one group's backlog does
+// not slow another's list.
 func (p openPage) query(db *gorm.DB) *gorm.DB {
 	audiences := audiencesAmong(db, isOpen, p.Groups)
 	p.Groups = nil
@@ -68,6 +68,6 @@ func (p openPage) query(db *gorm.DB) *gorm.DB {
 	if db.Name() == "postgres" {
 		merge, columns = "CROSS JOIN LATERAL (?) AS run", "due_at, id"
 	}
-	return db.Where("id IN (SELECT run.id FROM (?) AS ours "+merge+" ORDER BY run.due_at, run.id LIMIT ?)", audiences, run.Select(columns), p.limit).
-		Order("due_at, id")
+	merged := "SELECT run.id FROM (?) AS ours " + merge + " ORDER BY run.due_at, run.id LIMIT ?"
+	return db.Where("id IN ("+merged+")", audiences, run.Select(columns), p.limit).Order("due_at, id")
 }

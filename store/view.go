@@ -16,7 +16,7 @@ type View struct {
 	// smallOnly is set while other operations would have to wait for this one. A large proposal is then [errLarge].
 	smallOnly bool
 	// thawed holds what callers have already read of the proposals' intents.
-	thawed map[policy.ID]*thawing
+	thawed map[policy.ID]*intentCache
 
 	rows      map[policy.ID]*proposalRow // nil for an id known to be free
 	proposals map[policy.ID]*Proposal    // decoded, or changed in this batch
@@ -34,7 +34,7 @@ func newView(tx sender, memo memo, keys *keyring) *View {
 		tx:               tx,
 		memo:             memo,
 		rows:             map[policy.ID]*proposalRow{},
-		thawed:           map[policy.ID]*thawing{},
+		thawed:           map[policy.ID]*intentCache{},
 		proposals:        map[policy.ID]*Proposal{},
 		keys:             keys,
 		repeats:          map[RepeatKey]Repeat{},
@@ -62,7 +62,7 @@ func (v *View) proposal(id policy.ID) (*Proposal, error) {
 		}
 		return p, nil
 	}
-	if row := v.rows[id]; row != nil && row.Progress == "" && !v.smallOnly { // it was left unread
+	if row := v.rows[id]; row != nil && row.Progress == "" && !v.smallOnly { // it is large, and was left unread
 		delete(v.rows, id)
 	}
 	if err := v.load(Needs{Proposals: []policy.ID{id}}); err != nil {
@@ -78,9 +78,9 @@ func (v *View) proposal(id policy.ID) (*Proposal, error) {
 	if err != nil {
 		return nil, err
 	}
-	if known := v.thawed[id]; known != nil && known != p.thawing {
+	if known := v.thawed[id]; known != nil && known != p.intentCache {
 		p = new(*p) // the memo's is shared
-		p.thawing = known
+		p.intentCache = known
 	}
 	v.proposals[id] = p
 	return p, nil
@@ -89,59 +89,71 @@ func (v *View) proposal(id policy.ID) (*Proposal, error) {
 // load fetches whatever of the needs it has not seen yet, with one query for each kind.
 func (v *View) load(needs Needs) error {
 	var queries []statement
-	var repeated []policy.ID
-	query := func(text string, keys []string, each func(), into ...any) {
-		condition, list := v.tx.among("id", keys)
-		queries = append(queries, statement{text + condition, []any{list}, into, each})
-	}
 	if v.head == nil {
 		v.head = &head{}
 		queries = append(queries, v.head.query())
 	}
-	if keys := claim(v.repeats, convert(needs.Repeats, v.keys.blindRepeat)); keys != nil {
+	var repeated []policy.ID
+	if keys := markSeen(v.repeats, convert(needs.Repeats, v.keys.blindRepeat)); keys != nil {
 		var repeat Repeat
-		query("SELECT id, proposal_id, content FROM repeats WHERE ", keys, func() {
+		into := []any{&repeat.Key, &repeat.Proposal, &repeat.Content}
+		queries = append(queries, v.selectByID("id, proposal_id, content FROM repeats", keys, into, func() {
 			v.repeats[repeat.Key] = repeat
 			if repeat.Proposal != "" {
 				repeated = append(repeated, repeat.Proposal)
 			}
-		}, &repeat.Key, &repeat.Proposal, &repeat.Content)
+		}))
 	}
-	if keys := claim(v.resources, convert(needs.Resources, v.keys.resourceKey)); keys != nil {
+	if keys := markSeen(v.resources, convert(needs.Resources, v.keys.resourceKey)); keys != nil {
 		var row resourceRow
-		query("SELECT id, record FROM resources WHERE ", keys, func() { v.resources[row.ID] = row }, &row.ID, &row.Record)
+		queries = append(queries, v.selectByID("id, record FROM resources", keys, []any{&row.ID, &row.Record}, func() {
+			v.resources[row.ID] = row
+		}))
 	}
-	if keys := claim(v.tallies, v.keys.blindTallies(needs.Tallies)); keys != nil {
+	if keys := markSeen(v.tallies, v.keys.blindTallies(needs.Tallies)); keys != nil {
 		var tally Tally
-		query("SELECT id, count FROM tallies WHERE ", keys, func() { v.tallies[tally.Key] = tally.Count }, &tally.Key, &tally.Count)
+		queries = append(queries, v.selectByID("id, count FROM tallies", keys, []any{&tally.Key, &tally.Count}, func() {
+			v.tallies[tally.Key] = tally.Count
+		}))
 	}
-	if keys := claim(v.markers, convert(needs.Markers, v.keys.markerID)); keys != nil {
+	if keys := markSeen(v.markers, convert(needs.Markers, v.keys.markerID)); keys != nil {
 		var row markerRow
-		query("SELECT id, value FROM markers WHERE ", keys, func() { v.markers[row.ID] = row.Value }, &row.ID, &row.Value)
+		queries = append(queries, v.selectByID("id, value FROM markers", keys, []any{&row.ID, &row.Value}, func() {
+			v.markers[row.ID] = row.Value
+		}))
 	}
-	if ids := claim(v.rows, needs.Proposals); ids != nil {
+	if ids := markSeen(v.rows, needs.Proposals); ids != nil {
 		var row proposalRow
 		columns := contentColumns
 		if v.smallOnly {
 			columns = smallContentColumns
 		}
-		query("SELECT "+columns+" FROM proposals WHERE ", ids, func() { v.rows[policy.ID(row.ID)] = new(row) }, row.contentFields()...)
+		queries = append(queries, v.selectByID(columns+" FROM proposals", ids, row.contentFields(), func() {
+			v.rows[policy.ID(row.ID)] = new(row)
+		}))
 	}
 	if v.failure == nil && queries != nil {
 		v.failure = unavailable(v.tx.send(queries...))
 	}
-	if repeated != nil && v.smallOnly { // one query for the whole batch
+	if repeated != nil && v.smallOnly { // the proposals that the repeats lead to take one query for the whole batch
 		return v.load(Needs{Proposals: repeated})
 	}
 	return v.failure
 }
 
-// claim marks the keys as seen, and returns those that were not.
-func claim[K ~string, V any](seen map[K]V, keys []K) (fresh []string) {
+func (v *View) selectByID(columnsFromTable string, ids []string, into []any, each func()) statement {
+	condition, list := v.tx.among("id", ids)
+	query := "SELECT " + columnsFromTable + " WHERE " + condition
+	return statement{sql: query, args: []any{list}, into: into, each: each}
+}
+
+// markSeen marks the keys as seen, and returns those that were not.
+func markSeen[K ~string, V any](seen map[K]V, keys []K) (fresh []string) {
 	for _, key := range keys {
 		if _, known := seen[key]; !known {
 			var none V
-			seen[key], fresh = none, append(fresh, string(key))
+			seen[key] = none
+			fresh = append(fresh, string(key))
 		}
 	}
 	return fresh

@@ -31,7 +31,7 @@ type Change struct {
 	Finished []JobID
 	Tallies  []Tally
 	Markers  []Marker
-	// Warnings are for the log, and are not stored. Nothing may log while it holds the lock.
+	// Warnings are for the log, and are not stored. An operation must not log, since it holds the lock.
 	Warnings []Warning
 	// Pauses, unless nil, replaces the pauses in force.
 	Pauses *[]Pause
@@ -93,7 +93,9 @@ func (s *Store) OnCommit(hook func(Commit)) { s.onCommit.Store(&hook) }
 
 // exclusively runs a rare write that needs no batch, in a transaction of its own.
 func (s *Store) exclusively(ctx context.Context, work func(tx *gorm.DB) error) error {
-	return s.chore(ctx, func() error { return s.transact(func(tx *gorm.DB, _ head) error { return work(tx) }) })
+	return s.runOnWriter(ctx, func() error {
+		return s.transact(func(tx *gorm.DB, _ head) error { return work(tx) })
+	})
 }
 
 var errNothingToCommit = errors.New("nothing to commit")
@@ -104,13 +106,13 @@ func (s *Store) commit(requests []*request) error {
 	ctx, cancel := context.WithTimeout(context.Background(), transactionTimeout)
 	defer cancel()
 	var b *batch
-	err := s.line.transact(ctx, func(tx sender) ([]statement, error) {
+	err := s.transactor.transact(ctx, func(tx sender) ([]statement, error) {
 		b = s.newBatch(s.checked(tx))
 		return b.run(requests)
 	})
 	switch {
 	case err == nil:
-		s.seen = b.head.sighting()
+		s.seen = b.head.seen()
 		s.logClean = s.logClean && len(b.erased) == 0
 		(*s.onCommit.Load())(b.commit)
 	case errors.Is(err, errNothingToCommit):
@@ -123,7 +125,7 @@ func (s *Store) commit(requests []*request) error {
 	case len(requests) == 1:
 		requests[0].err = unavailable(err)
 	default:
-		// Rolled back, perhaps because of one operation's rows: the others must not suffer for it.
+		// Rolled back, perhaps because of one operation's rows: each half is tried alone, so that only it fails.
 		first, second := requests[:len(requests)/2], requests[len(requests)/2:]
 		if err := s.commit(first); err != nil {
 			return fail(second, err)
@@ -147,7 +149,7 @@ func fail(requests []*request, err error) error {
 	return err
 }
 
-// transact is for chores. It runs work while holding the lock on the head.
+// transact runs work while holding the lock on the head. It must be called on the writer's goroutine.
 func (s *Store) transact(work func(tx *gorm.DB, h head) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), transactionTimeout)
 	defer cancel()

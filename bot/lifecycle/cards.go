@@ -19,7 +19,8 @@ func (e Routed) apply(m *move) {
 	if m.p.Roster != e.Roster {
 		m.redraw()
 	}
-	m.p.Routing, m.dirty = e.Routing, true
+	m.p.Routing = e.Routing
+	m.dirty = true
 	for _, channel := range e.Channels {
 		if m.p.CardIn(channel) < 0 {
 			m.p.Cards = append(m.p.Cards, store.Card{Channel: channel})
@@ -60,10 +61,13 @@ type CardFailed struct {
 }
 
 func (e CardFailed) apply(m *move) {
-	m.changeCard(e.Channel, func(i int) { m.p.Cards[i].Error, m.p.Cards[i].Reported = e.Error, e.Reported })
+	m.changeCard(e.Channel, func(i int) {
+		m.p.Cards[i].Error = e.Error
+		m.p.Cards[i].Reported = e.Reported
+	})
 }
 
-// CardGone ends the job of a card whose message was deleted. One that still waits for a decision comes back.
+// CardGone ends the job of a card whose message was deleted. If a decision is still needed, it is posted again.
 type CardGone struct{ Channel policy.Channel }
 
 func (e CardGone) apply(m *move) {
@@ -84,14 +88,15 @@ func (e CardMissed) apply(m *move) {
 	}
 }
 
-// Reminded chases the seats' people, in those of the channels where the card is to be seen.
+// Reminded reminds the people of those seats, in each of the channels where the card has been posted.
 type Reminded struct {
 	Seats    []policy.GroupName
 	Channels []policy.Channel
 }
 
 func (e Reminded) apply(m *move) {
-	m.p.Turns, m.dirty = slices.Clone(m.p.Turns), true
+	m.p.Turns = slices.Clone(m.p.Turns)
+	m.dirty = true
 	for i, turn := range m.p.Turns {
 		if slices.Contains(e.Seats, turn.Seat) {
 			m.p.Turns[i].RemindedAt = m.now
@@ -109,8 +114,9 @@ type CardDropped struct{ Channel policy.Channel }
 
 func (e CardDropped) apply(m *move) {
 	m.changeCard(e.Channel, func(i int) {
-		if m.p.Cards[i].Queued = false; !m.p.Done() {
-			m.p.Cards = append(m.p.Cards[:i], m.p.Cards[i+1:]...)
+		m.p.Cards[i].Queued = false
+		if !m.p.Done() {
+			m.p.Cards = slices.Delete(m.p.Cards, i, i+1)
 		}
 	})
 }

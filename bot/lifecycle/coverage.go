@@ -31,7 +31,8 @@ func (m *move) cover() {
 		coverage.Salt = rand.Text()
 	}
 	if coverage != m.p.Coverage {
-		m.p.Coverage, m.dirty = coverage, true
+		m.p.Coverage = coverage
+		m.dirty = true
 	}
 	m.record(record.Changes(before, *m.p))
 }
@@ -47,18 +48,6 @@ func (m *move) record(hashes store.Hashes) {
 	m.change.Entries[m.coveredEntries-1].Hashes = hashes
 
 	m.covered = *m.p
-	m.covered.Decisions, m.covered.Attempts = slices.Clone(m.p.Decisions), slices.Clone(m.p.Attempts)
-}
-
-// Reaches reports whether a proposal can get from one state to the other, in any number of moves.
-func Reaches(from, to store.State) bool {
-	reached := []store.State{from}
-	for i := 0; i < len(reached); i++ {
-		for _, next := range moves[reached[i]] {
-			if !slices.Contains(reached, next) {
-				reached = append(reached, next)
-			}
-		}
-	}
-	return slices.Contains(reached, to)
+	m.covered.Decisions = slices.Clone(m.p.Decisions)
+	m.covered.Attempts = slices.Clone(m.p.Attempts)
 }

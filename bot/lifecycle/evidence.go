@@ -30,7 +30,10 @@ func (e LookedAt) apply(m *move) {
 // Kept has retention come back to a proposal later.
 type Kept struct{ Until time.Time }
 
-func (e Kept) apply(m *move) { m.p.EraseAt, m.dirty = e.Until, true }
+func (e Kept) apply(m *move) {
+	m.p.EraseAt = e.Until
+	m.dirty = true
+}
 
 // Erased removes all that an agent, a target or a reviewer wrote, and all that was derived from it. The
 // digest, the people, the codes and the times stay.
@@ -39,14 +42,18 @@ type Erased struct{ Requester policy.Principal }
 func (e Erased) apply(m *move) {
 	p := m.p
 	p.Action = recordedAction(*p)
-	p.Intent, p.Claims, p.Counterparties = nil, store.Claims{}, nil
+	p.Intent = nil
+	p.Claims = store.Claims{}
+	p.Counterparties = nil
 	if !InDoubt(*p) { // until it is settled, people and the next attempt must know where to look
 		p.Resource = ""
 	}
 	p.Wording = policy.Wording{Reversibility: p.Wording.Reversibility}
-	p.Result, p.Note = nil, ""
+	p.Note = ""
+	p.Result = nil
 	p.ResultMasks = nil
-	p.Override.Closure, p.SecondLook.Closure = withoutComment(p.Override.Closure), withoutComment(p.SecondLook.Closure)
+	p.Override.Closure = withoutComment(p.Override.Closure)
+	p.SecondLook.Closure = withoutComment(p.SecondLook.Closure)
 	for i := range p.Decisions {
 		p.Decisions[i].Comment = ""
 	}
@@ -54,11 +61,13 @@ func (e Erased) apply(m *move) {
 	for i := range p.Amendments {
 		p.Amendments[i].Edits = nil
 	}
-	p.Verdict.Charges, p.Verdict.Reasons = nil, slices.Clone(p.Verdict.Reasons)
+	p.Verdict.Charges = nil
+	p.Verdict.Reasons = slices.Clone(p.Verdict.Reasons)
 	for i, code := range p.Verdict.Codes() {
 		p.Verdict.Reasons[i].Text = record.ErasedGround(code)
 	}
-	p.Retention, m.dirty = store.Retention{ErasedAt: m.now, WasFor: e.Requester}, true
+	p.Retention = store.Retention{ErasedAt: m.now, WasFor: e.Requester}
+	m.dirty = true
 	m.audit(store.Entry{Event: store.EventErased})
 }
 

@@ -20,8 +20,9 @@ func (e Reserved) apply(m *move) {
 		m.require(store.Approved)
 	}
 	revision, changedAt := m.p.Revision, m.p.ChangedAt
-	if m.enter(store.Executing, store.Entry{Event: store.EventReserved}); !m.p.Plan.Caller {
-		m.p.Revision, m.p.ChangedAt = revision, changedAt // cards show a call about to leave and one in flight alike
+	m.enter(store.Executing, store.Entry{Event: store.EventReserved})
+	if !m.p.Plan.Caller { // a card looks the same before the call leaves and while it is in flight
+		m.p.Revision, m.p.ChangedAt = revision, changedAt
 	}
 	m.p.Attempts = append(m.p.Attempts, store.Attempt{StartedAt: m.now})
 	m.p.DueAt = e.Deadline
@@ -70,7 +71,7 @@ func (e Answered) keepResult(m *move) {
 	m.p.ResultMasks = e.Masks
 	m.p.Result = e.Result
 	if len(e.Result) == 0 {
-		m.p.Result = nil // empty is no JSON, and could not be stored
+		m.p.Result = nil // an empty value is not valid JSON, and could not be stored
 	}
 }
 
@@ -79,26 +80,34 @@ type TimedOut struct{}
 
 func (TimedOut) apply(m *move) {
 	m.require(store.Executing)
-	m.endAttempt(outcomeState(*m.p, store.Unknown), store.EventTimedOut, store.Unknown, "no answer was recorded in time")
+	state := outcomeState(*m.p, store.Unknown)
+	m.endAttempt(state, store.EventTimedOut, store.Unknown, "no answer was recorded in time")
 }
 
 func (m *move) endAttempt(state store.State, event store.Event, outcome store.Outcome, detail string) {
 	m.enter(state, store.Entry{Event: event, Codes: []string{string(outcome)}})
-	if n := len(m.p.Attempts); n > 0 {
-		m.p.Attempts[n-1].Outcome, m.p.Attempts[n-1].Detail = outcome, detail
-	}
+	m.setLastOutcome(outcome, detail)
 	m.followUp()
 }
 
+func (m *move) setLastOutcome(outcome store.Outcome, detail string) {
+	if n := len(m.p.Attempts); n > 0 {
+		m.p.Attempts[n-1].Outcome = outcome
+		m.p.Attempts[n-1].Detail = detail
+	}
+}
+
 func outcomeState(p store.Proposal, outcome store.Outcome) store.State {
+	isResend := p.FirstInDoubt() >= 0 && p.FirstInDoubt() < len(p.Attempts)-1
+	isRead := p.Verdict.Tier == policy.Observe && !p.Plan.Caller
 	switch {
 	case outcome == store.Accepted:
 		return store.Executed
-	case p.FirstInDoubt() >= 0 && p.FirstInDoubt() < len(p.Attempts)-1: // a refused resend says nothing of the first call
+	case isResend: // a refused resend says nothing of the first call
 		return store.Indeterminate
 	case outcome == store.NotSent && p.State == store.Executing:
 		return store.Approved
-	case outcome == store.NotSent, outcome == store.Declined, p.Verdict.Tier == policy.Observe && !p.Plan.Caller: // a read has no effect to be unsure of
+	case outcome == store.NotSent, outcome == store.Declined, isRead: // a read has no effect to be unsure of
 		return store.Failed
 	default:
 		return store.Indeterminate

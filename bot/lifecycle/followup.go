@@ -23,7 +23,8 @@ func (m *move) followUp() {
 		within = cmp.Or(m.p.Plan.SearchWithin, within)
 	}
 	if within > 0 && (m.p.State == store.Executed || m.p.State == store.Indeterminate) {
-		m.p.Verification, m.p.VerifyUntil = "", within.From(m.now)
+		m.p.Verification = ""
+		m.p.VerifyUntil = within.From(m.now)
 		m.p.DueAt = m.p.VerifyUntil.Add(verifyGrace)
 		m.queue(store.Job{Kind: store.Verify, Executor: m.p.Executor})
 	} else {
@@ -36,11 +37,14 @@ func (m *move) resendIfSafe() {
 	if m.p.State != store.Indeterminate || !m.p.Plan.Idempotent || first < 0 {
 		return
 	}
-	resends, last := len(m.p.Attempts)-1-first, m.p.Attempts[len(m.p.Attempts)-1]
-	until := slices.MinFunc([]time.Time{m.p.Attempts[first].StartedAt.Add(resendWithin), Deadline(*m.p)}, time.Time.Compare)
+	resends := len(m.p.Attempts) - 1 - first
+	last := m.p.Attempts[len(m.p.Attempts)-1]
+	tooOld := m.p.Attempts[first].StartedAt.Add(resendWithin)
+	until := slices.MinFunc([]time.Time{tooOld, Deadline(*m.p)}, time.Time.Compare)
 	at := slices.MaxFunc([]time.Time{m.now.Add(time.Second << resends), m.p.ResendAfter}, time.Time.Compare)
 	if resends < maxResends && last.Outcome != store.Declined && at.Before(until) {
-		m.p.Resending, m.p.DueAt = true, until
+		m.p.Resending = true
+		m.p.DueAt = until
 		m.queueDispatch(at)
 	}
 }
@@ -55,18 +59,14 @@ type Observed struct {
 }
 
 func (e Observed) apply(m *move) {
-	seen := store.Observation{At: m.now, Finding: e.Finding, Detail: e.Detail, Times: 1, Attempts: len(m.p.Attempts)}
-	m.p.Observations, m.dirty = slices.Clone(m.p.Observations), true
-	if n := len(m.p.Observations) - 1; n >= m.p.Coverage.Observations && m.p.Observations[n].Finding == e.Finding && m.p.Observations[n].Detail == e.Detail && m.p.Observations[n].Attempts == seen.Attempts {
-		seen.Times, m.p.Observations = m.p.Observations[n].Times+1, m.p.Observations[:n]
-	}
-	m.p.Observations = append(m.p.Observations, seen)
+	m.addObservation(e.Finding, e.Detail)
 
 	entry := store.Entry{Event: store.EventChecked, Codes: []string{string(e.Finding)}}
+	contradicts := e.Finding == policy.Contradictory || (e.Finding == policy.Absent && m.p.State == store.Executed)
 	switch {
 	case e.Finding == policy.Verified:
 		m.enter(store.Verified, entry)
-	case e.Last && e.Finding == policy.Contradictory, e.Last && e.Finding == policy.Absent && m.p.State == store.Executed:
+	case e.Last && contradicts:
 		m.enter(store.Contradictory, entry)
 	case e.Last: // absence after a lost reply is no proof: the call may yet land
 		m.stopFollowing(entry)
@@ -74,9 +74,25 @@ func (e Observed) apply(m *move) {
 	default:
 		return
 	}
-	if m.p.Verification = e.Finding; e.Finding == policy.StillPending {
+	m.p.Verification = e.Finding
+	if e.Finding == policy.StillPending {
 		m.p.Verification = policy.Unreadable
 	}
+}
+
+// addObservation merges a look with the one before if both showed the same, unless an audit entry covers that one.
+func (m *move) addObservation(finding policy.Finding, detail string) {
+	seen := store.Observation{At: m.now, Finding: finding, Detail: detail, Times: 1, Attempts: len(m.p.Attempts)}
+	earlier := m.p.Observations
+	if n := len(earlier); n > m.p.Coverage.Observations {
+		last := earlier[n-1]
+		if last.Finding == finding && last.Detail == detail && last.Attempts == seen.Attempts {
+			seen.Times += last.Times
+			earlier = earlier[:n-1]
+		}
+	}
+	m.p.Observations = append(slices.Clip(earlier), seen)
+	m.dirty = true
 }
 
 // GaveUp ends a verification or a resend that cannot or must not be made. The state stays as it is.
@@ -93,7 +109,9 @@ func (m *move) stopFollowing(entry store.Entry) {
 	if m.p.State != store.Executed {
 		m.require(store.Indeterminate)
 	}
-	m.p.DueAt, m.p.VerifyUntil, m.p.Resending = time.Time{}, time.Time{}, false
+	m.p.DueAt = time.Time{}
+	m.p.VerifyUntil = time.Time{}
+	m.p.Resending = false
 	m.audit(entry)
 	m.revise()
 }

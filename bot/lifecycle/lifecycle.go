@@ -1,6 +1,8 @@
-// Package lifecycle holds the legal moves of a proposal. A move is a pure function from a proposal and
-// events to the next proposal, its audit entries and its outbox jobs, which the store commits together.
-// Whether an event should happen is for the caller to judge; here an illegal one is an error.
+// Package lifecycle holds the legal moves of a proposal, and what each state means for budgets and resources.
+//
+// A move is a pure function from a proposal and events to the next proposal, its audit entries and its
+// outbox jobs, which the store commits together. Whether an event should happen is for the caller to judge;
+// here an illegal one is an error.
 package lifecycle
 
 import (
@@ -14,8 +16,10 @@ import (
 
 // moves lists the states that each state can become.
 var moves = map[store.State][]store.State{
-	"":                  {store.Denied, store.Pending, store.Approved},
-	store.Pending:       {store.Approved, store.Rejected, store.Expired, store.Withdrawn, store.Superseded, store.Revoked},
+	"": {store.Denied, store.Pending, store.Approved},
+	store.Pending: {
+		store.Approved, store.Rejected, store.Expired, store.Withdrawn, store.Superseded, store.Revoked,
+	},
 	store.Approved:      {store.Executing, store.Expired, store.Withdrawn, store.Superseded, store.Revoked},
 	store.Executing:     {store.Executed, store.Failed, store.Indeterminate, store.Approved},
 	store.Executed:      {store.Verified, store.Contradictory},
@@ -26,14 +30,27 @@ var moves = map[store.State][]store.State{
 // Allows reports whether a proposal can go from one state to the other.
 func Allows(from, to store.State) bool { return slices.Contains(moves[from], to) }
 
+// Reaches reports whether a proposal can get from one state to the other, in any number of moves.
+func Reaches(from, to store.State) bool {
+	reached := []store.State{from}
+	for i := 0; i < len(reached); i++ {
+		for _, next := range moves[reached[i]] {
+			if !slices.Contains(reached, next) {
+				reached = append(reached, next)
+			}
+		}
+	}
+	return slices.Contains(reached, to)
+}
+
 // WaitingKey names the count of an agent's pending proposals in which the group has a seat.
 func WaitingKey(agent policy.AgentName, group policy.GroupName) store.TallyKey {
 	return store.NewTallyKey("waiting", string(agent), string(group))
 }
 
-// linger is how long the card of a running action waits for the outcome, so that a quick one costs the
+// cardUpdateDelay is how long the card of a running action waits for the outcome, so that a quick one costs the
 // platform one update instead of two.
-const linger = 500 * time.Millisecond
+const cardUpdateDelay = 500 * time.Millisecond
 
 // Event is something that happens to a proposal.
 type Event interface{ apply(*move) }
@@ -42,7 +59,9 @@ type Event interface{ apply(*move) }
 func Apply(p store.Proposal, now time.Time, events ...Event) (store.Proposal, store.Change, error) {
 	next := []store.Proposal{p}
 	m := move{p: &next[0], now: now, covered: p}
-	m.p.Decisions, m.p.Attempts, m.p.Cards = slices.Clone(p.Decisions), slices.Clone(p.Attempts), slices.Clone(p.Cards)
+	m.p.Decisions = slices.Clone(p.Decisions)
+	m.p.Attempts = slices.Clone(p.Attempts)
+	m.p.Cards = slices.Clone(p.Cards)
 	for _, event := range events {
 		before := *m.p
 		event.apply(&m)
@@ -50,7 +69,7 @@ func Apply(p store.Proposal, now time.Time, events ...Event) (store.Proposal, st
 			return p, store.Change{}, m.err
 		}
 		m.account(before)
-		m.passTurn()
+		m.updateLock()
 		m.cover()
 	}
 	m.noteEnding(p)
@@ -90,26 +109,35 @@ func (m *move) enter(state store.State, entry store.Entry) {
 		m.err = fmt.Errorf("proposal %s cannot go from %q to %q", m.p.ID, m.p.State, state)
 		return
 	}
-	if waiting := map[store.State]int{store.Pending: 1}; waiting[state] != waiting[m.p.State] {
-		for _, group := range m.p.Verdict.Groups() {
-			m.change.Tallies = append(m.change.Tallies, store.Tally{Key: WaitingKey(m.p.Agent, group), Count: waiting[state] - waiting[m.p.State]})
-		}
+	if state == store.Pending {
+		m.countWaiting(+1)
+	} else if m.p.State == store.Pending {
+		m.countWaiting(-1)
 	}
-	m.p.VerifyUntil, m.p.Resending = time.Time{}, false
-	m.p.State, m.p.DueAt, entry.State = state, time.Time{}, state
+	m.p.State = state
+	m.p.VerifyUntil = time.Time{}
+	m.p.Resending = false
+	m.p.DueAt = time.Time{}
 	if state == store.Pending || state == store.Approved {
 		m.p.DueAt = Deadline(*m.p)
 	}
+	entry.State = state
 	m.audit(entry)
 	m.revise()
 }
 
-// passTurn gives an exclusive proposal its resource's turn from its reservation until all is known that
-// will be: before then, the facts may not show its effect yet.
-func (m *move) passTurn() {
+func (m *move) countWaiting(by int) {
+	for _, group := range m.p.Verdict.Groups() {
+		m.change.Tallies = append(m.change.Tallies, store.Tally{Key: WaitingKey(m.p.Agent, group), Count: by})
+	}
+}
+
+// updateLock has an exclusive proposal hold its resource's lock from its reservation until it is done, or is back
+// to approved. Until then, the facts that another proposal reads may not show its effect.
+func (m *move) updateLock() {
 	takes := m.p.Plan.Exclusive && m.p.State == store.Executing
-	keeps := m.p.HasTurn && !m.p.Done() && m.p.State != store.Approved
-	m.p.HasTurn = takes || keeps
+	keeps := m.p.HoldsLock && !m.p.Done() && m.p.State != store.Approved
+	m.p.HoldsLock = takes || keeps
 }
 
 func (m *move) require(state store.State) {
@@ -124,10 +152,17 @@ func (m *move) revise() {
 	m.redraw()
 }
 
-func (m *move) redraw() { m.p.Revision, m.dirty = m.p.Revision+1, true }
+func (m *move) redraw() {
+	m.p.Revision++
+	m.dirty = true
+}
 
 func (m *move) audit(entry store.Entry) {
-	entry.At, entry.Proposal, entry.Digest, entry.Agent, entry.Action = m.now, m.p.ID, m.p.Digest, m.p.Agent, recordedAction(*m.p)
+	entry.At = m.now
+	entry.Proposal = m.p.ID
+	entry.Digest = m.p.Digest
+	entry.Agent = m.p.Agent
+	entry.Action = recordedAction(*m.p)
 	m.change.Entries = append(m.change.Entries, entry)
 }
 
@@ -139,7 +174,9 @@ func recordedAction(p store.Proposal) policy.ActionName {
 }
 
 func (m *move) queue(job store.Job) {
-	job.Proposal, job.Agent, job.CreatedAt = m.p.ID, m.p.Agent, m.now
+	job.Proposal = m.p.ID
+	job.Agent = m.p.Agent
+	job.CreatedAt = m.now
 	m.change.Jobs = append(m.change.Jobs, job)
 }
 
@@ -160,8 +197,9 @@ func (m *move) queueCard(i int) {
 	case card.MessageID == "":
 		job.Kind = store.PostCard
 	case !m.p.Done() && m.p.State != store.Pending:
-		job.NotBefore = m.p.ChangedAt.Add(linger)
+		job.NotBefore = m.p.ChangedAt.Add(cardUpdateDelay)
 	}
-	card.Queued, m.dirty = true, true
+	card.Queued = true
+	m.dirty = true
 	m.queue(job)
 }

@@ -12,7 +12,8 @@ type OverridePrepared struct{ Override store.PreparedOverride }
 
 func (e OverridePrepared) apply(m *move) {
 	m.require(store.Pending)
-	m.p.Prepared, m.dirty = append(slices.Clip(m.p.Prepared), e.Override), true
+	m.p.Prepared = append(slices.Clip(m.p.Prepared), e.Override)
+	m.dirty = true
 	m.audit(decisionEntry(store.EventOverridePrepared, e.Override.Decision))
 }
 
@@ -24,7 +25,9 @@ type Overridden struct {
 
 func (e Overridden) apply(m *move) {
 	m.require(store.Pending)
-	m.p.Decisions, m.p.Override, m.p.Prepared = append(m.p.Decisions, e.Decision), e.Override, nil
+	m.p.Decisions = append(m.p.Decisions, e.Decision)
+	m.p.Override = e.Override
+	m.p.Prepared = nil
 	entry := decisionEntry(store.EventOverridden, e.Decision)
 	entry.Bypassed = e.Override.Bypassed
 	m.enter(store.Approved, entry)
@@ -44,6 +47,7 @@ func (e ReviewClosed) apply(m *move) {
 type ReviewOverdue struct{ Next time.Time }
 
 func (e ReviewOverdue) apply(m *move) {
-	m.p.Override.RemindAt, m.dirty = e.Next, true
+	m.p.Override.RemindAt = e.Next
+	m.dirty = true
 	m.audit(store.Entry{Event: store.EventReviewOverdue})
 }

@@ -31,7 +31,7 @@ func footprintOf(p *store.Proposal) footprint {
 		ran:       ran,
 		landed:    ran && !executing,
 		inDoubt:   InDoubt(*p),
-		holdsLock: p.HasTurn,
+		holdsLock: p.HoldsLock,
 		queued:    queued,
 		stuck:     queued && !executing && (p.Held || len(p.Attempts) > 0),
 		inFlight:  queued && executing,

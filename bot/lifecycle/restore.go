@@ -2,6 +2,8 @@ package lifecycle
 
 import "github.com/countersign-bot/countersign/store"
 
+const restoredDetail = "the database was restored from an earlier backup, or failed over to a standby that lagged"
+
 // Restored makes sure that a proposal which was open in a backup never runs: it may have done so since.
 type Restored struct{}
 
@@ -9,7 +11,8 @@ func (Restored) apply(m *move) {
 	entry := store.Entry{Event: store.EventRestored}
 	if m.p.State == store.Approved { // its approval is taken to be used up
 		m.enter(store.Executing, entry)
-		m.p.Attempts, m.p.Held = append(m.p.Attempts, store.Attempt{StartedAt: m.now}), false
+		m.p.Attempts = append(m.p.Attempts, store.Attempt{StartedAt: m.now})
+		m.p.Held = false
 	}
 	switch m.p.State {
 	case store.Pending:
@@ -17,9 +20,7 @@ func (Restored) apply(m *move) {
 		m.enter(store.Revoked, entry)
 	case store.Executing: // with no follow-up, which could end in a resend
 		m.enter(outcomeState(*m.p, store.Unknown), entry)
-		if n := len(m.p.Attempts); n > 0 {
-			m.p.Attempts[n-1].Outcome, m.p.Attempts[n-1].Detail = store.Unknown, "the database was restored from an earlier backup, or failed over to a standby that lagged"
-		}
+		m.setLastOutcome(store.Unknown, restoredDetail)
 	default:
 		m.stopFollowing(entry)
 	}

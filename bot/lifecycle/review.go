@@ -15,18 +15,29 @@ type Admitted struct {
 
 func (e Admitted) apply(m *move) {
 	m.hashes = e.Hashes
-	verdict, state := m.p.Verdict, FirstState(m.p.Verdict)
+	verdict := m.p.Verdict
+	state := FirstState(verdict)
 	m.require("")
-	m.enter(state, store.Entry{Event: store.EventProposed, Groups: verdict.Seats, Role: verdict.Owner, Tier: verdict.Tier, Codes: verdict.Codes()})
+	m.enter(state, store.Entry{
+		Event:  store.EventProposed,
+		Groups: verdict.Seats,
+		Role:   verdict.Owner,
+		Tier:   verdict.Tier,
+		Codes:  verdict.Codes(),
+	})
 	if state == store.Approved {
 		m.queueDispatch(m.now)
 	}
 }
 
-// FirstState returns the state in which a verdict has a proposal start.
-func FirstState(verdict policy.Verdict) store.State {
-	return map[policy.Outcome]store.State{policy.Allow: store.Approved, policy.Review: store.Pending, policy.Deny: store.Denied}[verdict.Outcome]
+var firstStates = map[policy.Outcome]store.State{
+	policy.Allow:  store.Approved,
+	policy.Review: store.Pending,
+	policy.Deny:   store.Denied,
 }
+
+// FirstState returns the state in which a verdict has a proposal start.
+func FirstState(verdict policy.Verdict) store.State { return firstStates[verdict.Outcome] }
 
 // Decided is a person's approval or rejection.
 type Decided struct {
@@ -51,7 +62,14 @@ func (e Decided) apply(m *move) {
 }
 
 func decisionEntry(event store.Event, d store.Decision) store.Entry {
-	entry := store.Entry{Event: event, By: d.Reviewer.Who, Account: d.Account, Groups: d.Reviewer.Groups, Role: d.Role, Incident: d.Incident}
+	entry := store.Entry{
+		Event:    event,
+		By:       d.Reviewer.Who,
+		Account:  d.Account,
+		Groups:   d.Reviewer.Groups,
+		Role:     d.Role,
+		Incident: d.Incident,
+	}
 	if d.Reason.Code != "" {
 		entry.Codes = []string{d.Reason.Code}
 	}
@@ -63,7 +81,8 @@ type Amended struct{ Decision store.Decision }
 
 func (e Amended) apply(m *move) {
 	m.require(store.Pending)
-	m.p.Decisions, m.dirty = append(m.p.Decisions, e.Decision), true
+	m.p.Decisions = append(m.p.Decisions, e.Decision)
+	m.dirty = true
 	m.audit(decisionEntry(store.EventEdited, e.Decision))
 }
 
@@ -77,7 +96,13 @@ func (e Escalated) apply(m *move) {
 	m.require(store.Pending)
 	m.p.Escalations = append(slices.Clip(m.p.Escalations), e.Escalation)
 	m.p.Turns = slices.DeleteFunc(slices.Clone(m.p.Turns), func(turn store.Turn) bool { return turn.Seat == e.Seat })
-	m.audit(store.Entry{Event: store.EventEscalated, By: e.By.Who, Account: e.Account, Groups: e.By.Groups, Codes: []string{string(e.Seat), string(e.To)}})
+	m.audit(store.Entry{
+		Event:   store.EventEscalated,
+		By:      e.By.Who,
+		Account: e.Account,
+		Groups:  e.By.Groups,
+		Codes:   []string{string(e.Seat), string(e.To)},
+	})
 	m.revise()
 }
 
@@ -139,7 +164,8 @@ type Superseded struct {
 }
 
 func (e Superseded) apply(m *move) {
-	m.p.SupersededBy, m.p.Note = e.By, e.Note
+	m.p.SupersededBy = e.By
+	m.p.Note = e.Note
 	m.enter(store.Superseded, store.Entry{Event: store.EventSuperseded, Codes: []string{string(e.By)}})
 }
 
@@ -153,11 +179,21 @@ type Revoked struct {
 }
 
 func (e Revoked) apply(m *move) {
-	m.p.Note, m.p.StoppedBy = e.Note, e.By.Who
-	m.enter(store.Revoked, store.Entry{Event: store.EventRevoked, By: e.By.Who, Account: e.Account, Groups: e.By.Groups, Codes: e.Codes})
+	m.p.Note = e.Note
+	m.p.StoppedBy = e.By.Who
+	m.enter(store.Revoked, store.Entry{
+		Event:   store.EventRevoked,
+		By:      e.By.Who,
+		Account: e.Account,
+		Groups:  e.By.Groups,
+		Codes:   e.Codes,
+	})
 }
 
-// RejectedAgain ties a rejection to the one before it in the same row.
+// RejectedAgain ties a rejection to the one before it in the same cool-down.
 type RejectedAgain struct{ After policy.ID }
 
-func (e RejectedAgain) apply(m *move) { m.p.EarlierRejection, m.dirty = e.After, true }
+func (e RejectedAgain) apply(m *move) {
+	m.p.EarlierRejection = e.After
+	m.dirty = true
+}

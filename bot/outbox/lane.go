@@ -7,7 +7,7 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// lane is a queue in which agents take turns, so that one agent's flood does not bury another's job.
+// lane is a queue that serves agents round-robin, so that one agent's flood does not bury another's job.
 type lane struct {
 	route       Route
 	width       int
@@ -15,14 +15,14 @@ type lane struct {
 	pausedUntil time.Time
 	failures    int // in a row
 
-	waiting int
-	turns   []policy.AgentName
-	queues  map[policy.AgentName][]*Task
+	waiting  int
+	rotation []policy.AgentName // those with a waiting task; the first is served next
+	queues   map[policy.AgentName][]*Task
 }
 
 func newLane(route Route) *lane {
 	l := &lane{route: route, width: route.Width, queues: map[policy.AgentName][]*Task{}}
-	if route.Wary {
+	if route.SlowStart {
 		l.width = 1
 	}
 	return l
@@ -34,43 +34,50 @@ func (l *lane) hasRoom(now time.Time) bool {
 
 func (l *lane) push(t *Task) {
 	if len(l.queues[t.Agent]) == 0 {
-		l.turns = append(l.turns, t.Agent)
+		l.rotation = append(l.rotation, t.Agent)
 	}
 	l.queues[t.Agent] = append(l.queues[t.Agent], t)
 	l.waiting++
 }
 
 func (l *lane) pop() *Task {
-	agent, queue := l.turns[0], l.queues[l.turns[0]]
+	agent := l.rotation[0]
+	queue := l.queues[agent]
 	t := queue[0]
 	queue[0] = nil
-	l.turns, l.queues[agent] = l.turns[1:], queue[1:]
+	l.queues[agent] = queue[1:]
+	l.rotation = l.rotation[1:]
 	if len(queue) > 1 {
-		l.turns = append(l.turns, agent)
+		l.rotation = append(l.rotation, agent)
 	}
 	l.waiting--
 	return t
 }
 
-func (l *lane) widen() { l.width, l.failures = min(l.width+1, l.route.Width), 0 }
+func (l *lane) widen() {
+	l.width = min(l.width+1, l.route.Width)
+	l.failures = 0
+}
 
-// keepsFailing notes a failure, and reports whether a wary lane should slow down. Each job's own back-off
+// keepsFailing notes a failure, and reports whether a slow-start lane should slow down. Each job's own back-off
 // does not bound a backlog's calls, and Discord bans an address after 10,000 refused ones in ten minutes.
 func (l *lane) keepsFailing() bool {
 	l.failures++
-	return l.route.Wary && l.failures >= failuresThatSlow
+	return l.route.SlowStart && l.failures >= failuresThatSlow
 }
 
-// rest stops the lane, which then starts again with one job at a time.
-func (l *lane) rest(until time.Time) {
-	if l.width = 1; until.After(l.pausedUntil) {
+// pause stops the lane, which then starts again with one job at a time.
+func (l *lane) pause(until time.Time) {
+	l.width = 1
+	if until.After(l.pausedUntil) {
 		l.pausedUntil = until
 	}
 }
 
-// putBack gives a task that was turned away its place and its turn back.
+// putBack makes a task that was throttled the next to run.
 func (l *lane) putBack(t *Task) {
-	l.turns = slices.Insert(slices.DeleteFunc(l.turns, func(agent policy.AgentName) bool { return agent == t.Agent }), 0, t.Agent)
+	others := slices.DeleteFunc(l.rotation, func(agent policy.AgentName) bool { return agent == t.Agent })
+	l.rotation = slices.Insert(others, 0, t.Agent)
 	l.queues[t.Agent] = slices.Insert(l.queues[t.Agent], 0, t)
 	l.waiting++
 }

@@ -9,14 +9,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/jonboulle/clockwork"
 
-	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
 
@@ -26,10 +24,10 @@ const (
 
 	lease = 40 * time.Second
 
-	// settle gives a call whose reply was lost the time to land, before anyone looks for its effect.
-	settle       = 2 * time.Second
+	// settleTime gives a call whose reply was lost the time to land, before anyone looks for its effect.
+	settleTime   = 2 * time.Second
 	longestRetry = 30 * time.Second
-	// After failuresThatSlow in a row, a wary lane makes one try in each failingPace until one succeeds.
+	// After failuresThatSlow in a row, a slow-start lane makes one try in each failingPace until one succeeds.
 	failuresThatSlow = 20
 	failingPace      = time.Second
 	// heldRetry is how soon a held job notices that another replica has ended the pause.
@@ -50,10 +48,10 @@ type Runner struct {
 	// The store's writer waits for mu after each commit, so nothing may log or block while it is held.
 	mu         sync.Mutex
 	ctx        context.Context // of Run; nil outside it
-	startUntil time.Time
-	damaged    []store.JobID // found by a reload, and not yet logged
+	startUntil time.Time       // the lease covers jobs that start before this
+	damaged    []store.JobID   // found by a reload, and not yet logged
 	tasks      map[store.JobID]*Task
-	byProposal map[policy.ID][]*Task
+	byProposal tasksByProposal
 	followers  followers
 	lanes      map[string]*lane
 	workers    crew
@@ -62,10 +60,16 @@ type Runner struct {
 // New returns a runner. It must be told of each commit.
 func New(s *store.Store, clock clockwork.Clock, log *slog.Logger, route func(store.Job) Route) *Runner {
 	return &Runner{
-		store: s, clock: clock, log: log, route: route, startUntil: lastStart(clock.Now()),
-		tasks: map[store.JobID]*Task{}, byProposal: map[policy.ID][]*Task{}, lanes: map[string]*lane{},
-		followers: followers{waiting: map[policy.ID][]*Task{}},
-		workers:   crew{handOver: make(chan func())},
+		store:      s,
+		clock:      clock,
+		log:        log,
+		route:      route,
+		startUntil: lastStart(clock.Now()),
+		tasks:      map[store.JobID]*Task{},
+		byProposal: tasksByProposal{},
+		lanes:      map[string]*lane{},
+		followers:  followers{waiting: tasksByProposal{}},
+		workers:    crew{handOver: make(chan func())},
 	}
 }
 
@@ -105,9 +109,10 @@ func (r *Runner) renew(ctx context.Context) {
 	var damaged []store.JobID
 	r.locked(func() {
 		damaged, r.damaged = r.damaged, nil
-		r.ctx, r.startUntil = ctx, lastStart(now)
+		r.ctx = ctx
+		r.startUntil = lastStart(now)
 		for _, l := range r.lanes {
-			r.pump(l)
+			r.startReady(l)
 		}
 	})
 	if len(damaged) > 0 {
@@ -133,8 +138,8 @@ func (r *Runner) Committed(commit store.Commit) {
 	}
 	if commit.PausesChanged {
 		for _, t := range r.tasks {
-			if t.held && t.timer != nil && t.timer.Stop() {
-				r.release(t)
+			if t.held {
+				r.releaseEarly(t)
 			}
 		}
 	}
@@ -145,8 +150,8 @@ func (r *Runner) Committed(commit store.Commit) {
 	}
 }
 
-// keepOnly forgets the jobs that another replica adopted while this one was out of touch. If that was
-// for long, the rest may have been adopted too, begun, and left behind again.
+// keepOnly forgets the jobs that another replica adopted while this one was out of touch. If the lease
+// ran out meanwhile, another replica may also have begun the remaining jobs before it gave them up.
 func (r *Runner) keepOnly(jobs []store.Job) {
 	own := make(map[store.JobID]bool, len(jobs))
 	for _, job := range jobs {
@@ -157,18 +162,18 @@ func (r *Runner) keepOnly(jobs []store.Job) {
 		if !own[id] {
 			r.forget(t)
 		}
-		t.strayed = t.strayed || lapsed
+		t.maybeAdopted = t.maybeAdopted || lapsed
 	}
 }
 
 func (r *Runner) refresh(t *Task, p *store.Proposal) {
-	if t.running || !t.current {
+	if t.running || !t.tracksCommits {
 		return
 	}
 	t.Snapshot = ifSmall(p)
 	// Whatever the job was waiting for, it has now happened or never will.
-	if p.Done() && t.timer != nil && t.timer.Stop() {
-		r.release(t)
+	if p.Done() {
+		r.releaseEarly(t)
 	}
 }
 
@@ -178,12 +183,18 @@ func (r *Runner) add(job store.Job, commit store.Commit) {
 		r.lanes[route.Lane] = newLane(route)
 	}
 	t := &Task{Job: job, lane: r.lanes[route.Lane]}
-	t.retry = backoff.ExponentialBackOff{InitialInterval: time.Second, RandomizationFactor: 0.2, Multiplier: 2, MaxInterval: longestRetry}
+	t.retry = backoff.ExponentialBackOff{
+		InitialInterval:     time.Second,
+		RandomizationFactor: 0.2,
+		Multiplier:          2,
+		MaxInterval:         longestRetry,
+	}
 	if p, found := commit.Proposals[job.Proposal]; found && t.lane.waiting < snapshotBacklog {
 		t.Snapshot = ifSmall(p)
-		t.current = true
+		t.tracksCommits = true
 	}
-	r.tasks[job.ID], r.byProposal[job.Proposal] = t, append(r.byProposal[job.Proposal], t)
+	r.tasks[job.ID] = t
+	r.byProposal[job.Proposal] = append(r.byProposal[job.Proposal], t)
 
 	if commit.Reloaded || job.InDoubt {
 		r.resume(t)
@@ -194,11 +205,12 @@ func (r *Runner) add(job store.Job, commit store.Commit) {
 
 // resume schedules a task that someone may have begun.
 func (r *Runner) resume(t *Task) {
-	t.strayed = false
+	t.maybeAdopted = false
 	t.dropSnapshot()
 	delay := r.clock.Until(t.NotBefore)
 	if t.Kind != store.Dispatch { // a dispatch has its attempts on disk, and is never in doubt
-		t.Doubt, delay = r.clock.Now().Add(settle), max(delay, settle)
+		t.Doubt = r.clock.Now().Add(settleTime)
+		delay = max(delay, settleTime)
 	}
 	r.schedule(t, delay)
 }
@@ -208,10 +220,7 @@ func (r *Runner) forget(t *Task) {
 		return
 	}
 	delete(r.tasks, t.ID)
-	r.byProposal[t.Proposal] = slices.DeleteFunc(r.byProposal[t.Proposal], func(other *Task) bool { return other == t })
-	if len(r.byProposal[t.Proposal]) == 0 {
-		delete(r.byProposal, t.Proposal)
-	}
+	r.byProposal.remove(t.Proposal, t)
 }
 
 func (r *Runner) schedule(t *Task, delay time.Duration) {
@@ -226,30 +235,39 @@ func (r *Runner) release(t *Task) {
 	t.timer = nil
 	r.followers.remove(t)
 	t.lane.push(t)
-	r.pump(t.lane)
+	r.startReady(t.lane)
 }
 
-// pump starts as many of the lane's tasks as may run now.
-func (r *Runner) pump(l *lane) {
+// releaseEarly cuts a task's wait short, unless its timer has just fired.
+func (r *Runner) releaseEarly(t *Task) {
+	if t.timer != nil && t.timer.Stop() {
+		r.release(t)
+	}
+}
+
+// startReady starts as many of the lane's tasks as may run now.
+func (r *Runner) startReady(l *lane) {
 	now := r.clock.Now()
 	for r.ctx != nil && r.ctx.Err() == nil && now.Before(r.startUntil) && l.hasRoom(now) {
 		t := l.pop()
 		if r.tasks[t.ID] != t {
 			continue
 		}
-		if t.strayed && t.Kind != store.Dispatch {
+		if t.maybeAdopted && t.Kind != store.Dispatch {
 			r.resume(t)
 			continue
 		}
 		ctx := r.ctx
 		t.startedAtMove = r.followers.moves
-		t.running, l.running = true, l.running+1
+		t.running = true
+		l.running++
 		r.workers.start(ctx, func() {
 			err := l.route.Handle(ctx, t)
 			var retryIn time.Duration
 			r.locked(func() { retryIn = r.ended(ctx, t, err) })
 			if retryIn > 0 {
-				r.log.Warn("a job will be tried again", "job", t.Kind, "proposal", t.Proposal, "in", retryIn.Round(time.Second), "error", err)
+				r.log.Warn("a job will be tried again",
+					"job", t.Kind, "proposal", t.Proposal, "in", retryIn.Round(time.Second), "error", err)
 			}
 		})
 	}
@@ -266,7 +284,8 @@ func (r *Runner) ended(ctx context.Context, t *Task, err error) (retryIn time.Du
 	if !waits {
 		t.WaitingSince = time.Time{}
 	}
-	switch pause, paused := errors.AsType[*PauseError](err); {
+	pause, paused := errors.AsType[*PauseError](err)
+	switch {
 	case err == nil:
 		r.forget(t)
 		l.widen()
@@ -276,25 +295,25 @@ func (r *Runner) ended(ctx context.Context, t *Task, err error) (retryIn time.Du
 		r.schedule(t, heldRetry)
 	case paused:
 		l.putBack(t)
-		r.rest(l, pause.For)
+		r.pause(l, pause.For)
 	case ctx.Err() == nil:
 		retryIn = t.retry.NextBackOff()
 		if !t.Doubt.IsZero() {
-			retryIn = max(retryIn, settle)
-			t.Doubt = r.clock.Now().Add(settle)
+			retryIn = max(retryIn, settleTime)
+			t.Doubt = r.clock.Now().Add(settleTime)
 		}
 		r.schedule(t, retryIn)
 		if l.keepsFailing() {
-			r.rest(l, failingPace)
+			r.pause(l, failingPace)
 		}
 	}
-	r.pump(l)
+	r.startReady(l)
 	return retryIn
 }
 
-func (r *Runner) rest(l *lane, pause time.Duration) {
-	l.rest(r.clock.Now().Add(pause))
-	r.clock.AfterFunc(pause, func() { r.locked(func() { r.pump(l) }) })
+func (r *Runner) pause(l *lane, length time.Duration) {
+	l.pause(r.clock.Now().Add(length))
+	r.clock.AfterFunc(length, func() { r.locked(func() { r.startReady(l) }) })
 }
 
 func (r *Runner) locked(work func()) {

@@ -45,7 +45,7 @@ func newReplica(t *testing.T, db storetest.Database) *replica {
 	r.runner = outbox.New(r.store, clockwork.NewRealClock(), slog.New(slog.DiscardHandler), func(job store.Job) outbox.Route {
 		route := outbox.Route{Lane: string(job.Executor), Width: 1, Handle: r.handle}
 		if job.Executor == "wary" {
-			route.Width, route.Wary = 2, true
+			route.Width, route.SlowStart = 2, true
 		}
 		return route
 	})
@@ -151,7 +151,7 @@ func TestAgentsTakeTurns(t *testing.T) {
 	})
 }
 
-func TestAWaryLaneWidensWithSuccess(t *testing.T) {
+func TestASlowStartLaneWidensWithSuccess(t *testing.T) {
 	storetest.EachInBubble(t, func(t *testing.T, db storetest.Database) {
 		r := newReplica(t, db).run()
 		r.queue("wary", "a1", "a2")
@@ -165,7 +165,7 @@ func TestAWaryLaneWidensWithSuccess(t *testing.T) {
 	})
 }
 
-func TestAWaryLaneThatKeepsFailingMakesOneTryASecond(t *testing.T) {
+func TestASlowStartLaneThatKeepsFailingMakesOneTryASecond(t *testing.T) {
 	storetest.EachInBubble(t, func(t *testing.T, db storetest.Database) {
 		r := newReplica(t, db).run()
 		for i := range 23 {

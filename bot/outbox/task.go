@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -25,17 +26,17 @@ type Task struct {
 	lane          *lane
 	timer         clockwork.Timer // set while the task waits for a time
 	behind        policy.ID       // set while the task also waits for that proposal
-	startedAtMove int
-	current       bool // this replica's commits keep it up to date, since it has not run yet
+	startedAtMove int             // the count of moves when it last started
+	tracksCommits bool            // it has not run yet, so this replica's commits keep its Snapshot up to date
 	running       bool
-	held          bool
-	strayed       bool // another replica may have had the job since this one last ran it
+	held          bool // by a pause
+	maybeAdopted  bool // another replica may have had the job since this one last ran it
 	retry         backoff.ExponentialBackOff
 }
 
 func (t *Task) dropSnapshot() {
 	t.Snapshot = nil
-	t.current = false
+	t.tracksCommits = false
 }
 
 // ifSmall returns nil for a proposal that a backlog must not keep in memory.
@@ -46,13 +47,23 @@ func ifSmall(p *store.Proposal) *store.Proposal {
 	return p
 }
 
+type tasksByProposal map[policy.ID][]*Task
+
+func (m tasksByProposal) remove(id policy.ID, t *Task) {
+	m[id] = slices.DeleteFunc(m[id], func(other *Task) bool { return other == t })
+	if len(m[id]) == 0 {
+		delete(m, id)
+	}
+}
+
 // Route says where and how a job runs.
 type Route struct {
 	Lane string
 	// Width is how many of the lane's jobs may run at once.
 	Width int
-	// Wary lanes start with one job at a time, and widen with each success.
-	Wary bool
+	// SlowStart has the lane start with one job at a time and widen with each success. It slows down
+	// if jobs keep failing.
+	SlowStart bool
 	// Handle returns nil only once the job is finished in the store.
 	Handle func(context.Context, *Task) error
 }

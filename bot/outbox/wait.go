@@ -1,8 +1,6 @@
 package outbox
 
 import (
-	"slices"
-
 	"github.com/countersign-bot/countersign/policy"
 )
 
@@ -11,7 +9,7 @@ const recentMoves = 256
 
 // followers wakes a task as soon as the proposal that it waits behind has moved on.
 type followers struct {
-	waiting map[policy.ID][]*Task
+	waiting tasksByProposal
 	// moves counts the moves so far, and latest holds the last of them.
 	moves  int
 	latest [recentMoves]policy.ID
@@ -44,10 +42,7 @@ func (f *followers) remove(t *Task) {
 	if t.behind == "" {
 		return
 	}
-	f.waiting[t.behind] = slices.DeleteFunc(f.waiting[t.behind], func(other *Task) bool { return other == t })
-	if len(f.waiting[t.behind]) == 0 {
-		delete(f.waiting, t.behind)
-	}
+	f.waiting.remove(t.behind, t)
 	t.behind = ""
 }
 
@@ -67,8 +62,6 @@ func (r *Runner) wait(t *Task, wait *WaitError) {
 
 func (r *Runner) wakeFollowers(id policy.ID) {
 	for _, t := range r.followers.moved(id) {
-		if t.timer != nil && t.timer.Stop() {
-			r.release(t)
-		}
+		r.releaseEarly(t)
 	}
 }

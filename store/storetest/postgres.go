@@ -92,7 +92,8 @@ func loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
 
 // Start returns once the server takes connections, at the same address as before.
 func (s *Server) Start() error {
-	options := fmt.Sprintf("-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300", s.port)
+	const fixed = "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300"
+	options := fmt.Sprintf("-p %d %s", s.port, fixed)
 	return s.run("pg_ctl", "--wait", "--log", filepath.Join(s.dir, "log"), "--options", options, "start")
 }
 
@@ -102,7 +103,9 @@ func (s *Server) Stop(how Shutdown) error { return s.run("pg_ctl", "--mode", str
 // FillDisk has Linux refuse the server's writes beyond the first page of any file, until it is next started.
 func (s *Server) FillDisk() error {
 	const script = `read -r server < data/postmaster.pid && prlimit --pid "$server" --fsize=4096: || exit
-		for child in $(cat "/proc/$server/task/$server/children"); do prlimit --pid "$child" --fsize=4096: || true; done`
+		for child in $(cat "/proc/$server/task/$server/children"); do
+			prlimit --pid "$child" --fsize=4096: || true
+		done`
 	return s.asOwner("sh", "-c", script)
 }
 
@@ -112,7 +115,8 @@ func (s *Server) remove() {
 }
 
 func (s *Server) run(program string, args ...string) error {
-	return s.asOwner(filepath.Join(s.programs, program), append([]string{"--pgdata", filepath.Join(s.dir, "data")}, args...)...)
+	args = append([]string{"--pgdata", filepath.Join(s.dir, "data")}, args...)
+	return s.asOwner(filepath.Join(s.programs, program), args...)
 }
 
 func (s *Server) asOwner(program string, args ...string) error {

@@ -15,8 +15,11 @@ import (
 )
 
 var (
-	shared    *Server
-	start     = sync.OnceValue(func() (err error) { shared, err = startPostgres(); return err })
+	shared *Server
+	start  = sync.OnceValue(func() (err error) {
+		shared, err = startPostgres()
+		return err
+	})
 	databases atomic.Int64
 )
 
@@ -31,8 +34,14 @@ func Main(m *testing.M) {
 // Each runs the test on each database, in parallel.
 func Each(t *testing.T, test func(t *testing.T, db Database)) {
 	t.Helper()
-	t.Run("sqlite", func(t *testing.T) { t.Parallel(); test(t, SQLite(t)) })
-	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, Postgres(t)) })
+	t.Run("sqlite", func(t *testing.T) {
+		t.Parallel()
+		test(t, SQLite(t))
+	})
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		test(t, Postgres(t))
+	})
 }
 
 // EachInBubble is Each inside [synctest.Test]: the clock is fake, and stands still while the database works.
@@ -82,7 +91,10 @@ func (d Database) Open(tb testing.TB, keys ...store.DataKey) *store.Store {
 // Exec runs SQL behind the store's back.
 func (d Database) Exec(tb testing.TB, statement string) {
 	tb.Helper()
-	d.behind(tb, statement, func(db *sql.DB) error { _, err := db.Exec(statement); return err })
+	d.behind(tb, statement, func(db *sql.DB) error {
+		_, err := db.Exec(statement)
+		return err
+	})
 }
 
 // Count runs a query for one number behind the store's back.

@@ -25,7 +25,7 @@ var upgradeStories = map[string]func(*upgrade){
 	"altered proposal":  (*upgrade).anAlteredProposalReleasesItsCharge,
 	"history":           (*upgrade).historyStillCounts,
 	"waiting calls":     (*upgrade).waitingCallsRunOnceAndInOrder,
-	"turn":              (*upgrade).theTurnIsKept,
+	"lock":              (*upgrade).theLockIsKept,
 	"work for people":   (*upgrade).peopleCanFinishTheirWork,
 	"audit":             (*upgrade).theTrailVerifies,
 	"restore of backup": (*upgrade).aBackupRestores,
@@ -148,7 +148,7 @@ func (u *upgrade) waitingCallsRunOnceAndInOrder() {
 	u.wantOrder(u.id("refused first"), u.id("refused second"), u.id("paused first"), u.id("paused second"))
 }
 
-func (u *upgrade) theTurnIsKept() {
+func (u *upgrade) theLockIsKept() {
 	u.start()
 	u.inTime("the target has been read a few times", func() bool { return u.register.now().reads > 3 })
 	u.wantState(u.id("awaits the turn"), client.Approved)

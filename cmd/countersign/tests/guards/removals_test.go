@@ -55,7 +55,7 @@ var removals = []removal{
 		"bot/lifecycle/lifecycle.go", "!Allows(m.p.State, state)", "false",
 		"TestNoOrderOfEventsBreaksTheLifecycle"},
 	{"G3", "replicas write under one lock",
-		"store/line_postgres.go", "FROM head FOR UPDATE", "FROM head",
+		"store/transactor_postgres.go", "FROM head FOR UPDATE", "FROM head",
 		"TestTwoStoresLoseNoUpdateAndKeepOneChain"},
 
 	{"G4", "Slack's signature is checked",

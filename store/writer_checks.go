@@ -15,7 +15,8 @@ const selectClock = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 // ErrClockSkew means that this replica cannot be trusted to tell what has expired.
 var ErrClockSkew = errors.New("this machine's clock and the database's disagree")
 
-// compareClocks takes the database's time, and this machine's before and after it was asked. A slow answer is no skew.
+// compareClocks takes the database's time, and this machine's before and after it was asked. So a slow answer
+// is not taken for skew.
 func compareClocks(asked, database, answered time.Time) error {
 	if ahead := asked.Sub(database); ahead > maxClockSkew {
 		return fmt.Errorf("%w: this one is %s ahead", ErrClockSkew, ahead.Round(time.Second))
@@ -29,7 +30,7 @@ func compareClocks(asked, database, answered time.Time) error {
 // CheckClock has the store refuse writes, with [ErrClockSkew], for as long as now is far from PostgreSQL's clock.
 func (s *Store) CheckClock(now func() time.Time) { s.clock.Store(&now) }
 
-// checkWriter stops a running replica that another has left behind. It is called under the head's lock.
+// checkWriter fails if another replica has changed the keys or the schema. It is called under the head's lock.
 func (h *head) checkWriter(keys *keyring) error {
 	if (h.indexKey != "") != (keys.index != nil) {
 		return fmt.Errorf("%w: another replica has begun to use one", ErrNoKey)

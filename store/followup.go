@@ -30,9 +30,9 @@ type FollowUp struct {
 	Resending bool `json:"resending,omitzero"`
 	// ResendAfter is the earliest that the executor would take another call.
 	ResendAfter time.Time `json:"resend_after,omitzero"`
-	// HasTurn is set while no other action with facts may run on the resource.
-	HasTurn  bool      `json:"has_turn,omitzero"`
-	UndoneBy policy.ID `json:"undone_by,omitzero"`
+	// HoldsLock is set while the proposal holds its resource's lock. No other action with facts may then run there.
+	HoldsLock bool      `json:"has_turn,omitzero"`
+	UndoneBy  policy.ID `json:"undone_by,omitzero"`
 	// UndoState is how the undo ended, and pending until it has.
 	UndoState State `json:"undo_state,omitzero"`
 }
@@ -53,7 +53,7 @@ func (p Proposal) LastAttemptAt() time.Time {
 	return p.Attempts[len(p.Attempts)-1].StartedAt
 }
 
-// Ran reports whether the proposal's call is known to have been taken.
+// Ran reports whether the target is known to have accepted the call.
 func (p Proposal) Ran() bool { return p.State == Executed || p.State == Verified }
 
 // AcceptedResult returns the result only if it came with a success. An error's body says nothing of the effect.

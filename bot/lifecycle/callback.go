@@ -2,12 +2,13 @@ package lifecycle
 
 import "github.com/countersign-bot/countersign/store"
 
-// noteEnding calls the agent back when a proposal comes to rest, or its outcome is later corrected.
+// noteEnding calls the agent back when a proposal is done, or its outcome is later corrected.
 func (m *move) noteEnding(before store.Proposal) {
 	if !m.p.CallsBack || !m.p.Done() || (before.Done() && before.State == m.p.State) {
 		return
 	}
-	if m.p.Endings++; !m.p.CallingBack {
+	m.p.Endings++
+	if !m.p.CallingBack {
 		m.queueCallback()
 	}
 }
@@ -24,7 +25,9 @@ type CalledBack struct {
 }
 
 func (e CalledBack) apply(m *move) {
-	if m.p.CallingBack, m.dirty = false, true; e.GaveUp {
+	m.p.CallingBack = false
+	m.dirty = true
+	if e.GaveUp {
 		m.audit(store.Entry{Event: store.EventUndeliverable, Codes: []string{"callback"}})
 	}
 	if e.Ending != m.p.Endings {
@@ -35,4 +38,7 @@ func (e CalledBack) apply(m *move) {
 // Received is the agent's word that it has the outcome, so that the same request again is a new one.
 type Received struct{}
 
-func (Received) apply(m *move) { m.p.Received, m.dirty = true, true }
+func (Received) apply(m *move) {
+	m.p.Received = true
+	m.dirty = true
+}

@@ -7,9 +7,9 @@ import (
 	"gorm.io/gorm"
 )
 
-// line is the writer's way to the database. Each database has its own, since what is costly differs:
+// transactor runs the writer's transactions. Each database has its own, since what is costly differs:
 // parsing on SQLite, and round trips on PostgreSQL.
-type line interface {
+type transactor interface {
 	// transact commits what work has sent, along with the statements that it returns. After an error
 	// other than errUncertain, nothing was committed.
 	transact(ctx context.Context, work func(sender) ([]statement, error)) error
@@ -24,7 +24,8 @@ type sender interface {
 	among(column string, keys []string) (string, any)
 }
 
-// errUncertain means that the database failed as a whole: no operation is to blame, and the transaction may have committed.
+// errUncertain means that the database failed as a whole: no operation is to blame, and the transaction
+// may have committed.
 var errUncertain = errors.New("the transaction failed, or its commit went unanswered")
 
 // statement is SQL in the database's own dialect.

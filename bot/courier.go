@@ -51,7 +51,7 @@ func (c courier) deliverCard(ctx context.Context, task *outbox.Task) error {
 			return c.failed(ctx, task, p.Cards[i], err)
 		}
 	}
-	needs := store.Needs{Unhurried: true}
+	needs := store.Needs{Background: true}
 	if task.Kind == store.PostCard {
 		needs.Markers = []store.MarkerKey{failingKey(task.Channel)}
 	}

@@ -38,7 +38,7 @@ type batch struct {
 func (s *Store) newBatch(tx *checkedSender) *batch {
 	return &batch{
 		tx:      tx,
-		view:    newView(tx, s.memo, s.keys()),
+		view:    newView(tx, s.rowCache, s.keys()),
 		rules:   s.rules,
 		builder: s.builder,
 		replica: s.replica,
@@ -371,7 +371,7 @@ func (b *batch) proposalRows() ([]proposalRow, error) {
 			row.Seq, row.Agent, row.Action, row.Resource = stored.Seq, stored.Agent, stored.Action, stored.Resource
 			row.Terms, row.Intent = stored.Terms, stored.Intent
 		}
-		b.view.memo.keep(row, p)
+		b.view.rowCache.keep(row, p)
 	}
 	return rows, nil
 }

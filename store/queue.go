@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	maxBatch      = 128
-	unhurriedWait = 2 * time.Millisecond
+	maxBatch       = 128
+	backgroundWait = 2 * time.Millisecond
 )
 
 // Needs announces what an operation will look at, so that a whole batch can be loaded at once.
@@ -26,9 +26,9 @@ type Needs struct {
 	Thawed *Proposal
 	// Urgent is for a write that a person is waiting on. It goes ahead of all others.
 	Urgent bool
-	// Unhurried is for a write that nobody is waiting on. It may wait a moment, to share the next commit
-	// rather than stand in its way.
-	Unhurried bool
+	// Background is for a write that nobody is waiting on. It waits up to [backgroundWait] for another
+	// write, so that they share a commit and the other does not have to wait for this one's.
+	Background bool
 	// Recovery lets the write through while others get [ErrRolledBack].
 	Recovery bool
 }
@@ -148,10 +148,11 @@ func (s *Store) serve(requests []*request) {
 	}
 }
 
-// gather adds the requests that are waiting, or are about to be. It waits for more only while none is in a hurry.
+// gather adds the requests that are waiting, or are about to be. It waits for more only while all of them are
+// background writes.
 func (s *Store) gather(requests []*request) []*request {
-	if len(requests) == 1 && requests[0].needs.Unhurried {
-		requests = s.awaitHurry(requests)
+	if len(requests) == 1 && requests[0].needs.Background {
+		requests = s.awaitForeground(requests)
 	}
 	for taken := 0; taken < len(requests) && len(requests) < maxBatch; {
 		taken = len(requests)
@@ -161,15 +162,17 @@ func (s *Store) gather(requests []*request) []*request {
 	return requests
 }
 
-func (s *Store) awaitHurry(requests []*request) []*request {
-	patience := time.After(unhurriedWait)
-	for len(requests) < maxBatch && requests[len(requests)-1].needs.Unhurried {
+// awaitForeground gathers requests until one is not a background write. One timer bounds the whole wait, so
+// further background writes do not prolong it.
+func (s *Store) awaitForeground(requests []*request) []*request {
+	timeout := time.After(backgroundWait)
+	for len(requests) < maxBatch && requests[len(requests)-1].needs.Background {
 		select {
 		case r := <-s.urgent:
 			requests = append(requests, r)
 		case r := <-s.requests:
 			requests = append(requests, r)
-		case <-patience:
+		case <-timeout:
 			return requests
 		}
 	}

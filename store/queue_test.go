@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -49,5 +51,41 @@ func TestAPersonsWriteGoesAheadOfLargeOnes(t *testing.T) {
 			equal(t, string(id)+" has a commit of its own", alone, true)
 		}
 		equal(t, "what is stored", len(load(t, s, "stored").Claims.Why), 100<<10)
+	})
+}
+
+func TestABackgroundWriteWaitsBrieflyAndHoldsUpNoOther(t *testing.T) {
+	storetest.EachInBubble(t, func(t *testing.T, db storetest.Database) {
+		s := db.Open(t)
+		var commits atomic.Int64
+		s.OnCommit(func(store.Commit) { commits.Add(1) })
+		timed := func(needs store.Needs) time.Duration {
+			start := time.Now()
+			is(t, s.Write(t.Context(), needs, just(store.Change{Entries: []store.Entry{{}}})), nil)
+			return time.Since(start)
+		}
+		var writes sync.WaitGroup
+		defer writes.Wait()
+
+		for _, needs := range []store.Needs{{}, {Urgent: true}} {
+			commits.Store(0)
+			writes.Go(func() { timed(store.Needs{Background: true}) })
+			synctest.Wait()
+			equal(t, "the wait behind a background write", timed(needs), 0)
+			equal(t, "commits", commits.Load(), 1)
+			writes.Wait()
+		}
+
+		// A steady stream of them must not keep the batch open, for themselves or for a write outside any batch.
+		const longest = 2 * time.Millisecond
+		for range 20 {
+			writes.Go(func() {
+				equal(t, "a background write is in time", timed(store.Needs{Background: true}) <= longest, true)
+			})
+			time.Sleep(longest / 3)
+		}
+		start := time.Now()
+		must(t, s.ReleaseLease(t.Context()))
+		equal(t, "a write outside the batch is in time", time.Since(start) <= longest, true)
 	})
 }

@@ -25,7 +25,7 @@ func (s *Store) Proposal(ctx context.Context, id policy.ID) (Proposal, error) {
 	case err != nil:
 		return Proposal{}, unavailable(err)
 	}
-	p, err := s.memo.proposal(&row, s.keys())
+	p, err := s.rowCache.proposal(&row, s.keys())
 	return *p, err
 }
 

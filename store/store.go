@@ -43,7 +43,7 @@ type Store struct {
 	rules    Rules
 	replica  string
 	keyring  atomic.Pointer[keyring]
-	memo     memo
+	rowCache rowCache
 	// byID is prepared, since every click and every wait runs it.
 	byID rowQuery
 
@@ -113,7 +113,7 @@ func open(ctx context.Context, database string, rules Rules) (*Store, error) {
 		database:    database,
 		rules:       rules,
 		replica:     rand.Text(),
-		memo:        newMemo(),
+		rowCache:    newRowCache(),
 		byID:        byID,
 		urgent:      make(chan *request),
 		requests:    make(chan *request),

@@ -7,10 +7,10 @@ import (
 // View is the records as an operation sees them: what is on disk, and the changes of the operations before
 // it in the batch. What was not announced in [Needs] is loaded on demand.
 type View struct {
-	tx   sender
-	memo memo
-	keys *keyring
-	head *head // nil until the first load
+	tx       sender
+	rowCache rowCache
+	keys     *keyring
+	head     *head // nil until the first load
 	// failure is a query's error. It ends the transaction, whatever the operation makes of it.
 	failure error
 	// smallOnly is set while other operations would have to wait for this one. A large proposal is then [errLarge].
@@ -29,10 +29,10 @@ type View struct {
 	markers          map[string]int64
 }
 
-func newView(tx sender, memo memo, keys *keyring) *View {
+func newView(tx sender, cache rowCache, keys *keyring) *View {
 	return &View{
 		tx:               tx,
-		memo:             memo,
+		rowCache:         cache,
 		rows:             map[policy.ID]*proposalRow{},
 		thawed:           map[policy.ID]*intentCache{},
 		proposals:        map[policy.ID]*Proposal{},
@@ -74,12 +74,12 @@ func (v *View) proposal(id policy.ID) (*Proposal, error) {
 	if v.rows[id].Progress == "" && v.smallOnly {
 		return nil, errLarge
 	}
-	p, err := v.memo.proposal(v.rows[id], v.keys)
+	p, err := v.rowCache.proposal(v.rows[id], v.keys)
 	if err != nil {
 		return nil, err
 	}
 	if known := v.thawed[id]; known != nil && known != p.intentCache {
-		p = new(*p) // the memo's is shared
+		p = new(*p) // the cached one is shared
 		p.intentCache = known
 	}
 	v.proposals[id] = p

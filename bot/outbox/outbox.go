@@ -54,7 +54,7 @@ type Runner struct {
 	byProposal tasksByProposal
 	followers  followers
 	lanes      map[string]*lane
-	workers    crew
+	workers    sync.WaitGroup
 }
 
 // New returns a runner. It must be told of each commit.
@@ -69,7 +69,6 @@ func New(s *store.Store, clock clockwork.Clock, log *slog.Logger, route func(sto
 		byProposal: tasksByProposal{},
 		lanes:      map[string]*lane{},
 		followers:  followers{waiting: tasksByProposal{}},
-		workers:    crew{handOver: make(chan func())},
 	}
 }
 
@@ -261,7 +260,7 @@ func (r *Runner) startReady(l *lane) {
 		t.startedAtMove = r.followers.moves
 		t.running = true
 		l.running++
-		r.workers.start(ctx, func() {
+		r.workers.Go(func() {
 			err := l.route.Handle(ctx, t)
 			var retryIn time.Duration
 			r.locked(func() { retryIn = r.ended(ctx, t, err) })

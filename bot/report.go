@@ -72,3 +72,6 @@ func (r Report) Delivery() (Delivery, string) {
 	}
 	return stage, ""
 }
+
+// Ready reports whether the agent can stop waiting.
+func (r Report) Ready() bool { return lifecycle.Ready(r.Proposal) }

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	maxBatch      = 128
-	unhurriedWait = 2 * time.Millisecond
+	maxBatch       = 128
+	backgroundWait = 2 * time.Millisecond
 )
 
 // Needs announces what an operation will look at, so that a whole batch can be loaded at once.
@@ -21,13 +21,14 @@ type Needs struct {
 	Repeats   []RepeatKey
 	Resources []string
 	Tallies   []TallyKey
+	Markers   []MarkerKey
 	// Thawed is one of the proposals, as the caller has read and thawed it. It spares the operation from doing so.
 	Thawed *Proposal
 	// Urgent is for a write that a person is waiting on. It goes ahead of all others.
 	Urgent bool
-	// Unhurried is for a write that nobody is waiting on. It may wait a moment, to share the next commit
-	// rather than stand in its way.
-	Unhurried bool
+	// Background is for a write that nobody is waiting on. It waits up to [backgroundWait] for another
+	// write, so that they share a commit and the other does not have to wait for this one's.
+	Background bool
 	// Recovery lets the write through while others get [ErrRolledBack].
 	Recovery bool
 }
@@ -48,23 +49,28 @@ func (s *Store) Write(ctx context.Context, needs Needs, op Op) error {
 	if needs.Urgent {
 		queue = s.urgent
 	}
-	if err := handOver(ctx, s, queue, r, r.done); err != nil {
+	if err := submit(ctx, s, queue, r, r.done); err != nil {
 		return err
 	}
 	return r.err
 }
 
-// chore runs work on the writer's goroutine, between two batches.
-func (s *Store) chore(ctx context.Context, work func() error) error {
+// runOnWriter runs work on the writer's goroutine, between two batches.
+func (s *Store) runOnWriter(ctx context.Context, work func() error) error {
 	var workErr error
 	done := make(chan struct{})
-	if err := handOver(ctx, s, s.chores, func() { workErr = work(); close(done) }, done); err != nil {
+	task := func() {
+		workErr = work()
+		close(done)
+	}
+	if err := submit(ctx, s, s.tasks, task, done); err != nil {
 		return err
 	}
 	return unavailable(workErr)
 }
 
-func handOver[T any](ctx context.Context, s *Store, queue chan<- T, work T, done <-chan struct{}) error {
+// submit puts work on one of the writer's queues, and waits until it is done.
+func submit[T any](ctx context.Context, s *Store, queue chan<- T, work T, done <-chan struct{}) error {
 	select {
 	case queue <- work:
 	case <-s.stopped:
@@ -88,7 +94,7 @@ var errClosed = errors.New("it is closed")
 
 func (s *Store) runWriter() {
 	for s.serveNext() {
-		// Large operations take turns with batches, and people go before both.
+		// Large operations alternate with batches, and people's writes go before both.
 		s.serve(s.gather(drain(s.urgent, nil)))
 		if len(s.large) > 0 {
 			next := s.large[0]
@@ -102,11 +108,11 @@ func (s *Store) runWriter() {
 	}
 }
 
-// serveNext commits one batch or runs one chore. It returns false once the store is closed.
+// serveNext commits one batch or runs one task. It returns false once the store is closed.
 func (s *Store) serveNext() bool {
-	if len(s.large) > 0 { // so it must not wait
+	if len(s.large) > 0 { // a large operation is waiting, so this must not block
 		select {
-		case work := <-s.chores:
+		case work := <-s.tasks:
 			work()
 		case <-s.stopped:
 			return false
@@ -120,7 +126,7 @@ func (s *Store) serveNext() bool {
 		s.serve(s.gather([]*request{first}))
 	case first := <-s.requests:
 		s.serve(s.gather([]*request{first}))
-	case work := <-s.chores:
+	case work := <-s.tasks:
 		work()
 	case <-s.stopped:
 		return false
@@ -142,10 +148,11 @@ func (s *Store) serve(requests []*request) {
 	}
 }
 
-// gather adds the requests that are waiting, or are about to be. It waits for more only while none is in a hurry.
+// gather adds the requests that are waiting, or are about to be. It waits for more only while all of them are
+// background writes.
 func (s *Store) gather(requests []*request) []*request {
-	if len(requests) == 1 && requests[0].needs.Unhurried {
-		requests = s.awaitHurry(requests)
+	if len(requests) == 1 && requests[0].needs.Background {
+		requests = s.awaitForeground(requests)
 	}
 	for taken := 0; taken < len(requests) && len(requests) < maxBatch; {
 		taken = len(requests)
@@ -155,15 +162,17 @@ func (s *Store) gather(requests []*request) []*request {
 	return requests
 }
 
-func (s *Store) awaitHurry(requests []*request) []*request {
-	patience := time.After(unhurriedWait)
-	for len(requests) < maxBatch && requests[len(requests)-1].needs.Unhurried {
+// awaitForeground gathers requests until one is not a background write. One timer bounds the whole wait, so
+// further background writes do not prolong it.
+func (s *Store) awaitForeground(requests []*request) []*request {
+	timeout := time.After(backgroundWait)
+	for len(requests) < maxBatch && requests[len(requests)-1].needs.Background {
 		select {
 		case r := <-s.urgent:
 			requests = append(requests, r)
 		case r := <-s.requests:
 			requests = append(requests, r)
-		case <-patience:
+		case <-timeout:
 			return requests
 		}
 	}

@@ -19,13 +19,14 @@ func NewTallyKey(names ...string) TallyKey { return TallyKey(strings.Join(names,
 
 // TallyKeyOf names a counter about a hash of something that an agent sent. The store blinds the hash.
 func TallyKeyOf(subject policy.Digest, name string) TallyKey {
-	return subjectKey(shortHash(subject), name)
+	return TallyKey(subjectKey(shortHash(subject), name))
 }
 
-func subjectKey(hash, name string) TallyKey { return TallyKey("#" + hash + " " + name) }
+// subjectKey is the key of a counter or a marker that is about a hash.
+func subjectKey(hash, name string) string { return "#" + hash + " " + name }
 
-func (k TallyKey) cutSubject() (hash, name string, found bool) {
-	rest, found := strings.CutPrefix(string(k), "#")
+func cutSubject(key string) (hash, name string, found bool) {
+	rest, found := strings.CutPrefix(key, "#")
 	hash, name, _ = strings.Cut(rest, " ")
 	return hash, name, found
 }
@@ -71,14 +72,15 @@ func additions(added map[TallyKey]int) (additions []Tally) {
 
 var addToTally = clause.OnConflict{
 	Columns:   []clause.Column{{Name: "id"}},
-	DoUpdates: clause.Set{{Column: clause.Column{Name: "count"}, Value: gorm.Expr("tallies.count + excluded.count")}},
+	DoUpdates: clause.Assignments(map[string]any{"count": gorm.Expr("tallies.count + excluded.count")}),
 }
 
 // AllSet reports whether each of the counters, which must be distinct, is above zero.
 func (s *Store) AllSet(ctx context.Context, keys []TallyKey) (bool, error) {
 	for some := range slices.Chunk(s.keys().blindTallies(keys), pageSize) {
 		var set int64
-		if err := s.read(ctx).Model(&Tally{}).Where("id IN ? AND count > 0", some).Count(&set).Error; err != nil || set < int64(len(some)) {
+		err := s.read(ctx).Model(&Tally{}).Where("id IN ? AND count > 0", some).Count(&set).Error
+		if err != nil || set < int64(len(some)) {
 			return false, unavailable(err)
 		}
 	}

@@ -31,7 +31,8 @@ func (c *Checkpoint) UnmarshalText(text []byte) error {
 	number, hash, _ := strings.Cut(strings.ToLower(strings.TrimSpace(string(text))), ":")
 	seq, err := strconv.ParseInt(number, 10, 64)
 	_, isHash := policy.ParseDigest(hash)
-	if sound := (seq > 0 && isHash) || string(text) == (Checkpoint{}).String(); err != nil || !sound {
+	sound := (seq > 0 && isHash) || string(text) == (Checkpoint{}).String()
+	if err != nil || !sound {
 		return errors.New("a checkpoint is an entry's number, a colon and 64 hexadecimal digits")
 	}
 	*c = Checkpoint{seq, hash}
@@ -70,7 +71,8 @@ func (c *Checkpoint) Follow(link Link) (Entry, error) {
 	return entry, nil
 }
 
-// Reaches returns a [*BreakError] unless this is the chain's end. No entry vouches for the last one, so the end must.
+// Reaches returns a [*BreakError] unless this is the chain's end. No later entry vouches for the last one,
+// so its hash is compared with the head's.
 func (c Checkpoint) Reaches(end Checkpoint) error {
 	switch {
 	case c.Seq < end.Seq:
@@ -98,13 +100,15 @@ type Growth struct {
 	Since time.Time
 }
 
-// GrowthSince takes the mark from a counter. It makes one query, of three rows.
-func (s *Store) GrowthSince(ctx context.Context, mark TallyKey) (Growth, error) {
+// GrowthSince takes the mark from a cursor. It makes one query, of three rows.
+func (s *Store) GrowthSince(ctx context.Context, mark SeqCursor) (Growth, error) {
 	var g Growth
 	var text string
-	err := s.read(ctx).Raw(`SELECT coalesce(tallies.count, 0), head.seq, coalesce(audit_entries.entry, '') FROM head
-		LEFT JOIN tallies ON tallies.id = ?
-		LEFT JOIN audit_entries ON audit_entries.seq = coalesce(tallies.count, 1)`, mark).Row().Scan(&g.Mark, &g.Head, &text)
+	row := s.read(ctx).Raw(`SELECT coalesce(markers.value, 0), head.seq, coalesce(audit_entries.entry, '')
+		FROM head
+		LEFT JOIN markers ON markers.id = ?
+		LEFT JOIN audit_entries ON audit_entries.seq = coalesce(markers.value, 1)`, mark).Row()
+	err := row.Scan(&g.Mark, &g.Head, &text)
 	var entry Entry
 	if json.Unmarshal([]byte(text), &entry) == nil {
 		g.Since = entry.At

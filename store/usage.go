@@ -1,7 +1,7 @@
 package store
 
 import (
-	"cmp"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -19,13 +19,21 @@ func bucketKey(budget policy.Digest, width, second int64) TallyKey {
 	return TallyKeyOf(budget, "used "+strconv.FormatInt(width, 10)+" "+strconv.FormatInt(second/width, 10))
 }
 
+// bucketEndsBy reports whether the key names a bucket, and all of that lies before the horizon.
+func bucketEndsBy(key string, horizon time.Time) bool {
+	_, name, _ := cutSubject(key)
+	var width, index int64
+	_, err := fmt.Sscanf(name, "used %d %d", &width, &index)
+	return err == nil && (index+1)*width <= horizon.Unix()
+}
+
 // heldKey names what a budget has set aside for calls that may still be sent. That counts in every window,
 // since nobody knows in which they will run.
 func heldKey(budget policy.Digest) TallyKey { return TallyKeyOf(budget, "held") }
 
-// MigratedKey names a counter that is set if the budget was in use before names were folded. Such a budget
-// may hold charges under one exact spelling, which count towards the folded one.
-func MigratedKey(budget policy.Digest) TallyKey { return TallyKeyOf(budget, "migrated") }
+// MigratedFlag is on if the budget was in use before names were folded. Such a budget may hold charges under
+// one exact spelling, which count towards the folded one.
+func MigratedFlag(budget policy.Digest) Flag { return Flag(subjectKey(shortHash(budget), "migrated")) }
 
 // UsageKeys names the counters that add up to what a budget holds in the window that ends now. They reach past
 // now, so that a replica whose clock is ahead is counted too.
@@ -43,21 +51,11 @@ func UsageKeys(budget policy.Digest, window policy.Period, now time.Time) []Tall
 	return keys
 }
 
-// Usage returns what the proposal adds to the counters of its budgets, as it stands.
-func (p Proposal) Usage() (tallies []Tally) {
-	for _, charge := range p.Verdict.Charges {
-		switch {
-		case !charge.Counted:
-		case p.MayStillSend():
-			tallies = append(tallies, Tally{heldKey(charge.Budget), int(charge.Amount)})
-		case p.MayHaveRun():
-			tallies = append(tallies, booked(charge, cmp.Or(p.ChargedAt, p.CreatedAt))...)
-		}
-	}
-	return tallies
-}
+// HeldTally sets a charge aside in its budget.
+func HeldTally(charge policy.Charge) Tally { return Tally{heldKey(charge.Budget), int(charge.Amount)} }
 
-func booked(charge policy.Charge, at time.Time) (tallies []Tally) {
+// SpentTallies book a charge to its budget at that time.
+func SpentTallies(charge policy.Charge, at time.Time) (tallies []Tally) {
 	for width := int64(1); width <= widestBucket; width *= bucketRatio {
 		tallies = append(tallies, Tally{bucketKey(charge.Budget, width, at.Unix()), int(charge.Amount)})
 	}
@@ -66,21 +64,3 @@ func booked(charge policy.Charge, at time.Time) (tallies []Tally) {
 
 // CounterpartyKey names the count of the times that an action has run for one party.
 func CounterpartyKey(party policy.Digest) TallyKey { return TallyKeyOf(party, "ran") }
-
-// Dealings returns what the proposal adds to the counters of its counterparties, as it stands.
-func (p Proposal) Dealings() (tallies []Tally) {
-	if !p.Ran() {
-		return nil
-	}
-	for _, party := range p.Counterparties {
-		tallies = append(tallies, Tally{CounterpartyKey(party), 1})
-	}
-	return tallies
-}
-
-const lastProposed = "proposed"
-
-// SessionKey names a counter that holds when an agent's session last proposed, in Unix milliseconds.
-func SessionKey(agent policy.AgentName, session string) TallyKey {
-	return TallyKeyOf(Fingerprint(agent, session), lastProposed)
-}

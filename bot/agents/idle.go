@@ -11,25 +11,25 @@ import (
 
 // idleness is when an agent's session last proposed, for policies that read history.idle.
 type idleness struct {
-	key  store.TallyKey // empty if the policy does not
-	last int            // in Unix milliseconds, or zero
+	key  store.TimeCursor // empty if the policy does not
+	last time.Time        // zero if it never has
 }
 
 func (s *Service) readIdleness(ctx context.Context, draft *policy.Draft, session string) (idleness, error) {
 	if !draft.ReadsIdle {
 		return idleness{}, nil
 	}
-	key := store.SessionKey(draft.Intent.Agent, session)
-	last, err := s.store.Tally(ctx, key)
+	key := store.SessionCursor(draft.Intent.Agent, session)
+	last, err := s.store.Time(ctx, key)
 	return idleness{key: key, last: last}, err
 }
 
 // at returns how long the session has been idle by then.
 func (i *idleness) at(now time.Time) time.Duration {
-	if i.last == 0 {
+	if i.last.IsZero() {
 		return policy.Never
 	}
-	return max(0, now.Sub(time.UnixMilli(int64(i.last))))
+	return max(0, now.Sub(i.last))
 }
 
 // check has the rules run again if another proposal has woken the session since they saw it as idle. Under a
@@ -38,8 +38,8 @@ func (i *idleness) check(tx *engine.Tx, judgement *engine.Judgement) {
 	if i.key == "" || judgement.Past().Idle < time.Second {
 		return
 	}
-	last := tx.Tally(i.key)
-	if last == i.last {
+	last := tx.Time(i.key)
+	if last.Equal(i.last) {
 		return
 	}
 	tx.PrepareFirst(func(ctx context.Context) error {
@@ -53,6 +53,6 @@ func (i *idleness) check(tx *engine.Tx, judgement *engine.Judgement) {
 // reset notes that the session has just proposed.
 func (i *idleness) reset(tx *engine.Tx) {
 	if i.key != "" {
-		tx.Count(i.key, int(tx.Now.UnixMilli())-tx.Tally(i.key))
+		tx.Mark(i.key.Set(tx.Now))
 	}
 }

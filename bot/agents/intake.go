@@ -81,14 +81,15 @@ func (in *intake) needs() (needs store.Needs) {
 			Proposals: []policy.ID{p.ID},
 			Repeats:   []store.RepeatKey{c.RequestKey, engine.CooldownKey(p)},
 			Resources: []string{p.Resource},
-			Tallies:   append(queueKeys(p.Agent, c.Expected), c.UsageKeys(p.CreatedAt)...),
 		}
+		c.AddNeeds(&needs, p.CreatedAt)
+		addQueueNeeds(&needs, p.Agent, c.Expected)
 	}
 	if in.keyed.Key != "" {
 		needs.Repeats = append(needs.Repeats, in.keyed.Key)
 	}
 	if in.idle.key != "" {
-		needs.Tallies = append(needs.Tallies, in.idle.key)
+		needs.Markers = append(needs.Markers, in.idle.key)
 	}
 	return needs
 }

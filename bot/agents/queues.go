@@ -11,16 +11,16 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// floodKey is set from a flood's one alert until its queue has half drained.
-func floodKey(agent policy.AgentName, group policy.GroupName) store.TallyKey {
-	return store.NewTallyKey("flooding", string(agent), string(group))
+// floodFlag is set from a flood's one alert until its queue has half drained.
+func floodFlag(agent policy.AgentName, group policy.GroupName) store.Flag {
+	return store.NewFlag("flooding", string(agent), string(group))
 }
 
-func queueKeys(agent policy.AgentName, verdict policy.Verdict) (keys []store.TallyKey) {
+func addQueueNeeds(needs *store.Needs, agent policy.AgentName, verdict policy.Verdict) {
 	for _, group := range verdict.Groups() {
-		keys = append(keys, lifecycle.WaitingKey(agent, group), floodKey(agent, group))
+		needs.Tallies = append(needs.Tallies, lifecycle.WaitingKey(agent, group))
+		needs.Markers = append(needs.Markers, floodFlag(agent, group))
 	}
-	return keys
 }
 
 // checkQueues finds a group whose queue is full, and alerts it the first time.
@@ -28,16 +28,16 @@ func checkQueues(snap *engine.Snapshot, tx *engine.Tx, verdict policy.Verdict) *
 	for _, group := range verdict.Groups() {
 		limit := snap.Policy.QueueLimit(group)
 		waiting := tx.Tally(lifecycle.WaitingKey(tx.Agent, group))
-		flood := floodKey(tx.Agent, group)
-		flooding := tx.Tally(flood)
+		flood := floodFlag(tx.Agent, group)
+		flooding := tx.IsSet(flood)
 		if waiting < limit {
-			if flooding > 0 && waiting <= limit/2 {
-				tx.Count(flood, -flooding)
+			if flooding && waiting <= limit/2 {
+				tx.Mark(flood.Clear())
 			}
 			continue
 		}
-		if flooding == 0 {
-			tx.Count(flood, 1)
+		if !flooding {
+			tx.Mark(flood.Set())
 			tx.Add(floodAlert(snap, tx.Agent, group, waiting))
 		}
 		return &bot.QueueFullError{Group: group, Limit: limit}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/aside"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -28,7 +29,7 @@ func (s *Service) Wait(
 			case err != nil:
 			case p.SupersededBy != "":
 				id = p.SupersededBy
-			case p.Ready() || !s.clock.Now().Before(deadline) || s.waiters.closing():
+			case lifecycle.Ready(p) || !s.clock.Now().Before(deadline) || s.waiters.closing():
 				report = new(bot.Report)
 				*report, err = s.report(ctx, p)
 			default:

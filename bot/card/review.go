@@ -107,7 +107,7 @@ func (b Builder) buttons(p store.Proposal, now time.Time) []Button {
 		return []Button{{"Revoke", Danger, token(Revoke, p)}}
 	case p.State == store.Indeterminate && p.Done():
 		return settleButtons(p)
-	case p.UndoableAt(now):
+	case lifecycle.UndoableAt(p, now):
 		return []Button{{"Undo", Secondary, token(Undo, p)}}
 	default:
 		return nil

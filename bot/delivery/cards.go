@@ -32,9 +32,9 @@ func (d *Deliverer) deliverCard(ctx context.Context, snap *engine.Snapshot, task
 		}
 	}
 
-	needs := store.Needs{Unhurried: true}
+	needs := store.Needs{Background: true}
 	if task.Kind == store.PostCard {
-		needs.Tallies = []store.TallyKey{failingKey(task.Channel)}
+		needs.Markers = []store.MarkerKey{failingFlag(task.Channel)}
 	}
 	return d.Policies.RecordEffect(ctx, p.ID, needs, func(tx *engine.Tx) {
 		tx.Finish(task.ID)
@@ -118,7 +118,7 @@ func (j cardJob) wanted() bool {
 	if len(p.Attempts) > 0 {
 		return reaches(j.snap.Access.Responsible(p))
 	}
-	open := !p.Done() && !p.ExpiredBy(j.snap.Now())
+	open := !p.Done() && !lifecycle.ExpiredBy(p, j.snap.Now())
 	return reaches(append(p.Verdict.Groups(), p.Deputies...)) && (open || len(p.Approvals()) > 0)
 }
 

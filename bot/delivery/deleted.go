@@ -72,7 +72,7 @@ func (d *Deliverer) lookForCards(
 
 func (d *Deliverer) expectCards(channels map[policy.Channel]*expectedCards, p store.Proposal, now time.Time) {
 	for _, c := range p.Cards {
-		if c.MessageID == "" || c.Queued || p.ExpiredBy(now) || d.Chats[c.Channel.Platform()] == nil {
+		if c.MessageID == "" || c.Queued || lifecycle.ExpiredBy(p, now) || d.Chats[c.Channel.Platform()] == nil {
 			continue
 		}
 		expected := channels[c.Channel]

@@ -44,9 +44,9 @@ func (d *Deliverer) Route(job store.Job) outbox.Route {
 		handler = d.deliverCard
 	}
 	return outbox.Route{
-		Lane:   string(job.Kind) + " " + string(job.Channel),
-		Width:  channelWidth,
-		Wary:   true,
-		Handle: d.Policies.Handle(handler),
+		Lane:      string(job.Kind) + " " + string(job.Channel),
+		Width:     channelWidth,
+		SlowStart: true,
+		Handle:    d.Policies.Handle(handler),
 	}
 }

@@ -20,9 +20,9 @@ import (
 // reportAfter is how long a fault must last before oversight hears of it. A refusal is reported at once.
 const reportAfter = time.Minute
 
-// failingKey is set from the one alert about a channel until a card gets through to it again.
-func failingKey(channel policy.Channel) store.TallyKey {
-	return store.NewTallyKey("failing", string(channel))
+// failingFlag is set from the one alert about a channel until a card gets through to it again.
+func failingFlag(channel policy.Channel) store.Flag {
+	return store.NewFlag("failing", string(channel))
 }
 
 // recordFailure puts the platform's answer where the agent and the operator can see it, and returns it for the
@@ -45,8 +45,8 @@ func (d *Deliverer) recordFailure(
 
 	_, err := snap.Records.Update(ctx, task.Proposal, func(tx *engine.Tx) {
 		tx.Apply(failure)
-		if failure.Reported && tx.Tally(failingKey(failure.Channel)) <= 0 {
-			tx.Count(failingKey(failure.Channel), 1)
+		if failure.Reported && !tx.IsSet(failingFlag(failure.Channel)) {
+			tx.Mark(failingFlag(failure.Channel).Set())
 			tx.Add(undeliverableAlert(snap, tx.ID, failure))
 		}
 	})
@@ -74,6 +74,6 @@ func noteRecovery(tx *engine.Tx, shown lifecycle.CardShown) {
 	filesToCome := shown.FilesOwed && shown.FilesRefused == ""
 	i := tx.CardIn(shown.Channel)
 	if i >= 0 && !filesToCome && (tx.Cards[i].MessageID == "" || tx.Cards[i].Reported) {
-		tx.Count(failingKey(shown.Channel), -tx.Tally(failingKey(shown.Channel)))
+		tx.Mark(failingFlag(shown.Channel).Clear())
 	}
 }

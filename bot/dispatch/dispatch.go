@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/internal/engine"
 	"github.com/countersign-bot/countersign/bot/internal/reservation"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/bot/outbox"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -115,7 +116,7 @@ func (d *Dispatcher) dispatch(ctx context.Context, snap *engine.Snapshot, task *
 
 // stillHeld spares the targets and the platforms a preflight every few seconds for as long as a pause lasts.
 func (d *Dispatcher) stillHeld(ctx context.Context, p store.Proposal, now time.Time) (bool, error) {
-	if !p.Held || p.Done() || p.ExpiredBy(now) {
+	if !p.Held || p.Done() || lifecycle.ExpiredBy(p, now) {
 		return false, nil
 	}
 	pauses, err := d.store.Pauses(ctx)

@@ -120,12 +120,12 @@ func (g *Gate) RefusePolicy(ctx context.Context, source []byte, fault error) err
 		Text:  fmt.Sprintf("The last good policy stays in force. The fault: %.1000s", fault),
 	}
 	return g.policies.Do(func(snap *engine.Snapshot) error {
-		told := store.NewTallyKey("policy-refused", fmt.Sprint(snap.Edition), digest.Hex())
-		return snap.Records.Transact(ctx, store.Needs{Tallies: []store.TallyKey{told}}, func(tx *engine.Tx) {
-			if tx.Tally(told) == 0 {
+		told := store.NewFlag("policy-refused", fmt.Sprint(snap.Edition), digest.Hex())
+		return snap.Records.Transact(ctx, store.Needs{Markers: []store.MarkerKey{told}}, func(tx *engine.Tx) {
+			if !tx.IsSet(told) {
 				entry := store.Entry{At: tx.Now, Event: store.EventPolicyRefused, Digest: digest}
 				tx.Add(engine.Announcement(entry, notice, snap.Policy.Channels(snap.Policy.Oversight)))
-				tx.Count(told, 1)
+				tx.Mark(told.Set())
 			}
 		})
 	})

@@ -31,7 +31,7 @@ func mark(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answ
 			if refusal := snap.Access.CheckResponsible(who, tx.Proposal); refusal != nil {
 				return bot.Answer{}, refusal
 			}
-			if !tx.Troubled() && (!tx.Ran() || !tx.Done()) {
+			if !lifecycle.Troubled(tx.Proposal) && (!tx.Ran() || !tx.Done()) {
 				return refuse(engine.NotApplicable, "Only an action that has run can be marked, and this is %s.", tx.State)
 			}
 			if !slices.ContainsFunc(tx.Decisions, isSameMark) {

@@ -42,7 +42,7 @@ func (o overrides) candidates(ctx context.Context, who engine.Person) ([]store.P
 	covered := append([]policy.ActionName{}, o.terms().CoveredActions()...) // nil would mean any action
 	pending := o.store.Unfinished(ctx, store.Filter{State: store.Pending, Actions: covered}, store.Position{}, overridableScan)
 	candidates, err := o.snap.Views.OutlinesWhere(pending, func(p store.Proposal) bool {
-		return !p.ExpiredBy(o.snap.Now()) && o.checkScope(ctx, p, who) == nil
+		return !lifecycle.ExpiredBy(p, o.snap.Now()) && o.checkScope(ctx, p, who) == nil
 	})
 	slices.SortFunc(candidates, func(a, b store.Proposal) int { return cmp.Compare(b.Seq, a.Seq) })
 	return candidates, err

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/command"
 	"github.com/countersign-bot/countersign/bot/internal/engine"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -78,7 +79,7 @@ func (h *Handler) suggestedProposals(
 	case command.Settle, command.Mark:
 		filter.Done = true
 		return snap.Views.OutlinesWhere(h.Store.Newest(ctx, filter, suggestionScan), func(p store.Proposal) bool {
-			return p.Troubled() || (name == command.Mark && p.Ran())
+			return lifecycle.Troubled(p) || (name == command.Mark && p.Ran())
 		})
 	case command.Revoke:
 		filter.State = store.Approved

@@ -46,9 +46,9 @@ func undo(ctx context.Context, snap *engine.Snapshot, who engine.Person, p store
 
 func checkUndoable(p store.Proposal, now time.Time) *policy.Refusal {
 	switch {
-	case p.HasUndo():
+	case lifecycle.HasUndo(p):
 		return policy.Refuse(engine.TooLate, "It already has an undo: proposal %s.", p.UndoneBy)
-	case !p.UndoableAt(now):
+	case !lifecycle.UndoableAt(p, now):
 		return policy.Refuse(engine.TooLate,
 			"This cannot be undone, or no longer. Have the change proposed anew instead.")
 	default:

@@ -10,25 +10,25 @@ import (
 
 const checkpointEvery = 24 * time.Hour
 
-// checkpointKey holds the number of the entry that records the latest checkpoint.
-var checkpointKey = store.NewTallyKey("checkpoint")
+// checkpointCursor holds the number of the entry that records the latest checkpoint.
+const checkpointCursor store.SeqCursor = "checkpoint"
 
 // postCheckpoint puts the audit chain's head in chat, where whoever can write to the database cannot change it.
 func (s *Sweeper) postCheckpoint(ctx context.Context, snap *engine.Snapshot) error {
-	growth, err := s.Store.GrowthSince(ctx, checkpointKey)
+	growth, err := s.Store.GrowthSince(ctx, checkpointCursor)
 	if err != nil || growth.Head == growth.Mark || snap.Now().Sub(growth.Since) < checkpointEvery {
 		return err
 	}
 	var posted store.Checkpoint
 	err = snap.Records.Transact(ctx, store.Needs{}, func(tx *engine.Tx) {
 		posted = store.Checkpoint{}
-		if int64(tx.Tally(checkpointKey)) != growth.Mark { // another replica was first
+		if tx.Seq(checkpointCursor) != growth.Mark { // another replica was first
 			return
 		}
 		posted = tx.View.Head()
 		entry := store.Entry{At: tx.Now, Event: store.EventCheckpoint, Codes: []string{posted.String()}}
 		tx.Add(engine.Announcement(entry, checkpointNotice(posted), snap.Policy.Channels(snap.Policy.Oversight)))
-		tx.Count(checkpointKey, int(posted.Seq+1-growth.Mark))
+		tx.Mark(checkpointCursor.Set(posted.Seq + 1))
 	})
 	if err == nil && posted.Seq > 0 {
 		s.Log.Info("audit checkpoint", "checkpoint", posted.String())

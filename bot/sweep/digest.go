@@ -11,8 +11,8 @@ import (
 
 const week = 7 * measure.Day
 
-// digestKey holds when the week that has yet to be digested began, in Unix milliseconds.
-var digestKey = store.NewTallyKey("digested")
+// digestCursor holds when the week that has yet to be digested began.
+const digestCursor store.TimeCursor = "digested"
 
 // postDigest tells oversight of the last whole week. Weeks are counted from the first audit entry.
 func (s *Sweeper) postDigest(ctx context.Context, snap *engine.Snapshot) error {
@@ -20,16 +20,15 @@ func (s *Sweeper) postDigest(ctx context.Context, snap *engine.Snapshot) error {
 	if len(channels) == 0 {
 		return nil
 	}
-	mark, err := s.Store.Tally(ctx, digestKey)
+	began, err := s.Store.Time(ctx, digestCursor)
 	if err != nil {
 		return err
 	}
-	if mark == 0 {
+	if began.IsZero() {
 		return s.beginFirstWeek(ctx, snap)
 	}
 
 	now := snap.Now()
-	began := time.UnixMilli(int64(mark))
 	end := began.Add(now.Sub(began).Truncate(week))
 	if !end.After(began) {
 		return nil
@@ -42,7 +41,7 @@ func (s *Sweeper) postDigest(ctx context.Context, snap *engine.Snapshot) error {
 	if notice.Text != "" {
 		posts = engine.Announcement(store.Entry{At: now}, notice, channels).Jobs
 	}
-	return beginWeek(ctx, snap, mark, end, posts)
+	return beginWeek(ctx, snap, began, end, posts)
 }
 
 func (s *Sweeper) beginFirstWeek(ctx context.Context, snap *engine.Snapshot) error {
@@ -50,14 +49,14 @@ func (s *Sweeper) beginFirstWeek(ctx context.Context, snap *engine.Snapshot) err
 	if err != nil || len(first) == 0 {
 		return err
 	}
-	return beginWeek(ctx, snap, 0, first[0].At, nil)
+	return beginWeek(ctx, snap, time.Time{}, first[0].At, nil)
 }
 
-// beginWeek moves the mark and queues the posts, unless another replica has moved it first.
-func beginWeek(ctx context.Context, snap *engine.Snapshot, mark int, at time.Time, posts []store.Job) error {
+// beginWeek moves the cursor and queues the posts, unless another replica has moved it first.
+func beginWeek(ctx context.Context, snap *engine.Snapshot, from, to time.Time, posts []store.Job) error {
 	return snap.Records.Transact(ctx, store.Needs{}, func(tx *engine.Tx) {
-		if tx.Tally(digestKey) == mark {
-			tx.Count(digestKey, int(at.UnixMilli())-mark)
+		if tx.Time(digestCursor).Equal(from) {
+			tx.Mark(digestCursor.Set(to))
 			tx.Change.Jobs = posts
 		}
 	})

@@ -10,21 +10,21 @@ import (
 
 const pruneEvery = 24 * time.Hour
 
-// prunedKey holds when pruning last began, in Unix milliseconds.
-var prunedKey = store.NewTallyKey("pruned")
+// prunedCursor holds when pruning last began.
+const prunedCursor store.TimeCursor = "pruned"
 
 // prune has one replica a day delete the counters and keys that the policy can no longer look back to.
 func (s *Sweeper) prune(ctx context.Context, snap *engine.Snapshot) error {
 	now := snap.Now()
-	last, err := s.Store.Tally(ctx, prunedKey)
-	if err != nil || now.Sub(time.UnixMilli(int64(last))) < pruneEvery {
+	last, err := s.Store.Time(ctx, prunedCursor)
+	if err != nil || now.Sub(last) < pruneEvery {
 		return err
 	}
 	var first bool
 	err = snap.Records.Transact(ctx, store.Needs{}, func(tx *engine.Tx) {
-		first = tx.Tally(prunedKey) == last
+		first = tx.Time(prunedCursor).Equal(last)
 		if first {
-			tx.Count(prunedKey, int(now.UnixMilli())-last)
+			tx.Mark(prunedCursor.Set(now))
 		}
 	})
 	if err != nil || !first {

@@ -15,9 +15,9 @@ import (
 // recheckKept bounds the wait of a proposal that retention passed over, since the setting may be shortened.
 const recheckKept = time.Hour
 
-// retainedKey holds the Seq up to which retention has seen every proposal. Following the order of arrival
+// retainedCursor holds the Seq up to which retention has seen every proposal. Following the order of arrival
 // spares each new proposal an index entry.
-var retainedKey = store.NewTallyKey("retained")
+const retainedCursor store.SeqCursor = "retained"
 
 // eraseOld erases the content of proposals that have been finished for longer than the retention.
 func (s *Sweeper) eraseOld(ctx context.Context, snap *engine.Snapshot) error {
@@ -30,11 +30,11 @@ func (s *Sweeper) eraseOld(ctx context.Context, snap *engine.Snapshot) error {
 func (s *Sweeper) visitArrivals(ctx context.Context, snap *engine.Snapshot) error {
 	// A first page of one keeps the sweep cheap while nothing is due.
 	for size := 1; ; size = min(2*size, engine.Parallelism) {
-		seen, err := s.Store.Tally(ctx, retainedKey)
+		seen, err := s.Store.Seq(ctx, retainedCursor)
 		if err != nil {
 			return err
 		}
-		page, err := s.Store.ArrivedAfter(ctx, int64(seen), size)
+		page, err := s.Store.ArrivedAfter(ctx, seen, size)
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func (s *Sweeper) visitArrivals(ctx context.Context, snap *engine.Snapshot) erro
 
 func markRetained(ctx context.Context, snap *engine.Snapshot, seq int64) error {
 	return snap.Records.Transact(ctx, store.Needs{}, func(tx *engine.Tx) {
-		tx.Count(retainedKey, max(0, int(seq)-tx.Tally(retainedKey)))
+		tx.Mark(retainedCursor.Set(max(seq, tx.Seq(retainedCursor))))
 	})
 }
 

@@ -10,12 +10,16 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/store"
 )
 
 var (
-	shared    *Server
-	start     = sync.OnceValue(func() (err error) { shared, err = startPostgres(); return err })
+	shared *Server
+	start  = sync.OnceValue(func() (err error) {
+		shared, err = startPostgres()
+		return err
+	})
 	databases atomic.Int64
 )
 
@@ -30,8 +34,14 @@ func Main(m *testing.M) {
 // Each runs the test on each database, in parallel.
 func Each(t *testing.T, test func(t *testing.T, db Database)) {
 	t.Helper()
-	t.Run("sqlite", func(t *testing.T) { t.Parallel(); test(t, SQLite(t)) })
-	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, Postgres(t)) })
+	t.Run("sqlite", func(t *testing.T) {
+		t.Parallel()
+		test(t, SQLite(t))
+	})
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		test(t, Postgres(t))
+	})
 }
 
 // EachInBubble is Each inside [synctest.Test]: the clock is fake, and stands still while the database works.
@@ -45,6 +55,9 @@ const DataKey = "the-data-key-of-the-tests-0123456789"
 
 // Key is [DataKey] as the store takes it.
 var Key = store.NewDataKey(DataKey)
+
+// Rules are those that a server opens its store with.
+var Rules store.Rules = lifecycle.Rules{}
 
 // Database is a value for the `database` setting.
 type Database string
@@ -67,7 +80,7 @@ func (d Database) IsPostgres() bool { return store.IsURL(string(d)) }
 // Open opens a store that is closed when the test ends.
 func (d Database) Open(tb testing.TB, keys ...store.DataKey) *store.Store {
 	tb.Helper()
-	s, err := store.Open(tb.Context(), string(d), keys...)
+	s, err := store.Open(tb.Context(), string(d), Rules, keys...)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -78,7 +91,10 @@ func (d Database) Open(tb testing.TB, keys ...store.DataKey) *store.Store {
 // Exec runs SQL behind the store's back.
 func (d Database) Exec(tb testing.TB, statement string) {
 	tb.Helper()
-	d.behind(tb, statement, func(db *sql.DB) error { _, err := db.Exec(statement); return err })
+	d.behind(tb, statement, func(db *sql.DB) error {
+		_, err := db.Exec(statement)
+		return err
+	})
 }
 
 // Count runs a query for one number behind the store's back.

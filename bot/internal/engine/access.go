@@ -93,7 +93,7 @@ func (a Access) Panel(p store.Proposal, requester policy.Principal) policy.Panel
 // MayApprove reports whether the person's approval would count now.
 func (a Access) MayApprove(who Person, p store.Proposal, now time.Time) bool {
 	intent, err := p.Thaw()
-	if err != nil || p.ExpiredBy(now) {
+	if err != nil || lifecycle.ExpiredBy(p, now) {
 		return false
 	}
 	_, _, refusal := a.Panel(p, intent.OnBehalfOf).Approve(p.Seated(), who.Reviewer)

@@ -50,8 +50,8 @@ func Announcement(entry store.Entry, notice store.Notice, channels []policy.Chan
 // WarnOfTrouble tells the owners once the gate can do no more about an outcome. It also posts the card, which holds
 // the evidence and the buttons: an action that needed no review has not had one.
 func (a *Alerts) WarnOfTrouble(tx *Tx, before store.Proposal) {
-	alreadyWarned := before.Troubled() && before.State == tx.State
-	if tx.Err != nil || !tx.Troubled() || alreadyWarned {
+	alreadyWarned := lifecycle.Troubled(before) && before.State == tx.State
+	if tx.Err != nil || !lifecycle.Troubled(tx.Proposal) || alreadyWarned {
 		return
 	}
 	tx.Apply(lifecycle.Routed{Channels: a.policy.Channels(a.access.Responsible(tx.Proposal)...), Routing: tx.Routing})

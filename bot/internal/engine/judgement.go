@@ -59,7 +59,7 @@ func (j *Judgement) verdict(tx *Tx, situation policy.Situation, predecessor *sto
 
 func (tx *Tx) used(charge policy.Charge) int64 {
 	keys := store.UsageKeys(charge.Budget, charge.Window, tx.Now)
-	if charge.Exact != charge.Budget && tx.Tally(store.MigratedKey(charge.Exact)) > 0 {
+	if charge.Exact != charge.Budget && tx.IsSet(store.MigratedFlag(charge.Exact)) {
 		keys = append(keys, store.UsageKeys(charge.Exact, charge.Window, tx.Now)...)
 	}
 	sum, err := tx.View.Sum(keys)
@@ -67,13 +67,14 @@ func (tx *Tx) used(charge policy.Charge) int64 {
 	return int64(sum)
 }
 
-// UsageKeys names the counters that judging will most likely read.
-func (j *Judgement) UsageKeys(now time.Time) (keys []store.TallyKey) {
+// AddNeeds names the counters and flags that judging will most likely read.
+func (j *Judgement) AddNeeds(needs *store.Needs, now time.Time) {
 	for _, charge := range j.Charges() {
-		keys = append(keys, store.UsageKeys(charge.Budget, charge.Window, now)...)
-		keys = append(keys, store.MigratedKey(charge.Exact))
+		needs.Tallies = append(needs.Tallies, store.UsageKeys(charge.Budget, charge.Window, now)...)
+		if charge.Exact != charge.Budget {
+			needs.Markers = append(needs.Markers, store.MigratedFlag(charge.Exact))
+		}
 	}
-	return keys
 }
 
 // shareOf returns what a waiting proposal, which may be nil, holds of the charge's budget.

@@ -126,7 +126,7 @@ func (r Records) begin(view *store.View, id policy.ID) *Tx {
 }
 
 func overdue(p store.Proposal, now time.Time) bool {
-	return !p.Done() && (!now.Before(p.DueAt) || p.ExpiredBy(now))
+	return !p.Done() && (!now.Before(p.DueAt) || lifecycle.ExpiredBy(p, now))
 }
 
 // Write runs op only if the policy is still in force, and otherwise returns [ErrStale]. That is checked inside the

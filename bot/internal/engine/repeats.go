@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/bot/measure"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -111,7 +112,7 @@ func (c *Candidate) skipFrom(ctx context.Context, start policy.ID) error {
 // mayBeRetry reports whether the agent may have sent the request only because it lacks the earlier one's answer.
 func mayBeRetry(request, earlier store.Proposal, now time.Time) bool {
 	isRecent := now.Sub(earlier.ChangedAt) < rejoinWithin
-	hasEffect := (earlier.Ran() || earlier.Troubled()) && earlier.Verdict.Tier.Above(policy.Prepare)
+	hasEffect := (earlier.Ran() || lifecycle.Troubled(earlier)) && earlier.Verdict.Tier.Above(policy.Prepare)
 	switch {
 	case !earlier.Done():
 		return true
@@ -133,7 +134,7 @@ func isFreshEdit(p store.Proposal, now time.Time) bool {
 // answeredBy reports whether the twin's outcome is also the truth about the candidate. Once the target has taken
 // the twin's call, that is so only while nothing else has happened to the resource.
 func (c *Candidate) answeredBy(twin *Tx) bool {
-	if twin.MayStillSend() || (c.Proposal.UntilReceived && twin.UntilReceived) {
+	if lifecycle.MayStillSend(twin.Proposal) || (c.Proposal.UntilReceived && twin.UntilReceived) {
 		return true
 	}
 	if (twin.Plan.Exclusive || c.Plan.Exclusive) && !c.hasFactsOf(twin) {

@@ -88,6 +88,30 @@ func (tx *Tx) Count(key store.TallyKey, count int) {
 	tx.Change.Tallies = append(tx.Change.Tallies, store.Tally{Key: key, Count: count})
 }
 
+// IsSet reads a flag.
+func (tx *Tx) IsSet(flag store.Flag) bool {
+	set, err := tx.View.IsSet(flag)
+	tx.Fail(err)
+	return set
+}
+
+// Time reads a cursor in time. It is zero until it is first set.
+func (tx *Tx) Time(cursor store.TimeCursor) time.Time {
+	at, err := tx.View.Time(cursor)
+	tx.Fail(err)
+	return at
+}
+
+// Seq reads a cursor in a sequence.
+func (tx *Tx) Seq(cursor store.SeqCursor) int64 {
+	seq, err := tx.View.Seq(cursor)
+	tx.Fail(err)
+	return seq
+}
+
+// Mark writes a flag or a cursor.
+func (tx *Tx) Mark(marker store.Marker) { tx.Change.Markers = append(tx.Change.Markers, marker) }
+
 // ResourceRecord returns what is known of the calls on the proposal's resource.
 func (tx *Tx) ResourceRecord() store.Resource {
 	resource, err := tx.View.Resource(tx.Resource)

@@ -57,7 +57,7 @@ func yieldsTo(tx *engine.Tx, id policy.ID) bool {
 	earlier, err := tx.View.Proposal(id)
 	tx.Fail(err)
 	paused := engine.CoveringPause(tx.Pauses(), earlier) != nil
-	if earlier.State != store.Approved || earlier.ExpiredBy(tx.Now) || paused {
+	if earlier.State != store.Approved || lifecycle.ExpiredBy(earlier, tx.Now) || paused {
 		return false
 	}
 	return len(earlier.Attempts) == 0 || len(tx.Attempts) > 0

@@ -87,7 +87,7 @@ func (c Checker) Preflight(ctx context.Context, snap *engine.Snapshot, p store.P
 // readTarget reads the facts, unless another call on the resource may be changing them.
 func (c Checker) readTarget(ctx context.Context, f *Preflight) (err error) {
 	p := f.proposal
-	if p.Plan.Exclusive && !p.HasTurn {
+	if p.Plan.Exclusive && !p.HoldsLock {
 		resource, err := c.Store.Resource(ctx, p.Resource)
 		if err != nil {
 			return err

@@ -119,7 +119,7 @@ func (f *Preflight) checkFresh(tx *engine.Tx) error {
 	if tx.Now.Sub(f.madeAt) > preflightLife {
 		return &BusyError{}
 	}
-	if f.unread == nil && tx.Plan.Exclusive && !tx.HasTurn {
+	if f.unread == nil && tx.Plan.Exclusive && !tx.HoldsLock {
 		if resource := tx.ResourceRecord(); resource.Locks != f.locks {
 			return &BusyError{resource.LockedBy}
 		}

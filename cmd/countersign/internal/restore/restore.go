@@ -11,6 +11,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/countersign-bot/countersign/bot/gate"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/bot/recovery"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
 	"github.com/countersign-bot/countersign/policy"
@@ -41,7 +42,7 @@ func Run(ctx context.Context, o Options) (_ recovery.Restoration, err error) {
 	if err := o.putInPlace(ctx); err != nil {
 		return recovery.Restoration{}, err
 	}
-	db, err := store.OpenToRestore(ctx, o.Settings.Database)
+	db, err := store.OpenToRestore(ctx, o.Settings.Database, lifecycle.Rules{})
 	if err != nil {
 		return recovery.Restoration{}, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/webhook"
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/gate"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/connlimit"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/policyfile"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
@@ -133,7 +134,7 @@ func New(ctx context.Context, config Config) (_ *Server, err error) {
 
 // openStore turns on encryption now if the settings or the policy need it, since doing so can take long.
 func openStore(ctx context.Context, loaded *settings.Settings, rules *policy.Policy) (*store.Store, error) {
-	db, err := store.Open(ctx, loaded.Database, loaded.DataKeys()...)
+	db, err := store.Open(ctx, loaded.Database, lifecycle.Rules{}, loaded.DataKeys()...)
 	if err != nil {
 		return nil, loaded.ExplainKeyFault(err)
 	}

@@ -76,6 +76,6 @@ func (s *Service) update(ctx context.Context, id policy.ID, decide func(*engine.
 // report runs in the agent's share of the processor, since it reads and masks the arguments.
 func (s *Service) report(ctx context.Context, p store.Proposal) (report bot.Report, err error) {
 	cards := s.policies.Current().Cards
-	err = s.cpu.RunOn(ctx, p, func() { report = bot.NewReport(cards, p) })
+	err = s.cpu.RunBySize(ctx, p, func() { report = bot.NewReport(cards, p) })
 	return report, err
 }

@@ -93,7 +93,7 @@ func (j cardJob) post(ctx context.Context, shown lifecycle.CardShown) (_ lifecyc
 	}
 
 	var message card.Card
-	err = j.cpu.RunOn(ctx, j.p, func() {
+	err = j.cpu.RunBySize(ctx, j.p, func() {
 		message = j.snap.Cards.Proposal(j.p, j.snap.Now()).Fitted(j.chat.Fits, card.Attaching)
 	})
 	if err != nil {
@@ -126,7 +126,7 @@ func (j cardJob) wanted() bool {
 // card sends reviewers to the console.
 func (j cardJob) update(ctx context.Context, stored store.Card, shown lifecycle.CardShown) (lifecycle.Event, error) {
 	var whole, message card.Card
-	err := j.cpu.RunOn(ctx, j.p, func() {
+	err := j.cpu.RunBySize(ctx, j.p, func() {
 		whole = j.snap.Cards.Proposal(j.p, j.snap.Now())
 		message = whole.Fitted(j.chat.Fits, card.Attached)
 	})

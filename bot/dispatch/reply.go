@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	longestResendWait = time.Minute
-	lateReplyTitle    = "An executor's reply came late"
+	longestRetryWait = time.Minute
+	lateReplyTitle   = "An executor's reply came late"
 )
 
 // record keeps trying while the store is away, since the reply exists nowhere else. If the process stops first,
@@ -43,7 +43,7 @@ func (d *Dispatcher) record(ctx context.Context, snap *engine.Snapshot, reserved
 // apply ends the last attempt of the reserved proposal, whatever has become of the proposal since.
 func (r reply) apply(snap *engine.Snapshot, tx *engine.Tx, reserved store.Proposal) {
 	attempt := len(reserved.Attempts) - 1
-	wait := max(r.RetryAfter, min(time.Second<<min(attempt, 16), longestResendWait))
+	wait := max(r.RetryAfter, min(time.Second<<min(attempt, 16), longestRetryWait))
 	answered := lifecycle.Answered{
 		Outcome: r.Outcome, Detail: r.Detail, Result: r.Body, Masks: r.masks, RetryAt: tx.Now.Add(wait),
 	}

@@ -44,7 +44,7 @@ func (d *Dispatcher) mask(
 ) reply {
 	masked := reply{Response: response}
 	p.Result = response.Body // so that a large body counts towards the proposal's size
-	_ = d.cpu.RunOn(ctx, p, func() {
+	_ = d.cpu.RunBySize(ctx, p, func() {
 		body, err := preflight.Draft.Returned(response.Body, response.Outcome == store.Accepted)
 		if err != nil {
 			masked.Detail += ", with a reply that `returns` could not read"

@@ -30,7 +30,7 @@ func (r *Reader) Home(ctx context.Context, viewer policy.Account) bot.Home {
 	}
 
 	home := bot.Home{Heading: card.HomeHeading(len(waiting), more)}
-	if who.Doubt != nil {
+	if who.LookupErr != nil {
 		home.Heading = home.Heading.Incomplete()
 	}
 	for _, p := range waiting[:min(len(waiting), homeCards)] {

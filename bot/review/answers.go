@@ -15,12 +15,12 @@ func reply(format string, args ...any) bot.Answer {
 
 func replyWith(c card.Card) bot.Answer { return bot.Answer{Kind: bot.Reply, Card: &c} }
 
-// refused answers a slip, such as a mistyped command. Unlike a [policy.Refusal], it is not audited.
-func refused(format string, args ...any) bot.Answer {
+// slip refuses a harmless mistake, such as a mistyped command. Unlike a [policy.Refusal], it is not audited.
+func slip(format string, args ...any) bot.Answer {
 	return bot.Answer{Kind: bot.Refused, Text: fmt.Sprintf(format, args...)}
 }
 
-func mistyped(usage string) bot.Answer { return refused("Nothing was done. Type it as: %s", usage) }
+func mistyped(usage string) bot.Answer { return slip("Nothing was done. Type it as: %s", usage) }
 
 // refuse ends a step with a refusal that is audited.
 func refuse(ground policy.Ground, format string, args ...any) (bot.Answer, *policy.Refusal) {

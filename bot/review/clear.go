@@ -18,7 +18,7 @@ func clearCooldown(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) 
 	resource := arg(cmd, command.Resource)
 	owner := snap.Policy.OwnerOf(resource)
 	if owner == "" || snap.Policy.Misspelt(resource) { // or the owner of PROD-db could clear that of prod-db
-		return refused("Nothing was done. No group owns that resource; it is written as on the card."), nil
+		return slip("Nothing was done. No group owns that resource; it is written as on the card."), nil
 	}
 	who := sender(ctx, snap, cmd, owner)
 	if refusal := snap.Access.CheckClear(who, resource); refusal != nil {
@@ -47,7 +47,7 @@ func clearCooldown(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) 
 	}
 	what := fmt.Sprintf("%s on %s", card.Brief(string(action)), card.Brief(resource))
 	if !cleared {
-		return refused("Nothing was done. There is no cool-down for %s.", what), nil
+		return slip("Nothing was done. There is no cool-down for %s.", what), nil
 	}
 	return reply("The cool-down for %s is over.", what), nil
 }

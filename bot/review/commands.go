@@ -69,7 +69,7 @@ func checkSyntax(typed command.Invocation) (help bot.Answer, ok bool) {
 		for _, spec := range command.Specs() {
 			names = append(names, spec.Name)
 		}
-		help = refused("That is an %s", yamlfile.Unknown("command", command.Name(card.Brief(string(typed.Name))), names))
+		help = slip("That is an %s", yamlfile.Unknown("command", command.Name(card.Brief(string(typed.Name))), names))
 		help.Card = new(card.Help())
 		return help, false
 	}

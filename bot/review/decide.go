@@ -67,7 +67,7 @@ func (b press) seat(tx *engine.Tx, panel policy.Panel) (lifecycle.Decided, polic
 // drawForSecondLook picks a share of completed reviews for oversight. No reviewer can tell beforehand which.
 func drawForSecondLook(snap *engine.Snapshot, tx *engine.Tx) {
 	if tx.State == store.Approved && rand.Float64() < float64(snap.Policy.Sample) {
-		tx.Apply(lifecycle.Drawn{}, lifecycle.Alerted{
+		tx.Apply(lifecycle.Sampled{}, lifecycle.Alerted{
 			Channels: snap.Policy.Channels(snap.Policy.Oversight),
 			Notice:   snap.Cards.SecondLookAlert(tx.Proposal),
 		})

@@ -49,8 +49,8 @@ func (h *Handler) resume(ctx context.Context, snap *engine.Snapshot, cmd bot.Com
 }
 
 func pauseOrResume(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
-	who := sender(ctx, snap, cmd, snap.Access.PauseGroups(cmd.Name)...)
-	if refusal := snap.Access.CheckPause(who, cmd.Name); refusal != nil {
+	who := sender(ctx, snap, cmd, snap.Access.PauseOrResumeGroups(cmd.Name)...)
+	if refusal := snap.Access.CheckPauseOrResume(who, cmd.Name); refusal != nil {
 		return snap.Records.Refuse(ctx, who, refusal)
 	}
 	return killSwitch{snap, snap.Records}.set(ctx, who, cmd.Name, policy.Scope(arg(cmd, command.Scope)))
@@ -84,7 +84,7 @@ func (k killSwitch) pause(tx *engine.Tx, who engine.Person, pause store.Pause) b
 	pause.Scope, known = inAnyCase(pause.Scope, append(scopes, policy.Everything))
 	if !known {
 		unknown := yamlfile.Unknown("agent or action", policy.Scope(card.Brief(string(pause.Scope))), scopes)
-		return refused("Nothing was paused: %s. To pause everything, type: %s",
+		return slip("Nothing was paused: %s. To pause everything, type: %s",
 			strings.TrimSuffix(unknown, "?"), command.Line(command.Pause))
 	}
 
@@ -112,7 +112,7 @@ func (k killSwitch) resume(tx *engine.Tx, who engine.Person, resumed store.Pause
 			card.ListScopes(engine.ScopesOf(pauses)), card.ResumeLine(pauses[0]))
 	}
 	if !paused {
-		return refused("There is no such pause. %s", text)
+		return slip("There is no such pause. %s", text)
 	}
 	notice := store.Notice{Title: fmt.Sprintf("%s ended the pause of %s", resumed.By, scope), Text: text}
 	k.announce(tx, who, store.EventResumed, scope, notice)

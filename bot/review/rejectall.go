@@ -29,7 +29,7 @@ func (h *Handler) rejectAll(ctx context.Context, snap *engine.Snapshot, cmd bot.
 	}
 	reason, known := snap.Policy.Reasons.Reject.Typed(arg(cmd, command.Code))
 	if !known {
-		return refused("Nothing was done. The reason code is one of: %s.", snap.Policy.Reasons.Reject), nil
+		return slip("Nothing was done. The reason code is one of: %s.", snap.Policy.Reasons.Reject), nil
 	}
 	agent, _ := inAnyCase(policy.Scope(arg(cmd, command.Agent)), snap.Policy.Scopes())
 
@@ -42,7 +42,7 @@ func (h *Handler) rejectAll(ctx context.Context, snap *engine.Snapshot, cmd bot.
 		return err
 	}
 	var caveat string
-	if who.Doubt != nil {
+	if who.LookupErr != nil {
 		caveat = " " + card.GroupsUnknown
 	}
 	filter := store.Filter{Agent: policy.AgentName(agent), State: store.Pending, Groups: who.Groups}

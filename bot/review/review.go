@@ -31,7 +31,7 @@ func (h *Handler) answer(
 	answer, err := engine.Under(h.Policies, func(snap *engine.Snapshot) (bot.Answer, error) { return run(ctx, snap) })
 	if err != nil {
 		h.Log.Error("a person could not be answered", "account", by.String(), "error", err)
-		return refused("Countersign could not confirm that this went through. Check whether it did, and if not, try again.")
+		return slip("Countersign could not confirm that this went through. Check whether it did, and if not, try again.")
 	}
 	return answer
 }

@@ -49,11 +49,11 @@ func show(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answ
 
 func whoAmI(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) bot.Answer {
 	who := sender(ctx, snap, cmd, snap.Policy.GroupNames()...)
-	if who.Refusal != nil || (who.Doubt != nil && len(who.Groups) == 0) {
+	if who.Refusal != nil || (who.LookupErr != nil && len(who.Groups) == 0) {
 		return engine.RefusedAnswer(who.Explain(engine.ErrInNoGroup))
 	}
 	identity := snap.Cards.WhoAmI(who.Reviewer, who.Account)
-	if who.Doubt != nil {
+	if who.LookupErr != nil {
 		identity = identity.Incomplete()
 	}
 	return replyWith(identity)

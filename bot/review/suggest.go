@@ -56,7 +56,7 @@ func (h *Handler) choices(
 		return nameChoices(rules.AgentNames()), nil
 	case focused == command.Code && who.In(rules.Overrides.Commanders):
 		return card.ReasonChoices(rules.Reasons.Override), nil
-	case focused != command.Scope || snap.Access.CheckPause(who, name) != nil:
+	case focused != command.Scope || snap.Access.CheckPauseOrResume(who, name) != nil:
 		return nil, nil
 	case name == command.Pause:
 		return nameChoices(rules.Scopes()), nil

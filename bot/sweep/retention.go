@@ -88,9 +88,9 @@ func (s *Sweeper) visit(ctx context.Context, snap *engine.Snapshot, id policy.ID
 		switch {
 		case tx.Erased() || young:
 		case stillNeeded(tx.Proposal, tx.Now) || due.After(soon):
-			tx.Apply(lifecycle.Kept{Until: soon})
+			tx.Apply(lifecycle.RetentionDeferred{Until: soon})
 		case due.After(tx.Now):
-			tx.Apply(lifecycle.Kept{Until: due})
+			tx.Apply(lifecycle.RetentionDeferred{Until: due})
 		case requester == nil:
 			tx.PrepareFirst(func(context.Context) error {
 				requester = new(tx.Requester())

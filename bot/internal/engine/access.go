@@ -13,8 +13,8 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// Access holds every rule on who may see or do what. Those on approving and overriding are the policy's own, in
-// [policy.Panel] and [policy.Overrides].
+// Access says who may see or do what. For approving, overriding and pausing it asks the policy: see [policy.Panel],
+// [policy.Overrides] and [policy.Policy.Pausers].
 type Access struct{ policy *policy.Policy }
 
 // ErrInNoGroup refuses someone whom the policy gives no part at all.
@@ -70,12 +70,12 @@ func (a Access) VisibleTo(who Person) store.Filter {
 }
 
 // MayMissSome reports whether the person might see more if all their groups were known.
-func (a Access) MayMissSome(who Person) bool { return who.Doubt != nil && !a.Oversees(who) }
+func (a Access) MayMissSome(who Person) bool { return who.LookupErr != nil && !a.Oversees(who) }
 
 // NotFound returns the error for something that the person is not known to be allowed to see.
 func (a Access) NotFound(who Person) error {
 	if a.MayMissSome(who) {
-		return fmt.Errorf("%w: %w", bot.ErrPlatformAway, who.Doubt)
+		return fmt.Errorf("%w: %w", bot.ErrPlatformAway, who.LookupErr)
 	}
 	return bot.ErrNotFound
 }
@@ -173,17 +173,17 @@ func (a Access) CheckSecondLook(who Person, p store.Proposal) *policy.Refusal {
 	return nil
 }
 
-// PauseGroups returns the groups that may give the command, which is to pause or to resume.
-func (a Access) PauseGroups(name command.Name) []policy.GroupName {
+// PauseOrResumeGroups returns the groups that may give the command, which is to pause or to resume.
+func (a Access) PauseOrResumeGroups(name command.Name) []policy.GroupName {
 	if name == command.Resume {
 		return a.policy.Resumers()
 	}
 	return a.policy.Pausers()
 }
 
-// CheckPause admits the members of those groups.
-func (a Access) CheckPause(who Person, name command.Name) *policy.Refusal {
-	groups := a.PauseGroups(name)
+// CheckPauseOrResume admits the members of those groups.
+func (a Access) CheckPauseOrResume(who Person, name command.Name) *policy.Refusal {
+	groups := a.PauseOrResumeGroups(name)
 	switch {
 	case who.In(groups...):
 		return nil

@@ -26,8 +26,8 @@ func (c *CPU) Run(ctx context.Context, agent policy.AgentName, work func()) erro
 	return cmp.Or(c.Do(ctx, agent, work), ctx.Err())
 }
 
-// RunOn is [CPU.Run] for work that grows only with the proposal's size. On a small one it need not queue.
-func (c *CPU) RunOn(ctx context.Context, p store.Proposal, work func()) error {
+// RunBySize is [CPU.Run] for work that grows only with the proposal's size. On a small one it need not queue.
+func (c *CPU) RunBySize(ctx context.Context, p store.Proposal, work func()) error {
 	if !p.Large() {
 		work()
 		return nil

@@ -38,14 +38,14 @@ func (d *Directory) Person(
 	switch {
 	case d.behind(): // the policy in force may have removed them
 		who.Who = d.policy.Identify(account)
-		who.Doubt = errBehind
+		who.LookupErr = errBehind
 	case outsider:
 		profiles := map[policy.Platform]policy.Profile{account.Platform: {Standing: policy.Outsider}}
 		who.Reviewer, who.Refusal = d.policy.Reviewer(d.policy.Identify(account), profiles, nil)
 	default:
 		who.Authority = d.Authority(ctx, account, among)
-		if who.Doubt != nil {
-			d.log.Warn("a look-up failed", "error", who.Doubt)
+		if who.LookupErr != nil {
+			d.log.Warn("a look-up failed", "error", who.LookupErr)
 		}
 	}
 	return who
@@ -72,14 +72,14 @@ func (d *Directory) Authority(ctx context.Context, via policy.Account, among []p
 		profile, err := d.profile(ctx, account, nil)
 		switch {
 		case err != nil && mustVouch:
-			return Authority{Reviewer: policy.Reviewer{Who: who, Name: d.policy.Name(who)}, Doubt: err}
+			return Authority{Reviewer: policy.Reviewer{Who: who, Name: d.policy.Name(who)}, LookupErr: err}
 		case err != nil && len(linked) > 0:
-			found.Doubt = errors.Join(found.Doubt, err)
+			found.LookupErr = errors.Join(found.LookupErr, err)
 		case err != nil:
 		case mustVouch || isKnown(profile.Standing):
 			// Groups are asked for separately, so that a failure still leaves those that list the person by name.
 			profile.Groups, err = d.linkedGroupsOf(ctx, account, linked)
-			found.Doubt = errors.Join(found.Doubt, err)
+			found.LookupErr = errors.Join(found.LookupErr, err)
 			known[account.Platform] = profile
 		default:
 			disowned[account.Platform] = profile
@@ -176,8 +176,8 @@ func (d *Directory) Requester(ctx context.Context, agent policy.AgentName, claim
 
 	found := d.Authority(ctx, policy.Account{Platform: policy.Console, ID: string(who)}, groups)
 	switch {
-	case found.Doubt != nil:
-		return "", fmt.Errorf("%w: %w", bot.ErrPlatformAway, found.Doubt)
+	case found.LookupErr != nil:
+		return "", fmt.Errorf("%w: %w", bot.ErrPlatformAway, found.LookupErr)
 	case found.Refusal != nil && found.Refusal.Ground == policy.NoSuchAccount:
 		return "", policy.ErrNamesNobody
 	}

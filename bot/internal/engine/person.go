@@ -26,8 +26,8 @@ type Authority struct {
 	policy.Reviewer
 	// Refusal is set for an account that can never decide.
 	Refusal *policy.Refusal
-	// Doubt is set if a platform could not be asked. The groups that were found are certain, but there may be more.
-	Doubt error
+	// LookupErr is set if a platform could not be asked. The groups that were found are certain, but there may be more.
+	LookupErr error
 }
 
 // Person is whoever clicked, gave a command or opened a page, with the authority that they were found to hold.
@@ -51,7 +51,7 @@ func (who Person) Explain(refusal *policy.Refusal) *policy.Refusal {
 		return nil
 	case who.Refusal != nil:
 		return who.Refusal
-	case who.Doubt == nil, refusal.Ground == policy.IsMaker, refusal.Ground == policy.AlreadyApproved:
+	case who.LookupErr == nil, refusal.Ground == policy.IsMaker, refusal.Ground == policy.AlreadyApproved:
 		return refusal // no further group would change it
 	case who.Account.Platform == policy.Console:
 		return policy.Refuse(LookupFailed, uncheckedAuthority+".")

@@ -153,7 +153,7 @@ func (c *Candidate) hasFactsOf(twin *Tx) bool {
 	same, compared := c.twins.sameFacts[twin.ID]
 	if !compared {
 		twin.PrepareFirst(func(ctx context.Context) error {
-			return c.admission.cpu.RunOn(ctx, twin.Proposal, func() {
+			return c.admission.cpu.RunBySize(ctx, twin.Proposal, func() {
 				ran, err := twin.Thaw()
 				c.twins.sameFacts = map[policy.ID]bool{twin.ID: err == nil && bytes.Equal(ran.Facts, c.Intent.Facts)}
 			})

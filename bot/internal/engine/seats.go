@@ -32,7 +32,7 @@ func (tx *Tx) FreeLapsedSeats(panel policy.Panel, approvers Approvers) []policy.
 		}
 		// Someone who could not be looked up keeps the seat for now. Dispatch asks again.
 		reviewer := decision.Reviewer
-		if fresh, asked := approvers[i]; asked && fresh.Doubt == nil {
+		if fresh, asked := approvers[i]; asked && fresh.LookupErr == nil {
 			reviewer = fresh.Reviewer
 			reviewer.Keeps = decision.Reviewer.Keeps
 		}

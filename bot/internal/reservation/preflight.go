@@ -57,7 +57,7 @@ type Preflight struct {
 func (c Checker) Preflight(ctx context.Context, snap *engine.Snapshot, p store.Proposal) (*Preflight, error) {
 	f := &Preflight{snap: snap, proposal: p}
 	var altered error
-	err := c.CPU.RunOn(ctx, p, func() { f.Intent, altered = p.Thaw() })
+	err := c.CPU.RunBySize(ctx, p, func() { f.Intent, altered = p.Thaw() })
 	if err != nil || altered != nil {
 		return f, err
 	}

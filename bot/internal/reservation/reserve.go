@@ -134,7 +134,7 @@ func (f *Preflight) authorised(tx *engine.Tx) bool {
 	var doubt error
 	for _, i := range slices.Sorted(maps.Keys(f.approvers)) {
 		reviewers = append(reviewers, f.approvers[i].Reviewer)
-		doubt = errors.Join(doubt, f.approvers[i].Doubt)
+		doubt = errors.Join(doubt, f.approvers[i].LookupErr)
 	}
 	holds := f.snap.Access.Panel(tx.Proposal, f.Intent.OnBehalfOf).Satisfied(reviewers)
 	if tx.Overridden() {

@@ -9,28 +9,10 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// Drawn opens a second look at an approval.
-type Drawn struct{}
+// RetentionDeferred has retention come back to a proposal later.
+type RetentionDeferred struct{ Until time.Time }
 
-func (Drawn) apply(m *move) {
-	m.p.SecondLook.DrawnAt = m.now
-	m.audit(store.Entry{Event: store.EventDrawn})
-	m.redraw()
-}
-
-// LookedAt ends a second look.
-type LookedAt struct{ Closure store.Decision }
-
-func (e LookedAt) apply(m *move) {
-	m.p.SecondLook.Closure = &e.Closure
-	m.audit(decisionEntry(store.EventLookedAt, e.Closure))
-	m.redraw()
-}
-
-// Kept has retention come back to a proposal later.
-type Kept struct{ Until time.Time }
-
-func (e Kept) apply(m *move) {
+func (e RetentionDeferred) apply(m *move) {
 	m.p.EraseAt = e.Until
 	m.dirty = true
 }

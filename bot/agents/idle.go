@@ -53,6 +53,6 @@ func (i *idleness) check(tx *engine.Tx, judgement *engine.Judgement) {
 // reset notes that the session has just proposed.
 func (i *idleness) reset(tx *engine.Tx) {
 	if i.key != "" {
-		tx.Mark(i.key.Set(tx.Now))
+		tx.Put(i.key.Set(tx.Now))
 	}
 }

@@ -32,12 +32,12 @@ func checkQueues(snap *engine.Snapshot, tx *engine.Tx, verdict policy.Verdict) *
 		flooding := tx.IsSet(flood)
 		if waiting < limit {
 			if flooding && waiting <= limit/2 {
-				tx.Mark(flood.Clear())
+				tx.Put(flood.Clear())
 			}
 			continue
 		}
 		if !flooding {
-			tx.Mark(flood.Set())
+			tx.Put(flood.Set())
 			tx.Add(floodAlert(snap, tx.Agent, group, waiting))
 		}
 		return &bot.QueueFullError{Group: group, Limit: limit}

@@ -46,7 +46,7 @@ func (d *Deliverer) recordFailure(
 	_, err := snap.Records.Update(ctx, task.Proposal, func(tx *engine.Tx) {
 		tx.Apply(failure)
 		if failure.Reported && !tx.IsSet(failingFlag(failure.Channel)) {
-			tx.Mark(failingFlag(failure.Channel).Set())
+			tx.Put(failingFlag(failure.Channel).Set())
 			tx.Add(undeliverableAlert(snap, tx.ID, failure))
 		}
 	})
@@ -74,6 +74,6 @@ func noteRecovery(tx *engine.Tx, shown lifecycle.CardShown) {
 	filesToCome := shown.FilesOwed && shown.FilesRefused == ""
 	i := tx.CardIn(shown.Channel)
 	if i >= 0 && !filesToCome && (tx.Cards[i].MessageID == "" || tx.Cards[i].Reported) {
-		tx.Mark(failingFlag(shown.Channel).Clear())
+		tx.Put(failingFlag(shown.Channel).Clear())
 	}
 }

@@ -125,7 +125,7 @@ func (g *Gate) RefusePolicy(ctx context.Context, source []byte, fault error) err
 			if !tx.IsSet(told) {
 				entry := store.Entry{At: tx.Now, Event: store.EventPolicyRefused, Digest: digest}
 				tx.Add(engine.Announcement(entry, notice, snap.Policy.Channels(snap.Policy.Oversight)))
-				tx.Mark(told.Set())
+				tx.Put(told.Set())
 			}
 		})
 	})

@@ -28,7 +28,7 @@ func (s *Sweeper) postCheckpoint(ctx context.Context, snap *engine.Snapshot) err
 		posted = tx.View.Head()
 		entry := store.Entry{At: tx.Now, Event: store.EventCheckpoint, Codes: []string{posted.String()}}
 		tx.Add(engine.Announcement(entry, checkpointNotice(posted), snap.Policy.Channels(snap.Policy.Oversight)))
-		tx.Mark(checkpointCursor.Set(posted.Seq + 1))
+		tx.Put(checkpointCursor.Set(posted.Seq + 1))
 	})
 	if err == nil && posted.Seq > 0 {
 		s.Log.Info("audit checkpoint", "checkpoint", posted.String())

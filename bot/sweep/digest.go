@@ -56,7 +56,7 @@ func (s *Sweeper) beginFirstWeek(ctx context.Context, snap *engine.Snapshot) err
 func beginWeek(ctx context.Context, snap *engine.Snapshot, from, to time.Time, posts []store.Job) error {
 	return snap.Records.Transact(ctx, store.Needs{}, func(tx *engine.Tx) {
 		if tx.Time(digestCursor).Equal(from) {
-			tx.Mark(digestCursor.Set(to))
+			tx.Put(digestCursor.Set(to))
 			tx.Change.Jobs = posts
 		}
 	})

@@ -24,7 +24,7 @@ func (s *Sweeper) prune(ctx context.Context, snap *engine.Snapshot) error {
 	err = snap.Records.Transact(ctx, store.Needs{}, func(tx *engine.Tx) {
 		first = tx.Time(prunedCursor).Equal(last)
 		if first {
-			tx.Mark(prunedCursor.Set(now))
+			tx.Put(prunedCursor.Set(now))
 		}
 	})
 	if err != nil || !first {

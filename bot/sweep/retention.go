@@ -57,7 +57,7 @@ func (s *Sweeper) visitArrivals(ctx context.Context, snap *engine.Snapshot) erro
 
 func markRetained(ctx context.Context, snap *engine.Snapshot, seq int64) error {
 	return snap.Records.Transact(ctx, store.Needs{}, func(tx *engine.Tx) {
-		tx.Mark(retainedCursor.Set(max(seq, tx.Seq(retainedCursor))))
+		tx.Put(retainedCursor.Set(max(seq, tx.Seq(retainedCursor))))
 	})
 }
 

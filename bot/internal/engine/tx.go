@@ -109,8 +109,8 @@ func (tx *Tx) Seq(cursor store.SeqCursor) int64 {
 	return seq
 }
 
-// Mark writes a flag or a cursor.
-func (tx *Tx) Mark(marker store.Marker) { tx.Change.Markers = append(tx.Change.Markers, marker) }
+// Put writes a flag or a cursor.
+func (tx *Tx) Put(marker store.Marker) { tx.Change.Markers = append(tx.Change.Markers, marker) }
 
 // ResourceRecord returns what is known of the calls on the proposal's resource.
 func (tx *Tx) ResourceRecord() store.Resource {

@@ -134,7 +134,7 @@ func (s *story) finish() {
 		lifecycle.Reserved{}, lifecycle.Answered{Outcome: store.NotSent, Result: []byte(`"busy"`)},
 		lifecycle.Reserved{}, lifecycle.Answered{Outcome: store.Accepted, Detail: "HTTP 200", Result: []byte(`{"paid": "<4>"}`)},
 		absent, absent, lifecycle.Refused{By: "eve"}, absent, lifecycle.Observed{Finding: policy.Verified, Detail: "HTTP 200"},
-		lifecycle.Drawn{}, lifecycle.ReviewOverdue{Next: s.now.Add(time.Hour)},
+		lifecycle.Sampled{}, lifecycle.ReviewOverdue{Next: s.now.Add(time.Hour)},
 		lifecycle.ReviewClosed{Closure: s.decision(store.Closing, "sam", "security")},
 		lifecycle.Marked{Decision: s.decision(store.Marking, "ann", "support")},
 		lifecycle.UndoProposed{Undo: "first"}, lifecycle.UndoEnded{Undo: "second", State: store.Rejected},
@@ -431,7 +431,7 @@ func TestStepsWithoutAnEntryLeaveTheTrailWhole(t *testing.T) {
 		lifecycle.Routed{Channels: []policy.Channel{"slack:C1"}}, lifecycle.CardShown{Channel: "slack:C1", MessageID: "1"}, lifecycle.Reminded{},
 		lifecycle.Decided{Decision: s.decision(store.Approval, "ann", "finance"), Completes: true}, lifecycle.Held{Held: true},
 		lifecycle.Reserved{}, lifecycle.Answered{Outcome: store.Accepted},
-		absent, absent, lifecycle.Refused{By: "eve"}, absent, lifecycle.GaveUp{}, lifecycle.Received{}, lifecycle.Kept{Until: s.now},
+		absent, absent, lifecycle.Refused{By: "eve"}, absent, lifecycle.GaveUp{}, lifecycle.Received{}, lifecycle.RetentionDeferred{Until: s.now},
 	} {
 		s.then(event)
 		if err := s.verify().Err(); err != nil {

@@ -150,7 +150,14 @@ func TestAReplicaThatFallsSilentUnderTheLockHoldsUpNoOther(t *testing.T) {
 					if err != nil {
 						return err
 					}
-					return errors.Join(s.Write(ctx, store.Needs{}, just(creation(pending("a")))), s.Close())
+					// A try that timed out just as the lock was freed may have committed.
+					createOnce := func(v *store.View) (store.Change, error) {
+						if _, err := v.Proposal("a"); !errors.Is(err, store.ErrNotFound) {
+							return store.Change{}, err
+						}
+						return creation(pending("a")), nil
+					}
+					return errors.Join(s.Write(ctx, store.Needs{}, createOnce), s.Close())
 				})
 				equal(t, "entries", audited(t, db.Open(t)), []policy.ID{"a"})
 			}

@@ -31,7 +31,7 @@ type Queue struct {
 type Home struct {
 	// Heading always comes first: how much is waiting, or why nothing is shown.
 	Heading card.Card
-	// Cards are the most urgent first. Each fits one message; a page shows as many as it can hold, and never part of one.
+	// Cards are the most urgent first. Each fits one message. A page shows as many whole ones as it can hold.
 	Cards []card.Card
 }
 

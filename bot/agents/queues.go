@@ -50,8 +50,8 @@ func floodAlert(snap *engine.Snapshot, agent policy.AgentName, group policy.Grou
 	notice := store.Notice{
 		Title: fmt.Sprintf("%s has filled the queue of %s", agent, group),
 		Text: fmt.Sprintf("It has %d proposals waiting, and more are refused. To clear them, type: %s. "+
-			"To stop it, a commander or oversight can type: %s",
-			waiting, command.Line(command.RejectAll, string(agent), "CODE"), command.Line(command.Pause, string(agent))),
+			"To stop it, a commander or oversight can type: %s", waiting,
+			command.Line(command.RejectAll, string(agent), "CODE"), command.Line(command.Pause, string(agent))),
 	}
 	return snap.Alerts.Announce(entry, notice, snap.Policy.Channels(group, snap.Policy.Oversight))
 }

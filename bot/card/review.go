@@ -132,8 +132,9 @@ func (b Builder) Reminder(p store.Proposal, job store.Job) Card {
 	c.Key = noticeKey(job)
 	c.Status = "Still waiting"
 	c.Tags = nil
+	due := lifecycle.Panel(b.Policy, p, "").Due(p.Seated())
 	c.add(Section{Rows: []Row{{Text: prose(
-		plainf("It needs %s, and expires ", policy.DescribeSeats(lifecycle.Panel(b.Policy, p, "").Due(p.Seated()))), moment(p.ExpiresAt),
+		plainf("It needs %s, and expires ", policy.DescribeSeats(due)), moment(p.ExpiresAt),
 		plain(". Its card is above, or type "), literal(showLine(p.ID)),
 	)}}})
 	c.Footer = b.footer(p.ID, "")

@@ -97,7 +97,8 @@ func (d *Deliverer) lookIn(
 	for _, id := range expected.ids {
 		messageID, err := d.Chats[channel.Platform()].Find(ctx, channel, string(id), expected.posted)
 		if err == nil && messageID == "" {
-			_, err = snap.Records.Update(ctx, id, func(tx *engine.Tx) { tx.Apply(lifecycle.CardMissed{Channel: channel}) })
+			missed := lifecycle.CardMissed{Channel: channel}
+			_, err = snap.Records.Update(ctx, id, func(tx *engine.Tx) { tx.Apply(missed) })
 		}
 		if err != nil {
 			return err

@@ -132,8 +132,9 @@ func (d *Dispatcher) reserveAndSend(
 	deadline := bot.DeadlineIn(d.clock, timeout+recordingGrace/2)
 
 	// From here a shutdown waits: walking away from a reservation would leave its outcome unknown.
+	uninterrupted := context.WithoutCancel(ctx)
 	var reserved bool
-	p, err := snap.Records.UpdateNeeding(context.WithoutCancel(ctx), p.ID, engine.DecisionNeeds(p), func(tx *engine.Tx) {
+	p, err := snap.Records.UpdateNeeding(uninterrupted, p.ID, engine.DecisionNeeds(p), func(tx *engine.Tx) {
 		attempts := len(tx.Attempts)
 		if tx.State == store.Approved {
 			preflight.Reserve(tx, timeout+recordingGrace)

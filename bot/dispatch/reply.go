@@ -91,5 +91,6 @@ func (r reply) describe(reserved store.Proposal) string {
 	case store.Declined, store.NotSent:
 		finding = "did not run"
 	}
-	return fmt.Sprintf("A call of %s by %s (%s) %s: %s.", reserved.Action, reserved.Agent, reserved.ID, finding, r.Detail)
+	return fmt.Sprintf("A call of %s by %s (%s) %s: %s.",
+		reserved.Action, reserved.Agent, reserved.ID, finding, r.Detail)
 }

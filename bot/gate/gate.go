@@ -85,9 +85,12 @@ func New(config Config) *Gate {
 		Policies: policies, Store: db, Clock: clock, Log: log, Schedule: config.Sweep, Retention: config.Retention,
 	}
 	g.deliverer = &delivery.Deliverer{
-		Policies: policies, Store: db, Chats: config.Chats, CPU: cpu, Clock: clock, Log: log, Retention: config.Retention,
+		Policies: policies, Store: db, Chats: config.Chats, CPU: cpu, Clock: clock, Log: log,
+		Retention: config.Retention,
 	}
-	calls := dispatch.Config{Policies: policies, Store: db, Executors: config.Executors, CPU: cpu, Clock: clock, Log: log}
+	calls := dispatch.Config{
+		Policies: policies, Store: db, Executors: config.Executors, CPU: cpu, Clock: clock, Log: log,
+	}
 	jobs := jobRouter{
 		dispatcher: dispatch.NewDispatcher(calls),
 		verifier:   dispatch.NewVerifier(calls),

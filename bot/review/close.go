@@ -26,7 +26,8 @@ func closeReview(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (b
 				return refuse(engine.NotApplicable,
 					"It has not finished, so there is nothing to review yet. Close it once its card shows the outcome.")
 			case utf8.RuneCountInString(comment) > card.MaxComment:
-				return refuse(engine.Incomplete, "Keep the comment to %d characters, and link to the rest.", card.MaxComment)
+				return refuse(engine.Incomplete,
+					"Keep the comment to %d characters, and link to the rest.", card.MaxComment)
 			}
 
 			closure := who.Decision(store.Closing, snap.Access.OverrideReviewers(tx.Proposal), tx)
@@ -50,7 +51,8 @@ func checkCloser(snap *engine.Snapshot, who engine.Person, p store.Proposal) *po
 	case p.Drawn() && p.AwaitsSecondLook():
 		return snap.Access.CheckSecondLook(who, p)
 	case p.Drawn():
-		return policy.Refuse(engine.TooLate, "%s has already taken the second look.", p.SecondLook.Closure.Reviewer.Name)
+		return policy.Refuse(engine.TooLate,
+			"%s has already taken the second look.", p.SecondLook.Closure.Reviewer.Name)
 	case !p.Overridden():
 		return policy.Refuse(engine.NotApplicable,
 			"This proposal was not overridden or drawn for a second look, so there is no review to close.")

@@ -32,7 +32,8 @@ func mark(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answ
 				return bot.Answer{}, refusal
 			}
 			if !lifecycle.Troubled(tx.Proposal) && (!tx.Ran() || !tx.Done()) {
-				return refuse(engine.NotApplicable, "Only an action that has run can be marked, and this is %s.", tx.State)
+				return refuse(engine.NotApplicable,
+					"Only an action that has run can be marked, and this is %s.", tx.State)
 			}
 			if !slices.ContainsFunc(tx.Decisions, isSameMark) {
 				decision := who.Decision(store.Marking, snap.Access.ResponsibleAs(who, tx.Proposal), tx)

@@ -40,7 +40,8 @@ func (o overrides) list(ctx context.Context, cmd bot.Command) (bot.Answer, error
 // candidates returns what the commander could override, the newest first.
 func (o overrides) candidates(ctx context.Context, who engine.Person) ([]store.Proposal, error) {
 	covered := append([]policy.ActionName{}, o.terms().CoveredActions()...) // nil would mean any action
-	pending := o.store.Unfinished(ctx, store.Filter{State: store.Pending, Actions: covered}, store.Position{}, overridableScan)
+	filter := store.Filter{State: store.Pending, Actions: covered}
+	pending := o.store.Unfinished(ctx, filter, store.Position{}, overridableScan)
 	candidates, err := o.snap.Views.OutlinesWhere(pending, func(p store.Proposal) bool {
 		return !lifecycle.ExpiredBy(p, o.snap.Now()) && o.checkScope(ctx, p, who) == nil
 	})
@@ -55,7 +56,8 @@ func (o overrides) prepare(ctx context.Context, cmd bot.Command) (bot.Answer, er
 	}
 	if p.ID == "" {
 		noSuchProposal := policy.Refuse(engine.NoSuchProposal,
-			"There is no proposal with that id. Type %s to list what you could override.", command.Line(command.Override))
+			"There is no proposal with that id. Type %s to list what you could override.",
+			command.Line(command.Override))
 		refusal := cmp.Or(o.terms().CheckCommander(who.Reviewer), noSuchProposal)
 		return o.snap.Records.Refuse(ctx, who, who.Explain(refusal))
 	}
@@ -88,7 +90,8 @@ func (o overrides) prepare(ctx context.Context, cmd bot.Command) (bot.Answer, er
 		}
 		if len(offer.Buttons) == 0 {
 			return refuse(engine.NotApplicable,
-				"It is too large to be shown here. Type %s, and give this command there.", command.Line(command.Console))
+				"It is too large to be shown here. Type %s, and give this command there.",
+				command.Line(command.Console))
 		}
 		tx.Apply(lifecycle.OverridePrepared{Override: prepared})
 		return replyWith(offer), nil

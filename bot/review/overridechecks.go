@@ -83,7 +83,8 @@ func (c overrideChecks) checkOverdue(now time.Time) *policy.Refusal {
 
 func checkNotPaused(tx *engine.Tx) *policy.Refusal {
 	if pause := tx.Pause(); pause != nil {
-		return policy.Refuse(isPaused, "%s paused %s, and an override does not lift that. If it is safe, first type: %s",
+		return policy.Refuse(isPaused,
+			"%s paused %s, and an override does not lift that. If it is safe, first type: %s",
 			pause.By, pause.Scope, card.ResumeLine(*pause))
 	}
 	return nil

@@ -62,7 +62,9 @@ type killSwitch struct {
 	records engine.Records
 }
 
-func (k killSwitch) set(ctx context.Context, who engine.Person, name command.Name, scope policy.Scope) (bot.Answer, error) {
+func (k killSwitch) set(
+	ctx context.Context, who engine.Person, name command.Name, scope policy.Scope,
+) (bot.Answer, error) {
 	var answer bot.Answer
 	err := k.records.Transact(ctx, store.Needs{}, func(tx *engine.Tx) {
 		pause := store.Pause{Scope: scope, By: card.Brief(who.Name), At: tx.Now}

@@ -22,6 +22,8 @@ type Handler struct {
 	OfferSignIn func(context.Context, *engine.Snapshot, bot.Command) (bot.Answer, error)
 }
 
+const unconfirmed = "Countersign could not confirm that this went through. Check whether it did, and if not, try again."
+
 // answer runs what a person asked for, within the time that platforms allow.
 func (h *Handler) answer(
 	ctx context.Context, by policy.Account, run func(context.Context, *engine.Snapshot) (bot.Answer, error),
@@ -31,7 +33,7 @@ func (h *Handler) answer(
 	answer, err := engine.Under(h.Policies, func(snap *engine.Snapshot) (bot.Answer, error) { return run(ctx, snap) })
 	if err != nil {
 		h.Log.Error("a person could not be answered", "account", by.String(), "error", err)
-		return slip("Countersign could not confirm that this went through. Check whether it did, and if not, try again.")
+		return bot.Answer{Kind: bot.Refused, Text: unconfirmed}
 	}
 	return answer
 }
@@ -40,7 +42,9 @@ func (h *Handler) answer(
 type step func(*engine.Tx) (bot.Answer, *policy.Refusal)
 
 // commit commits a step, or the record of its refusal, and returns the answer for the person.
-func commit(ctx context.Context, snap *engine.Snapshot, who engine.Person, p store.Proposal, do step) (bot.Answer, error) {
+func commit(
+	ctx context.Context, snap *engine.Snapshot, who engine.Person, p store.Proposal, do step,
+) (bot.Answer, error) {
 	// A click can overtake the check that follows a new policy.
 	if _, err := snap.Admission.RenewIfOutdated(ctx, p); err != nil {
 		return bot.Answer{}, err

@@ -37,7 +37,8 @@ func settle(
 		case tx.State != store.Indeterminate:
 			return refuse(engine.NotApplicable, "Only an unknown outcome can be settled, and this is %s.", tx.State)
 		case !tx.Done():
-			return refuse(engine.NotApplicable, "Countersign is still finding out. Its card will say when it needs you.")
+			return refuse(engine.NotApplicable,
+				"Countersign is still finding out. Its card will say when it needs you.")
 		case values == nil:
 			return bot.Answer{Kind: bot.OpenForm, Form: form}, nil
 		case fault != "":

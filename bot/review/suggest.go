@@ -45,7 +45,8 @@ func (h *Handler) choices(
 		proposals, err := h.suggestedProposals(ctx, snap, who, name)
 		return snap.Cards.ProposalChoices(proposals), err
 	case focused == command.Outcome:
-		return card.ReasonChoices(policy.ReasonCodes{card.Settlement(store.Executed), card.Settlement(store.Failed)}), nil
+		outcomes := policy.ReasonCodes{card.Settlement(store.Executed), card.Settlement(store.Failed)}
+		return card.ReasonChoices(outcomes), nil
 	case focused == command.As:
 		return card.ReasonChoices(markCodes), nil
 	case name == command.RejectAll && len(who.Groups) == 0:

@@ -15,7 +15,8 @@ const byOIDC = "oidc"
 var (
 	errUnverifiedEmail = policy.Refuse("unverified_email",
 		"Your identity provider does not say that your e-mail address is verified. "+
-			"With Microsoft Entra ID, an administrator must add the optional claims email and xms_edov to the ID token.")
+			"With Microsoft Entra ID, an administrator must add the optional claims "+
+			"email and xms_edov to the ID token.")
 	errUnknownEmail = policy.Refuse("unknown_email", "Nobody under people in the policy has your e-mail address.")
 )
 

@@ -65,6 +65,7 @@ func reconcile(ctx context.Context, snap *engine.Snapshot, p store.Proposal) err
 
 func routedAsPolicySays(snap *engine.Snapshot, p store.Proposal) bool {
 	routing := snap.Router.Routing(p, snap.Now())
-	lacksCard := slices.ContainsFunc(routing.Channels, func(channel policy.Channel) bool { return p.CardIn(channel) < 0 })
-	return routing.Roster == p.Roster && routing.WakeAt.Equal(p.WakeAt) && !lacksCard
+	lacksCard := func(channel policy.Channel) bool { return p.CardIn(channel) < 0 }
+	return routing.Roster == p.Roster && routing.WakeAt.Equal(p.WakeAt) &&
+		!slices.ContainsFunc(routing.Channels, lacksCard)
 }

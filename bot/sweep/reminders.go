@@ -44,7 +44,8 @@ func remindOrEscalate(snap *engine.Snapshot, tx *engine.Tx) {
 		pace := panel.Pace(turn.Seat)
 		switch {
 		case due(engine.EscalationAt(turn, pace)):
-			tx.Apply(lifecycle.Escalated{Escalation: store.Escalation{Seat: turn.Seat, To: pace.EscalateTo, At: tx.Now}})
+			escalation := store.Escalation{Seat: turn.Seat, To: pace.EscalateTo, At: tx.Now}
+			tx.Apply(lifecycle.Escalated{Escalation: escalation})
 		case due(engine.ReminderAt(turn, pace)):
 			reminded = append(reminded, turn.Seat)
 		}

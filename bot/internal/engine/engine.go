@@ -59,7 +59,9 @@ func newSnapshot(policies *Policies, rules *policy.Policy, edition store.Edition
 	s.Router = Router{policy: rules, cards: s.Cards}
 	s.Alerts = &Alerts{policy: rules, cards: s.Cards, access: s.Access, clock: config.Clock}
 	s.Directory = &Directory{policy: rules, chats: config.Chats, behind: policies.Behind, log: config.Log}
-	s.Records = Records{store: config.Store, policies: policies, edition: edition, alerts: s.Alerts, clock: config.Clock}
+	s.Records = Records{
+		store: config.Store, policies: policies, edition: edition, alerts: s.Alerts, clock: config.Clock,
+	}
 	s.Views = &Views{store: config.Store, records: s.Records, access: s.Access, cards: s.Cards, chats: config.Chats}
 	s.Drafter = &Drafter{
 		policy: rules, store: config.Store, executors: config.Executors, cpu: config.CPU, clock: config.Clock,

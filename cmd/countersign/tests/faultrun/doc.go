@@ -5,7 +5,8 @@
 //
 // Without flags it is a short run on SQLite. Sizes are for each database:
 //
-//	go test ./cmd/countersign/tests/faultrun -v -timeout 30m -databases sqlite,postgres -proposals 50000 -kills 100 -seed 1
+//	go test ./cmd/countersign/tests/faultrun -v -timeout 30m \
+//		-databases sqlite,postgres -proposals 50000 -kills 100 -seed 1
 //
 // The seed fixes the work, and after which proposal each fault strikes; the machine decides what is in flight then.
 package faultrun

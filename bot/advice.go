@@ -21,7 +21,8 @@ func (r Report) Message() string {
 	}
 	if r.Twin != "" && (r.Verdict.Cites(policy.RanBefore) || r.State == store.Denied) {
 		sentences = append(sentences, fmt.Sprintf(
-			"The same request was made before, as %s, and was %s when this one came.", r.Precedent.ID, r.Precedent.State))
+			"The same request was made before, as %s, and was %s when this one came.",
+			r.Precedent.ID, r.Precedent.State))
 	}
 	for _, amendment := range r.Amendments {
 		sentences = append(sentences, fmt.Sprintf("%s edited %s, so args differs from what you sent.",

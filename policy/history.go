@@ -69,7 +69,7 @@ func (a *action) counterparties(in *scope) (parties []Digest, err error) {
 		list = []any{tree}
 	}
 	if len(list) > maxCounterparties {
-		return nil, invalidf("args", "name more than %d counterparties; split the request", maxCounterparties)
+		return nil, invalidArgs("name more than %d counterparties; split the request", maxCounterparties)
 	}
 	for _, party := range list {
 		text, err := canonical([]any{string(in.intent.Action), party})

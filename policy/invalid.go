@@ -40,8 +40,8 @@ func (e *InvalidError) Error() string {
 // Invalid returns an [*InvalidError] about one field.
 func Invalid(field, problem string) error { return &InvalidError{[]FieldFault{{field, problem}}} }
 
-func invalidf(field, format string, args ...any) error {
-	return Invalid(field, fmt.Sprintf(format, args...))
+func invalidArgs(format string, args ...any) error {
+	return Invalid("args", fmt.Sprintf(format, args...))
 }
 
 func argumentField(path []string) string {

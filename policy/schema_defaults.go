@@ -31,7 +31,7 @@ func (s *shape) fillDefaults(value any) (bool, error) {
 		return field.defaultValue
 	})
 	if added > maxDefaults {
-		return false, invalidf("args",
+		return false, invalidArgs(
 			"grow by more than %d bytes when their defaults are filled in; send fewer items", maxDefaults)
 	}
 	return filled, nil

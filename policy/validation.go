@@ -70,7 +70,7 @@ func (v *validation) run(ctx context.Context, args any, size int) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case v.stepsLeft < 0:
-		return invalidf("args", "take more than %d steps to check against the schema "+
+		return invalidArgs("take more than %d steps to check against the schema "+
 			"(the limit is %d, plus %d for each byte); send fewer or simpler values",
 			limit, baseSteps, stepsPerByte)
 	case len(found) > 0:

@@ -81,7 +81,7 @@ func SoleBudget(limit policy.Limit, used int64) Budget {
 	}
 	if used >= limit.Max {
 		budget.Tone = Failure
-		budget.Figure = budget.Figure + ", used up"
+		budget.Figure += ", used up"
 	}
 	return budget
 }

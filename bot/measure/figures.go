@@ -72,7 +72,7 @@ type Queue struct {
 }
 
 func (q *Queue) merge(other Queue) {
-	q.Waiting = q.Waiting + other.Waiting
+	q.Waiting += other.Waiting
 	q.Oldest = max(q.Oldest, other.Oldest)
 }
 

@@ -15,9 +15,9 @@ type Executor interface {
 	Terms() ExecutorTerms
 	// Execute sends the order at most once, whatever happens, and says what is known of the result.
 	Execute(ctx context.Context, order Order) Response
-	// Read makes a GET at a path like that of [policy.HTTP]. Any status is an answer; the error, which may be
-	// shown to agents and reviewers, says in a few words why there was none.
-	Read(ctx context.Context, path string) (policy.Reply, error)
+	// Read makes a GET at a path like that of [policy.HTTP], or calls a tool. Any status is an answer. The error,
+	// which may be shown to agents and reviewers, says in a few words why there was none.
+	Read(ctx context.Context, query policy.Query) (policy.Reply, error)
 }
 
 // ExecutorTerms are an executor's fixed properties.
@@ -25,7 +25,7 @@ type ExecutorTerms struct {
 	Call        policy.Call
 	Timeout     time.Duration
 	Concurrency int
-	// MCP means that it takes only calls of tools, and cannot be read.
+	// MCP means that it takes only calls of tools.
 	MCP bool
 }
 

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,24 +14,25 @@ const defaultExpiry = 8 * time.Hour
 
 // action is an entry of `actions`: what the file says, and what compile makes of it.
 type action struct {
-	Tier          Tier             `yaml:"tier"`
-	Schema        yamlfile.Place   `yaml:"schema"`
-	Resource      string           `yaml:"resource"`
-	Summary       string           `yaml:"summary"`
-	Button        string           `yaml:"button"`
-	Reversibility Reversibility    `yaml:"reversibility"`
-	Data          dataClass        `yaml:"data"`
-	Expires       time.Duration    `yaml:"expires"`
-	Secret        Secrets          `yaml:"secret"`
-	Editable      []string         `yaml:"editable"`
-	SelfReview    []makerRole      `yaml:"self_review"`
-	Execute       execution        `yaml:"execute"`
-	Facts         map[string]*fact `yaml:"facts"`
-	Diff          *diff            `yaml:"diff"`
-	Verify        *verification    `yaml:"verify"`
-	Undo          *undo            `yaml:"undo"`
-	Cooldown      time.Duration    `yaml:"cooldown"`
-	Counterparty  yamlfile.Place   `yaml:"counterparty"`
+	Tier          Tier                      `yaml:"tier"`
+	Schema        yamlfile.Place            `yaml:"schema"`
+	Resource      string                    `yaml:"resource"`
+	Summary       string                    `yaml:"summary"`
+	Button        string                    `yaml:"button"`
+	Reversibility Reversibility             `yaml:"reversibility"`
+	Data          dataClass                 `yaml:"data"`
+	Expires       time.Duration             `yaml:"expires"`
+	Secret        Secrets                   `yaml:"secret"`
+	Editable      []string                  `yaml:"editable"`
+	SelfReview    []makerRole               `yaml:"self_review"`
+	Execute       execution                 `yaml:"execute"`
+	Facts         map[string]*fact          `yaml:"facts"`
+	Diff          *diff                     `yaml:"diff"`
+	Verify        *verification             `yaml:"verify"`
+	Undo          *undo                     `yaml:"undo"`
+	Cooldown      time.Duration             `yaml:"cooldown"`
+	Counterparty  yamlfile.Place            `yaml:"counterparty"`
+	Variables     map[string]yamlfile.Place `yaml:"variables"`
 	At            yamlfile.Place
 
 	schema                    *schema // nil if prohibited
@@ -40,6 +42,10 @@ type action struct {
 	limits                    []boundLimit
 	counterparty              *value
 	editable                  []editable
+	// factOrder names the facts, each after those that it needs.
+	factOrder []string
+	// ownVariables are those that its own keys read.
+	ownVariables []*variable
 	// termsHash covers everything in the file that governs this action's proposals, except who owns the resource.
 	termsHash Digest
 }
@@ -56,7 +62,7 @@ func (r *makerRole) DecodeYAML(at yamlfile.Place) {
 	yamlfile.OneOf(at, r, "maker", requesterRole, editorRole)
 }
 
-func (a *action) compile(name ActionName, actions map[ActionName]*action, deployment *Deployment) {
+func (a *action) compile(name ActionName, doc *document, deployment *Deployment) {
 	checkName(a.At, name)
 	a.At.Require("tier")
 	a.Reversibility = cmp.Or(a.Reversibility, UnknownReversibility)
@@ -86,7 +92,7 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 	}
 	a.compileEditable()
 
-	a.language = newLanguage(a.schema.shape, a.factsShape(), a.Secret)
+	a.language = newLanguage(a.schema.shape, a.keptFields(), a.Secret, newVariables(name, doc.Variables, a.Variables))
 	a.resource = compileTemplate(a.At.Key("resource"), a.Resource, a.language.exactExpr)
 	a.summary = compileTemplate(a.At.Key("summary"), a.Summary, a.language.displayExpr)
 	a.button = compileTemplate(a.At.Key("button"), a.Button, a.language.displayExpr)
@@ -110,8 +116,10 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 		checkReadable(a.Verify.At, a.Execute.Executor, deployment)
 	}
 	if a.Undo != nil {
-		a.compileUndo(actions)
+		a.compileUndo(doc.Actions)
 	}
+	a.ownVariables = slices.Collect(maps.Values(a.language.variables.bound))
+	a.language.checkVariables(a.Variables)
 }
 
 func (a *action) plan() Plan {
@@ -156,6 +164,9 @@ func (a *action) hashTerms() {
 		if !r.Shadow { // a shadow rule changes no verdict, so adding one must not supersede proposals
 			terms = append(terms, r.termsHash)
 		}
+	}
+	if variables := a.variableTerms(); len(variables) > 0 {
+		terms = append(terms, variables)
 	}
 	a.termsHash = DigestOf(mustCanonical(terms))
 }

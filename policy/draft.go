@@ -23,7 +23,7 @@ type Request struct {
 	Args       jsontext.Value
 	OnBehalfOf Principal
 	Session    string
-	// Facts are those that [Draft.KeepFacts] gave for the same request, or nil before they are read.
+	// Facts are those that a [FactReader] gave for the same request, or nil before they are read.
 	Facts jsontext.Value
 }
 
@@ -41,6 +41,9 @@ type Wording struct {
 	Diff     *Edit     `json:"diff,omitzero"`
 	// MaskedPath stands in for the path of a request that has a secret in it.
 	MaskedPath string `json:"masked_path,omitzero"`
+	// Facts says, by name, how to show those that are not simply listed.
+	Facts       map[string]FactView `json:"facts,omitempty"`
+	FactChanges *FactChanges        `json:"fact_changes,omitzero"`
 }
 
 // Draft is a request with valid arguments, ready to be judged. The caller completes its intent with a
@@ -51,8 +54,8 @@ type Draft struct {
 	Executor ExecutorName // empty if the request is denied outright
 	Lifetime time.Duration
 	Plan     Plan
-	// Reads lists the GETs that fetch the action's facts. A request that came without the facts can only be denied.
-	Reads []Read
+	// HasFacts is set if there are facts to read for it. A request that came without them can only be denied.
+	HasFacts bool
 	// Counterparties identify the action's recipients.
 	Counterparties []Digest
 	// ReadsIdle is set if any rule or limit of the policy needs to know when a session last proposed.
@@ -118,11 +121,7 @@ func (p *Policy) draft(ctx context.Context, request Request) (*Draft, error) {
 // derive fills in all that follows from the arguments and the facts.
 func (d *Draft) derive(facts jsontext.Value) (err error) {
 	a := d.action
-	known := len(a.Facts) > 0 && a.hasAllFacts(facts)
-	if known {
-		d.Intent.Facts = facts
-		d.scope = *d.scope.with("facts", facts)
-	}
+	known := d.useFacts(facts)
 	if known || !a.resource.reads("facts") {
 		d.Intent.Resource = d.render("resource", a.resource, "")
 		if len(d.Intent.Resource) > maxResource || strings.ContainsRune(d.Intent.Resource, 0) {
@@ -131,10 +130,14 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 		d.denial = cmp.Or(d.denial, d.policy.checkSpelling(d.Intent.Resource))
 	}
 	d.Intent.Version = a.version(d.policy.OwnerOf(d.Intent.Resource))
-	if d.Reads, err = a.factReads(&d.scope); err != nil {
-		return d.fail("facts", err)
+	if len(a.Facts) > 0 {
+		// The first reads depend on the request alone, so a fault in one is found before any is made.
+		if _, err := d.FactReader(d.scope.budget.ctx).Next(); err != nil {
+			return d.fail("facts", err)
+		}
+		d.HasFacts = true
 	}
-	if len(a.Facts) > 0 && !known {
+	if d.HasFacts && !known {
 		d.Unread(errors.New("the target has not been asked"))
 		return nil
 	}
@@ -160,6 +163,21 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 		d.Wording.MaskedPath = a.Execute.maskedPath(&d.scope)
 	}
 	return d.fail("call", err)
+}
+
+// useFacts takes the facts if they are all that the action has, and reports whether it did.
+func (d *Draft) useFacts(facts jsontext.Value) bool {
+	if len(d.action.Facts) == 0 {
+		return false
+	}
+	informed := d.scope.with("facts", facts)
+	if !d.action.hasAllFacts(informed) {
+		return false
+	}
+	d.scope = *informed
+	d.Intent.Facts = facts
+	d.Wording.Facts = d.action.factViews()
+	return true
 }
 
 // fail returns err if the request is at fault. Any other error denies the draft, and fail returns nil.

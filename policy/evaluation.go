@@ -26,7 +26,9 @@ func (d *Draft) Evaluate(now time.Time, history History) Evaluation {
 		return ev
 	}
 	in := d.scope
-	in.now, in.history = now, history
+	in.now = now
+	in.history = history
+	in.variables = nil // they may read those two
 	// Shadow rules have a budget of their own, so that trying one out can never deny a proposal.
 	shadowIn := in
 	scopeOf := func(r *rule) *scope {

@@ -22,8 +22,13 @@ type expression struct {
 	program cel.Program
 	// metered is set if its cost is counted.
 	metered bool
-	// variables are those that it names. They are collected once, since loading looks them up for every action.
+	// variables are those that it names, itself or through an entry of `variables`. They are collected once, since
+	// loading looks them up for every action.
 	variables []string
+	// named are the entries of `variables` that it needs, each after those that it reads.
+	named []*variable
+	// kept is what is kept of the fact that is its value, if it is one.
+	kept selection
 	// readsSecret hides its errors, which could quote the secret in a form that a scrubber would not recognise.
 	readsSecret bool
 	// needsScrubbing is set if its value goes into text for people, and it reads a fact that may quote a secret.
@@ -48,19 +53,46 @@ func compileExpression(env *cel.Env, source string) (*expression, error) {
 	return compiled, err
 }
 
+// include makes what the variables read count as read by the expression.
+func (e *expression) include(used []*variable) {
+	for _, v := range used {
+		if v.value == nil {
+			continue
+		}
+		for _, needed := range append(slices.Clone(v.value.named), v) {
+			if !slices.Contains(e.named, needed) {
+				e.named = append(e.named, needed)
+			}
+		}
+		e.variables = slices.Concat(e.variables, v.value.variables, []string{"variables"})
+	}
+	e.variables = slices.Compact(sorted(e.variables))
+}
+
 // reads reports whether the expression, which may be nil, names the variable.
 func (e *expression) reads(variable string) bool {
 	return e != nil && slices.Contains(e.variables, variable)
 }
 
-// uses returns each place where the expression reads the variable.
+// uses returns each place where the expression, or an entry of `variables` that it needs, reads the variable.
 func (e *expression) uses(variable string) []ast.NavigableExpr {
-	return ast.MatchDescendants(ast.NavigateAST(e.tree.NativeRep()), func(node ast.NavigableExpr) bool {
-		return node.Kind() == ast.IdentKind && node.AsIdent() == variable
-	})
+	isUse := func(node ast.NavigableExpr) bool { return node.Kind() == ast.IdentKind && node.AsIdent() == variable }
+	uses := ast.MatchDescendants(ast.NavigateAST(e.tree.NativeRep()), isUse)
+	for _, v := range e.named {
+		uses = append(uses, ast.MatchDescendants(ast.NavigateAST(v.value.tree.NativeRep()), isUse)...)
+	}
+	return uses
 }
 
 func (e *expression) eval(in *scope) (ref.Val, error) {
+	if err := e.evalVariables(in); err != nil {
+		return nil, err
+	}
+	return e.evalAlone(in)
+}
+
+// evalAlone needs the scope to have the variables that the expression reads.
+func (e *expression) evalAlone(in *scope) (ref.Val, error) {
 	b := in.activeBudget()
 	if err := b.ctx.Err(); err != nil {
 		return nil, err
@@ -133,7 +165,9 @@ type scope struct {
 	maskedArgs any
 	// values holds facts, result, response and current, where there are any. trees holds those and args as JSON.
 	values, trees map[string]any
-	texts         struct{ action, resource, agent, onBehalfOf, session celText }
+	// variables holds the entries of `variables` that have been evaluated.
+	variables map[string]ref.Val
+	texts     struct{ action, resource, agent, onBehalfOf, session celText }
 	// scrubber returns the scrubber for the action's secret arguments. It is built on first use.
 	scrubber func() Scrubber
 	budget   budget
@@ -159,20 +193,26 @@ func (c *celText) of(text string) ref.Val {
 	return c.value
 }
 
-// with returns the scope with one more JSON variable. If that is empty, whatever reads it fails.
-// It has its own copy of the budget.
+// fork returns a scope that can be given other values. It has its own copy of the budget.
+func (s *scope) fork() *scope {
+	fork := *s
+	fork.original = nil
+	fork.budget = *s.activeBudget()
+	fork.values = maps.Clone(s.values)
+	fork.trees = maps.Clone(s.trees)
+	fork.variables = nil
+	return &fork
+}
+
+// with returns a fork with one more JSON variable. If that is empty, whatever reads it fails.
 func (s *scope) with(name string, text jsontext.Value) *scope {
-	wider := *s
-	wider.original = nil
-	wider.budget = *s.activeBudget()
+	wider := s.fork()
 	wider.budget.output += outputPerByte * len(text)
 	if tree, err := decodeTree(text); err == nil {
-		wider.values = maps.Clone(s.values)
 		wider.values[name] = (*shape)(nil).celValue(tree)
-		wider.trees = maps.Clone(s.trees)
 		wider.trees[name] = tree
 	}
-	return &wider
+	return wider
 }
 
 // masked is the scope for text that people will read. Loading already refuses a template that reads a
@@ -180,6 +220,7 @@ func (s *scope) with(name string, text jsontext.Value) *scope {
 func (s *scope) masked() *scope {
 	masked := *s
 	masked.args = s.maskedArgs
+	masked.variables = maps.Clone(s.variables) // what it evaluates on masks must not reach the original
 	masked.original = s
 	return &masked
 }
@@ -207,6 +248,9 @@ func (s *scope) ResolveName(name string) (any, bool) {
 	case newCounterpartyVariable:
 		return s.history.NewCounterparty, true
 	default:
+		if value, known := s.variables[name]; known {
+			return value, true
+		}
 		value, known := s.values[name]
 		return value, known
 	}

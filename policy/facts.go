@@ -1,52 +1,65 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
 // fact is an entry of an action's `facts`.
 type fact struct {
-	Executor ExecutorName `yaml:"executor"`
-	Path     string       `yaml:"path"`
-	Keep     []string     `yaml:"keep"`
-	Money    []string     `yaml:"money"`
-	Currency string       `yaml:"currency"`
+	Executor ExecutorName   `yaml:"executor"`
+	Path     string         `yaml:"path"`
+	Tool     string         `yaml:"tool"`
+	Args     yamlfile.Place `yaml:"args"`
+	Each     string         `yaml:"each"`
+	Keep     []string       `yaml:"keep"`
+	As       FactFormat     `yaml:"as"`
+	Missing  missingMode    `yaml:"missing"`
+	Show     []string       `yaml:"show"`
+	Money    []string       `yaml:"money"`
+	Currency string         `yaml:"currency"`
 	At       yamlfile.Place
 
+	keep           selection // nil if the body is kept whole
+	each           *expression
 	path, currency template
+	args           *value
+	// needs names the facts that must be read before it.
+	needs []string
 }
 
-// factsShape types `facts` by the kept fields, so that reading one that is not kept fails to load.
-func (a *action) factsShape() *shape {
-	if len(a.Facts) == 0 {
-		return nil
-	}
-	object := func() *shape { return &shape{kind: "object", fields: map[string]*shape{}} }
-	all := object()
+// FactFormat says what a fact's reply is. The zero value stands for JSON.
+type FactFormat string
+
+// The formats of a fact whose body is kept whole.
+const (
+	TextFact FactFormat = "text"
+	DiffFact FactFormat = "diff"
+)
+
+// DecodeYAML implements [yamlfile.Decoder].
+func (f *FactFormat) DecodeYAML(at yamlfile.Place) {
+	yamlfile.OneOf(at, f, "format", TextFact, DiffFact)
+}
+
+// missingMode says what a 404 or 410 means. The zero value makes it a fault.
+type missingMode string
+
+const missingOK missingMode = "ok"
+
+func (m *missingMode) DecodeYAML(at yamlfile.Place) { yamlfile.OneOf(at, m, "value", missingOK) }
+
+// keptFields returns what is kept of each of the action's facts. It comes before any expression is compiled, so
+// that reading another field fails to load.
+func (a *action) keptFields() selection {
+	all := selection{}
 	for name, f := range a.Facts {
-		for i, keep := range f.Keep {
-			path := strings.Split(keep, ".")
-			_, overlaps := Secrets(f.Keep[:i]).overlap(path)
-			if overlaps || slices.Contains(path, "") {
-				f.At.Key("keep").Faultf("%q is not a dotted path, or overlaps another", keep)
-			}
-			path = append([]string{name}, path...)
-			parent := all
-			for _, step := range path[:len(path)-1] {
-				if parent.fields[step] == nil {
-					parent.fields[step] = object()
-				}
-				parent = parent.fields[step]
-			}
-			parent.fields[path[len(path)-1]] = nil
+		if f.As == "" {
+			f.keep = compileSelection(f.At.Key("keep"), f.Keep)
 		}
+		all[name] = f.keep
 	}
 	return all
 }
@@ -54,75 +67,126 @@ func (a *action) factsShape() *shape {
 func (a *action) compileFacts(deployment *Deployment) {
 	for name, f := range a.Facts {
 		checkName(f.At, name)
-		f.At.Require("executor", "path")
+		f.At.Require("executor")
 		checkExecutor(f.At, f.Executor, deployment)
-		checkReadable(f.At.Key("executor"), f.Executor, deployment)
-		if len(f.Keep) == 0 {
-			f.At.Faultf("needs `keep`: the fields to show to reviewers, and to check again before the call")
-		}
-		f.path = compilePath(f.At.Key("path"), f.Path, a.language.exactExpr)
-		if f.path.reads("facts") || (f.path.reads("resource") && a.resource.reads("facts")) {
-			f.At.Key("path").Faultf("cannot depend on facts, which are all read at once")
-		}
+		f.checkSource(a.Execute, deployment)
+		f.checkContent()
+		f.compileQuery(a.language)
 		f.compileMoney(a.language)
+		f.needs = a.factsReadBy(f)
+	}
+	a.orderFacts()
+}
+
+// checkSource checks that the fact has a path or a tool, whichever its executor answers.
+func (f *fact) checkSource(call execution, deployment *Deployment) {
+	if f.Tool == "" && !deployment.isMCP(f.Executor) {
+		f.At.Require("path")
+		if f.Args.Exists() {
+			f.Args.Faultf("is for an MCP `tool`; put the values in the query of `path`")
+		}
+		return
+	}
+	switch {
+	case f.Tool == "":
+		f.At.Faultf("needs `tool`, since %q is an MCP server", f.Executor)
+	case f.Path != "":
+		f.At.Faultf("has both `path` and `tool`; keep the one that its executor answers")
+	case f.Missing != "":
+		f.At.Key("missing").Faultf("is for a `path`: a tool has no answer that means \"not found\"")
+	case f.Executor == call.Executor && f.Tool == call.Tool:
+		f.At.Key("tool").Faultf("is the action's own tool, which would then run before it is approved")
+	default:
+		checkIsMCP(f.At.Key("tool"), f.Executor, deployment)
 	}
 }
 
-// Read is a GET that a draft needs before it can be judged.
-type Read struct {
-	Name     string
-	Executor ExecutorName
-	Path     string
-	keep     []string
+func (f *fact) checkContent() {
+	switch {
+	case f.As == "" && len(f.Keep) == 0:
+		f.At.Faultf("needs `keep`: the fields to show to reviewers, and to check again before the call")
+		return
+	case f.As != "" && (f.Keep != nil || len(f.Show) > 0):
+		f.At.Key("as").Faultf("keeps the whole body, so there are no fields for `keep` or `show` to name")
+	}
+	for _, shown := range f.Show {
+		if !f.keep.reaches(strings.Split(shown, ".")) {
+			f.At.Key("show").Faultf("%s", yamlfile.Unknown("kept field", shown, f.Keep))
+		}
+	}
 }
 
-func (a *action) factReads(in *scope) ([]Read, error) {
-	var reads []Read
-	for _, name := range sortedKeys(a.Facts) {
+func (f *fact) compileQuery(l *language) {
+	if f.Each != "" {
+		var err error
+		if f.each, err = l.listExpr(f.Each); err != nil {
+			f.At.Key("each").Faultf("%v", err)
+			return
+		}
+		l = l.withItemOf(f.each)
+	}
+	f.path = compilePath(f.At.Key("path"), f.Path, l.exactExpr)
+	f.args = compileValue(f.Args, l.exactExpr)
+
+	readsItem := func(e *expression) bool { return e.reads(itemVariable) }
+	if f.each != nil && !slices.ContainsFunc(f.queryExpressions(), readsItem) {
+		f.At.Key("each").Faultf("would read the same thing for each item; use `item` in `path` or `args`")
+	}
+}
+
+// queryExpressions returns those that say what to read.
+func (f *fact) queryExpressions() []*expression {
+	expressions := f.path.expressions()
+	if f.args != nil {
+		expressions = append(expressions, f.args.expressions()...)
+	}
+	if f.each != nil {
+		expressions = append(expressions, f.each)
+	}
+	return expressions
+}
+
+// factsReadBy names the facts that a fact's query reads.
+func (a *action) factsReadBy(f *fact) (names []string) {
+	for _, e := range f.queryExpressions() {
+		if e.reads("resource") && a.resource.reads("facts") {
+			f.At.Faultf("reads `resource`, which itself depends on facts; read those facts instead")
+		}
+		for _, use := range e.uses("facts") {
+			if path := selectedPath(use); len(path) > 0 {
+				names = append(names, path[0])
+			} else {
+				names = append(names, sortedKeys(a.Facts)...)
+			}
+		}
+	}
+	return slices.Compact(sorted(names))
+}
+
+// orderFacts puts each fact after those that it needs, and refuses a cycle.
+func (a *action) orderFacts() {
+	var visit func(name string, waiting []string)
+	visit = func(name string, waiting []string) {
 		f := a.Facts[name]
-		path, err := f.path.renderPath(in)
-		if err != nil {
-			return nil, err
+		if f == nil || slices.Contains(a.factOrder, name) {
+			return
 		}
-		reads = append(reads, Read{name, f.Executor, path, f.Keep})
+		if start := slices.Index(waiting, name); start >= 0 {
+			f.At.Faultf("can never be read, because of a cycle: %s", describeCycle(waiting[start:]))
+			return
+		}
+		for _, needed := range f.needs {
+			visit(needed, append(waiting, name))
+		}
+		a.factOrder = append(a.factOrder, name)
 	}
-	return reads, nil
+	for _, name := range sortedKeys(a.Facts) {
+		visit(name, nil)
+	}
 }
 
-// KeepFacts returns the kept fields of the replies to the draft's reads, in their canonical form. A field that
-// a reply lacks is left out, so any expression that reads it fails. Nothing is masked, because rules and the
-// digest need the true values. A field that quotes a credential is therefore an error: it must not be stored.
-func (d *Draft) KeepFacts(replies []Reply) (jsontext.Value, error) {
-	facts := map[string]any{}
-	for i, read := range d.Reads {
-		if status := replies[i].Status; status/100 != 2 {
-			return nil, fmt.Errorf("%s: HTTP %d", read.Name, status)
-		}
-		body, _ := decodeTree(replies[i].Body)
-		if _, isObject := body.(map[string]any); !isObject {
-			return nil, fmt.Errorf("%s: the reply is not a JSON object", read.Name)
-		}
-		kept := map[string]any{}
-		for _, keep := range read.keep {
-			path := strings.Split(keep, ".")
-			field, present := lookUp(body, path)
-			if !present {
-				continue
-			}
-			if text, _ := json.Marshal(field, exactNumbers); replies[i].Credentials.Finds(text) {
-				return nil, fmt.Errorf("%s.%s holds a credential of the executor; take it out of `keep`",
-					read.Name, keep)
-			}
-			containerOf(kept, path)[path[len(path)-1]] = field
-		}
-		facts[read.Name] = kept
-	}
-	// Rounding would let a fact change without changing the digest.
-	text, err := json.Marshal(facts, exactNumbers)
-	if path, inexact := findInexactNumber(text); err == nil && inexact {
-		return nil, fmt.Errorf("%s: a number cannot be kept exactly", strings.Join(path, "."))
-	}
-	return Canonicalize(text)
+func describeCycle(names []string) string {
+	return names[0] + " reads " + strings.Join(append(slices.Clone(names[1:]), names[0]), ", which reads ")
 }
 
 // Unread denies a draft whose facts could not be read.
@@ -130,14 +194,13 @@ func (d *Draft) Unread(cause error) {
 	if d.denial != nil && d.denial.Cause == AmbiguousOwner { // that reason is more useful than the target's 404
 		return
 	}
-	d.denial = new(reason(FactUnreadable, "The current state of the target could not be read (%.200v).", cause))
+	d.denial = new(reason(FactUnreadable, "The current state of the target could not be read (%.300v).", cause))
 }
 
-// hasAllFacts reports whether the facts have an entry for each of the action's.
-func (a *action) hasAllFacts(facts jsontext.Value) bool {
-	tree, _ := decodeTree(facts)
+// hasAllFacts reports whether the scope has a value for each of the action's facts.
+func (a *action) hasAllFacts(in *scope) bool {
 	for name := range a.Facts {
-		if _, present := lookUp(tree, Path{name}); !present {
+		if _, present := lookUp(in.trees["facts"], Path{name}); !present {
 			return false
 		}
 	}

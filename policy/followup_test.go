@@ -36,12 +36,17 @@ func keptReply(reply string) policy.Result {
 }
 
 func replyOf(status int, body string) policy.Reply {
-	return policy.Reply{Status: status, Body: jsontext.Value(body)}
+	return policy.Reply{Status: status, Body: jsontext.Value(body), Raw: []byte(body)}
+}
+
+// factsFrom gives every read the same reply.
+func factsFrom(t *testing.T, d *policy.Draft, reply policy.Reply) (jsontext.Value, error) {
+	return d.ReadFacts(t.Context(), func(policy.Read) (policy.Reply, error) { return reply, nil })
 }
 
 func TestFactsAreReadAtAnEscapedPath(t *testing.T) {
-	reads := planChange(t, "", customerFacts).Reads
-	if len(reads) != 1 || reads[0].Name != "customer" || reads[0].Executor != "shop" || reads[0].Path != "/customers/c%2F1" {
+	reads, err := planChange(t, "", customerFacts).FactReader(t.Context()).Next()
+	if err != nil || len(reads) != 1 || reads[0].Fact != "customer" || reads[0].Executor != "shop" || reads[0].Path != "/customers/c%2F1" {
 		t.Errorf("got reads %+v, want customer from shop at /customers/c%%2F1", reads)
 	}
 }
@@ -65,7 +70,7 @@ func TestKeepFactsKeepsOnlyTheNamedFields(t *testing.T) {
 		{"inexact number that is not kept", `{"plan": 1, "rate": 0.1234567890123456789012}`, `{"plan":1}`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got, err := d.KeepFacts([]policy.Reply{replyOf(200, c.body)})
+			got, err := factsFrom(t, d, replyOf(200, c.body))
 			if want := `{"customer":` + c.want + `}`; err != nil || string(got) != want {
 				t.Errorf("got %s and error %v, want %s", got, err, want)
 			}
@@ -82,12 +87,12 @@ func TestKeepFactsRefusesWhatItCannotRelyOn(t *testing.T) {
 	}{
 		{"not found", replyOf(404, `{"plan": "basic"}`), "customer: HTTP 404"},
 		{"redirect", replyOf(302, `{"plan": "basic"}`), "customer: HTTP 302"},
-		{"no body", replyOf(204, ""), "customer: the reply is not a JSON object"},
-		{"list", replyOf(200, `[]`), "customer: the reply is not a JSON object"},
+		{"no body", replyOf(204, ""), "customer: the reply is not a JSON object or list"},
+		{"text", replyOf(200, `"basic"`), "customer: the reply is not a JSON object or list"},
 		{"inexact number", replyOf(200, `{"plan": 0.1234567890123456789012}`), "customer.plan: a number cannot be kept exactly"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if got, err := d.KeepFacts([]policy.Reply{c.reply}); err == nil || err.Error() != c.want {
+			if got, err := factsFrom(t, d, c.reply); err == nil || err.Error() != c.want {
 				t.Errorf("got %s and error %v, want error %q", got, err, c.want)
 			}
 		})
@@ -95,7 +100,7 @@ func TestKeepFactsRefusesWhatItCannotRelyOn(t *testing.T) {
 }
 
 func TestASecretArgumentMasksNoFact(t *testing.T) {
-	got, err := planChange(t, "", customerFacts).KeepFacts([]policy.Reply{replyOf(200, `{"plan": "basic, with open-sesame"}`)})
+	got, err := factsFrom(t, planChange(t, "", customerFacts), replyOf(200, `{"plan": "basic, with open-sesame"}`))
 	if err != nil || !strings.Contains(string(got), "basic, with open-sesame") {
 		t.Errorf("got %s and error %v, want the plan as the target gave it", got, err)
 	}
@@ -103,7 +108,7 @@ func TestASecretArgumentMasksNoFact(t *testing.T) {
 
 func TestDigestChangesOnlyWithAKeptFact(t *testing.T) {
 	digestAfter := func(body string) policy.Digest {
-		facts, err := planChange(t, "", customerFacts).KeepFacts([]policy.Reply{replyOf(200, body)})
+		facts, err := factsFrom(t, planChange(t, "", customerFacts), replyOf(200, body))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -252,12 +257,12 @@ func TestFaultsOfFactsAndDiffAreNamed(t *testing.T) {
 		facts("shop", "bank", `unknown executor "bank"`),
 		facts("path: /orders/1, ", "", `"path" is missing`),
 		facts("/orders/1", "//other.example", "must start with one /"),
-		facts("/orders/1", `"/orders/{{ facts.order.total }}"`, "cannot depend on facts"),
+		facts("/orders/1", `"/orders/{{ facts.order.total }}"`, "order reads order"),
 		facts(", keep: [total]", "", "needs `keep`"),
 		facts("[total]", "[total..net]", `"total..net" is not a dotted path`),
 		facts("[total]", "[total, total.net]", "overlaps another"),
 		diff(", after: args.amount", "", `"after" is missing`),
-		diff("order.total", "order.status", `unknown argument "status"`),
+		diff("order.total", "order.status", `unknown kept field "status"`),
 		diff("args.amount", "args.card.pin", `would show the secret argument "card.pin"`),
 		diff("facts.order.total", "args", `would show the secret argument "card.pin"`),
 	})

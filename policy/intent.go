@@ -44,10 +44,12 @@ type HTTP struct {
 	Body    string            `json:"body,omitzero"`
 }
 
-// Reply is what a target answered to a GET.
+// Reply is what a target answered to a [Query].
 type Reply struct {
 	Status int
 	Body   jsontext.Value // valid JSON as the target gave it, or empty
+	// Raw is the body byte for byte, for a fact that is kept whole.
+	Raw []byte
 	// Credentials are those of the request, which the body may echo.
 	Credentials Scrubber
 }

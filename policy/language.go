@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"sync"
@@ -64,14 +65,16 @@ func formatMoney(minorUnits int64, code string) (string, error) {
 
 // language compiles expressions against one action's schema.
 type language struct {
-	forText, forRules *cel.Env
+	forText, forRules, forVariables *cel.Env
 	// later declares the variables that exist only after the call. [language.envAfterCall] picks from them.
-	later   map[string]cel.EnvOption
-	secrets Secrets
+	later     map[string]cel.EnvOption
+	secrets   Secrets
+	variables *variables
+	kept      keptChecker
 }
 
-// newLanguage takes nil facts for an action that has none.
-func newLanguage(args, facts *shape, secrets Secrets) *language {
+// newLanguage takes what is kept of each of the action's facts.
+func newLanguage(args *shape, kept selection, secrets Secrets, variables *variables) *language {
 	objects := &objectTypes{
 		Provider: baseLanguage().CELTypeProvider(),
 		shapes:   map[string]*shape{},
@@ -85,7 +88,11 @@ func newLanguage(args, facts *shape, secrets Secrets) *language {
 		"result":   cel.Variable("result", cel.DynType),
 		"response": cel.Variable("response", cel.MapType(cel.StringType, cel.DynType)),
 	}
-	if facts != nil {
+	if len(kept) > 0 {
+		facts := &shape{kind: "object", fields: map[string]*shape{}}
+		for name := range kept {
+			facts.fields[name] = nil
+		}
 		options = append(options, cel.Variable("facts", objects.typeOf(facts, maxNesting)))
 		later["current"] = cel.Variable("current", objects.typeOf(facts, maxNesting))
 	}
@@ -95,7 +102,69 @@ func newLanguage(args, facts *shape, secrets Secrets) *language {
 		cel.Variable(idleVariable, cel.DurationType),
 		cel.Variable(newCounterpartyVariable, cel.BoolType),
 	))
-	return &language{forText, forRules, later, secrets}
+	l := &language{
+		forText: forText, forRules: forRules, forVariables: forRules,
+		later: later, secrets: secrets, variables: variables, kept: keptChecker{},
+	}
+	if len(kept) > 0 {
+		l.kept = keptChecker{"facts": kept, "current": kept}
+	}
+	return l
+}
+
+// compile compiles an expression, and the entries of `variables` that it reads.
+func (l *language) compile(env *cel.Env, source string) (*expression, error) {
+	used, err := l.variablesIn(source)
+	if err != nil {
+		return nil, err
+	}
+	if env, err = declare(env, used); err != nil {
+		return nil, err
+	}
+	compiled, err := compileExpression(env, source)
+	if err != nil {
+		return nil, err
+	}
+	compiled.include(used)
+	if len(l.kept) == 0 {
+		return compiled, nil
+	}
+
+	checker := maps.Clone(l.kept)
+	for _, v := range compiled.named {
+		checker[v.name] = v.value.kept
+	}
+	if compiled.kept, err = checker.check(ast.NavigateAST(compiled.tree.NativeRep())); err != nil {
+		return nil, fmt.Errorf("in `%.200s`: %w", strings.TrimSpace(source), err)
+	}
+	return compiled, nil
+}
+
+const itemVariable = "item"
+
+// listExpr compiles a fact's `each`.
+func (l *language) listExpr(source string) (*expression, error) {
+	compiled, err := l.exactExpr(source)
+	if err != nil {
+		return nil, err
+	}
+	if result := compiled.tree.OutputType(); result.Kind() != types.ListKind && !result.IsExactType(cel.DynType) {
+		return nil, fmt.Errorf("must be a list, and gives a %s", result)
+	}
+	return compiled, nil
+}
+
+// withItemOf returns the language in which `item` is an item of that list.
+func (l *language) withItemOf(list *expression) *language {
+	item := cel.DynType
+	if result := list.tree.OutputType(); result.Kind() == types.ListKind {
+		item = result.Parameters()[0]
+	}
+	inner := *l
+	inner.forText = mustEnv(l.forText.Extend(cel.Variable(itemVariable, item)))
+	inner.kept = maps.Clone(l.kept)
+	inner.kept[itemVariable] = list.kept
+	return &inner
 }
 
 // envAfterCall returns the environment for expressions that run after the call, with those variables added.
@@ -111,9 +180,11 @@ func (l *language) envAfterCall(variables ...string) *cel.Env {
 
 // laterVariables says where each of those variables can be read.
 var laterVariables = map[string]string{
-	"result":   "`returns`, `undo` and `verify`, but not in `search`, which is for when the reply was lost",
-	"response": "the conditions of `verify`",
-	"current":  "the `undo` of an action with `facts`",
+	"result":    "`returns`, `undo` and `verify`, but not in `search`, which is for when the reply was lost",
+	"response":  "the conditions of `verify`",
+	"current":   "the `undo` of an action with `facts`",
+	"item":      "the `path` or `args` of a fact with `each`",
+	"variables": "the form variables.NAME",
 }
 
 // callExpr compiles an expression of the call, which may carry secrets.
@@ -123,7 +194,7 @@ func (l *language) callExpr(source string) (*expression, error) {
 
 // privateExpr compiles an expression whose value nobody is shown. It may read secrets.
 func (l *language) privateExpr(env *cel.Env, source string) (*expression, error) {
-	compiled, err := compileExpression(env, source)
+	compiled, err := l.compile(env, source)
 	if err == nil {
 		_, compiled.readsSecret = l.secretIn(compiled)
 	}
@@ -178,7 +249,7 @@ func (l *language) ruleExpr(source string) (*expression, error) {
 
 // publicExpr compiles an expression whose value people or agents will see. It must not read a secret.
 func (l *language) publicExpr(env *cel.Env, source string) (*expression, error) {
-	compiled, err := compileExpression(env, source)
+	compiled, err := l.compile(env, source)
 	if err != nil {
 		return nil, err
 	}

@@ -14,18 +14,19 @@ import (
 
 // document is the policy file as written.
 type document struct {
-	People      map[Principal]Person   `yaml:"people"`
-	Groups      map[GroupName]Group    `yaml:"groups"`
-	Agents      map[AgentName]agent    `yaml:"agents"`
-	Owners      []ownership            `yaml:"owners"`
-	Defaults    *action                `yaml:"defaults"`
-	Actions     map[ActionName]*action `yaml:"actions"`
-	Rules       []*rule                `yaml:"rules"`
-	Limits      []*limit               `yaml:"limits"`
-	Overrides   *Overrides             `yaml:"overrides"`
-	ReasonCodes Reasons                `yaml:"reason_codes"`
-	Oversight   *oversight             `yaml:"oversight"`
-	Revision    int                    `yaml:"revision"`
+	People      map[Principal]Person      `yaml:"people"`
+	Groups      map[GroupName]Group       `yaml:"groups"`
+	Agents      map[AgentName]agent       `yaml:"agents"`
+	Owners      []ownership               `yaml:"owners"`
+	Variables   map[string]yamlfile.Place `yaml:"variables"`
+	Defaults    *action                   `yaml:"defaults"`
+	Actions     map[ActionName]*action    `yaml:"actions"`
+	Rules       []*rule                   `yaml:"rules"`
+	Limits      []*limit                  `yaml:"limits"`
+	Overrides   *Overrides                `yaml:"overrides"`
+	ReasonCodes Reasons                   `yaml:"reason_codes"`
+	Oversight   *oversight                `yaml:"oversight"`
+	Revision    int                       `yaml:"revision"`
 }
 
 type agent struct {
@@ -94,7 +95,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		p.checkGroupName(doc.Oversight.At.Key("group"), p.Oversight)
 	}
 	for name, a := range p.actions {
-		a.compile(name, p.actions, deployment)
+		a.compile(name, &doc, deployment)
 		p.secrets = append(p.secrets, a.Secret...)
 	}
 	p.secrets = slices.Compact(sorted(p.secrets))
@@ -108,6 +109,8 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		p.compileOverrides(doc.Overrides)
 		p.Overrides = *doc.Overrides
 	}
+	p.checkUnusedVariables(doc.Variables)
+	p.checkAbsenceTests()
 
 	if err := file.Err(); err != nil {
 		return nil, err

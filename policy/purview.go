@@ -134,6 +134,9 @@ func (v Purview) partNames() map[string]bool {
 		for _, r := range v.policy.actions[name].rules {
 			names["rules."+r.Name] = true
 		}
+		for variable := range v.policy.actions[name].variableTerms() {
+			names[variable] = true
+		}
 	}
 	for _, l := range v.Limits() {
 		names["limits."+l.Name] = true

@@ -59,7 +59,7 @@ func TestOnlyAKeptFactThatEchoesACredentialIsRefused(t *testing.T) {
 	} {
 		reply := replyOf(200, body)
 		reply.Credentials = policy.NewScrubber("the-credential")
-		if facts, err := planChange(t, "", customerFacts).KeepFacts([]policy.Reply{reply}); (err != nil) != refused {
+		if facts, err := factsFrom(t, planChange(t, "", customerFacts), reply); (err != nil) != refused {
 			t.Errorf("%s: got %s and error %v", body, facts, err)
 		}
 	}

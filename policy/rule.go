@@ -83,7 +83,7 @@ func (p *Policy) bindRule(r *rule, actions []ActionName) {
 			if bound, ok = r.bind(name, a.language); !ok {
 				return
 			}
-			reusable = !bound.reads("args") && !bound.reads("facts")
+			reusable = !bound.reads("args") && !bound.reads("facts") && !bound.reads("variables")
 		}
 		a.rules = append(a.rules, bound)
 	}

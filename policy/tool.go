@@ -26,16 +26,21 @@ func (d *Deployment) AddExecutor(name ExecutorName, isMCP bool) {
 func (d *Deployment) isMCP(name ExecutorName) bool { return d != nil && slices.Contains(d.MCP, name) }
 
 func (x *execution) checkTool(deployment *Deployment) {
-	switch {
-	case x.Tool == "":
+	if x.Tool == "" {
 		x.At.Faultf("needs `tool`, the name of the tool to call: an MCP server takes no webhook or HTTP request")
-	case deployment != nil && slices.Contains(deployment.Executors, x.Executor) && !deployment.isMCP(x.Executor):
-		x.At.Key("tool").Faultf("needs an MCP server, and the executor %q has no `mcp` in the settings", x.Executor)
+	} else {
+		checkIsMCP(x.At.Key("tool"), x.Executor, deployment)
 	}
 	for _, key := range []string{"method", "path", "headers", "form"} {
 		if at := x.At.Key(key); at.Exists() {
 			at.Faultf("is for HTTP requests; an MCP tool takes only `json`")
 		}
+	}
+}
+
+func checkIsMCP(at yamlfile.Place, name ExecutorName, deployment *Deployment) {
+	if deployment != nil && slices.Contains(deployment.Executors, name) && !deployment.isMCP(name) {
+		at.Faultf("needs an MCP server, and the executor %q has no `mcp` in the settings", name)
 	}
 }
 

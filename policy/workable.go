@@ -6,9 +6,9 @@ import (
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
-// CheckWorkable finds parts of a valid policy that cannot work: entries of `owners` that never match, and seats
-// that nobody can fill. It reports only problems that exist for all arguments. None of them is unsafe, since an
-// affected proposal is denied. The error is a [*yamlfile.Error].
+// CheckWorkable finds parts of a valid policy that cannot work: entries of `owners` that never match, seats
+// that nobody can fill, and conditions on a value that the schema refuses. It reports only problems that exist for
+// all arguments. The error is a [*yamlfile.Error].
 func (p *Policy) CheckWorkable() error {
 	// all includes prohibited actions, so that prohibiting one does not make its owner unreachable.
 	all := map[ActionName][]int{}
@@ -19,7 +19,7 @@ func (p *Policy) CheckWorkable() error {
 			runnable[name] = all[name]
 		}
 	}
-	return yamlfile.Join(slices.Concat(p.unreachableOwners(all), p.unfillableSeats(runnable)))
+	return yamlfile.Join(slices.Concat(p.unreachableOwners(all), p.unfillableSeats(runnable), p.misspeltValues()))
 }
 
 func (p *Policy) unreachableOwners(possible map[ActionName][]int) []yamlfile.Fault {

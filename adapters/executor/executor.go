@@ -22,14 +22,15 @@ import (
 
 // Config describes one executor. Credentials are read at each use.
 type Config struct {
-	URL         string
-	Secret      func() (string, error) // nil if calls are not signed
-	Headers     map[string]func() (string, error)
-	Credential  string // the class that cards show
-	Timeout     time.Duration
-	Concurrency int
-	Clock       clockwork.Clock
-	Log         *slog.Logger
+	URL        string
+	Secret     func() (string, error) // nil if calls are not signed
+	Headers    map[string]func() (string, error)
+	Credential string // the class that cards show
+	Timeout    time.Duration
+	// Concurrency is how many calls it gets at once, and Reads how many reads besides.
+	Concurrency, Reads int
+	Clock              clockwork.Clock
+	Log                *slog.Logger
 }
 
 // Executor implements [bot.Executor].
@@ -47,7 +48,7 @@ func New(config Config) *Executor {
 		destination: destinationOf(config.URL),
 		sender:      outbound.Client(outbound.Once(config.Timeout), 0),
 		// Reads can reuse connections, since a GET is safe to repeat.
-		reader: outbound.Client(outbound.Limited(config.Timeout, config.Concurrency), 0),
+		reader: outbound.Client(outbound.Limited(config.Timeout, config.Reads), 0),
 	}
 }
 

@@ -11,13 +11,13 @@ import (
 )
 
 // Read implements [bot.Executor]. The wait for a free connection counts towards the time-out.
-func (e *Executor) Read(ctx context.Context, path string) (policy.Reply, error) {
+func (e *Executor) Read(ctx context.Context, query policy.Query) (policy.Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, e.config.Timeout)
 	defer cancel()
 
 	// The id is new each time, so that a receiver that deduplicates never gives an old answer.
 	request, credentials, err := e.request(ctx, "read_"+rand.Text(), policy.HTTP{
-		Method: http.MethodGet, Path: path, Headers: map[string]string{"Cache-Control": "no-cache, no-store"},
+		Method: http.MethodGet, Path: query.Path, Headers: map[string]string{"Cache-Control": "no-cache, no-store"},
 	})
 	if err != nil {
 		e.config.Log.Error("an executor's read could not be made", "error", err)
@@ -31,9 +31,12 @@ func (e *Executor) Read(ctx context.Context, path string) (policy.Reply, error) 
 	}
 	defer response.Body.Close()
 
-	body, err := readBody(response)
+	body, err := readRaw(response)
+	if errors.Is(err, errBrokenReply) && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("a reply that did not end within %s", e.config.Timeout)
+	}
 	if err != nil {
 		return policy.Reply{}, fmt.Errorf("HTTP %d, with %w", response.StatusCode, err)
 	}
-	return policy.Reply{Status: response.StatusCode, Body: body, Credentials: scrubber}, nil
+	return policy.Reply{Status: response.StatusCode, Body: asJSON(body), Raw: body, Credentials: scrubber}, nil
 }

@@ -62,7 +62,7 @@ func TestAPathGoesAfterTheExecutorsOwn(t *testing.T) {
 	} {
 		e, want := executor.New(configFor(s.URL+test.base)), `"`+test.want+`"`
 		equal(t, "sent", string(e.Execute(t.Context(), direct(policy.HTTP{Method: http.MethodPost, Path: test.path})).Body), want)
-		reply, err := e.Read(t.Context(), test.path)
+		reply, err := e.Read(t.Context(), policy.Query{Path: test.path})
 		equal(t, "reading", err, nil)
 		equal(t, "read", string(reply.Body), want)
 	}
@@ -77,7 +77,7 @@ func TestACallWithNoBodyIsNeverReplayed(t *testing.T) {
 				}
 			})
 			e := executor.New(configFor(s.URL))
-			_, err := e.Read(t.Context(), "/") // it leaves a connection open, on which Go would replay
+			_, err := e.Read(t.Context(), policy.Query{Path: "/"}) // it leaves a connection open, on which Go would replay
 			equal(t, "reading", err, nil)
 			expect(t, e.Execute(t.Context(), direct(policy.HTTP{Method: method, Path: "/"})), store.Accepted, "HTTP 200")
 			expect(t, e.Execute(t.Context(), direct(policy.HTTP{Method: method, Path: "/drop"})), store.Unknown, "the connection was lost")

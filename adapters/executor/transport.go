@@ -46,6 +46,11 @@ func (e *Executor) do(via *http.Client, request *http.Request) (*http.Response, 
 }
 
 func readBody(response *http.Response) (jsontext.Value, error) {
+	body, err := readRaw(response)
+	return asJSON(body), err
+}
+
+func readRaw(response *http.Response) ([]byte, error) {
 	if response.StatusCode == http.StatusSwitchingProtocols { // its body is the bare connection, which no time-out ends
 		return nil, nil
 	}
@@ -56,7 +61,7 @@ func readBody(response *http.Response) (jsontext.Value, error) {
 	case len(body) > maxReply:
 		return nil, errLongReply
 	default:
-		return asJSON(body), nil
+		return body, nil
 	}
 }
 

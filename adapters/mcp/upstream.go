@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/policy"
@@ -29,17 +30,19 @@ const (
 type UpstreamConfig struct {
 	Route Route
 	// Secrets are a command's environment or an endpoint's headers. They are read at each use.
-	Secrets     map[string]func() (string, error)
-	Credential  string // the class that cards show
-	Timeout     time.Duration
-	Concurrency int
-	Log         *slog.Logger
+	Secrets    map[string]func() (string, error)
+	Credential string // the class that cards show
+	Timeout    time.Duration
+	// Concurrency is how many calls it gets at once, and Reads how many reads besides.
+	Concurrency, Reads int
+	Log                *slog.Logger
 }
 
 // Upstream implements [bot.Executor]. It connects when it is first needed, and again after any fault.
 type Upstream struct {
 	config UpstreamConfig
 	terms  bot.ExecutorTerms
+	reads  *semaphore.Weighted
 	// current holds the link, or nil. It is also a lock: only the goroutine that has taken the value may connect.
 	current chan *link
 	// alive ends when every child is to be killed.
@@ -54,6 +57,7 @@ func NewUpstream(config UpstreamConfig) *Upstream {
 		Call:    policy.Call{Destination: config.Route.destination(), Credential: config.Credential},
 		Timeout: config.Timeout, Concurrency: config.Concurrency, MCP: true,
 	}}
+	u.reads = semaphore.NewWeighted(int64(max(1, config.Reads)))
 	u.alive, u.killAll = context.WithCancel(context.Background())
 	u.current <- nil
 	return u
@@ -61,11 +65,6 @@ func NewUpstream(config UpstreamConfig) *Upstream {
 
 // Terms implements [bot.Executor].
 func (u *Upstream) Terms() bot.ExecutorTerms { return u.terms }
-
-// Read implements [bot.Executor]. A policy that would call it does not load.
-func (u *Upstream) Read(context.Context, string) (policy.Reply, error) {
-	return policy.Reply{}, errors.New("an MCP server answers no GET")
-}
 
 // Execute implements [bot.Executor]. No error of a tool proves that it had no effect, so each is unknown.
 func (u *Upstream) Execute(ctx context.Context, order bot.Order) bot.Response {

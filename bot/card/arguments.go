@@ -30,14 +30,6 @@ func argumentRows(intent policy.Intent, wording policy.Wording) ([]Row, []File) 
 	return rows, w.files
 }
 
-func factRows(intent policy.Intent, wording policy.Wording) []Row {
-	if len(intent.Facts) <= len("{}") {
-		return nil
-	}
-	w := argumentWalk{wording: policy.Wording{Readings: wording.Readings}, facts: true}
-	return w.walk(wording.Secrets.Scrubber(intent.Args).JSON(intent.Facts))
-}
-
 func (w *argumentWalk) walk(args jsontext.Value) []Row {
 	w.decoder = jsontext.NewDecoder(bytes.NewBuffer(args))
 	w.value("", nil)
@@ -46,7 +38,7 @@ func (w *argumentWalk) walk(args jsontext.Value) []Row {
 		return []Row{{Label: "All arguments, as JSON", Block: visibleBlock(string(args))}}
 	}
 	rank := func(row argumentRow) int { // names that the schema does not list go last
-		return cmp.Or(slices.Index(w.wording.Order, row.top)+1, len(w.wording.Order)+1)
+		return cmp.Or(slices.Index(w.wording.Order, row.top())+1, len(w.wording.Order)+1)
 	}
 	slices.SortStableFunc(w.rows, func(a, b argumentRow) int { return rank(a) - rank(b) })
 
@@ -59,7 +51,15 @@ func (w *argumentWalk) walk(args jsontext.Value) []Row {
 
 type argumentRow struct {
 	Row
-	top string // the name of the top-level argument
+	path policy.Path
+}
+
+// top returns the name of the top-level argument.
+func (r argumentRow) top() string {
+	if len(r.path) == 0 {
+		return ""
+	}
+	return r.path[0]
 }
 
 type argumentWalk struct {
@@ -67,6 +67,7 @@ type argumentWalk struct {
 	wording policy.Wording
 	id      policy.ID
 	facts   bool // it walks the facts, which are shown as arguments are
+	diff    bool // each text is a unified diff
 	files   []File
 	rows    []argumentRow
 	gaveUp  bool
@@ -83,6 +84,10 @@ func (w *argumentWalk) value(label string, path []string) {
 		w.children(label, path, kind)
 	case kind == '"' && w.isBinary(path):
 		w.add(path, w.attach(label, token.String()))
+	case kind == 'n' && w.facts && len(path) == 1:
+		w.add(path, Row{Label: label, Text: prose(strong("does not exist"))})
+	case kind == '"' && w.diff:
+		w.add(path, diffRow(label, token.String()))
 	case kind == '"':
 		w.add(path, textRow(label, token.String()))
 	case w.reading(path).Text != "":
@@ -161,13 +166,7 @@ func readingRow(label string, reading policy.Reading, exact string) Row {
 	return Row{Label: label, Text: prose(strong(Visible(reading.Text)), plain(link), literal(exact))}
 }
 
-func (w *argumentWalk) add(path []string, row Row) {
-	top := ""
-	if len(path) > 0 {
-		top = path[0]
-	}
-	w.rows = append(w.rows, argumentRow{row, top})
-}
+func (w *argumentWalk) add(path []string, row Row) { w.rows = append(w.rows, argumentRow{row, path}) }
 
 var simpleName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 

@@ -79,7 +79,10 @@ type Section struct {
 	Unverified bool
 	// Bulk sections hold what an agent sent, which can be of any size. An excerpt shortens only these.
 	Bulk bool
-	Rows []Row
+	// Folded marks detail that few readers need. [Card.Fitted] puts it in the place of the rows, and a page lets the
+	// reader open them.
+	Folded Text
+	Rows   []Row
 }
 
 // Row is a line, "Label: Text", with Block below it. Any of the three may be empty.
@@ -88,6 +91,8 @@ type Row struct {
 	Text  Text
 	// Block is a long or multi-line value. It is shown whole, in a box that its content cannot escape.
 	Block string
+	// Diff is set if Block is a unified diff, whose lines a platform may colour.
+	Diff bool
 }
 
 // Text is one line of prose.

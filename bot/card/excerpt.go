@@ -35,6 +35,8 @@ func NotAttached(why string) Where {
 // history, or an excerpt. An excerpt says what it leaves out, and has the full text as a file. While the reader
 // cannot open the files, the card has no button that would let the action run.
 func (c Card) Fitted(fits func(Card) bool, where Where) Card {
+	unfolded := c
+	c = c.folded()
 	if whole := c.withFilesNote(where, nil); fits(whole) {
 		return whole
 	}
@@ -43,7 +45,7 @@ func (c Card) Fitted(fits func(Card) bool, where Where) Card {
 		return shorter
 	}
 	var excerpt Card
-	c.Files = append([]File{c.wholeFile()}, c.Files...)
+	c.Files = append([]File{unfolded.wholeFile()}, c.Files...)
 	for _, size := range excerptSizes {
 		shortened, omitted := c.shortened(size.characters, size.rows)
 		excerpt = shortened.withFilesNote(where, omitted)
@@ -61,6 +63,25 @@ func (c Card) FileBytes() int {
 		total += len(file.Data)
 	}
 	return total
+}
+
+func (c Card) folded() Card {
+	c.Sections = slices.Clone(c.Sections)
+	for i, section := range c.Sections {
+		if section.Folded != nil {
+			c.Sections[i] = Section{Heading: section.Heading, Bulk: true, Rows: []Row{{Text: section.Folded}}}
+		}
+	}
+	return c
+}
+
+// Unfolded returns the card with all its detail in sight, for someone who has asked for it.
+func (c Card) Unfolded() Card {
+	c.Sections = slices.Clone(c.Sections)
+	for i := range c.Sections {
+		c.Sections[i].Folded = nil
+	}
+	return c
 }
 
 func (c Card) withoutHistory() Card {

@@ -87,7 +87,7 @@ func (v *Verifier) observe(ctx context.Context, snap *engine.Snapshot, p store.P
 	}
 
 	last := !snap.Now().Before(p.VerifyUntil)
-	reply, err := v.executors[p.Executor].Read(ctx, probe.Path)
+	reply, err := v.executors[p.Executor].Read(ctx, policy.Query{Path: probe.Path})
 	if err != nil {
 		return lifecycle.Observed{Finding: policy.Unreadable, Detail: err.Error(), Last: last}
 	}

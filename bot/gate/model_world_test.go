@@ -232,7 +232,8 @@ func (s *shop) receive(ctx context.Context, order bot.Order) shopCall {
 	return c
 }
 
-func (s *shop) Read(_ context.Context, target string) (policy.Reply, error) {
+func (s *shop) Read(_ context.Context, query policy.Query) (policy.Reply, error) {
+	target := query.Path
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {

@@ -79,7 +79,7 @@ func (*incident) Terms() bot.ExecutorTerms {
 	return bot.ExecutorTerms{Timeout: time.Second, Concurrency: 2}
 }
 
-func (*incident) Read(context.Context, string) (policy.Reply, error) {
+func (*incident) Read(context.Context, policy.Query) (policy.Reply, error) {
 	return policy.Reply{}, errors.ErrUnsupported
 }
 

@@ -176,7 +176,8 @@ func (b *unreliableBank) receive(number int, key policy.ID) fate {
 	return f
 }
 
-func (b *unreliableBank) Read(_ context.Context, target string) (policy.Reply, error) {
+func (b *unreliableBank) Read(_ context.Context, query policy.Query) (policy.Reply, error) {
+	target := query.Path
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if in := b.invoices[numberIn(target)]; len(in.paidBy) == 0 || in.hidden {

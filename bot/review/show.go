@@ -43,7 +43,7 @@ func show(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answ
 		return bot.Answer{}, err
 	}
 	cards := cardsFor(snap, cmd.By)
-	whole := cards.Traced(cards.Proposal(p, snap.Now()), p)
+	whole := cards.Traced(cards.Proposal(p, snap.Now()), p).Unfolded()
 	return replyWith(snap.Views.Private(whole, p, who)), nil
 }
 

@@ -23,7 +23,7 @@ type Drafter struct {
 // Draft drafts a request with its facts. If they cannot be read, the draft can only be denied.
 func (d *Drafter) Draft(ctx context.Context, request policy.Request) (*policy.Draft, error) {
 	draft, err := d.draftOnce(ctx, request)
-	if err != nil || len(draft.Reads) == 0 {
+	if err != nil || !draft.HasFacts {
 		return draft, err
 	}
 	if request.Facts, err = d.readFacts(ctx, draft); err != nil {

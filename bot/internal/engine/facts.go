@@ -3,16 +3,17 @@ package engine
 import (
 	"context"
 	"fmt"
+	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/countersign-bot/countersign/policy"
 )
 
 // Refresh returns a stored intent with its facts as they are now, given its draft.
 func (d *Drafter) Refresh(ctx context.Context, draft *policy.Draft, intent policy.Intent) (policy.Intent, error) {
-	if len(draft.Reads) == 0 {
+	if !draft.HasFacts {
 		return intent, nil
 	}
 	facts, err := d.readFacts(ctx, draft)
@@ -23,20 +24,66 @@ func (d *Drafter) Refresh(ctx context.Context, draft *policy.Draft, intent polic
 	return intent, nil
 }
 
-// readFacts asks the targets, all at once, for what the draft rests on.
+// factReply is what came of one read.
+type factReply struct {
+	read  policy.Read
+	reply policy.Reply
+	err   error
+}
+
+// readFacts asks the targets for what the draft rests on. Each read starts as soon as the facts that it needs are
+// known. However long the chain, all of it gets one time-out.
 func (d *Drafter) readFacts(ctx context.Context, draft *policy.Draft) (jsontext.Value, error) {
-	replies := make([]policy.Reply, len(draft.Reads))
-	reads, reading := errgroup.WithContext(ctx)
-	for i, read := range draft.Reads {
-		reads.Go(func() (err error) {
-			if replies[i], err = d.executors[read.Executor].Read(reading, read.Path); err != nil {
-				return fmt.Errorf("%s: %w", read.Name, err)
-			}
-			return nil
-		})
+	if !draft.HasFacts {
+		return jsontext.Value("{}"), nil
 	}
-	if err := reads.Wait(); err != nil {
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	reading, cancel := context.WithTimeout(ctx, d.factsTimeout(draft))
+	defer cancel()
+
+	agent := draft.Intent.Agent
+	facts := draft.FactReader(ctx)
+	replies := make(chan factReply)
+	abandoned := make(chan struct{})
+	defer close(abandoned)
+
+	reads, err := compute(ctx, d.cpu, agent, facts.Next)
+	for outstanding := 0; err == nil; outstanding-- {
+		for _, read := range reads {
+			readers.Go(func() {
+				reply, err := d.executors[read.Executor].Read(reading, read.Query)
+				select {
+				case replies <- factReply{read, reply, err}:
+				case <-abandoned:
+				}
+			})
+		}
+		outstanding += len(reads)
+		if outstanding == 0 {
+			return compute(ctx, d.cpu, agent, facts.Facts)
+		}
+		next := <-replies
+		reads, err = compute(ctx, d.cpu, agent, func() ([]policy.Read, error) { return next.handTo(facts) })
+	}
+	return nil, err
+}
+
+// handTo returns the reads that the reply makes possible.
+func (r factReply) handTo(facts *policy.FactReader) ([]policy.Read, error) {
+	if r.err != nil {
+		return nil, fmt.Errorf("%s: %w", r.read.Name(), r.err)
+	}
+	if err := facts.Take(r.read, r.reply); err != nil {
 		return nil, err
 	}
-	return compute(ctx, d.cpu, draft.Intent.Agent, func() (jsontext.Value, error) { return draft.KeepFacts(replies) })
+	return facts.Next()
+}
+
+// factsTimeout is the longest time-out of the executors that the facts come from.
+func (d *Drafter) factsTimeout(draft *policy.Draft) (timeout time.Duration) {
+	for _, executor := range draft.FactExecutors() {
+		timeout = max(timeout, d.executors.Terms(executor).Timeout)
+	}
+	return timeout
 }

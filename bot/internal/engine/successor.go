@@ -58,6 +58,14 @@ func (a *Admission) Redrafted(ctx context.Context, p store.Proposal, intent poli
 	if err != nil {
 		return nil, err
 	}
+	err = a.cpu.Run(ctx, p.Agent, func() {
+		if before, altered := p.Thaw(); altered == nil {
+			draft.NoteFactChanges(before.Facts)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
 	return a.NewSuccessor(ctx, p, draft)
 }
 

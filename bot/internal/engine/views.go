@@ -85,7 +85,7 @@ func (v *Views) Private(whole card.Card, p store.Proposal, who Person) card.Card
 	theirs := v.cards.Policy.Channels(who.Groups...)
 	hasFiles := func(shared store.Card) bool {
 		inReach := slices.Contains(theirs, shared.Channel) && shared.Channel.Platform() == platform
-		return inReach && shared.MessageID != "" && !shared.FilesOwed
+		return inReach && shared.MessageID != "" && !shared.FilesOwed && shared.Files > 0
 	}
 	if slices.ContainsFunc(p.Cards, hasFiles) {
 		return whole.Fitted(chat.Fits, card.InChannel)

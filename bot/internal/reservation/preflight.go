@@ -42,6 +42,7 @@ type Preflight struct {
 
 	fresh        policy.Intent // with the facts as they are now
 	factsChanged bool
+	changedFacts []string // their names
 	// locks is how many proposals had held the resource's lock before the facts were read.
 	locks int
 	// unread is why the facts could not be read.
@@ -76,6 +77,7 @@ func (c Checker) Preflight(ctx context.Context, snap *engine.Snapshot, p store.P
 
 	f.factsChanged = !bytes.Equal(f.fresh.Facts, f.Intent.Facts)
 	if f.factsChanged {
+		f.changedFacts = policy.ChangedFacts(f.Intent.Facts, f.fresh.Facts)
 		if f.Draft, err = snap.Drafter.Redraft(ctx, p, f.fresh); err != nil {
 			return nil, err
 		}

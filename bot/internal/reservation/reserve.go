@@ -3,8 +3,10 @@ package reservation
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/bot/internal/engine"
@@ -45,7 +47,7 @@ func (f *Preflight) Reserve(tx *engine.Tx, lasting time.Duration) {
 	case tx.Overtaker() != "":
 		f.supersede(tx, "A later call ran on the same resource first.")
 	case f.factsChanged:
-		f.supersede(tx, "A fact changed at the target.")
+		f.supersede(tx, fmt.Sprintf("Facts changed at the target: %s.", strings.Join(f.changedFacts, ", ")))
 	case verdict.Cites(policy.UnknownOutcome) && !tx.Verdict.Cites(policy.UnknownOutcome):
 		f.supersede(tx, "The outcome of an earlier attempt has since become unknown.")
 	case verdict.ChargesMoreThan(tx.Verdict):

@@ -139,27 +139,38 @@ func (c Case) draft(rules *policy.Policy) (*policy.Draft, error) {
 		OnBehalfOf: who, Session: p.Session,
 	}
 	draft, err := rules.Draft(context.Background(), request)
-	if err != nil || len(draft.Reads) == 0 {
+	if err != nil || !draft.HasFacts {
 		return draft, err
 	}
-	if request.Facts, err = c.readFacts(draft); err != nil {
+	if request.Facts, err = draft.ReadFacts(context.Background(), c.answer); err != nil {
 		draft.Unread(err)
 		return draft, nil
 	}
 	return rules.Draft(context.Background(), request)
 }
 
-// readFacts stands in for the target, so that the policy sees only the fields that it keeps.
-func (c Case) readFacts(draft *policy.Draft) (jsontext.Value, error) {
-	replies := make([]policy.Reply, len(draft.Reads))
-	for i, read := range draft.Reads {
-		body, given := c.Facts[read.Name]
-		if !given {
-			return nil, fmt.Errorf("the case has no facts.%s", read.Name)
+// answer stands in for the target, so that the policy sees only the fields that it keeps. A null is a 404.
+func (c Case) answer(read policy.Read) (policy.Reply, error) {
+	given, found := c.Facts[read.Fact]
+	body := jsontext.Value(given)
+	if found && read.Item >= 0 {
+		var items []jsontext.Value
+		found = json.Unmarshal(body, &items) == nil && read.Item < len(items)
+		if found {
+			body = items[read.Item]
 		}
-		replies[i] = policy.Reply{Status: http.StatusOK, Body: jsontext.Value(body)}
 	}
-	return draft.KeepFacts(replies)
+	if !found {
+		return policy.Reply{}, fmt.Errorf("the case has no facts.%s", read.Name())
+	}
+	if body.Kind() == 'n' {
+		return policy.Reply{Status: http.StatusNotFound}, nil
+	}
+	reply := policy.Reply{Status: http.StatusOK, Body: body, Raw: body}
+	if body.Kind() == '"' {
+		reply.Raw, _ = jsontext.AppendUnquote(nil, body) // it is a valid string
+	}
+	return reply, nil
 }
 
 // requester checks as much as can be checked without asking a platform.

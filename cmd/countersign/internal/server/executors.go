@@ -23,7 +23,7 @@ func (s *Server) executors() map[policy.ExecutorName]bot.Executor {
 		}
 		executors[name] = executor.New(executor.Config{
 			URL: e.URL.String(), Secret: e.Secret.Reader(), Headers: readers(e.Headers), Credential: e.Credential,
-			Timeout: e.Timeout, Concurrency: e.Concurrency, Clock: s.config.Clock, Log: log,
+			Timeout: e.Timeout, Concurrency: e.Concurrency, Reads: e.Reads(), Clock: s.config.Clock, Log: log,
 		})
 	}
 	return executors
@@ -31,7 +31,9 @@ func (s *Server) executors() map[policy.ExecutorName]bot.Executor {
 
 // Upstream returns the MCP server of an executor that has one. The caller closes it.
 func Upstream(e *settings.Executor, log *slog.Logger) *mcp.Upstream {
-	config := mcp.UpstreamConfig{Credential: e.Credential, Timeout: e.Timeout, Concurrency: e.Concurrency, Log: log}
+	config := mcp.UpstreamConfig{
+		Credential: e.Credential, Timeout: e.Timeout, Concurrency: e.Concurrency, Reads: e.Reads(), Log: log,
+	}
 	if e.MCP.URL != nil {
 		config.Route = mcp.Endpoint{URL: &e.MCP.URL.URL}
 		config.Secrets = readers(e.MCP.Headers)

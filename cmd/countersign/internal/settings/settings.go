@@ -72,6 +72,17 @@ type Executor struct {
 	At          yamlfile.Place
 }
 
+// defaultReads lets all the items of the longest fact be read at once.
+const defaultReads = 64
+
+// Reads is how many reads the executor may get at once. A `concurrency` that is written out bounds them too.
+func (e *Executor) Reads() int {
+	if e.At.Key("concurrency").Exists() {
+		return e.Concurrency
+	}
+	return defaultReads
+}
+
 // MCP is an executor's upstream server: a command to start, or a URL.
 type MCP struct {
 	Command []string               `yaml:"command"`

@@ -1,0 +1,96 @@
+package card
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/countersign-bot/countersign/policy"
+)
+
+const (
+	factsHeading     = "Facts read from the target"
+	ruleFactsHeading = "Also read for the rules"
+	// maxListRows is how many rows a fact that is a list may take before it counts as detail, unless `show` says
+	// which of them lead.
+	maxListRows = 12
+)
+
+// factSections returns the facts that lead on the card, and a folded section with the rest.
+func factSections(id policy.ID, intent policy.Intent, wording policy.Wording) (leading, rest Section) {
+	leading = Section{Heading: factsHeading, Bulk: true}
+	rest = Section{Heading: ruleFactsHeading, Bulk: true}
+	var facts map[string]jsontext.Value
+	_ = json.Unmarshal(wording.Secrets.Scrubber(intent.Args).JSON(intent.Facts), &facts) // they are canonical JSON
+
+	var folded Text
+	for _, name := range factOrder(facts, wording) {
+		view := wording.Facts[name]
+		rows := factRows(name, facts[name], wording)
+		isLongList := !view.Partial && view.Format == "" && facts[name].Kind() == '[' && len(rows) > maxListRows
+		hidden := len(rest.Rows)
+		for _, row := range rows {
+			if view.Leads(row.path[1:]) && !isLongList {
+				leading.Rows = append(leading.Rows, row.Row)
+			} else {
+				rest.Rows = append(rest.Rows, row.Row)
+			}
+		}
+		if len(rest.Rows) > hidden {
+			folded = append(folded, literal(name), plain(", "))
+		}
+	}
+	if len(folded) > 0 {
+		values := english.Plural(len(rest.Rows), "more value", "")
+		rest.Folded = slices.Concat(prose(plainf("%s of ", values)), folded[:len(folded)-1],
+			prose(plain(". To see them, type "), literal(showLine(id))))
+	}
+	return leading, rest
+}
+
+// factOrder puts whole texts last, so that a long one does not push the short facts out of sight.
+func factOrder(facts map[string]jsontext.Value, wording policy.Wording) []string {
+	return slices.SortedFunc(maps.Keys(facts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(wording.Facts[a].Format, wording.Facts[b].Format), cmp.Compare(a, b))
+	})
+}
+
+func factRows(name string, fact jsontext.Value, wording policy.Wording) []argumentRow {
+	w := argumentWalk{wording: policy.Wording{Readings: wording.Readings}, facts: true}
+	w.decoder = jsontext.NewDecoder(bytes.NewBuffer(fact))
+	w.diff = wording.Facts[name].Format == policy.DiffFact
+	label := fieldLabel("", name)
+	w.value(label, policy.Path{name})
+	if w.gaveUp {
+		return []argumentRow{{Row{Label: label + ", as JSON", Block: visibleBlock(string(fact))}, policy.Path{name}}}
+	}
+	return w.rows
+}
+
+func diffRow(label, diff string) Row {
+	if diff == "" {
+		return Row{Label: label, Text: prose(muted("no difference"))}
+	}
+	return Row{Label: label, Block: visibleBlock(strings.TrimSuffix(diff, "\n")), Diff: true}
+}
+
+// factChangeRows say how the facts differ from those of the proposal that this one replaces.
+func factChangeRows(wording policy.Wording) (rows []Row) {
+	changes := wording.FactChanges
+	if changes == nil {
+		return nil
+	}
+	for _, edit := range changes.Edits {
+		rows = append(rows, editRow(edit, ""))
+	}
+	if changes.More > 0 {
+		rows = append(rows, Row{Text: prose(muted(english.Plural(changes.More, "more value", "") + " changed too."))})
+	}
+	return rows
+}

@@ -105,7 +105,7 @@ func (s *Server) copies(wanted func(*storedMessage) bool) []Message {
 }
 
 func (s *Server) copyOf(m *storedMessage) Message {
-	seen := readMessage(m.body)
+	seen := m.seen
 	copied := Message{
 		Channel: m.channel, ID: m.id.String(), Raw: encode(s.messageObject(m)), Edits: m.edits,
 		Text: seen.text(), Quotes: seen.quotes, Markup: seen.markup, Unfurls: seen.links, Mentions: m.mentions(),

@@ -22,6 +22,8 @@ type storedMessage struct {
 	fields map[string]json.RawMessage // replaced on each write, never changed
 	body   messageBody
 	files  []File // replaced likewise
+
+	seen reading // of the body; kept, since tests poll and markdown is slow to read
 }
 
 func (m *storedMessage) shownIn(channelID string) bool {
@@ -50,6 +52,7 @@ func (m *storedMessage) write(sent []byte) reply {
 		return emptyMessage.blame("the message is empty")
 	}
 	m.fields, m.body = fields, body
+	m.seen = readMessage(body)
 	return reply{}
 }
 

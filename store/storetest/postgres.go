@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -70,12 +71,15 @@ func newServer() (*Server, error) {
 	return &Server{database, programs, dir, port}, nil
 }
 
-func startPostgres() (*Server, error) {
+func startPostgres(settings ...string) (*Server, error) {
 	s, err := newServer()
 	if err != nil {
 		return nil, err
 	}
 	err = s.run("initdb", "--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C")
+	if err == nil {
+		err = s.configure(settings)
+	}
 	if err == nil {
 		err = s.Start()
 	}
@@ -84,6 +88,12 @@ func startPostgres() (*Server, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+// configure writes the file that is otherwise for ALTER SYSTEM.
+func (s *Server) configure(settings []string) error {
+	file := filepath.Join(s.dir, "data", "postgresql.auto.conf")
+	return os.WriteFile(file, []byte(strings.Join(settings, "\n")+"\n"), 0o600)
 }
 
 func (s *Server) address() string { return loopback(s.port) }

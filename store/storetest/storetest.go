@@ -15,12 +15,13 @@ import (
 
 var (
 	shared    *Server
-	start     = sync.OnceValue(func() (err error) { shared, err = startPostgres(); return err })
+	start     = sync.OnceValue(func() (err error) { shared, err = startPostgres(sharedSettings()...); return err })
 	databases atomic.Int64
 )
 
 // Main runs a package's tests, and then stops PostgreSQL if they started it. Call it from TestMain.
 func Main(m *testing.M) {
+	tuneProcess()
 	m.Run()
 	if shared != nil {
 		shared.remove()
@@ -50,7 +51,9 @@ var Key = store.NewDataKey(DataKey)
 type Database string
 
 // SQLite returns a file that does not exist yet.
-func SQLite(tb testing.TB) Database { return Database(filepath.Join(tb.TempDir(), "countersign.db")) }
+func SQLite(tb testing.TB) Database {
+	return Database(filepath.Join(sqliteFolder(tb), "countersign.db"))
+}
 
 // Postgres returns an empty schema. Without PostgreSQL's programs it skips the test or, if CI is true, fails it.
 func Postgres(tb testing.TB) Database {
@@ -78,12 +81,21 @@ func (d Database) Open(tb testing.TB, keys ...store.DataKey) *store.Store {
 // Exec runs SQL behind the store's back.
 func (d Database) Exec(tb testing.TB, statement string) {
 	tb.Helper()
+	if schema := d.reusable(); schema != nil {
+		schema.altered.Store(true)
+	}
 	d.behind(tb, statement, func(db *sql.DB) error { _, err := db.Exec(statement); return err })
 }
 
 // Count runs a query for one number behind the store's back.
 func (d Database) Count(tb testing.TB, query string) (count int) {
 	tb.Helper()
+	if schema := d.reusable(); schema != nil {
+		if err := schema.pool.QueryRow(query).Scan(&count); err != nil {
+			tb.Fatalf("%s: %v", query, err)
+		}
+		return count
+	}
 	d.behind(tb, query, func(db *sql.DB) error { return db.QueryRow(query).Scan(&count) })
 	return count
 }

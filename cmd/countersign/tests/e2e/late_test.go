@@ -14,7 +14,7 @@ import (
 
 func TestNoCallLeavesAfterItsReservationHasRunOut(t *testing.T) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, db storetest.Database) {
+	storetest.EachMigrated(t, func(t *testing.T, db storetest.Database) {
 		w := newWorld(t, db)
 		freeze := sync.OnceFunc(func() { w.clock.Advance(11 * time.Minute) })
 		w.onLog = func(record slog.Record) {

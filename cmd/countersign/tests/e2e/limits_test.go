@@ -32,7 +32,7 @@ func TestExactlyTheBudgetRunsUnreviewed(t *testing.T) {
 	for _, counts := range []string{"counts: all", "counts: unreviewed"} {
 		t.Run(counts, func(t *testing.T) {
 			t.Parallel()
-			storetest.Each(t, func(t *testing.T, db storetest.Database) {
+			storetest.EachMigrated(t, func(t *testing.T, db storetest.Database) {
 				w := newWorld(t, db, allowing("args.amount <= 600", counts))
 				replicas := []*replica{w.start()}
 				if db.IsPostgres() {

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"maps"
 	"net/http"
@@ -130,9 +129,7 @@ func readBack(text string) string {
 
 // The fakes fail the test at any message that breaks a platform's limits.
 func TestAnyArgumentsCanBeRecoveredFromWhatAReviewerReads(t *testing.T) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		t.Fatal(err)
-	}
+	t.Parallel()
 	piece := rapid.OneOf(rapid.StringN(0, 12, -1), rapid.SampledFrom([]string{
 		"<!channel>", "@everyone", "<@UANN>", "<@&1>", "https://evil.example", "[evil](https://evil.example)", "||evil||",
 		"`", "```", "*", "_", "\\", "&lt;", "\n", "\n# evil\n", "\n    ", " ", "\u202e", "⟦U+0041⟧", "»", "🙂", "請", ":smile:",
@@ -142,6 +139,7 @@ func TestAnyArgumentsCanBeRecoveredFromWhatAReviewerReads(t *testing.T) {
 	})
 	for _, name := range []string{"Slack over HTTP", "Discord over HTTP", "the console"} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			w := newWorld(t, storetest.SQLite(t), append(slices.Clone(surfaces[name]), withSettings(helperToken, helperToken+", rate: 100000"))...)
 			w.start()
 			rapid.Check(t, func(rt *rapid.T) {

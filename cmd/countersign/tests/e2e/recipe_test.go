@@ -30,7 +30,7 @@ var recipeOrigin = regexp.MustCompile(`url: https://[^/\s]+`)
 // onRecipe tells the story on each database, with a recipe's own files and a stand-in for its service.
 func onRecipe[S http.Handler](t *testing.T, name string, newService func() S, story func(*world, S)) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, db storetest.Database) {
+	storetest.EachMigrated(t, func(t *testing.T, db storetest.Database) {
 		service := newService()
 		server := httptest.NewServer(service)
 		t.Cleanup(server.Close)

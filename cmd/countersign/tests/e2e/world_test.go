@@ -3,7 +3,9 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
@@ -28,6 +30,10 @@ import (
 func TestMain(m *testing.M) {
 	if path := os.Getenv(childSettings); path != "" {
 		serveAsChild(path)
+	}
+	// The seed lets a run of the properties be repeated. -rapid.seed chooses another.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		log.Fatal(err)
 	}
 	storetest.Main(m)
 }
@@ -108,7 +114,7 @@ func (w *world) replace(text, old, replacement string) string {
 // onEachDatabase tells the story on SQLite and on PostgreSQL.
 func onEachDatabase(t *testing.T, story func(*world), options ...option) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, db storetest.Database) {
+	storetest.EachMigrated(t, func(t *testing.T, db storetest.Database) {
 		w := newWorld(t, db, options...)
 		w.start()
 		story(w)

@@ -3,6 +3,7 @@ package policy_test
 import (
 	"flag"
 	"log"
+	"runtime/debug"
 	"testing"
 )
 
@@ -11,5 +12,6 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		log.Fatal(err)
 	}
+	debug.SetGCPercent(400) // the hostile inputs make gigabytes of garbage
 	m.Run()
 }

@@ -45,7 +45,7 @@ func TestFaultsLoseNothingAndRepeatNothing(t *testing.T) {
 	}
 	ctx := bounded(t)
 	binary := filepath.Join(t.TempDir(), "countersign")
-	if output, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "../..").CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", binary, "../..").CombinedOutput(); err != nil {
 		t.Fatalf("build: %v\n%s", err, output)
 	}
 	for database := range strings.SplitSeq(*databases, ",") {

@@ -21,7 +21,7 @@ func TestMemoryStaysUnderItsCap(t *testing.T) {
 		t.Skip("it builds and runs the program")
 	}
 	binary := filepath.Join(t.TempDir(), "countersign")
-	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "../..").CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, "../..").CombinedOutput(); err != nil {
 		t.Fatalf("build: %v\n%s", err, output)
 	}
 	for name, story := range map[string]func(*gate){

@@ -18,13 +18,15 @@ let lastSent;
 const send = transport.send.bind(transport);
 transport.send = (...message) => (lastSent = send(...message));
 
+// The test says when the client's own time-out passes. This comes before the first request, since the mock cannot
+// cancel a real timer: fetch's keep-alive timer would fire four seconds later, and fail whichever call was open.
+mock.timers.enable({ apis: ["setTimeout"] });
+
 const client = new Client({ name: "test", version: "1" });
 await client.connect(transport);
 const print = (value) => console.log(JSON.stringify(value));
 print(await client.listTools());
 
-// The test says when the client's own time-out passes.
-mock.timers.enable({ apis: ["setTimeout"] });
 for await (const line of createInterface({ input: process.stdin })) {
   if (line === "time out") {
     mock.timers.tick(DEFAULT_REQUEST_TIMEOUT_MSEC);

@@ -14,14 +14,13 @@ const (
 	leastParallel = 6
 
 	// Tests make much garbage and keep little, so by default the collector would run all the time.
-	heapGrowthPercent = 800
-	heapLimit         = 1 << 30
+	heapGrowthPercent = 400
 )
 
 // sqliteRoot, unless empty, holds the SQLite files.
 var sqliteRoot string
 
-// tuneProcess sets the defaults that make tests fast. -parallel, GOGC and GOMEMLIMIT still win.
+// tuneProcess sets the defaults that make tests fast. -parallel and GOGC still win.
 func tuneProcess() {
 	parallel := max(leastParallel, runtime.GOMAXPROCS(0))
 	_ = flag.Set("test.parallel", strconv.Itoa(parallel)) // package testing has the flag, and the value is valid
@@ -30,9 +29,8 @@ func tuneProcess() {
 		return
 	}
 	sqliteRoot = memoryFolder()
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(heapGrowthPercent)
-		debug.SetMemoryLimit(heapLimit)
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jonboulle/clockwork"
-
 	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/bot/recent"
@@ -97,5 +95,5 @@ func TestTheSweepKeepsItsZoneAcrossAChangeOfClocks(t *testing.T) {
 }
 
 func startingAt(start time.Time) option {
-	return func(w *world) { w.clock = clockwork.NewFakeClockAt(start) }
+	return func(w *world) { w.clock = newFakeClock(start) }
 }

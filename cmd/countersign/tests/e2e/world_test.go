@@ -64,7 +64,7 @@ type world struct {
 	*testing.T
 	*replica // the one that was started last
 
-	clock     *clockwork.FakeClock
+	clock     *fakeClock
 	hostClock clockwork.Clock // what the next replica compares with PostgreSQL's
 	db        storetest.Database
 	slack     *slacktest.Server
@@ -126,7 +126,7 @@ func newWorld(t *testing.T, db storetest.Database, options ...option) *world {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := &world{T: t, db: db, clock: clockwork.NewFakeClockAt(time.Now()), target: newTarget(t), policy: string(policy)}
+	w := &world{T: t, db: db, clock: newFakeClock(time.Now()), target: newTarget(t), policy: string(policy)}
 	w.hostClock = clockwork.NewRealClock()
 	w.slack = slacktest.Start(t, w.clock)
 	// Cards are posted while the clock stands still.
@@ -152,6 +152,10 @@ func newWorld(t *testing.T, db storetest.Database, options ...option) *world {
 		w.stopAll()
 		if t.Failed() {
 			t.Logf("the server's log:\n%s", w.log.String())
+		}
+		// Package testing holds on to this function until all tests have ended, and a server is large.
+		for _, r := range w.replicas {
+			r.Server = nil
 		}
 	})
 	return w

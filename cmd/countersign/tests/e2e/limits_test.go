@@ -64,6 +64,7 @@ func TestAWindowSlidesToTheSecond(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		charged := w.clock.Now()
 		first := w.propose(refundOn("1", 600))
+		w.eventually("it has run, with the clock standing still", func() bool { return w.get(first.ID).Done })
 		w.wantText("the message", w.ends(first.ID, client.Executed).Message, "600 of 1000 is used of the limit daily, over 24h")
 
 		w.clock.Advance(w.clock.Until(charged.Add(24*time.Hour - time.Second)))

@@ -122,6 +122,7 @@ func onEachDatabase(t *testing.T, story func(*world), options ...option) {
 }
 
 func newWorld(t *testing.T, db storetest.Database, options ...option) *world {
+	t.Cleanup(func() { forgetCleanups(t) })
 	policy, err := os.ReadFile("testdata/policy.yaml")
 	if err != nil {
 		t.Fatal(err)
@@ -153,12 +154,17 @@ func newWorld(t *testing.T, db storetest.Database, options ...option) *world {
 		if t.Failed() {
 			t.Logf("the server's log:\n%s", w.log.String())
 		}
-		// Package testing holds on to this function until all tests have ended, and a server is large.
-		for _, r := range w.replicas {
-			r.Server = nil
-		}
 	})
 	return w
+}
+
+// forgetCleanups overwrites the clean-up functions that have run. Package testing would keep them until all tests
+// have ended, and through them each world's servers, fakes and log.
+func forgetCleanups(t *testing.T) {
+	const moreThanAnyStoryHas = 256
+	for range moreThanAnyStoryHas {
+		t.Cleanup(func() {})
+	}
 }
 
 // writeFiles returns the path of the settings.

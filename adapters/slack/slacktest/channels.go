@@ -95,6 +95,15 @@ func (s *Server) Messages(channelID string) []Message {
 	return nil
 }
 
+// CountMessages is the length of [Server.Messages], without the cost of copying them.
+func (s *Server) CountMessages(channelID string) int {
+	defer s.lock.View()()
+	if c, known := s.channels[channelID]; known {
+		return len(c.messages)
+	}
+	return 0
+}
+
 // WaitMessage waits until a message in the channel holds all the parts, and returns the newest that does.
 func (s *Server) WaitMessage(channelID string, parts ...string) Message {
 	s.t.Helper()

@@ -135,7 +135,7 @@ func TestAFloodLosesNothingAndBuriesNobodyElse(t *testing.T) {
 	// A second passes whenever the server has used the last one, or shows no sign of doing so.
 	seconds := time.NewTicker(time.Millisecond)
 	defer seconds.Stop()
-	for calls, idle := 0, 0; calls <= flood || len(w.slack.Messages(support)) <= flood; <-seconds.C {
+	for calls, idle := 0, 0; w.slack.CountMessages(support) <= flood; <-seconds.C {
 		if now := w.slack.Calls(slacktest.PostMessage); now > calls || idle == 10 {
 			calls, idle = now, 0
 			w.clock.Advance(time.Second)

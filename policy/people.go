@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
@@ -117,7 +118,8 @@ func (p *Policy) LinkedGroups(who Principal, platform Platform, groups []GroupNa
 	var ids []string
 	for _, name := range groups {
 		group := p.groups[name]
-		if id := group.linked()[platform]; id != "" && !slices.Contains(group.Members, who) && !slices.Contains(ids, id) {
+		id := group.linked()[platform]
+		if id != "" && !slices.Contains(group.Members, who) && !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}
@@ -178,6 +180,20 @@ func (p *Policy) checkStanding(who Principal, platform Platform, standing Standi
 	case standing == Nobody:
 		return Refuse(NoSuchAccount, "%s does not know this account here.", platform.Title())
 	default:
-		return Refuse(NotVouchedFor, "Only full members of this %s %s can decide.", platform.Title(), map[Platform]string{Slack: "workspace", Discord: "server"}[platform])
+		community := map[Platform]string{Slack: "workspace", Discord: "server"}[platform]
+		return Refuse(NotVouchedFor, "Only full members of this %s %s can decide.", platform.Title(), community)
 	}
 }
+
+// ByEmail returns the person with that address, in either letter case, or "".
+func (p *Policy) ByEmail(address string) Principal {
+	who := p.emails[strings.ToLower(address)]
+	// The Kelvin sign lower-cases to k. Comparing in upper case too keeps such an address from matching another's.
+	if upper, listed := strings.ToUpper(address), strings.ToUpper(p.people[who].Email); upper != listed {
+		return ""
+	}
+	return who
+}
+
+// Emails counts the people who have an address.
+func (p *Policy) Emails() int { return len(p.emails) }

@@ -1,8 +1,11 @@
 package policy
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -40,7 +43,7 @@ func compileSchema(at yamlfile.Place) *schema {
 		at.Follow(path).Faultf("is a number that cannot be kept exactly; write it with fewer digits")
 		return nil
 	}
-	tighten(at, document, true, true)
+	makeStrict(at, document, true, true)
 
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
@@ -67,15 +70,16 @@ func compileSchema(at yamlfile.Place) *schema {
 }
 
 func reportSchemaError(at yamlfile.Place, err error) {
-	var finding *jsonschema.ValidationError
-	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); !ok || !errors.As(invalid.Err, &finding) {
+	var violation *jsonschema.ValidationError
+	invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err)
+	if !ok || !errors.As(invalid.Err, &violation) {
 		at.Faultf("%s", strings.ReplaceAll(err.Error(), schemaURL, ""))
 		return
 	}
-	for len(finding.Causes) > 0 {
-		finding = finding.Causes[0]
+	for len(violation.Causes) > 0 {
+		violation = violation.Causes[0]
 	}
-	at.Follow(finding.InstanceLocation).Faultf("%s", finding.ErrorKind.LocalizedString(english))
+	at.Follow(violation.InstanceLocation).Faultf("%s", violation.ErrorKind.LocalizedString(english))
 }
 
 // normalize checks the arguments and fills in their defaults. It returns them canonical, and as a tree.
@@ -90,11 +94,44 @@ func (s *schema) normalize(ctx context.Context, args jsontext.Value) (jsontext.V
 	}
 	if filled {
 		args = mustCanonical(tree)
-		if err := checkBreadth(args); err != nil { // or the stored intent could not be drafted again
+		if err := checkContainerCount(args); err != nil { // or the stored intent could not be drafted again
 			return nil, nil, err
 		}
 	}
 	v := s.validations.Get().(*validation)
 	defer s.validations.Put(v)
 	return args, tree, v.run(ctx, tree, len(args))
+}
+
+// binaryPaths returns where the arguments hold base64.
+func (s *schema) binaryPaths(args any) []Path {
+	if !bytes.Contains(s.document, []byte(`"contentEncoding"`)) {
+		return nil
+	}
+	var paths []Path
+	known := map[string]bool{}
+	var walk func(*shape, any, Path)
+	walk = func(s *shape, value any, path Path) {
+		if s == nil {
+			return
+		}
+		if s.binary() {
+			if key := fmt.Sprintf("%q", path); !known[key] {
+				known[key] = true
+				paths = append(paths, slices.Clone(path))
+			}
+		}
+		switch value := value.(type) {
+		case map[string]any:
+			for _, name := range sortedKeys(value) {
+				walk(s.field(name), value[name], append(path, name))
+			}
+		case []any:
+			for _, item := range value {
+				walk(s.item(), item, path)
+			}
+		}
+	}
+	walk(s.shape, args, nil)
+	return paths
 }

@@ -9,25 +9,26 @@ import (
 )
 
 // ForgetKeys makes a database usable whose data key is gone. No server may be on it. It drops all that only the
-// key could read: the content of proposals with secrets, idempotency keys, joins and cool-downs. Budgets, counterparties and
-// unknown outcomes are worked out again from the proposals that are not erased.
+// key could read: the content of proposals with secrets, idempotency keys, joins and cool-downs. Budgets,
+// counterparties and unknown outcomes are worked out again from the proposals that are not erased.
 func (s *Store) ForgetKeys(ctx context.Context) error {
 	forget := func(tx *gorm.DB, _ head) error {
 		err := tx.Exec(`DELETE FROM repeats;
 			DELETE FROM resources;
 			DELETE FROM tallies WHERE id LIKE '#%';
+			DELETE FROM markers WHERE id LIKE '#%';
 			UPDATE head SET index_key = ''`).Error
 		if err != nil {
 			return err
 		}
 		return eachPage(tx, func(page []Proposal) error {
-			index := newIndexer(tx, &keyring{})
+			index := newIndexer(tx, s.rules)
 			for _, p := range page {
 				if err := dropEncrypted(tx, p); err != nil {
 					return err
 				}
-				index.count(p.Usage(), 1)
-				index.count(p.Dealings(), 1)
+				index.count(s.rules.BudgetUsage(p), 1)
+				index.count(s.rules.CounterpartyRuns(p), 1)
 			}
 			if err := index.addToResources(page); err != nil {
 				return err
@@ -35,14 +36,15 @@ func (s *Store) ForgetKeys(ctx context.Context) error {
 			return index.flush()
 		})
 	}
-	return s.chore(ctx, func() error { return s.underLock(ctx, forget) })
+	return s.runOnWriter(ctx, func() error { return s.underLock(ctx, forget) })
 }
 
 func dropEncrypted(tx *gorm.DB, p Proposal) error {
 	if p.EncryptedTerms == "" {
 		return nil
 	}
-	p.Intent, p.EncryptedTerms, p.EncryptedProgress = nil, "", ""
+	p.Intent = nil
+	p.EncryptedTerms, p.EncryptedProgress = "", ""
 	row, err := newRow(p)
 	if err != nil {
 		return err

@@ -18,13 +18,14 @@ import (
 // Proposal returns one proposal, or ErrNotFound.
 func (s *Store) Proposal(ctx context.Context, id policy.ID) (Proposal, error) {
 	var row proposalRow
-	switch err := s.byID.QueryRowContext(ctx, id).Scan(row.contentFields()...); {
+	err := s.byID.QueryRowContext(ctx, id).Scan(row.contentFields()...)
+	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return Proposal{}, ErrNotFound
 	case err != nil:
 		return Proposal{}, unavailable(err)
 	}
-	p, err := s.memo.proposal(&row, s.keys())
+	p, err := s.rowCache.proposal(&row, s.keys())
 	return *p, err
 }
 
@@ -66,9 +67,11 @@ func (f Filter) apply(query *gorm.DB) *gorm.DB {
 	}
 	if f.Groups != nil {
 		// Unlike LIKE, replace has no wildcards, and minds letter case on both databases.
-		conditions, members := []string{"1 = 0"}, []any{}
+		conditions := []string{"1 = 0"}
+		var members []any
 		for _, group := range f.Groups {
-			conditions, members = append(conditions, "replace(audience, ?, '') <> audience"), append(members, audienceColumn(group))
+			conditions = append(conditions, "replace(audience, ?, '') <> audience")
+			members = append(members, audienceColumn(group))
 		}
 		query = query.Where("("+strings.Join(conditions, " OR ")+")", members...)
 	}
@@ -94,14 +97,15 @@ func (s *Store) NewestPage(ctx context.Context, filter Filter, before int64, lim
 }
 
 func (s *Store) newest(ctx context.Context, filter Filter, before int64, limit int) (*gorm.DB, error) {
+	before = cmp.Or(before, math.MaxInt64)
 	newest := func(filter Filter) *gorm.DB {
-		return filter.apply(s.read(ctx)).Where("seq < ?", cmp.Or(before, math.MaxInt64)).Order("seq DESC").Limit(limit)
+		return filter.apply(s.read(ctx)).Where("seq < ?", before).Order("seq DESC").Limit(limit)
 	}
 	if !filter.Done || filter.Groups == nil {
 		return newest(filter), nil
 	}
 
-	// For a quiet group, that one query would read all of history. Each audience has its own run in an index.
+	// For a group with few proposals, that query would read all of history. So each audience is read by its index.
 	var audiences []string
 	if err := audiencesAmong(s.read(ctx), isDone, filter.Groups).Find(&audiences).Error; err != nil {
 		return nil, unavailable(err)
@@ -110,7 +114,8 @@ func (s *Store) newest(ctx context.Context, filter Filter, before int64, limit i
 	filter.Groups = nil
 	for _, audience := range audiences {
 		var some []int64
-		if err := newest(filter).Model(&proposalRow{}).Where("audience = ?", audience).Pluck("seq", &some).Error; err != nil {
+		query := newest(filter).Model(&proposalRow{}).Where("audience = ?", audience)
+		if err := query.Pluck("seq", &some).Error; err != nil {
 			return nil, unavailable(err)
 		}
 		seqs = append(seqs, some...)
@@ -119,17 +124,23 @@ func (s *Store) newest(ctx context.Context, filter Filter, before int64, limit i
 	return newest(Filter{}).Where("seq IN ?", seqs[max(len(seqs)-limit, 0):]), nil
 }
 
-// RipeAmong returns those of the proposals that are over, or their agent's to claim.
-func (s *Store) RipeAmong(ctx context.Context, ids []policy.ID) ([]policy.ID, error) {
-	var done []policy.ID
+// DoneOrClaimable returns those of the proposals that are done, or that wait for their agent's claim.
+func (s *Store) DoneOrClaimable(ctx context.Context, ids []policy.ID) ([]policy.ID, error) {
+	var all []policy.ID
 	for some := range slices.Chunk(ids, pageSize) {
-		var found []policy.ID
-		if err := s.read(ctx).Model(&proposalRow{}).Where("id IN ? AND (due_at IS NULL OR (state = 'approved' AND terms LIKE ?))", some, `%"caller":true%`).Pluck("id", &found).Error; err != nil {
-			return nil, unavailable(err)
+		found, err := idsOf(s.read(ctx).Where("id IN ? AND (due_at IS NULL OR claimable)", some))
+		if err != nil {
+			return nil, err
 		}
-		done = append(done, found...)
+		all = append(all, found...)
 	}
-	return done, nil
+	return all, nil
+}
+
+// idsOf returns the ids of the proposals that a query finds.
+func idsOf(query *gorm.DB) (ids []policy.ID, err error) {
+	err = query.Model(&proposalRow{}).Pluck("id", &ids).Error
+	return ids, unavailable(err)
 }
 
 func (k *keyring) proposals(query *gorm.DB) ([]Proposal, error) {

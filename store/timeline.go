@@ -24,7 +24,7 @@ type Trail struct {
 // TrailOf reads the trail from the proposal's first entry on. It does not check the chain.
 func (s *Store) TrailOf(ctx context.Context, p Proposal) (Trail, error) {
 	end := p.Seq + trailReach
-	entries, err := s.entriesWhere(ctx, "seq >= ? AND seq < ? AND entry LIKE ?", p.Seq, end, `%"proposal":"`+string(p.ID)+`"%`)
+	entries, err := s.entriesWhere(ctx, "seq >= ? AND seq < ? AND proposal_id = ?", p.Seq, end, p.ID)
 	if err != nil {
 		return Trail{}, err
 	}
@@ -40,7 +40,8 @@ func (s *Store) TrailOf(ctx context.Context, p Proposal) (Trail, error) {
 
 func (s *Store) entriesWhere(ctx context.Context, condition string, values ...any) ([]Entry, error) {
 	var rows []Link
-	if err := s.read(ctx).Where(condition, values...).Order("seq").Limit(maxTrailEntries + 1).Find(&rows).Error; err != nil {
+	query := s.read(ctx).Where(condition, values...).Order("seq").Limit(maxTrailEntries + 1)
+	if err := query.Find(&rows).Error; err != nil {
 		return nil, unavailable(err)
 	}
 	entries := make([]Entry, len(rows))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -42,9 +43,9 @@ func status(p store.Proposal) (Tone, string) {
 		}
 		return Warning, "Outcome unknown"
 	case store.Denied, store.Rejected, store.Revoked, store.Failed:
-		return Failure, capital(string(p.State))
+		return Failure, capitalize(string(p.State))
 	default:
-		return Neutral, capital(string(p.State))
+		return Neutral, capitalize(string(p.State))
 	}
 }
 
@@ -55,7 +56,7 @@ func Outcome(p store.Proposal) string {
 		if len(p.Approvals()) == 0 {
 			return ""
 		}
-		return fmt.Sprintf("%s. It still needs %s.", approvers(p), policy.DescribeSeats(OpenSeats(p)))
+		return fmt.Sprintf("%s. It still needs %s.", approvers(p), policy.DescribeSeats(lifecycle.OpenSeats(p)))
 	case store.Denied:
 		return "The policy denied it, and nothing ran. " + p.Verdict.Explain()
 	case store.Approved, store.Executing:
@@ -63,7 +64,10 @@ func Outcome(p store.Proposal) string {
 			return effectOutcome(p)
 		}
 		if p.Plan.Caller && !p.Held {
-			return approvers(p) + map[bool]string{true: ", and waiting for the agent to claim it.", false: ", and claimed by the agent, which runs it itself."}[p.Claimable()]
+			if p.Claimable() {
+				return approvers(p) + ", and waiting for the agent to claim it."
+			}
+			return approvers(p) + ", and claimed by the agent, which runs it itself."
 		}
 		if p.Held {
 			return approvers(p) + ". A pause holds it back: it runs if the pause ends before it expires."
@@ -78,14 +82,15 @@ func Outcome(p store.Proposal) string {
 		rejection := p.Decisions[len(p.Decisions)-1]
 		return fmt.Sprintf("Rejected by %s (%s). Nothing ran.", Brief(rejection.Reviewer.Name), rejection.Reason.Label)
 	case store.Expired:
-		if len(OpenSeats(p)) == 0 {
+		if len(lifecycle.OpenSeats(p)) == 0 {
 			return approvers(p) + ", but it expired before it could be sent. Nothing ran."
 		}
 		return "It expired before it was approved. Nothing ran."
 	case store.Withdrawn:
 		return "The agent withdrew it. Nothing ran."
 	case store.Superseded:
-		return strings.TrimSpace(fmt.Sprintf("%s Proposal %s replaces it, and nothing ran under this one.", p.Note, p.SupersededBy))
+		replaced := fmt.Sprintf("Proposal %s replaces it, and nothing ran under this one.", p.SupersededBy)
+		return strings.TrimSpace(p.Note + " " + replaced)
 	default:
 		if p.Restored {
 			return "It was waiting in the backup from which the database was restored, and will not run now. " +
@@ -93,14 +98,6 @@ func Outcome(p store.Proposal) string {
 		}
 		return "It was revoked, and nothing ran. " + p.Note
 	}
-}
-
-// OpenSeats returns the seats that the approvals so far leave empty.
-func OpenSeats(p store.Proposal) []policy.GroupName {
-	if p.Overridden() {
-		return nil
-	}
-	return policy.Seat(p.Verdict.Seats, p.Seated()).Open()
 }
 
 // approvers says who let the proposal through.
@@ -127,7 +124,7 @@ func outcomeRows(p store.Proposal) []Row {
 	return []Row{{Text: prose(plain(sentence(outcome)))}}
 }
 
-const historyHeading = "Decisions"
+const decisionsHeading = "Decisions"
 
 var decisionVerbs = map[store.DecisionKind]string{
 	store.Approval:     "approved",
@@ -141,7 +138,7 @@ var decisionVerbs = map[store.DecisionKind]string{
 	store.Lapsed:       "approved, and has since lost the authority,",
 }
 
-func historyRows(p store.Proposal) []Row {
+func decisionRows(p store.Proposal) []Row {
 	rows := make([]Row, len(p.Decisions))
 	for i, d := range p.Decisions {
 		rows[i] = decisionRow(d)

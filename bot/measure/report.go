@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/store"
 )
 
@@ -46,7 +47,7 @@ func Read(ctx context.Context, source store.MeasureSource, period Period, by Dim
 		return Report{}, err
 	}
 	err = source.EachPending(ctx, func(p store.Proposal) {
-		if !p.ExpiredBy(now) { // no server may be running to say so
+		if !lifecycle.ExpiredBy(p, now) { // no server may be running to say so
 			ledger.at(keyOf(&p)).Queue.merge(Queue{1, waited(&p, now)})
 		}
 	})
@@ -74,6 +75,14 @@ func (r Row) MarshalJSON() ([]byte, error) {
 		Waiting       int                 `json:"waiting"`
 		Oldest        int64               `json:"queue_oldest_age_seconds"`
 	}{
-		r.Name, counts, r.rate(Rejections), r.rate(Edits), r.FirstReview, r.Closure, r.Outcomes, r.Queue.Waiting, int64(r.Queue.Oldest.Seconds()),
+		Name:          r.Name,
+		Counts:        counts,
+		RejectionRate: r.rate(Rejections),
+		EditRate:      r.rate(Edits),
+		FirstReview:   r.FirstReview,
+		Closure:       r.Closure,
+		Outcomes:      r.Outcomes,
+		Waiting:       r.Queue.Waiting,
+		Oldest:        int64(r.Queue.Oldest.Seconds()),
 	}, json.Deterministic(true))
 }

@@ -1,5 +1,5 @@
 # Written by `countersign init`. After a change, run `countersign doctor`.
-# docs/settings.md lists every key. Paths are relative to this file.
+# docs/reference/settings.md lists every key. Paths are relative to this file.
 
 listen: 127.0.0.1:8080
 database: private/countersign.db # or a postgres:// URL, for several replicas
@@ -11,7 +11,7 @@ slack:
   bot_token: {file: private/slack-bot-token}
   app_token: {file: private/slack-app-token}
 
-# Who may propose. The name must also stand under `agents` in the policy.
+# Who may propose. The name must also be listed under `agents` in the policy.
 agents:
   helpdesk-agent:
     token: {file: private/helpdesk-agent-token}

@@ -29,7 +29,7 @@ func EachMigrated(t *testing.T, test func(t *testing.T, db Database)) {
 
 // migrate stops short of what [store.Open] does next, which is to tie the rows to this database and its keys.
 func (d Database) migrate() error {
-	s, err := store.OpenToRestore(context.Background(), string(d))
+	s, err := store.OpenToRestore(context.Background(), string(d), Rules)
 	if err != nil {
 		return err
 	}

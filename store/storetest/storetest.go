@@ -10,12 +10,16 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/store"
 )
 
 var (
-	shared    *Server
-	start     = sync.OnceValue(func() (err error) { shared, err = startPostgres(sharedSettings()...); return err })
+	shared *Server
+	start  = sync.OnceValue(func() (err error) {
+		shared, err = startPostgres(sharedSettings()...)
+		return err
+	})
 	databases atomic.Int64
 )
 
@@ -31,8 +35,14 @@ func Main(m *testing.M) {
 // Each runs the test on each database, in parallel.
 func Each(t *testing.T, test func(t *testing.T, db Database)) {
 	t.Helper()
-	t.Run("sqlite", func(t *testing.T) { t.Parallel(); test(t, SQLite(t)) })
-	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, Postgres(t)) })
+	t.Run("sqlite", func(t *testing.T) {
+		t.Parallel()
+		test(t, SQLite(t))
+	})
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		test(t, Postgres(t))
+	})
 }
 
 // EachInBubble is Each inside [synctest.Test]: the clock is fake, and stands still while the database works.
@@ -46,6 +56,9 @@ const DataKey = "the-data-key-of-the-tests-0123456789"
 
 // Key is [DataKey] as the store takes it.
 var Key = store.NewDataKey(DataKey)
+
+// Rules are those that a server opens its store with.
+var Rules store.Rules = lifecycle.Rules{}
 
 // Database is a value for the `database` setting.
 type Database string
@@ -70,7 +83,7 @@ func (d Database) IsPostgres() bool { return store.IsURL(string(d)) }
 // Open opens a store that is closed when the test ends.
 func (d Database) Open(tb testing.TB, keys ...store.DataKey) *store.Store {
 	tb.Helper()
-	s, err := store.Open(tb.Context(), string(d), keys...)
+	s, err := store.Open(tb.Context(), string(d), Rules, keys...)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -84,7 +97,10 @@ func (d Database) Exec(tb testing.TB, statement string) {
 	if schema := d.reusable(); schema != nil {
 		schema.altered.Store(true)
 	}
-	d.behind(tb, statement, func(db *sql.DB) error { _, err := db.Exec(statement); return err })
+	d.behind(tb, statement, func(db *sql.DB) error {
+		_, err := db.Exec(statement)
+		return err
+	})
 }
 
 // Count runs a query for one number behind the store's back.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -30,7 +31,8 @@ func (all budgets) used(key policy.Digest, now time.Time, replaced policy.ID) in
 		return 0
 	}
 	for len(b.holds) > 0 && !b.holds[0].until.After(now) {
-		b.total, b.holds = b.total-b.holds[0].amount, b.holds[1:]
+		b.total -= b.holds[0].amount
+		b.holds = b.holds[1:]
 	}
 	if replaced != "" {
 		if i := slices.IndexFunc(b.holds, func(h hold) bool { return h.proposal == replaced }); i >= 0 {
@@ -52,7 +54,8 @@ func (all budgets) charge(p store.Proposal, v policy.Verdict) {
 		}
 		b := all[c.Budget]
 		i, _ := slices.BinarySearchFunc(b.holds, h.until, func(h hold, t time.Time) int { return h.until.Compare(t) })
-		b.total, b.holds = b.total+h.amount, slices.Insert(b.holds, i, h)
+		b.total += h.amount
+		b.holds = slices.Insert(b.holds, i, h)
 	}
 }
 
@@ -63,15 +66,11 @@ func heldUntil(p store.Proposal, would policy.Outcome, window policy.Period) tim
 	switch {
 	case p.State == store.Superseded: // its successor is charged instead
 		return p.ChangedAt
-	case p.State == store.Failed && !p.MayHaveRun():
+	case p.State == store.Failed && lifecycle.Released(p):
 		return p.ChangedAt
 	case !waits, p.State == store.Denied:
 		return window.From(p.CreatedAt)
-	case len(p.Attempts) > 0 && p.MayHaveRun():
-		return window.From(p.Attempts[len(p.Attempts)-1].StartedAt)
-	case p.Done():
-		return p.ChangedAt
 	default:
-		return window.From(p.ExpiresAt)
+		return lifecycle.ChargedUntil(p, window)
 	}
 }

@@ -10,7 +10,9 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/gate"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
+	"github.com/countersign-bot/countersign/bot/recovery"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -22,9 +24,9 @@ type Options struct {
 	Clock    clockwork.Clock
 	// File is an SQLite backup, which is left as it is. Without one, the copy must be in place already.
 	File string
-	// Snapshot vouches that the database is a copy, though nothing in it says so.
+	// Snapshot declares that the database is a copy, although nothing in it says so.
 	Snapshot bool
-	// LostKey gives up what only a missing data key could read.
+	// LostKey erases whatever can be read only with a data key that is missing.
 	LostKey bool
 }
 
@@ -32,27 +34,30 @@ var errNotACopy = errors.New("the database is not known to be a copy, so nothing
 	"if it came from a snapshot or a point-in-time recovery, add --snapshot")
 
 // Run ends whatever was open in the backup, and only then lets servers use it.
-func Run(ctx context.Context, o Options) (_ bot.Restoration, err error) {
+func Run(ctx context.Context, o Options) (_ recovery.Restoration, err error) {
 	rules, err := o.Settings.LoadPolicy()
 	if err != nil {
-		return bot.Restoration{}, err
+		return recovery.Restoration{}, err
 	}
 	if err := o.putInPlace(ctx); err != nil {
-		return bot.Restoration{}, err
+		return recovery.Restoration{}, err
 	}
-	db, err := store.OpenToRestore(ctx, o.Settings.Database)
+	db, err := store.OpenToRestore(ctx, o.Settings.Database, lifecycle.Rules{})
 	if err != nil {
-		return bot.Restoration{}, err
+		return recovery.Restoration{}, err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	if err := o.requireCopy(ctx, db); err != nil {
-		return bot.Restoration{}, err
+		return recovery.Restoration{}, err
 	}
 	unreadable, err := o.useKeys(ctx, db)
 	if err != nil {
-		return bot.Restoration{}, fmt.Errorf("%w\nthe copy is in place, so run `countersign restore` again with no file", o.Settings.ExplainKeyFault(err))
+		return recovery.Restoration{}, fmt.Errorf(
+			"%w\nthe copy is in place, so run `countersign restore` again with no file",
+			o.Settings.ExplainKeyFault(err))
 	}
-	done, err := bot.Restore(ctx, bot.Config{Policy: rules, Store: db, Clock: o.Clock, Log: slog.New(slog.DiscardHandler)}, unreadable)
+	config := gate.Config{Policy: rules, Store: db, Clock: o.Clock, Log: slog.New(slog.DiscardHandler)}
+	done, err := gate.Restore(ctx, config, unreadable)
 	if err != nil {
 		return done, fmt.Errorf("%w\nto finish, run `countersign restore` with no file", err)
 	}
@@ -82,11 +87,13 @@ func (o Options) putInPlace(ctx context.Context) error {
 	case o.File == "":
 		schema, err := store.Examine(ctx, database)
 		if err == nil && schema.Version == 0 {
-			return errors.New("the database is missing or empty: name an SQLite backup, or load a dump with pg_restore first")
+			return errors.New("the database is missing or empty: " +
+				"name an SQLite backup, or load a dump with pg_restore first")
 		}
 		return err
 	case store.IsURL(database):
-		return errors.New("the database is PostgreSQL: load the dump with pg_restore, and then run `countersign restore` with no file")
+		return errors.New("the database is PostgreSQL: " +
+			"load the dump with pg_restore, and then run `countersign restore` with no file")
 	}
 	err := store.Backup(ctx, o.File, database)
 	if errors.Is(err, fs.ErrExist) {
@@ -96,7 +103,8 @@ func (o Options) putInPlace(ctx context.Context) error {
 }
 
 func (o Options) requireCopy(ctx context.Context, db *store.Store) error {
-	switch copied, err := db.IsCopy(ctx); {
+	copied, err := db.IsCopy(ctx)
+	switch {
 	case err != nil || copied:
 		return err
 	case o.Snapshot:

@@ -7,19 +7,23 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
-	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/gate"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/settings"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
 
-// Resume ends a pause for whoever operates the database, and returns what to tell them.
-func Resume(ctx context.Context, loaded *settings.Settings, clock clockwork.Clock, scope policy.Scope) (_ string, err error) {
+// Resume ends a pause on behalf of the database's operator, and returns the message to show them.
+func Resume(
+	ctx context.Context, loaded *settings.Settings, clock clockwork.Clock, scope policy.Scope,
+) (_ string, err error) {
 	rules, err := loaded.LoadPolicy()
 	if err != nil {
 		return "", err
 	}
-	switch schema, err := store.Examine(ctx, loaded.Database); {
+	schema, err := store.Examine(ctx, loaded.Database)
+	switch {
 	case err != nil:
 		return "", err
 	case schema.Version == 0:
@@ -27,10 +31,11 @@ func Resume(ctx context.Context, loaded *settings.Settings, clock clockwork.Cloc
 	case schema.Version < schema.Newest: // migrating it would stop a server that is running
 		return "", errors.New("the database is of an older version: start the server of this version first")
 	}
-	db, err := store.Open(ctx, loaded.Database, loaded.DataKeys()...)
+	db, err := store.Open(ctx, loaded.Database, lifecycle.Rules{}, loaded.DataKeys()...)
 	if err != nil {
 		return "", loaded.ExplainKeyFault(err)
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	return bot.Resume(ctx, bot.Config{Policy: rules, Store: db, Clock: clock, Log: slog.New(slog.DiscardHandler)}, scope)
+	config := gate.Config{Policy: rules, Store: db, Clock: clock, Log: slog.New(slog.DiscardHandler)}
+	return gate.Resume(ctx, config, scope)
 }

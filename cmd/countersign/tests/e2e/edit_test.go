@@ -69,7 +69,7 @@ func TestAFormNeverCutsAValueShort(t *testing.T) {
 		p, card := w.shows(strings.Replace(email, `It has shipped.\nRegards`, long, 1))
 		w.presses(ann, card, "Edit")
 		form := w.slack.WaitModal(ann)
-		if w.wantText("the form", form.Text, "kept as it is: body"); len(form.Fields) != 2 {
+		if w.wantText("the form", form.Text, "left unchanged: body"); len(form.Fields) != 2 {
 			w.Errorf("the form has the fields %+v", form.Fields)
 		}
 		w.wantText("the form's answer", w.edits(ann, card, map[string]string{"arg_0": strings.Repeat("x", 3000)}), "may have been cut short")
@@ -97,7 +97,7 @@ func TestACommanderWhoEditedCannotOverride(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.shows(refund(100))
 		w.edits(commander, card, map[string]string{"arg_0": "200"})
-		w.types(commander, "override "+w.get(p.ID).SupersededBy+" INC-7 outage", "had a hand in this")
+		w.types(commander, "override "+w.get(p.ID).SupersededBy+" INC-7 outage", "requested or edited this proposal")
 	}, withPolicy("members: [ann, bob, cat]", "members: [ann, max]"), withPolicy("db.drop]\n  resources: [", "orders.refund]\n  resources: [order/*, "), onSlack)
 }
 

@@ -23,7 +23,7 @@ func TestADrawnApprovalIsClosedOnlyBySomeoneElseInOversight(t *testing.T) {
 
 		w.command(sam, "pending", p.ID, "second look")
 		w.command(bob, "close "+p.ID+" Fine", "Only members of oversight")
-		w.command(ann, "close "+p.ID+" Fine", "You had a hand in this")
+		w.command(ann, "close "+p.ID+" Fine", "You took part in this")
 		w.command(sam, "close "+p.ID+" The address is right", "closed")
 		w.command(kim, "close "+p.ID+" Again", "Sam has already")
 		w.card(support, p.ID, "took a second look", "The address is right")

@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/restore"
+	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 	"github.com/countersign-bot/countersign/store/storetest"
 )
@@ -24,13 +25,15 @@ var upgradeStories = map[string]func(*upgrade){
 	"altered proposal":  (*upgrade).anAlteredProposalReleasesItsCharge,
 	"history":           (*upgrade).historyStillCounts,
 	"waiting calls":     (*upgrade).waitingCallsRunOnceAndInOrder,
-	"turn":              (*upgrade).theTurnIsKept,
+	"lock":              (*upgrade).theLockIsKept,
 	"work for people":   (*upgrade).peopleCanFinishTheirWork,
 	"audit":             (*upgrade).theTrailVerifies,
 	"restore of backup": (*upgrade).aBackupRestores,
 	"own table":         (*upgrade).theReleasedProgramIsToldToGo,
 	"shared table":      (*upgrade).anotherProgramsVersionsAreLeftAlone,
 	"dispatches":        (*upgrade).storedDispatchesAreMarked,
+	"search columns":    (*upgrade).searchColumnsAreFilled,
+	"flags and cursors": (*upgrade).flagsAndCursorsLeaveTheTallies,
 }
 
 func TestAnUpgradeCarriesEverythingOver(t *testing.T) {
@@ -136,7 +139,7 @@ func (u *upgrade) waitingCallsRunOnceAndInOrder() {
 	u.ends(u.id("refused first"), client.Executed)
 	u.ends(u.id("refused second"), client.Executed)
 	again := u.ends(u.id("overtaken"), client.Superseded).SupersededBy
-	u.card(support, again, u.id("overtaker"), "would now land after it")
+	u.card(support, again, u.id("overtaker"), "would now run after it")
 
 	u.wantState(u.id("paused first"), client.Approved)
 	u.command(commander, "resume email.send", "Nothing is paused")
@@ -145,7 +148,7 @@ func (u *upgrade) waitingCallsRunOnceAndInOrder() {
 	u.wantOrder(u.id("refused first"), u.id("refused second"), u.id("paused first"), u.id("paused second"))
 }
 
-func (u *upgrade) theTurnIsKept() {
+func (u *upgrade) theLockIsKept() {
 	u.start()
 	u.inTime("the target has been read a few times", func() bool { return u.register.now().reads > 3 })
 	u.wantState(u.id("awaits the turn"), client.Approved)
@@ -215,6 +218,72 @@ func (u *upgrade) aBackupRestores() {
 	u.wantNotStored(releasedPasswords...)
 	u.wantEffects(0)
 	u.trailWant("the restored trail", u.trailVerify(u.Checkpoint), true)
+}
+
+func (u *upgrade) searchColumnsAreFilled() {
+	// The fixture has no action that its agent runs, so one approved proposal is made into that.
+	claimable, spent := policy.ID(u.id("paused first")), policy.ID(u.id("spent"))
+	u.db.Exec(u, `UPDATE proposals SET terms = replace(terms, '"plan":{', '"plan":{"caller":true,')
+		WHERE id = '`+string(claimable)+`'`)
+	charged := u.db.Count(u, `SELECT count(*) FROM proposals WHERE terms LIKE '%"charges":%'`)
+	entries := u.db.Count(u, `SELECT count(*) FROM audit_entries WHERE entry LIKE '%"proposal":"`+string(spent)+`"%'`)
+	records := u.records()
+
+	ready, err := records.DoneOrClaimable(u.Context(), []policy.ID{claimable, policy.ID(u.id("paused second"))})
+	u.must(err)
+	if !slices.Equal(ready, []policy.ID{claimable}) {
+		u.Errorf("%v are claimable, want only %s", ready, claimable)
+	}
+
+	found, err := records.Search(u.Context(), store.Search{Charged: true, Limit: 100})
+	u.must(err)
+	if len(found.Proposals) != charged || charged == 0 {
+		u.Errorf("the search found %d of %d charged proposals", len(found.Proposals), charged)
+	}
+
+	p, err := records.Proposal(u.Context(), spent)
+	u.must(err)
+	trail, err := records.TrailOf(u.Context(), p)
+	u.must(err)
+	if len(trail.Entries) != entries || entries == 0 {
+		u.Errorf("the trail has %d of the proposal's %d entries", len(trail.Entries), entries)
+	}
+}
+
+// The story "history" covers the sessions' cursors, whose keys are hashed.
+func (u *upgrade) flagsAndCursorsLeaveTheTallies() {
+	u.db.Exec(u, `INSERT INTO tallies VALUES
+		('flooding helper support', 1), ('flooding helper finance', 0), ('failing slack:C1', 1), ('policy-refused 1 ab', 1)`)
+	released := func(id string) int64 {
+		return int64(u.db.Count(u, "SELECT count FROM tallies WHERE id = '"+id+"'"))
+	}
+	checkpoint, retained, digested := released("checkpoint"), released("retained"), released("digested")
+	records := u.records()
+
+	u.must(records.Write(u.Context(), store.Needs{}, func(view *store.View) (store.Change, error) {
+		for flag, want := range map[store.Flag]bool{
+			"flooding helper support": true, "flooding helper finance": false,
+			"failing slack:C1": true, "policy-refused 1 ab": true,
+		} {
+			if set, err := view.IsSet(flag); err != nil || set != want {
+				u.Errorf("the flag %q is %t (%v), want %t", flag, set, err, want)
+			}
+		}
+		for cursor, want := range map[store.SeqCursor]int64{"checkpoint": checkpoint, "retained": retained} {
+			if seq, err := view.Seq(cursor); err != nil || seq != want {
+				u.Errorf("the cursor %q is at %d (%v), want %d", cursor, seq, err, want)
+			}
+		}
+		if at, err := view.Time("digested"); err != nil || at.UnixMilli() != digested {
+			u.Errorf("the digest's week began at %s (%v), want %s", at, err, time.UnixMilli(digested))
+		}
+		return store.Change{}, nil
+	}))
+	others := u.db.Count(u, `SELECT count(*) FROM tallies WHERE id <> 'probes' AND id NOT LIKE 'waiting %'
+		AND id NOT LIKE '#% used %' AND id NOT LIKE '#% held' AND id NOT LIKE '#% ran'`)
+	if others > 0 {
+		u.Errorf("%d tallies are not counters", others)
+	}
 }
 
 func (u *upgrade) noKeyIsNeeded() {

@@ -1,0 +1,100 @@
+package card
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Limit is a limit's terms, and its budgets, the fullest first.
+type Limit struct {
+	Card
+	Budgets []Budget
+}
+
+// Budget is how much is used of one of a limit's budgets.
+type Budget struct {
+	Name      Text
+	Used, Max int64
+	Tone      Tone
+	// Figure is Used and Max in words.
+	Figure string
+	// Latest is the last proposal to draw on it, if that is known.
+	Latest policy.ID
+}
+
+// LimitInUse describes a limit. Unshown counts the budgets that were left out.
+func LimitInUse(limit policy.Limit, budgets []Budget, unshown int) Limit {
+	c := Card{Title: Visible(limit.Name), Tone: Success, Status: "Enforced"}
+	overLimit := map[policy.Outcome]string{policy.Deny: "denied", policy.Review: "sent for review"}[limit.Over]
+	if limit.Shadow {
+		c.Tone, c.Status = Neutral, "Shadow"
+		overLimit = "only noted; if enforced, it would be " + overLimit
+	}
+	allows := prose(plain(humanize.Comma(limit.Max) + " " + english.PluralWord(int(limit.Max), "proposal", "")))
+	if limit.Sum != "" {
+		allows = prose(plain(humanize.Comma(limit.Max)+" of "), literal(limit.Sum))
+	}
+	allows = append(allows, plainf(" in %s", limit.Window))
+	if len(limit.Per) > 0 {
+		allows = append(append(allows, plain(", for each ")), literals(limit.Per)...)
+	}
+	on := literals(limit.Actions)
+	if limit.When != "" {
+		on = append(on, plain(" when "), literal(limit.When))
+	}
+	if limit.OnlyUnreviewed {
+		on = append(on, plain(", counting only what runs unreviewed"))
+	}
+	c.add(Section{Rows: []Row{
+		{Label: "Allows", Text: allows},
+		{Label: "Applies to", Text: on},
+		{Label: "Over the limit", Text: prose(plain("a proposal is " + overLimit))},
+	}})
+	if unshown > 0 {
+		c.Footer = prose(plain("Not shown: " + english.Plural(unshown, "budget", "") + " with less use."))
+	}
+	slices.SortStableFunc(budgets, func(a, b Budget) int { return cmp.Compare(b.Used, a.Used) })
+	return Limit{c, budgets}
+}
+
+func literals[S ~string](values []S) (text Text) {
+	for i, value := range values {
+		if i > 0 {
+			text = append(text, plain(", "))
+		}
+		text = append(text, literal(value))
+	}
+	return text
+}
+
+// SoleBudget describes the one budget of a limit without `per`.
+func SoleBudget(limit policy.Limit, used int64) Budget {
+	budget := Budget{
+		Name: prose(plain("All together")), Used: used, Max: limit.Max, Tone: Running,
+		Figure: humanize.Comma(used) + " of " + humanize.Comma(limit.Max),
+	}
+	if used >= limit.Max {
+		budget.Tone = Failure
+		budget.Figure = budget.Figure + ", used up"
+	}
+	return budget
+}
+
+// BudgetOf describes the budget that a proposal counted against.
+func (b Builder) BudgetOf(limit policy.Limit, used int64, p store.Proposal) Budget {
+	intent, _ := p.Thaw() // an altered intent gives no values
+	values := limit.PerValues(intent, b.Redact(p).Wording.Secrets)
+	for i, value := range values {
+		values[i] = clip(cmp.Or(value, "the same "+limit.Per[i]), maxListedTitle)
+	}
+	budget := SoleBudget(limit, used)
+	budget.Name = literals(values)
+	budget.Latest = p.ID
+	return budget
+}

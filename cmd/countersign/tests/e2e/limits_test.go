@@ -32,7 +32,7 @@ func TestExactlyTheBudgetRunsUnreviewed(t *testing.T) {
 	for _, counts := range []string{"counts: all", "counts: unreviewed"} {
 		t.Run(counts, func(t *testing.T) {
 			t.Parallel()
-			storetest.Each(t, func(t *testing.T, db storetest.Database) {
+			storetest.EachMigrated(t, func(t *testing.T, db storetest.Database) {
 				w := newWorld(t, db, allowing("args.amount <= 600", counts))
 				replicas := []*replica{w.start()}
 				if db.IsPostgres() {
@@ -64,6 +64,7 @@ func TestAWindowSlidesToTheSecond(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		charged := w.clock.Now()
 		first := w.propose(refundOn("1", 600))
+		w.eventually("it has run, with the clock standing still", func() bool { return w.get(first.ID).Done })
 		w.wantText("the message", w.ends(first.ID, client.Executed).Message, "Limit daily allows 1000 per 24h. This request brings the total to 600.")
 
 		w.clock.Advance(w.clock.Until(charged.Add(24*time.Hour - time.Second)))

@@ -3,7 +3,9 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
@@ -28,6 +30,10 @@ import (
 func TestMain(m *testing.M) {
 	if path := os.Getenv(childSettings); path != "" {
 		serveAsChild(path)
+	}
+	// The seed lets a run of the properties be repeated. -rapid.seed chooses another.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		log.Fatal(err)
 	}
 	storetest.Main(m)
 }
@@ -58,7 +64,7 @@ type world struct {
 	*testing.T
 	*replica // the one that was started last
 
-	clock     *clockwork.FakeClock
+	clock     *fakeClock
 	hostClock clockwork.Clock // what the next replica compares with PostgreSQL's
 	db        storetest.Database
 	slack     *slacktest.Server
@@ -108,7 +114,7 @@ func (w *world) replace(text, old, replacement string) string {
 // onEachDatabase tells the story on SQLite and on PostgreSQL.
 func onEachDatabase(t *testing.T, story func(*world), options ...option) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, db storetest.Database) {
+	storetest.EachMigrated(t, func(t *testing.T, db storetest.Database) {
 		w := newWorld(t, db, options...)
 		w.start()
 		story(w)
@@ -116,11 +122,12 @@ func onEachDatabase(t *testing.T, story func(*world), options ...option) {
 }
 
 func newWorld(t *testing.T, db storetest.Database, options ...option) *world {
+	t.Cleanup(func() { forgetCleanups(t) })
 	policy, err := os.ReadFile("testdata/policy.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := &world{T: t, db: db, clock: clockwork.NewFakeClockAt(time.Now()), target: newTarget(t), policy: string(policy)}
+	w := &world{T: t, db: db, clock: newFakeClock(time.Now()), target: newTarget(t), policy: string(policy)}
 	w.hostClock = clockwork.NewRealClock()
 	w.slack = slacktest.Start(t, w.clock)
 	// Cards are posted while the clock stands still.
@@ -149,6 +156,15 @@ func newWorld(t *testing.T, db storetest.Database, options ...option) *world {
 		}
 	})
 	return w
+}
+
+// forgetCleanups overwrites the clean-up functions that have run. Package testing would keep them until all tests
+// have ended, and through them each world's servers, fakes and log.
+func forgetCleanups(t *testing.T) {
+	const moreThanAnyStoryHas = 256
+	for range moreThanAnyStoryHas {
+		t.Cleanup(func() {})
+	}
 }
 
 // writeFiles returns the path of the settings.

@@ -2,6 +2,7 @@ package bot
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/countersign-bot/countersign/bot/card"
@@ -27,16 +28,32 @@ func (r Report) Message() string {
 		sentences = append(sentences, fmt.Sprintf("%s edited %s, so args differs from what you sent.",
 			card.Brief(amendment.By.Name), card.EditedNames(amendment)))
 	}
-	sentences = append(sentences, card.Outcome(r.Proposal), r.advice())
+	sentences = append(sentences, card.Outcome(r.Proposal), r.exceededLimits(), r.advice())
 	if r.State != store.Denied {
 		sentences = append(sentences, r.Verdict.Usage())
 	}
-	return strings.TrimSpace(strings.Join(sentences, " "))
+	sentences = slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" })
+	return strings.Join(sentences, " ")
+}
+
+// exceededLimits explains a wait for review that a limit has caused. Otherwise it is empty.
+func (r Report) exceededLimits() string {
+	if r.State != store.Pending || !r.Verdict.Cites(policy.OverLimit) {
+		return ""
+	}
+	sentences := []string{"It needs review because of a limit."}
+	for _, reason := range r.Verdict.Reasons {
+		if reason.Cause == policy.OverLimit {
+			sentences = append(sentences, reason.Text)
+		}
+	}
+	return strings.Join(sentences, " ")
 }
 
 const (
 	waitForOutcome = "Wait for the outcome; do not propose it again."
 	stopAndTell    = "Stop, and tell the user; do not do it another way."
+	noChangeHelps  = "No change to the request will help. " + stopAndTell
 	changeOrStop   = "Do not retry it unchanged or do it another way: change the request, or stop and tell the user."
 )
 
@@ -102,6 +119,9 @@ func (r Report) adviceOnceApproved() string {
 }
 
 func adviceOnDenial(verdict policy.Verdict) string {
+	if verdict.BlockedByRejections() {
+		return noChangeHelps
+	}
 	switch verdict.Reasons[0].Cause {
 	case policy.Paused:
 		return "Stop, and tell the user. Do not do it another way; " +
@@ -118,6 +138,6 @@ func adviceOnDenial(verdict policy.Verdict) string {
 		policy.TooLarge, policy.NoLongerValid, policy.AmbiguousOwner:
 		return changeOrStop
 	default:
-		return "No change to the request will help. " + stopAndTell
+		return noChangeHelps
 	}
 }

@@ -36,22 +36,33 @@ func (d *Draft) coolDown(rejections []Rejection) (ruleMatch, bool) {
 	if len(rejections) == 0 {
 		return ruleMatch{}, false
 	}
-	for _, earlier := range rejections {
-		if d.repeats(earlier) {
-			why := reason(CoolingDown, "The same request, %s, was %s within the last %s: %s",
-				earlier.ID, earlier.verb(), d.Plan.Cooldown, earlier.Why)
-			return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
-		}
-	}
 	last := rejections[0]
 	if len(rejections) >= RejectionsThatDeny {
-		why := reason(CoolingDown, "It was rejected %d times in a row, so it is blocked for %s. The last reason: %s",
-			len(rejections), d.Plan.Cooldown, last.Why)
+		why := reason(CoolingDown, blockedPrefix+"%d times in a row, so this action is blocked on this resource "+
+			"until %s after the latest rejection. The last reason: %s", len(rejections), d.Plan.Cooldown, last.Why)
 		return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
+	}
+	for _, earlier := range rejections {
+		if d.repeats(earlier) {
+			why := reason(CoolingDown,
+				"The same request, %s, was %s (%s). It cannot be repeated until %s after the latest rejection.",
+				earlier.ID, earlier.verb(), earlier.Why, d.Plan.Cooldown)
+			return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
+		}
 	}
 	why := reason(CoolingDown, "An earlier request, %s, was %s (%s). Changed since: %s.",
 		last.ID, last.verb(), last.Why, d.changesSince(last))
 	return ruleMatch{rule: &rule{Then: Review, Reviewers: []GroupName{ownerSeat}}, why: why}, true
+}
+
+// blockedPrefix starts the reason of a block. Stored verdicts have nothing else that tells a block from a repeat.
+const blockedPrefix = "It was rejected "
+
+// BlockedByRejections reports whether a run of rejections denies the request, whatever its arguments.
+func (v Verdict) BlockedByRejections() bool {
+	return slices.ContainsFunc(v.Reasons, func(r Reason) bool {
+		return r.Cause == CoolingDown && strings.HasPrefix(r.Text, blockedPrefix)
+	})
 }
 
 func (r Rejection) verb() string {

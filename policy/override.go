@@ -157,7 +157,7 @@ func (ev Evaluation) checkScope(commander Reviewer) *Refusal {
 		return maker != "" && !ev.policy.Distinct(ev.policy.Resolve(maker), commander.Who)
 	}
 	if !o.OwnProposals && (isMaker(ev.Intent.OnBehalfOf) || slices.ContainsFunc(ev.Editors, isMaker)) {
-		return Refuse(IsMaker, "You requested or edited this proposal, or cannot be told apart from someone who did. "+
+		return Refuse(IsMaker, "You requested or edited this proposal, or your account may belong to someone who did. "+
 			"Ask another commander, or its owners.")
 	}
 	return nil

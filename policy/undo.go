@@ -77,7 +77,7 @@ func (u *undo) checkSecrets(v *value, path Path, secrets Secrets) {
 }
 
 // ErrTargetChanged means that an undo would overwrite what someone has done since.
-var ErrTargetChanged = errors.New("the target has changed since")
+var ErrTargetChanged = errors.New("the target has changed since the action ran")
 
 // Undo returns the action and arguments that reverse the draft, given its result and its facts read afresh.
 // Any error means that it must not be undone.
@@ -93,7 +93,7 @@ func (d *Draft) Undo(result Result, current jsontext.Value) (ActionName, jsontex
 	in := d.scope.with("result", restored.json).with("current", current)
 	unchanged, err := u.unchanged.holds(in)
 	if err != nil {
-		return "", nil, errors.New("there is no way to tell whether the target has changed since")
+		return "", nil, errors.New("there is no way to tell whether the target has changed since the action ran")
 	}
 	if !unchanged {
 		return "", nil, ErrTargetChanged

@@ -3,6 +3,7 @@ package agents
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -85,6 +86,9 @@ func (c claim) check(tx *engine.Tx) *policy.Refusal {
 	switch {
 	case !tx.Plan.Caller:
 		return policy.Refuse(engine.NotApplicable, "Countersign runs this action itself, so there is nothing to claim")
+	case slices.ContainsFunc(tx.Attempts, lifecycle.EndedByRestore):
+		return policy.Refuse(measure.DuplicateClaim,
+			"the database was restored from an earlier copy, and it may have run since, so it must not be run now")
 	case len(tx.Attempts) > 0:
 		return policy.Refuse(measure.DuplicateClaim, "it has been claimed already, and must not be run again")
 	case !tx.Claimable() || !c.seen.Claimable():

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -38,7 +39,7 @@ func callLogRows(p store.Proposal) []Row {
 	var rows []Row
 	for i, attempt := range p.Attempts {
 		if attempt.Outcome != "" {
-			outcome := plainf(": call %d %s (%s)", i+1, attemptWords[attempt.Outcome], Brief(attempt.Detail))
+			outcome := plain(": " + describeAttempt(i+1, attempt))
 			rows = append(rows, Row{Text: prose(moment(attempt.StartedAt), outcome)})
 		}
 		for _, seen := range p.Observations {
@@ -54,6 +55,13 @@ func callLogRows(p store.Proposal) []Row {
 	return rows
 }
 
+func describeAttempt(number int, attempt store.Attempt) string {
+	if lifecycle.EndedByRestore(attempt) {
+		return fmt.Sprintf("call %d may or may not have been made (%s)", number, attempt.Detail)
+	}
+	return fmt.Sprintf("call %d %s (%s)", number, attemptWords[attempt.Outcome], Brief(attempt.Detail))
+}
+
 func describeObservation(seen store.Observation) string {
 	text := fmt.Sprintf("the target %s (%s)", findingWords[seen.Finding], Brief(seen.Detail))
 	if seen.Times > 1 {
@@ -65,7 +73,11 @@ func describeObservation(seen store.Observation) string {
 // Evidence says what is known of a call's effect.
 func Evidence(p store.Proposal) string {
 	last := p.Attempts[len(p.Attempts)-1]
-	text := fmt.Sprintf("Call %d %s (%s)", len(p.Attempts), attemptWords[last.Outcome], Brief(last.Detail))
+	if lifecycle.EndedByRestore(last) {
+		return "The database was restored from a backup, or failed over to a standby that lagged. " +
+			"This action was unfinished in that copy, and may have run after the copy was made."
+	}
+	text := capitalize(describeAttempt(len(p.Attempts), last))
 	if len(p.Observations) == 0 {
 		return text + "."
 	}
@@ -82,7 +94,7 @@ func effectOutcome(p store.Proposal) string {
 		return fmt.Sprintf("%s. Its outcome was unknown, and %s has settled it as %s.",
 			approvers(p), Brief(settling.Reviewer.Name), settling.Reason.Code)
 	}
-	detail := p.Attempts[len(p.Attempts)-1].Detail
+	last := p.Attempts[len(p.Attempts)-1]
 	switch {
 	case p.State == store.Verified && p.FirstInDoubt() >= 0:
 		return approvers(p) + ". A call got no clear answer, but it is verified: the target shows it."
@@ -93,13 +105,16 @@ func effectOutcome(p store.Proposal) string {
 	case p.State == store.Failed && p.Plan.Caller:
 		return approvers(p) + ". The agent reports that it failed; Countersign has not confirmed that."
 	case p.State == store.Failed:
-		return fmt.Sprintf("%s, but it failed (%s) and changed nothing.", approvers(p), detail)
+		return fmt.Sprintf("%s, but it failed (%s) and changed nothing.", approvers(p), last.Detail)
 	case p.State == store.Executed && p.Plan.Caller:
 		return approvers(p) + ". The agent reports that it ran; Countersign has not confirmed that."
 	case p.State == store.Executed && p.Verdict.Tier == policy.Observe:
-		return fmt.Sprintf("%s, and answered (%s).", approvers(p), detail)
+		return fmt.Sprintf("%s, and answered (%s).", approvers(p), last.Detail)
 	case p.State == store.Executed:
-		return fmt.Sprintf("%s. The executor accepted it (%s); %s.", approvers(p), detail, verificationStatus(p))
+		return fmt.Sprintf("%s. The executor accepted it (%s); %s.", approvers(p), last.Detail, verificationStatus(p))
+	case lifecycle.EndedByRestore(last):
+		return approvers(p) + ", but the outcome is unknown. " + Evidence(p) +
+			" Check the target before anyone tries again."
 	case !p.Done():
 		return approvers(p) + " and sent, but no clear answer came back. " +
 			"It may have happened, and Countersign is finding out."

@@ -128,7 +128,8 @@ func (e Editor) Faults(err error) map[FieldName]string {
 	first := e.Form.Fields[0].Name
 	invalid, ok := errors.AsType[*policy.InvalidError](err)
 	if !ok {
-		return map[FieldName]string{first: clip(Visible(err.Error()), maxTitle)}
+		text := capitalize(strings.TrimSuffix(err.Error(), ".") + ".")
+		return map[FieldName]string{first: clip(Visible(text), maxTitle)}
 	}
 	faults := map[FieldName]string{}
 	for _, fault := range invalid.Faults {

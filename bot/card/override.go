@@ -63,7 +63,7 @@ func (b Builder) OverrideOffer(p store.Proposal, prepared store.PreparedOverride
 // OverrideAlert tells the owners and the reviewers of an override that has just been given.
 func (b Builder) OverrideAlert(p store.Proposal) string {
 	override := p.Approvals()[0]
-	what := fmt.Sprintf("%s let “%s” run for %s (%s) without %s.",
+	what := fmt.Sprintf("%s let “%s” run for %s (%s) without approval from %s.",
 		Brief(override.Reviewer.Name), clip(b.Headline(p), maxListedTitle),
 		override.Incident, override.Reason.Label, policy.DescribeSeats(p.Override.Bypassed))
 	return fmt.Sprintf("%s Someone else from %s must review it by %s, and then type: %s",

@@ -135,8 +135,10 @@ var decisionVerbs = map[store.DecisionKind]string{
 	store.Overriding:   "overrode the review",
 	store.Closing:      "closed the after-action review",
 	store.LookingAgain: "took a second look",
-	store.Lapsed:       "approved, and has since lost the authority,",
+	store.Lapsed:       "approved",
 }
+
+const lapsedNote = ". This no longer counts, because they have since lost the authority to approve it."
 
 func decisionRows(p store.Proposal) []Row {
 	rows := make([]Row, len(p.Decisions))
@@ -150,6 +152,9 @@ func decisionRow(d store.Decision) Row {
 	text := prose(strong(Brief(d.Reviewer.Name)), plainf(" %s for %s, ", decisionVerbs[d.Kind], d.Role), moment(d.At))
 	if d.Reason.Label != "" {
 		text = append(text, plain(": "+Visible(d.Reason.Label)))
+	}
+	if d.Kind == store.Lapsed {
+		text = append(text, plain(lapsedNote))
 	}
 	return Row{Text: text, Block: visibleBlock(d.Comment)}
 }

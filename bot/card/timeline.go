@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -132,6 +133,9 @@ func decisionStep(d store.Decision) Step {
 	if d.Reason.Label != "" {
 		step.Text = append(step.Text, plain(": "+Visible(d.Reason.Label)))
 	}
+	if d.Kind == store.Lapsed {
+		step.Text = append(step.Text, plain(lapsedNote))
+	}
 	return step
 }
 
@@ -153,7 +157,11 @@ func callSteps(p store.Proposal) (steps []Step) {
 			Text:   prose(plainf("Call %d %s", i+1, attemptWords[attempt.Outcome])),
 			Detail: prose(plain(Brief(attempt.Detail))),
 		}
-		if p.Plan.Caller {
+		switch {
+		case lifecycle.EndedByRestore(attempt):
+			step.Text = prose(plainf("Call %d may or may not have been made", i+1))
+			step.Detail = prose(plain(attempt.Detail))
+		case p.Plan.Caller:
 			step.Text = prose(plain("The agent claimed it, to run it itself"))
 		}
 		steps = append(steps, step)

@@ -48,6 +48,18 @@ const (
 	Resource Param = "resource"
 )
 
+// Placeholder stands for the argument in a command's form. It lists the values if they are fixed.
+func (p Param) Placeholder() string {
+	switch p {
+	case Outcome:
+		return "executed|failed"
+	case As:
+		return "reversed|incident"
+	default:
+		return strings.ToUpper(string(p))
+	}
+}
+
 // Spec describes a command. Its summaries have at most 100 characters, and its required options come first.
 type Spec struct {
 	Name    Name
@@ -118,7 +130,7 @@ func Find(name Name) (Spec, bool) {
 func (s Spec) Usage() string {
 	var required, optional []string
 	for _, option := range s.Options {
-		word := strings.ToUpper(string(option.Name))
+		word := option.Name.Placeholder()
 		if option.Required {
 			required = append(required, word)
 		} else {

@@ -2,7 +2,11 @@ package lifecycle
 
 import "github.com/countersign-bot/countersign/store"
 
+// restoredDetail is stored, and [EndedByRestore] looks for it, so it must not change.
 const restoredDetail = "the database was restored from an earlier backup, or failed over to a standby that lagged"
+
+// EndedByRestore reports whether a restore ended the attempt. Its call may never have been made.
+func EndedByRestore(attempt store.Attempt) bool { return attempt.Detail == restoredDetail }
 
 // Restored makes sure that a proposal which was open in a backup never runs: it may have done so since.
 type Restored struct{}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/policy"
@@ -44,6 +45,28 @@ func numbered(kind store.Part, i int) store.Part { return kind + "." + store.Par
 func kindOf(part store.Part) store.Part {
 	kind, _, _ := strings.Cut(string(part), ".")
 	return store.Part(kind)
+}
+
+// partNames say what each kind of part holds. Those of numbered parts follow an ordinal.
+var partNames = map[store.Part]string{
+	MaskedIntent: "request", wording: "card text", claims: "statement from the agent", edits: "list of edits",
+	comment: "decision's comment", result: "result", note: "note", terms: "verdict or another fixed field",
+	decision: "decision", seats: "list of seats", drawn: "draw for a second look", override: "override",
+	reminder: "reminder time", attempt: "call", observation: "check of the target", successor: "successor",
+	undo: "undo", Erasure: "erasure",
+}
+
+// Describe names a part of a record for a reader, such as "the 1st decision" for decision.0.
+func Describe(part store.Part) string {
+	name, known := partNames[kindOf(part)]
+	if !known {
+		return "an unknown part"
+	}
+	_, suffix, _ := strings.Cut(string(part), ".")
+	if i, err := strconv.Atoi(suffix); err == nil {
+		return "the " + humanize.Ordinal(i+1) + " " + name
+	}
+	return "the " + name
 }
 
 // IsContent reports whether erasure removes the part.

@@ -41,15 +41,25 @@ func Restore(
 
 	err = r.pauseEverything(ctx, "countersign restore", store.Notice{
 		Title: "The database was restored from a backup",
-		Text: fmt.Sprintf("All that happened after the backup is missing from it. "+
-			"Proposals that were open then, and will not run now: %d. "+
-			"Everything is paused. Check the targets and the agents, and then type: ", len(done.Ended)),
+		Text: "All that happened after the backup is missing from it. " + describeEnded(len(done.Ended)) +
+			" Everything is paused. Check the targets and the agents, and then type: ",
 	})
 	if err != nil {
 		return done, err
 	}
 	done.Paused = true
 	return done, db.MarkAsOriginal(ctx)
+}
+
+func describeEnded(count int) string {
+	switch count {
+	case 0:
+		return "No proposal was open in the backup."
+	case 1:
+		return "One proposal was open in the backup, and will not run now."
+	default:
+		return fmt.Sprintf("%d proposals were open in the backup, and will not run now.", count)
+	}
 }
 
 func (r run) erase(ctx context.Context, id policy.ID) error {

@@ -3,6 +3,7 @@ package review
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -65,13 +66,7 @@ func (h *Handler) command(ctx context.Context, snap *engine.Snapshot, cmd bot.Co
 func checkSyntax(typed command.Invocation) (help bot.Answer, ok bool) {
 	spec, known := command.Find(typed.Name)
 	if !known {
-		var names []command.Name
-		for _, spec := range command.Specs() {
-			names = append(names, spec.Name)
-		}
-		help = slip("That is an %s", yamlfile.Unknown("command", command.Name(card.Brief(string(typed.Name))), names))
-		help.Card = new(card.Help())
-		return help, false
+		return unknownCommand(typed.Name), false
 	}
 	missing := func(option command.Option) bool {
 		return option.Required && strings.TrimSpace(typed.Args[option.Name]) == ""
@@ -80,6 +75,20 @@ func checkSyntax(typed command.Invocation) (help bot.Answer, ok bool) {
 		return mistyped(spec.Usage()), false
 	}
 	return bot.Answer{}, true
+}
+
+// unknownCommand lists the commands, and suggests one if the name looks like a typo of it.
+func unknownCommand(typed command.Name) bot.Answer {
+	var names []command.Name
+	for _, spec := range command.Specs() {
+		names = append(names, spec.Name)
+	}
+	answer := slip("There is no command %q.", card.Brief(string(typed)))
+	if nearest, isTypo := yamlfile.Nearest(typed, names); isTypo {
+		answer.Text += fmt.Sprintf(" Did you mean %q?", nearest)
+	}
+	answer.Card = new(card.Help())
+	return answer
 }
 
 func arg(cmd bot.Command, name command.Param) string {

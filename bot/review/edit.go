@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	errNothingChanged = errors.New("nothing was changed")
+	errNothingChanged = errors.New("nothing was changed, so change a value or close the form")
 	errNotNow         = errors.New("the edit could not be checked just now; submit it again")
 )
 
@@ -45,7 +45,7 @@ func (b press) edit(ctx context.Context, p store.Proposal) step {
 
 		next, verdict := edited.successor.Judge(tx)
 		if verdict.Outcome == policy.Deny {
-			faults := editor.Faults(fmt.Errorf("this edit would be denied: %s", verdict.Explain()))
+			faults := editor.Faults(fmt.Errorf("this edit would be denied. %s", verdict.Explain()))
 			return bot.Answer{Kind: bot.FixForm, Form: editor.Form, Errors: faults}, nil
 		}
 		tx.Apply(lifecycle.Amended{Decision: b.who.Decision(store.Editing, panel.Role(b.who.Reviewer), tx)})

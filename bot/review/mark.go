@@ -22,7 +22,7 @@ var markCodes = policy.ReasonCodes{
 func mark(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
 	reason, known := markCodes.Typed(arg(cmd, command.As))
 	if !known {
-		return mistyped(command.Line(command.Mark, "ID", "reversed|incident")), nil
+		return mistyped(command.Line(command.Mark, "ID", command.As.Placeholder())), nil
 	}
 	isSameMark := func(d store.Decision) bool { return d.Kind == store.Marking && d.Reason == reason }
 
@@ -31,9 +31,8 @@ func mark(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answ
 			if refusal := snap.Access.CheckResponsible(who, tx.Proposal); refusal != nil {
 				return bot.Answer{}, refusal
 			}
-			if !lifecycle.Troubled(tx.Proposal) && (!tx.Ran() || !tx.Done()) {
-				return refuse(engine.NotApplicable,
-					"Only an action that has run can be marked, and this is %s.", tx.State)
+			if refusal := checkMarkable(tx.Proposal); refusal != nil {
+				return bot.Answer{}, refusal
 			}
 			if !slices.ContainsFunc(tx.Decisions, isSameMark) {
 				decision := who.Decision(store.Marking, snap.Access.ResponsibleAs(who, tx.Proposal), tx)
@@ -43,4 +42,16 @@ func mark(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answ
 			return reply("It is marked: %s.", reason.Code), nil
 		}
 	})
+}
+
+func checkMarkable(p store.Proposal) *policy.Refusal {
+	switch {
+	case lifecycle.Troubled(p), p.Ran() && p.Done():
+		return nil
+	case !p.Done():
+		return policy.Refuse(engine.NotApplicable, "This proposal has no final outcome yet, so it cannot be marked.")
+	default:
+		return policy.Refuse(engine.NotApplicable,
+			"Only an action that ran, or may have run, can be marked. This proposal is in the state “%s”.", p.State)
+	}
 }

@@ -24,7 +24,7 @@ func ResumeAsOperator(ctx context.Context, snap *engine.Snapshot, scope policy.S
 	var operator engine.Person
 	operator.Name = "countersign resume"
 	records := snap.Records.UnderAnyPolicy() // the policy only says whom to tell
-	answer, err := killSwitch{snap, records}.set(ctx, operator, command.Resume, scope)
+	answer, err := killSwitch{snap, records, shellResumeLine}.set(ctx, operator, command.Resume, scope)
 	if err != nil {
 		return "", err
 	}
@@ -32,6 +32,10 @@ func ResumeAsOperator(ctx context.Context, snap *engine.Snapshot, scope policy.S
 		return "", errors.New(answer.Text)
 	}
 	return answer.Text, records.ReleaseHolds(ctx)
+}
+
+func shellResumeLine(pause store.Pause) string {
+	return strings.TrimSpace("countersign resume " + string(pause.Scope))
 }
 
 // resume ends a pause, and the holds that came of it.
@@ -53,13 +57,15 @@ func pauseOrResume(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) 
 	if refusal := snap.Access.CheckPauseOrResume(who, cmd.Name); refusal != nil {
 		return snap.Records.Refuse(ctx, who, refusal)
 	}
-	return killSwitch{snap, snap.Records}.set(ctx, who, cmd.Name, policy.Scope(arg(cmd, command.Scope)))
+	return killSwitch{snap, snap.Records, card.ResumeLine}.set(ctx, who, cmd.Name, policy.Scope(arg(cmd, command.Scope)))
 }
 
 // killSwitch pauses and resumes for someone who may.
 type killSwitch struct {
 	snap    *engine.Snapshot
 	records engine.Records
+	// resumeLine is the command that ends a pause, as it is typed where the reply is read.
+	resumeLine func(store.Pause) string
 }
 
 func (k killSwitch) set(
@@ -108,18 +114,29 @@ func (k killSwitch) resume(tx *engine.Tx, who engine.Person, resumed store.Pause
 	scope, paused := inAnyCase(resumed.Scope, engine.ScopesOf(pauses))
 	pauses = slices.DeleteFunc(pauses, func(pause store.Pause) bool { return pause.Scope == scope })
 
-	text := "Nothing is paused now."
-	if len(pauses) > 0 {
-		text = fmt.Sprintf("Still paused: %s. To end the first, type: %s",
-			card.ListScopes(engine.ScopesOf(pauses)), card.ResumeLine(pauses[0]))
-	}
+	text := stillPaused(pauses, k.resumeLine)
 	if !paused {
 		return slip("There is no such pause. %s", text)
 	}
-	notice := store.Notice{Title: fmt.Sprintf("%s ended the pause of %s", resumed.By, scope), Text: text}
+	notice := store.Notice{
+		Title: fmt.Sprintf("%s ended the pause of %s", resumed.By, scope),
+		Text:  stillPaused(pauses, card.ResumeLine),
+	}
 	k.announce(tx, who, store.EventResumed, scope, notice)
 	tx.Change.Pauses = &pauses
 	return reply("You have ended the pause of %s. %s", scope, text)
+}
+
+func stillPaused(pauses []store.Pause, resumeLine func(store.Pause) string) string {
+	if len(pauses) == 0 {
+		return "Nothing is paused now."
+	}
+	which := "that pause"
+	if len(pauses) > 1 {
+		which = "the pause of " + pauses[0].Scope.String()
+	}
+	scopes := card.ListScopes(engine.ScopesOf(pauses))
+	return fmt.Sprintf("Still paused: %s. To end %s, type: %s", scopes, which, resumeLine(pauses[0]))
 }
 
 func (k killSwitch) announce(tx *engine.Tx, who engine.Person, event store.Event, scope policy.Scope, n store.Notice) {

@@ -16,7 +16,7 @@ import (
 func settleByCommand(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
 	as := store.State(strings.ToLower(arg(cmd, command.Outcome)))
 	if as != store.Executed && as != store.Failed {
-		return mistyped(command.Line(command.Settle, "ID", "executed|failed")), nil
+		return mistyped(command.Line(command.Settle, "ID", command.Outcome.Placeholder())), nil
 	}
 	return onProposal(ctx, snap, cmd, func(snap *engine.Snapshot, who engine.Person) step {
 		return settle(snap, who, as, nil, map[card.FieldName]string{})
@@ -35,7 +35,8 @@ func settle(
 		comment, fault := card.ReadComment(values)
 		switch {
 		case tx.State != store.Indeterminate:
-			return refuse(engine.NotApplicable, "Only an unknown outcome can be settled, and this is %s.", tx.State)
+			return refuse(engine.NotApplicable,
+				"Only an unknown outcome can be settled. This proposal is in the state “%s”.", tx.State)
 		case !tx.Done():
 			return refuse(engine.NotApplicable,
 				"Countersign is still finding out. Its card will say when it needs you.")

@@ -63,7 +63,7 @@ func draftUndo(
 		return nil, refusal
 	}
 	unsafe := func(why error) *policy.Refusal {
-		return policy.Refuse(unsafeUndo, "It is not undone: %v. Nothing was overwritten.", why)
+		return policy.Refuse(unsafeUndo, "It cannot be undone, because %v. Nothing was overwritten.", why)
 	}
 
 	reading, cancel := context.WithTimeout(ctx, clickReadTimeout)

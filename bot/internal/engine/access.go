@@ -147,8 +147,8 @@ func (a Access) CheckCloseOverride(who Person, p store.Proposal) *policy.Refusal
 	switch {
 	case !a.IndependentOfCommander(who, p):
 		return policy.Refuse(policy.IsMaker,
-			"You gave this override, or cannot be told apart from who did. Ask someone else from %s to close it.",
-			reviewers)
+			"You gave this override, or your account may belong to the person who did. "+
+				"Ask someone else from %s to close it.", reviewers)
 	case !who.In(reviewers):
 		return noAuthority(who, "Only members of %s can close this review. Ask one of them.", reviewers)
 	}
@@ -167,7 +167,7 @@ func (a Access) CheckSecondLook(who Person, p store.Proposal) *policy.Refusal {
 		return maker != "" && !a.policy.Independent(who.Who, maker, nil)
 	})
 	if mayBeApprover || mayBeMaker {
-		return policy.Refuse(policy.IsMaker, "You took part in this, or cannot be told apart from someone who did. "+
+		return policy.Refuse(policy.IsMaker, "You took part in this, or your account may belong to someone who did. "+
 			"Ask someone else from %s to close it.", a.policy.Oversight)
 	}
 	return nil

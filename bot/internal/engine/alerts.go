@@ -54,16 +54,18 @@ func (a *Alerts) WarnOfTrouble(tx *Tx, before store.Proposal) {
 	if tx.Err != nil || !lifecycle.Troubled(tx.Proposal) || alreadyWarned {
 		return
 	}
-	tx.Apply(lifecycle.Routed{Channels: a.policy.Channels(a.access.Responsible(tx.Proposal)...), Routing: tx.Routing})
+	responsible := a.access.Responsible(tx.Proposal)
+	tx.Apply(lifecycle.Routed{Channels: a.policy.Channels(responsible...), Routing: tx.Routing})
 
 	what := fmt.Sprintf("“%s”: %s", a.cards.Headline(tx.Proposal), card.Evidence(tx.Proposal))
 	if tx.State == store.Contradictory {
 		a.Raise(tx, "The target does not show what was sent", what+" Check the target.")
 		return
 	}
-	a.Raise(tx, "An action may have happened",
-		what+" It will not be sent again. Look at the target, and then say what you found on its card, or type: "+
-			command.Line(command.Settle, string(tx.ID), "executed|failed"))
+	settleLine := command.Line(command.Settle, string(tx.ID), command.Outcome.Placeholder())
+	a.Raise(tx, "An action may have happened", fmt.Sprintf("%s Countersign will not retry it. "+
+		"Someone from %s must look at the target, and then say what they found on its card, or type: %s",
+		what, policy.JoinGroups(responsible), settleLine))
 }
 
 // RevokeAltered ends a proposal whose stored intent no longer matches its digest, and raises the alarm.

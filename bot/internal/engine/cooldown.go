@@ -74,7 +74,10 @@ func rejectionOf(p store.Proposal) policy.Rejection {
 		return rejection
 	}
 	decision := p.Decisions[len(p.Decisions)-1]
-	rejection.Why = strings.TrimSuffix(decision.Reason.Label+": "+decision.Comment, ": ")
+	rejection.Why = decision.Reason.Label
+	if decision.Comment != "" {
+		rejection.Why += ", with the comment “" + decision.Comment + "”"
+	}
 	return rejection
 }
 

@@ -137,7 +137,8 @@ func (c *checker) closeHashCheck(v *hashCheck, ahead bool) {
 		if (v.earlier && !chained) || (ahead && (v.mayWrite(part) || mayComeLate)) {
 			partly = true
 		} else {
-			c.faultf(v.seq, "has a record of proposal %s in which a part (%s) does not match its hash", v.id, part)
+			c.faultf(v.seq, "shows proposal %s differently from how it was recorded: %s (%s) does not match its hash",
+				v.id, record.Describe(part), part)
 		}
 	}
 	if partly {

@@ -111,7 +111,7 @@ func TestARepeatWithoutAKeyJoinsWhatIsOpenOrJustRan(t *testing.T) {
 		p := w.proposal(replies[0], http.StatusCreated)
 		joins := func(r reply) {
 			w.Helper()
-			if repeat := w.proposal(r, http.StatusOK); repeat.ID != p.ID || !strings.Contains(repeat.Message, "repeats an earlier proposal") {
+			if repeat := w.proposal(r, http.StatusOK); repeat.ID != p.ID || !strings.Contains(repeat.Message, "repeats an earlier proposal") || strings.Contains(repeat.Message, "  ") {
 				w.Errorf("the repeat got %+v", repeat)
 			}
 		}

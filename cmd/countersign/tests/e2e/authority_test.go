@@ -237,7 +237,7 @@ func TestAWaitingCardFollowsAChangeOfMembers(t *testing.T) {
 		p, card := w.ask(support, drop)
 		w.decide(ann, card, "Approve and drop", "checked", "")
 		w.restart(withPolicy("members: [ann, bob, cat]", "members: [bob, out]"))
-		w.card(support, p.ID, "has 0 of 2", "open to Bob, Onlooker", "lost the authority")
+		w.card(support, p.ID, "has 0 of 2", "open to Bob, Onlooker", "Ann approved for support", "This no longer counts, because they have since lost the authority")
 		w.wantAudit(p.ID, "proposed", "approved", "lapsed")
 	})
 }

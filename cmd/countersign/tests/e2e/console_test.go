@@ -102,7 +102,12 @@ func TestAMistypedCommandIsAnsweredWithTheRightForm(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, storetest.SQLite(t))
 	w.start()
-	w.command(commander, "overide abc", `did you mean "override"`, "/countersign override [ID INCIDENT CODE]")
+	w.command(commander, "overide abc", `There is no command "overide". Did you mean "override"?`, "/countersign override [ID INCIDENT CODE]")
+	if reply := w.command(commander, "frobnicate", `There is no command "frobnicate".`); reply.Contains("Did you mean") {
+		w.Error("a command was suggested for a word that is like none")
+	}
+	w.command(ann, "mark", "/countersign mark ID reversed|incident")
+	w.command(ann, "help", "/countersign mark ID reversed|incident", "/countersign settle ID executed|failed")
 	w.command(commander, "pause helper now", "Nothing was done", "/countersign pause [SCOPE]")
 	w.command(sam, "close 0123456789", "/countersign close ID COMMENT")
 	w.command(ann, "", "/countersign help")

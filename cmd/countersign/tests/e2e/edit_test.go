@@ -21,7 +21,7 @@ func TestAnEditIsANewProposalJudgedAfresh(t *testing.T) {
 		w.pressesAndIsTold(onlooker, card, "Edit", "Only members of support")
 		w.wantText("the form's answer", w.edits(ann, card, map[string]string{"arg_0": "60,000"}), "amount must be a number in plain digits")
 		w.wantText("the form's answer", w.edits(ann, card, map[string]string{"arg_0": "0"}), "amount must be at least 1")
-		w.wantText("the form's answer", w.edits(ann, card, nil), "nothing was changed")
+		w.wantText("the form's answer", w.edits(ann, card, nil), "Nothing was changed, so change a value or close the form.")
 		w.edits(ann, card, map[string]string{"arg_0": "60000"})
 
 		next := w.get(w.wantState(old.ID, client.Superseded).SupersededBy)
@@ -81,7 +81,7 @@ func TestAFormNeverCutsAValueShort(t *testing.T) {
 func TestAnEditThatWouldBeDeniedLeavesTheProposalAlone(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.shows(email)
-		w.wantText("the form's answer", w.edits(ann, card, map[string]string{"arg_0": "Hello"}), "would be denied", "not enough people")
+		w.wantText("the form's answer", w.edits(ann, card, map[string]string{"arg_0": "Hello"}), "This edit would be denied. It needs", "not enough people")
 		w.wantState(p.ID, client.Pending)
 
 		w.restart(withPolicy("editable: [subject", "self_review: [editor]\n    editable: [subject"))

@@ -68,6 +68,7 @@ func TestAWindowSlidesToTheSecond(t *testing.T) {
 
 		w.clock.Advance(w.clock.Until(charged.Add(24*time.Hour - time.Second)))
 		over := w.wantState(w.propose(refundOn("2", 600)).ID, client.Pending)
+		w.wantText("the message", over.Message, "It needs review because of a limit.", "limit daily", "600 already used")
 		w.clock.Advance(3 * time.Second)
 		w.ends(w.propose(refundOn("3", 600)).ID, client.Executed)
 		w.card(support, over.ID, "would exceed limit daily, which allows 1000 per 24h: it adds 600 to the 600 already used")
@@ -82,6 +83,7 @@ func TestALimitIsReleasedOnlyByWhatIsKnownNotToHaveRun(t *testing.T) {
 		unknown := w.ends(w.propose(refundOn("2", 600)).ID, client.Indeterminate)
 		w.wantState(w.propose(refundOn("3", 600)).ID, client.Denied)
 		w.command(ann, "settle "+unknown.ID+" failed")
+		w.command(ann, "mark "+unknown.ID+" incident", "ran, or may have run, can be marked. This proposal is in the state “failed”.")
 		w.ends(w.propose(refundOn("4", 600)).ID, client.Indeterminate)
 	}, allowing("true", "over: deny"))
 }
@@ -140,13 +142,16 @@ func TestARejectedActionCannotBeSentAgainOrSplit(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		first := w.rejected(refund(900))
 		again := w.wantState(w.propose(with(refund(900), `"why": "Other words"`), "Idempotency-Key", "new").ID, client.Denied)
-		w.wantText("the message", again.Message, first.ID, "They kept the goods")
+		w.wantText("the message", again.Message, first.ID, ", with the comment “They kept the goods”). It cannot be repeated until 1h after")
 
 		part := w.rejected(refund(450))
 		w.card(support, part.ID, first.ID, "They kept the goods", "amount from 900 to 450")
 		w.wantState(w.propose(refund(900)).ID, client.Denied)
 		w.rejected(refund(300))
-		w.wantText("the message", w.wantState(w.propose(refund(1)).ID, client.Denied).Message, "3 times in a row")
+		for _, amount := range []int{1, 900} { // a new request, and a rejected one
+			blocked := w.wantState(w.propose(refund(amount)).ID, client.Denied)
+			w.wantText("the message", blocked.Message, "3 times in a row", "No change to the request will help")
+		}
 		w.ends(w.propose(refundOn("another", 1)).ID, client.Executed)
 		w.wantEffects(1)
 	}, allowingSmall)

@@ -121,7 +121,7 @@ func TestWhatRanAfterABackupDoesNotRunAgainAfterItsRestore(t *testing.T) {
 				w.opsGoBackTo(file, after, 3)
 				w.answered(bob, card, card.Buttons[0], "will not run now")
 				w.opsDrain()
-				w.slack.WaitMessage(security, "restored from a backup")
+				w.slack.WaitMessage(security, "restored from a backup", "3 proposals were open in the backup")
 				w.slack.WaitMessage(support, "An action may have happened")
 				w.wantState(finished.ID, client.Executed)
 				w.wantState(inFlight.ID, client.Indeterminate)
@@ -148,11 +148,27 @@ func TestARestorePausesUnderAPolicyWithoutOversight(t *testing.T) {
 		w.start()
 		w.wantState(w.propose(smallCredit, "Idempotency-Key", "once").ID, client.Denied)
 		w.opsDrain()
-		w.slack.WaitMessage(support, "restored from a backup")
+		w.slack.WaitMessage(support, "restored from a backup", "No proposal was open in the backup")
 		w.command(ann, "resume", "Nothing is paused")
 		w.wantState(w.propose(email).ID, client.Pending)
 		w.wantEffects(1)
 	}, withoutPausers)
+}
+
+func TestARestoreDoesNotSayThatAnUnclaimedApprovalWasUsed(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		p := w.claimable()
+		w.opsGoBackTo(w.opsBackUp(), 0, 1)
+		w.opsDrain()
+
+		const mayHaveRun = "may have run after the copy was made"
+		w.wantText("the message", w.wantState(p.ID, client.Indeterminate).Message, "Approved by Ann, but the outcome is unknown", mayHaveRun)
+		w.card(support, p.ID, mayHaveRun, "call 1 may or may not have been made", "failed over to a standby that lagged)")
+		w.slack.WaitMessage(security, "An action may have happened", mayHaveRun)
+		w.pageInOrder("ann", "/proposals/"+p.ID+"/timeline", "Ann approved for support", "Call 1 may or may not have been made")
+		w.slack.WaitMessage(security, "One proposal was open in the backup")
+		w.wantProblem(w.claim(p.ID, string(p.Args)), http.StatusConflict, "it may have run since")
+	}, byTheCaller)
 }
 
 func TestARestoreEndsAResend(t *testing.T) {

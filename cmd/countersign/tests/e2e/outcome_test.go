@@ -30,7 +30,7 @@ func TestALostReplyIsCalledUnknownAndNeverSentAgain(t *testing.T) {
 		w.wantText("the message", w.ends(p.ID, client.Indeterminate).Message, "may have happened", "Do not retry")
 		w.card(support, p.ID, "Outcome unknown", "may have happened")
 		w.slack.WaitMessage(support, "An action may have happened", p.ID)
-		w.slack.WaitMessage(security, "An action may have happened", p.ID)
+		w.slack.WaitMessage(security, "An action may have happened", p.ID, "Someone from support must look")
 		w.answered(bob, card, "Approve and refund", "may have happened")
 
 		w.restart()

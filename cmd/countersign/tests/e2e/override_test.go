@@ -34,7 +34,7 @@ func TestAnOverrideIsOnRecordWithWhatItBypassed(t *testing.T) {
 			w.Errorf("the agent was told %+v", done)
 		}
 		for _, channel := range []string{support, security} {
-			w.slack.WaitMessage(channel, "A review was overridden", "Max", "INC-7", "without one person from support", "close "+p.ID)
+			w.slack.WaitMessage(channel, "A review was overridden", "Max", "INC-7", "without approval from one person from support", "close "+p.ID)
 		}
 		w.card(support, p.ID, "Overridden by Max for INC-7", "After-action review: open")
 		if by := w.wantEffects(1)[0].ApprovedBy; !slices.Equal(by, []string{"max"}) {
@@ -137,6 +137,7 @@ func TestAnOverrideStaysOpenUntilSomeoneElseClosesIt(t *testing.T) {
 		w.prepareOverride(commander, next.ID)
 		w.command(sam, "pending", "To review afterwards", "overdue since")
 
+		w.command(kim, "close "+p.ID+" It was fine", "You gave this override, or your account may belong to the person who did")
 		w.command(sam, "close "+p.ID+" It was needed", "The review is closed")
 		w.card(support, p.ID, "Sam closed the after-action review", "It was needed")
 		w.command(sam, "close "+p.ID+" again", "already closed")

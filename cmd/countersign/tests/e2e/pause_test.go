@@ -22,13 +22,14 @@ func TestAPauseCoversItsScopeAndOutlivesARestart(t *testing.T) {
 		w.command(commander, "pause Helper", "You have paused helper")
 		w.command(sam, "pause", "You have paused everything")
 		w.slack.WaitMessage(security, "Max paused helper", "resume helper")
+		w.command(commander, "resume other", "Still paused: helper, everything. To end the pause of helper, type")
 		w.restart()
 
 		w.wantText("the message", w.wantState(w.propose(email).ID, client.Denied).Message, "paused")
 		if got := asOther(); got != client.Denied {
 			w.Errorf("under a pause of everything it is %s", got)
 		}
-		w.command(commander, "resume Everything", "Still paused: helper")
+		w.command(commander, "resume Everything", "Still paused: helper. To end that pause, type: /countersign resume helper")
 		w.clock.Advance(time.Second)
 		if got := asOther(); got != client.Pending {
 			w.Errorf("another agent's proposal is %s", got)
@@ -58,6 +59,17 @@ func TestAPauseHoldsWhatIsApprovedUntilItExpires(t *testing.T) {
 		w.command(commander, "resume")
 		w.card(oncall, p.ID, "Expired")
 		w.wantEffects(0)
+	})
+}
+
+func TestAPauseHoldsASuccessorAndDoesNotDenyIt(t *testing.T) {
+	onEachSurface(t, func(w *world) {
+		p, card := w.shows(email)
+		w.types(commander, "pause")
+		w.edits(ann, card, map[string]string{"arg_0": "Hello"})
+		next := w.wantState(w.wantState(p.ID, client.Superseded).SupersededBy, client.Pending)
+		w.presses(bob, w.reads(next.ID, "Needs approval"), "Approve and send")
+		w.reads(next.ID, "Held by a pause")
 	})
 }
 
@@ -109,9 +121,11 @@ func TestTheOperatorCanEndAPauseBesideARunningServer(t *testing.T) {
 
 		loaded, err := settings.Load(w.writeFiles())
 		w.must(err)
-		if _, err := restore.Resume(w.Context(), loaded, w.clock, "helper"); err == nil {
-			w.Error("a pause that does not exist was ended")
+		_, err = restore.Resume(w.Context(), loaded, w.clock, "helper")
+		if err == nil {
+			w.Fatal("a pause that does not exist was ended")
 		}
+		w.wantText("the error", err.Error(), "To end that pause, type: countersign resume")
 		_, err = restore.Resume(w.Context(), loaded, w.clock, "")
 		w.must(err)
 		w.ends(p.ID, client.Executed)

@@ -28,7 +28,7 @@ func TestTheRecordNamesTheSeatsThatWereFinallyFilled(t *testing.T) {
 		export := w.trailExport(audit.Selection{ID: policy.ID(p.ID)}, audit.JSONL)
 		w.trailWant("the export", w.trailVerifyFile(export), true)
 		forged := strings.Replace(export, `"role":"support","digest"`, `"role":"finance","digest"`, 1)
-		w.trailWant("the first seat", w.trailVerifyFile(forged), false, "(seats) does not match")
+		w.trailWant("the first seat", w.trailVerifyFile(forged), false, "differently from how it was recorded: the list of seats (seats) does not match")
 	}, withPolicy("members: [fay]", "members: [ann, fay]"))
 }
 

@@ -63,7 +63,7 @@ func TestAnUndoNeverOverwritesALaterChange(t *testing.T) {
 		onTheRegister(t, func(w *world) {
 			_, card := w.undoable()
 			w.register.change(changeSince)
-			w.pressesAndIsTold(bob, card, "Undo", "has changed since", "Nothing was overwritten")
+			w.pressesAndIsTold(bob, card, "Undo", "It cannot be undone, because the target has changed since the action ran.", "Nothing was overwritten")
 			w.wantWrites("Oak Lane")
 		}, onSlack)
 	})

@@ -169,7 +169,7 @@ func TestOwnersSettleAnUnknownOutcome(t *testing.T) {
 		w.wantState(p.ID, client.Indeterminate)
 		w.wantText("the answer", w.surface.submit(bob, map[string]string{"comment": "It is in the ledger"}), "on record as executed")
 		w.reads(p.ID, "Bob has settled it as executed", "It is in the ledger")
-		w.types(cat, "settle "+p.ID+" failed", "Only an unknown outcome")
+		w.types(cat, "settle "+p.ID+" failed", "Only an unknown outcome can be settled. This proposal is in the state “executed”.")
 		w.types(cat, "mark "+p.ID+" reversed", "It is marked")
 		w.reads(p.ID, "It was reversed")
 		w.wantState(p.ID, client.Executed)

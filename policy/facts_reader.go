@@ -173,13 +173,14 @@ func (f *fact) query(in *scope) (Query, error) {
 // Take keeps what the policy wants of a reply. Nothing is masked, because rules and the digest need the true
 // values. So a reply whose kept part quotes a credential is an error: it must not be stored.
 func (r *FactReader) Take(read Read, reply Reply) error {
-	kept, err := r.action.Facts[read.Fact].kept(reply)
+	f := r.action.Facts[read.Fact]
+	kept, err := f.kept(reply)
 	if err != nil {
 		return fmt.Errorf("%s: %w", read.Name(), err)
 	}
 	text, _ := json.Marshal(kept, exactNumbers) // it was read from JSON, or is valid text
 	if reply.Credentials.Finds(text) {
-		return fmt.Errorf("%s holds a credential of the executor; keep less of it", read.Name())
+		return f.credentialError(read, kept, reply.Credentials)
 	}
 	// Rounding would let a fact change without changing the digest.
 	if path, inexact := findInexactNumber(text); inexact {
@@ -221,6 +222,16 @@ func (f *fact) kept(reply Reply) (any, error) {
 	body, err := decodeTree(reply.Body)
 	kept, _ := f.keep.pick(body)
 	return kept, err
+}
+
+func (f *fact) credentialError(read Read, kept any, credentials Scrubber) error {
+	for _, field := range f.Keep {
+		part, _ := selectionOf(field).pick(kept)
+		if text, _ := json.Marshal(part, exactNumbers); credentials.Finds(text) {
+			return fmt.Errorf("%s.%s holds a credential of the executor; take it out of `keep`", read.Name(), field)
+		}
+	}
+	return fmt.Errorf("%s holds a credential of the executor", read.Name())
 }
 
 func (r *FactReader) finish(name string, tree any) {

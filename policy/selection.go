@@ -12,13 +12,20 @@ type selection map[string]selection
 
 // compileSelection refuses paths that overlap, since one of them would say nothing.
 func compileSelection(at yamlfile.Place, paths []string) selection {
-	all := selection{}
 	for i, text := range paths {
 		path := strings.Split(text, ".")
 		_, overlaps := Secrets(paths[:i]).overlap(path)
 		if overlaps || slices.Contains(path, "") {
 			at.Faultf("%q is not a dotted path, or overlaps another", text)
 		}
+	}
+	return selectionOf(paths...)
+}
+
+func selectionOf(paths ...string) selection {
+	all := selection{}
+	for _, text := range paths {
+		path := strings.Split(text, ".")
 		parent := all
 		for _, step := range path[:len(path)-1] {
 			if parent[step] == nil {

@@ -75,7 +75,9 @@ func TestCitizenRecipeStopsAnUndoThatALaterChangeOvertakes(t *testing.T) {
 		register.locked(func() { register.move(citizenLaterAddress) })
 
 		w.approve(recipeOmar, card)
-		w.slack.WaitMessage(recipeChannel, "Revoked")
+		w.inTime("the undo's card says that it is revoked", func() bool {
+			return w.slack.Messages(recipeChannel)[1].Contains("Revoked")
+		})
 		w.stopAll()
 		register.wantAddress(w, citizenLaterAddress)
 	})

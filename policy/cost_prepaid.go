@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,6 +35,25 @@ var prices = map[string]price{
 	"split":             splitPrice,
 	"join":              joinPrice,
 	"format":            formatPrice,
+
+	"sum":             scanPrice,
+	"math.@min":       scanPrice,
+	"math.@max":       scanPrice,
+	"lists.range":     rangePrice,
+	"slice":           slicePrice,
+	"reverse":         reversePrice,
+	"flatten":         flattenPrice,
+	"sort":            sortPrice,
+	sortByKeys:        sortPrice,
+	"distinct":        distinctPrice,
+	"sets.intersects": firstInSecondPrice,
+	"hasAny":          firstInSecondPrice,
+	"hasOnly":         firstInSecondPrice,
+	"sets.contains":   secondInFirstPrice,
+	"hasAll":          secondInFirstPrice,
+	"sets.equivalent": equivalencePrice,
+	"hasExactly":      equivalencePrice,
+	"cel.@mapInsert":  insertPrice,
 }
 
 const (
@@ -42,6 +63,8 @@ const (
 	instructionCost = 32
 	// longestClause is the most that one clause of a format adds to its value, as %.100f does.
 	longestClause = 128
+	// bytesPerComparison is the rate for comparing texts, which is far quicker than reading them.
+	bytesPerComparison = 1024
 )
 
 func textOf(value ref.Val) string {
@@ -49,9 +72,10 @@ func textOf(value ref.Val) string {
 	return string(text)
 }
 
+// lengthOf is capped, so that no price overflows. Joining lists copies nothing, so a list can be of any length.
 func lengthOf(value ref.Val) int {
 	if list, ok := value.(traits.Lister); ok {
-		return int(list.Size().(types.Int))
+		return int(min(list.Size().(types.Int), math.MaxInt32))
 	}
 	return 0
 }
@@ -75,7 +99,6 @@ func membershipPrice(operands []ref.Val, limit int) int {
 		compared := min(size*items, limit*newBytesPerCost)
 		return (size + min(size*items, sizeOf(operands[1], compared))) / newBytesPerCost
 	default:
-		const bytesPerComparison = 1024 // comparing memory is far quicker than reading text
 		return items * (1 + textLength(sought)/bytesPerComparison)
 	}
 }
@@ -173,21 +196,40 @@ func prepaidCallOf(env *cel.Env, call interpreter.InterpretableCall) (interprete
 	case function == overloads.Matches && isConstant(operands[1]):
 		return prepaid, prepaid.matchConstant(textOf(operands[1].(interpreter.InterpretableConst).Value()))
 	default:
-		bindings, err := env.Functions()[function].Bindings()
+		binding, err := bindingOf(env, call)
 		if err != nil {
 			return nil, err
 		}
-		isDispatcher := func(b *functions.Overload) bool { return b.Operator == function }
-		dispatcher := bindings[slices.IndexFunc(bindings, isDispatcher)]
-		prepaid.apply = func(values ...ref.Val) ref.Val { return invoke(dispatcher, values) }
+		prepaid.apply = func(values ...ref.Val) ref.Val { return invoke(binding, values) }
+	}
+	if function == "sort" || function == sortByKeys {
+		prepaid.apply = refusingHugeKeys(prepaid.apply)
 	}
 	return prepaid, nil
+}
+
+// bindingOf returns the overload that the checker chose, or else the binding that chooses one at each call.
+func bindingOf(env *cel.Env, call interpreter.InterpretableCall) (*functions.Overload, error) {
+	bindings, err := env.Functions()[call.Function()].Bindings()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range []string{call.OverloadID(), call.Function()} {
+		for _, binding := range bindings {
+			if binding.Operator == name {
+				return binding, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("%s has no implementation", call.Function())
 }
 
 func invoke(binding *functions.Overload, values []ref.Val) ref.Val {
 	switch {
 	case binding.OperandTrait != 0 && !values[0].Type().HasTrait(binding.OperandTrait):
 		return types.NewErr("no such overload: %s", binding.Operator)
+	case len(values) == 1 && binding.Unary != nil:
+		return binding.Unary(values[0])
 	case len(values) == 2 && binding.Binary != nil:
 		return binding.Binary(values[0], values[1])
 	default:

@@ -28,6 +28,7 @@ var baseLanguage = sync.OnceValue(func() *cel.Env {
 		cel.ASTValidators(
 			cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
 		ext.Strings(),
+		cel.Lib(extensions{}),
 		cel.Function("money", cel.Overload(
 			"money_int_string", []*cel.Type{cel.IntType, cel.StringType}, cel.StringType, cel.BinaryBinding(money))),
 	}

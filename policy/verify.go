@@ -3,9 +3,11 @@ package policy
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
+	"cel.dev/cel-go/common/ast"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
@@ -92,18 +94,17 @@ func (d *Draft) Probe(result Result, lost bool) (Probe, bool) {
 	return Probe{Path: path, spec: spec, in: in, lost: lost}, possible && err == nil
 }
 
-// Judge says what the target's reply shows. Only a 2xx can verify or contradict the effect. A 404 or 410 can
-// only show that it is absent. Any other status, or a condition that cannot be evaluated, is [Unreadable].
+// Judge says what the target's reply shows. Only a 2xx can contradict the effect. Any status other than that, a 404
+// or a 410 is [Unreadable].
 func (p Probe) Judge(reply Reply) Finding {
 	found := reply.Status/100 == 2
 	if !found && reply.Status != http.StatusNotFound && reply.Status != http.StatusGone {
 		return Unreadable
 	}
-	if len(reply.Body) == 0 {
-		reply.Body = jsontext.Value("null")
+	in := p.in.with("response", reply.asResponse())
+	if !found {
+		return p.judgeMissing(in)
 	}
-	response := `{"status":` + strconv.Itoa(reply.Status) + `,"body":` + string(reply.Body) + `}`
-	in := p.in.with("response", jsontext.Value(response))
 	for _, step := range []struct {
 		when *expression
 		then Finding
@@ -113,7 +114,7 @@ func (p Probe) Judge(reply Reply) Finding {
 		}
 		holds, err := step.when.holds(in)
 		switch {
-		case err != nil, !found && (step.then != Absent || !holds):
+		case err != nil:
 			return Unreadable
 		case holds:
 			return step.then
@@ -123,4 +124,36 @@ func (p Probe) Judge(reply Reply) Finding {
 		return Absent // this may just be the old state, which the lost call could still change
 	}
 	return Contradictory
+}
+
+// judgeMissing is for a 404 or 410. A condition that fails does not hold here, since it was written for the body of a
+// 2xx. For the same reason, only a `matches` that reads the status can verify.
+func (p Probe) judgeMissing(in *scope) Finding {
+	holds := func(condition *expression) bool {
+		if condition == nil {
+			return false
+		}
+		truth, err := condition.holds(in)
+		return truth && err == nil
+	}
+	switch {
+	case holds(p.spec.absent):
+		return Absent
+	case readsStatus(p.spec.matches) && !holds(p.spec.pending) && holds(p.spec.matches):
+		return Verified
+	default:
+		return Unreadable
+	}
+}
+
+func readsStatus(condition *expression) bool {
+	return slices.ContainsFunc(condition.uses("response"), func(use ast.NavigableExpr) bool {
+		return slices.Equal(selectedPath(use), []string{"status"})
+	})
+}
+
+// asResponse returns the reply as the variable `response`.
+func (r Reply) asResponse() jsontext.Value {
+	body := cmp.Or(string(r.Body), "null")
+	return jsontext.Value(`{"status":` + strconv.Itoa(r.Status) + `,"body":` + body + `}`)
 }

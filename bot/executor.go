@@ -55,6 +55,11 @@ type Response struct {
 	Detail string
 	// Body is valid JSON as the target gave it, or empty. It must be masked before it is stored or shown.
 	Body jsontext.Value
+	// Status is that of an HTTP reply, and zero for a tool.
+	Status int
+	// Complete is set if Body is the whole of an answer that could be a refusal: a tool's result, or a reply whose
+	// status [policy.IsDecisive].
+	Complete bool
 	// Credentials are those of the call, which the body may echo.
 	Credentials policy.Scrubber
 	// RetryAfter is how long the executor asked to be left alone.

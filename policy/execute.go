@@ -55,6 +55,7 @@ type execution struct {
 	Form       yamlfile.Place    `yaml:"form"`
 	Tool       string            `yaml:"tool"`
 	Idempotent bool              `yaml:"idempotent"`
+	Refused    string            `yaml:"refused"`
 	Returns    yamlfile.Place    `yaml:"returns"`
 	At         yamlfile.Place
 
@@ -62,6 +63,7 @@ type execution struct {
 	path                template
 	headers             map[string]template
 	json, form, returns *value
+	refused             *expression
 }
 
 func (x *execution) DecodeYAML(at yamlfile.Place) {
@@ -95,8 +97,10 @@ func (x *execution) compile(l *language, deployment *Deployment) {
 	})
 	if x.At.Key("tool").Exists() || deployment.isMCP(x.Executor) {
 		x.checkTool(deployment)
+		x.compileRefused(l, toolAnswer)
 	} else {
 		x.compileRequest(l)
+		x.compileRefused(l, httpAnswer)
 	}
 }
 

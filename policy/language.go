@@ -113,7 +113,7 @@ func (l *language) envAfterCall(variables ...string) *cel.Env {
 // laterVariables says where each of those variables can be read.
 var laterVariables = map[string]string{
 	"result":   "`returns`, `undo` and `verify`, but not in `search`, which is for when the reply was lost",
-	"response": "the conditions of `verify`",
+	"response": "`refused` and the conditions of `verify`",
 	"current":  "the `undo` of an action with `facts`",
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/internal/outbound"
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
 
@@ -31,6 +32,8 @@ func (e *Executor) send(request *http.Request) (bot.Response, error) {
 		reply.Detail += ", with " + err.Error()
 	}
 	reply.Body = body
+	reply.Status = response.StatusCode
+	reply.Complete = err == nil && policy.IsDecisive(response.StatusCode)
 	return reply, nil
 }
 

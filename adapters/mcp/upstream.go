@@ -95,7 +95,9 @@ func (u *Upstream) Execute(ctx context.Context, order bot.Order) bot.Response {
 		return bot.Response{Outcome: store.Unknown, Detail: "no answer within " + u.config.Timeout.String()}
 	}
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && !post.failed.Load() {
-		return l.answered(store.Unknown, fmt.Sprintf("MCP error %d", refusal.Code), failure(refusal.Message))
+		response := l.answered(store.Unknown, fmt.Sprintf("MCP error %d", refusal.Code), failure(refusal.Message))
+		response.Complete = false // the protocol's error is no result of the tool
+		return response
 	}
 	l.retire()
 	return bot.Response{Outcome: store.Unknown, Detail: post.describe()}
@@ -113,11 +115,12 @@ func (l *link) response(result *sdk.CallToolResult) bot.Response {
 }
 
 func (l *link) answered(outcome store.Outcome, detail string, result *sdk.CallToolResult) bot.Response {
-	return bot.Response{Outcome: outcome, Detail: detail, Body: encodeResult(result), Credentials: l.scrubber}
+	body, whole := encodeResult(result)
+	return bot.Response{Outcome: outcome, Detail: detail, Body: body, Complete: whole, Credentials: l.scrubber}
 }
 
-// encodeResult returns the result in the form of a [keptResult].
-func encodeResult(result *sdk.CallToolResult) jsontext.Value {
+// encodeResult returns the result in the form of a [keptResult]. One that cannot be kept whole becomes a note.
+func encodeResult(result *sdk.CallToolResult) (_ jsontext.Value, whole bool) {
 	body, err := stdjson.Marshal(&sdk.CallToolResult{
 		Content:           append([]sdk.Content{}, result.Content...),
 		StructuredContent: result.StructuredContent,
@@ -125,9 +128,10 @@ func encodeResult(result *sdk.CallToolResult) jsontext.Value {
 	})
 	if err != nil || len(body) > maxResult || policy.CheckJSON(body) != nil {
 		const note = "The tool's result was not kept: it is over 1 MiB, or nests too deeply."
-		return encodeResult(&sdk.CallToolResult{Content: text(note), IsError: result.IsError})
+		body, _ = encodeResult(&sdk.CallToolResult{Content: text(note), IsError: result.IsError})
+		return body, false
 	}
-	return body
+	return body, true
 }
 
 // Tool is what a server says of one of its tools. None of it can be trusted.

@@ -45,7 +45,8 @@ func (d *Dispatcher) mask(
 	masked := reply{Response: response}
 	p.Result = response.Body // so that a large body counts towards the proposal's size
 	_ = d.cpu.RunBySize(ctx, p, func() {
-		body, err := preflight.Draft.Returned(response.Body, response.Outcome == store.Accepted)
+		masked.Response = checkRefusal(preflight.Draft, response)
+		body, err := preflight.Draft.Returned(response.Body, masked.Outcome == store.Accepted)
 		if err != nil {
 			masked.Detail += ", with a reply that `returns` could not read"
 		}

@@ -13,24 +13,25 @@ const defaultExpiry = 8 * time.Hour
 
 // action is an entry of `actions`: what the file says, and what compile makes of it.
 type action struct {
-	Tier          Tier             `yaml:"tier"`
-	Schema        yamlfile.Place   `yaml:"schema"`
-	Resource      string           `yaml:"resource"`
-	Summary       string           `yaml:"summary"`
-	Button        string           `yaml:"button"`
-	Reversibility Reversibility    `yaml:"reversibility"`
-	Data          dataClass        `yaml:"data"`
-	Expires       time.Duration    `yaml:"expires"`
-	Secret        Secrets          `yaml:"secret"`
-	Editable      []string         `yaml:"editable"`
-	SelfReview    []makerRole      `yaml:"self_review"`
-	Execute       execution        `yaml:"execute"`
-	Facts         map[string]*fact `yaml:"facts"`
-	Diff          *diff            `yaml:"diff"`
-	Verify        *verification    `yaml:"verify"`
-	Undo          *undo            `yaml:"undo"`
-	Cooldown      time.Duration    `yaml:"cooldown"`
-	Counterparty  yamlfile.Place   `yaml:"counterparty"`
+	Tier          Tier              `yaml:"tier"`
+	Schema        yamlfile.Place    `yaml:"schema"`
+	Resource      string            `yaml:"resource"`
+	Summary       string            `yaml:"summary"`
+	Button        string            `yaml:"button"`
+	Reversibility Reversibility     `yaml:"reversibility"`
+	Data          dataClass         `yaml:"data"`
+	Expires       time.Duration     `yaml:"expires"`
+	Secret        Secrets           `yaml:"secret"`
+	Editable      []string          `yaml:"editable"`
+	SelfReview    []makerRole       `yaml:"self_review"`
+	Execute       execution         `yaml:"execute"`
+	Facts         map[string]*fact  `yaml:"facts"`
+	Diff          *diff             `yaml:"diff"`
+	Links         map[string]string `yaml:"links"`
+	Verify        *verification     `yaml:"verify"`
+	Undo          *undo             `yaml:"undo"`
+	Cooldown      time.Duration     `yaml:"cooldown"`
+	Counterparty  yamlfile.Place    `yaml:"counterparty"`
 	At            yamlfile.Place
 
 	schema                    *schema // nil if prohibited
@@ -40,6 +41,7 @@ type action struct {
 	limits                    []boundLimit
 	counterparty              *value
 	editable                  []editable
+	links                     []linkTemplate
 	// termsHash covers everything in the file that governs this action's proposals, except who owns the resource.
 	termsHash Digest
 }
@@ -95,6 +97,7 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 	}
 	checkLabel(a.At.Key("button"), a.button.fixedText())
 
+	a.compileLinks()
 	a.counterparty = compileValue(a.Counterparty, a.language.displayExpr)
 	a.Execute.compile(a.language, deployment)
 	a.Execute.checkTier(a.Tier)
@@ -143,6 +146,9 @@ func (a *action) hashTerms() {
 	}
 	for _, key := range []string{"execute", "facts", "diff", "verify", "undo", "counterparty"} {
 		terms = append(terms, a.At.Key(key).JSON())
+	}
+	if len(a.links) > 0 {
+		terms = append(terms, a.linkTerms())
 	}
 	if a.schema != nil {
 		terms = append(terms, a.schema.document)

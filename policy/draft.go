@@ -41,6 +41,7 @@ type Wording struct {
 	Diff     *Edit     `json:"diff,omitzero"`
 	// MaskedPath stands in for the path of a request that has a secret in it.
 	MaskedPath string `json:"masked_path,omitzero"`
+	Links      []Link `json:"links,omitempty"`
 }
 
 // Draft is a request with valid arguments, ready to be judged. The caller completes its intent with a
@@ -142,6 +143,7 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 	d.Wording.Summary = d.render("summary", a.summary, d.Wording.Summary)
 	d.Wording.Button = d.render("button", a.button, "")
 	d.Wording.Readings = append(d.readings(a.summary, a.button), d.factReadings()...)
+	d.Wording.Links = a.renderLinks(&d.scope)
 	if a.Diff != nil {
 		if d.Wording.Diff, err = a.Diff.render(&d.scope); err != nil {
 			return d.fail("diff", err)

@@ -157,6 +157,7 @@ func (p Proposal) Outline() Proposal {
 	p.Result = nil
 	p.Wording.Readings = nil
 	p.Wording.Diff = nil
+	p.Wording.Links = nil
 	if summary := p.Wording.Summary; len(summary) > maxOutlineSummary {
 		p.Wording.Summary = strings.Clone(strings.ToValidUTF8(summary[:maxOutlineSummary], ""))
 	}

@@ -112,7 +112,7 @@ const (
 	Muted   Style = "muted"
 	Literal Style = "literal" // an exact value, in a fixed-width face, whose start and end can be seen
 	Moment  Style = "moment"  // a time, in the reader's zone
-	Link    Style = "link"    // an address that the operator configured, never one from an agent
+	Link    Style = "link"    // an address on a host that the operator chose, never one from an agent
 )
 
 // String returns the text without its styles.

@@ -23,6 +23,7 @@ func (b Builder) Redact(p store.Proposal) store.Proposal {
 	}
 	p.Wording.Readings = nil
 	p.Wording.Diff = nil
+	p.Wording.Links = nil // one may hold the secret in a form that no search would find
 	p.Wording.Secrets = slices.Concat(p.Wording.Secrets, added)
 	p.Wording.Summary = scrubber.Text(p.Wording.Summary)
 	p.Wording.Button = scrubber.Text(p.Wording.Button)

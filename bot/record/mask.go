@@ -27,6 +27,9 @@ func (r *Record) mask(intent policy.Intent, secrets policy.Secrets) {
 	}
 	r.scrubTerms(scrubber.Text)
 	r.Wording.Readings = nil
+	r.Wording.Links = slices.DeleteFunc(slices.Clone(r.Wording.Links), func(link policy.Link) bool {
+		return scrubber.Text(link.URL) != link.URL
+	})
 	if diff := r.Wording.Diff; diff != nil {
 		r.Wording.Diff = new(scrubEdit(*diff, scrubber))
 	}

@@ -28,6 +28,7 @@ type action struct {
 	Execute       execution                 `yaml:"execute"`
 	Facts         map[string]*fact          `yaml:"facts"`
 	Diff          *diff                     `yaml:"diff"`
+	Links         map[string]string         `yaml:"links"`
 	Verify        *verification             `yaml:"verify"`
 	Undo          *undo                     `yaml:"undo"`
 	Cooldown      time.Duration             `yaml:"cooldown"`
@@ -42,6 +43,7 @@ type action struct {
 	limits                    []boundLimit
 	counterparty              *value
 	editable                  []editable
+	links                     []linkTemplate
 	// factOrder names the facts, each after those that it needs.
 	factOrder []string
 	// ownVariables are those that its own keys read.
@@ -101,6 +103,7 @@ func (a *action) compile(name ActionName, doc *document, deployment *Deployment)
 	}
 	checkLabel(a.At.Key("button"), a.button.fixedText())
 
+	a.compileLinks()
 	a.counterparty = compileValue(a.Counterparty, a.language.displayExpr)
 	a.Execute.compile(a.language, deployment)
 	a.Execute.checkTier(a.Tier)
@@ -151,6 +154,9 @@ func (a *action) hashTerms() {
 	}
 	for _, key := range []string{"execute", "facts", "diff", "verify", "undo", "counterparty"} {
 		terms = append(terms, a.At.Key(key).JSON())
+	}
+	if len(a.links) > 0 {
+		terms = append(terms, a.linkTerms())
 	}
 	if a.schema != nil {
 		terms = append(terms, a.schema.document)

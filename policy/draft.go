@@ -44,6 +44,7 @@ type Wording struct {
 	// Facts says, by name, how to show those that are not simply listed.
 	Facts       map[string]FactView `json:"facts,omitempty"`
 	FactChanges *FactChanges        `json:"fact_changes,omitzero"`
+	Links       []Link              `json:"links,omitempty"`
 }
 
 // Draft is a request with valid arguments, ready to be judged. The caller completes its intent with a
@@ -145,6 +146,7 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 	d.Wording.Summary = d.render("summary", a.summary, d.Wording.Summary)
 	d.Wording.Button = d.render("button", a.button, "")
 	d.Wording.Readings = append(d.readings(a.summary, a.button), d.factReadings()...)
+	d.Wording.Links = a.renderLinks(&d.scope)
 	if a.Diff != nil {
 		if d.Wording.Diff, err = a.Diff.render(&d.scope); err != nil {
 			return d.fail("diff", err)

@@ -29,6 +29,7 @@ var baseLanguage = sync.OnceValue(func() *cel.Env {
 		cel.ASTValidators(
 			cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
 		ext.Strings(),
+		cel.Lib(extensions{}),
 		cel.Function("money", cel.Overload(
 			"money_int_string", []*cel.Type{cel.IntType, cel.StringType}, cel.StringType, cel.BinaryBinding(money))),
 	}
@@ -181,7 +182,7 @@ func (l *language) envAfterCall(variables ...string) *cel.Env {
 // laterVariables says where each of those variables can be read.
 var laterVariables = map[string]string{
 	"result":    "`returns`, `undo` and `verify`, but not in `search`, which is for when the reply was lost",
-	"response":  "the conditions of `verify`",
+	"response":  "`refused` and the conditions of `verify`",
 	"current":   "the `undo` of an action with `facts`",
 	"item":      "the `path` or `args` of a fact with `each`",
 	"variables": "the form variables.NAME",

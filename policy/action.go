@@ -40,6 +40,7 @@ type action struct {
 	limits                    []boundLimit
 	counterparty              *value
 	editable                  []editable
+	amounts                   []*declaredAmount
 	// termsHash covers everything in the file that governs this action's proposals, except who owns the resource.
 	termsHash Digest
 }
@@ -102,6 +103,7 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 	if a.Diff != nil {
 		a.Diff.compile(a.language)
 	}
+	a.compileAmounts()
 	if a.Verify != nil {
 		a.Verify.compile(a.language, defaultVerifyWithin)
 		if a.Execute.caller {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -27,6 +28,8 @@ type Rejection struct {
 	Args     jsontext.Value
 	// Secrets are those that its action had then.
 	Secrets Secrets
+	// Readings say which of its arguments were money.
+	Readings Readings
 	// Why is the reviewer's reason.
 	Why string
 }
@@ -80,16 +83,22 @@ func (d *Draft) changesSince(earlier Rejection) string {
 
 	var changes []string
 	for _, name := range sortedKeys(all) {
-		was := cmp.Or(string(before[name]), "nothing")
-		is := cmp.Or(string(after[name]), "nothing")
-		if was != is {
-			changes = append(changes, fmt.Sprintf("%.40s from %s to %s", name, truncate(was, 60), truncate(is, 60)))
+		if bytes.Equal(before[name], after[name]) {
+			continue
 		}
+		was := describeArgument(name, before[name], earlier.Readings)
+		is := describeArgument(name, after[name], d.Wording.Readings)
+		changes = append(changes, fmt.Sprintf("%.40s from %s to %s", name, was, is))
 	}
 	if len(changes) > most {
 		changes = append(changes[:most], fmt.Sprintf("%d more", len(changes)-most))
 	}
 	return cmp.Or(strings.Join(changes, "; "), "a secret argument")
+}
+
+func describeArgument(name string, value jsontext.Value, readings Readings) string {
+	text := readings.Within(Path{name}, false).Rewrite(value, func(money, _ string) string { return money })
+	return truncate(cmp.Or(text, "nothing"), 60)
 }
 
 func truncate(text string, characters int) string {

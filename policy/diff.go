@@ -1,6 +1,10 @@
 package policy
 
-import "github.com/countersign-bot/countersign/policy/yamlfile"
+import (
+	"slices"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
+)
 
 // diff is an action's `diff`.
 type diff struct {
@@ -8,7 +12,8 @@ type diff struct {
 	After  yamlfile.Place `yaml:"after"`
 	At     yamlfile.Place
 
-	before, after *value
+	before, after               *value
+	beforeAmounts, afterAmounts amounts
 }
 
 func (d *diff) compile(l *language) {
@@ -17,11 +22,29 @@ func (d *diff) compile(l *language) {
 	d.after = compileValue(d.After, l.displayExpr)
 }
 
-func (d *diff) render(in *scope) (*Edit, error) {
+func (d *diff) findAmounts(a *action) {
+	before, after := a.amountsOfValue(d.before), a.amountsOfValue(d.after)
+	d.beforeAmounts = before.beside(after)
+	d.afterAmounts = after.beside(before)
+}
+
+// beside gives the constants on one side of a difference the currency of the other side: $12.50 → $0.00.
+func (all amounts) beside(other amounts) amounts {
+	widened := slices.Clone(all)
+	for _, m := range other {
+		if all.admits(m.path) && all.sources(m.path) == nil {
+			widened = append(widened, m)
+		}
+	}
+	return widened
+}
+
+func (d *diff) render(in *scope, proposal Readings) (*Edit, error) {
 	before, err := d.before.json(in.masked())
 	if err != nil {
 		return nil, err
 	}
 	after, err := d.after.json(in.masked())
-	return &Edit{Before: before, After: after}, err
+	readings := EditReadings{Before: d.beforeAmounts.readings(proposal), After: d.afterAmounts.readings(proposal)}
+	return &Edit{Before: before, After: after, Readings: readings}, err
 }

@@ -36,9 +36,9 @@ type Wording struct {
 	// Order lists the top-level arguments as the schema does.
 	Order []string `json:"order,omitempty"`
 	// Binary lists the arguments that are files in base64.
-	Binary   []Path    `json:"binary,omitempty"`
-	Readings []Reading `json:"readings,omitempty"`
-	Diff     *Edit     `json:"diff,omitzero"`
+	Binary   []Path   `json:"binary,omitempty"`
+	Readings Readings `json:"readings,omitempty"`
+	Diff     *Edit    `json:"diff,omitzero"`
 	// MaskedPath stands in for the path of a request that has a secret in it.
 	MaskedPath string `json:"masked_path,omitzero"`
 }
@@ -141,9 +141,9 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 
 	d.Wording.Summary = d.render("summary", a.summary, d.Wording.Summary)
 	d.Wording.Button = d.render("button", a.button, "")
-	d.Wording.Readings = append(d.readings(a.summary, a.button), d.factReadings()...)
+	d.Wording.Readings = d.readings()
 	if a.Diff != nil {
-		if d.Wording.Diff, err = a.Diff.render(&d.scope); err != nil {
+		if d.Wording.Diff, err = a.Diff.render(&d.scope, d.Wording.Readings); err != nil {
 			return d.fail("diff", err)
 		}
 		scrubber := d.scope.scrubber() // a fact may quote a secret

@@ -182,9 +182,10 @@ func readJSON(text, ifMalformed string) (value any, problem string) {
 
 // Edit is one argument's change. An absent value is empty.
 type Edit struct {
-	Path   Path           `json:"path"`
-	Before jsontext.Value `json:"before,omitzero"`
-	After  jsontext.Value `json:"after,omitzero"`
+	Path     Path           `json:"path"`
+	Before   jsontext.Value `json:"before,omitzero"`
+	After    jsontext.Value `json:"after,omitzero"`
+	Readings EditReadings   `json:"readings,omitzero"`
 }
 
 // Entry is what a reviewer left in an input.
@@ -232,10 +233,12 @@ func ApplyEntries(args jsontext.Value, entries []Entry) (jsontext.Value, []Edit,
 }
 
 // AsDrafted returns the edits with the values that the draft has. Those can differ from what was entered,
-// because an emptied argument gets its default.
-func (d *Draft) AsDrafted(edits []Edit) []Edit {
+// because an emptied argument gets its default. Each side gets its currency, from the edited proposal's readings
+// and from the draft's.
+func (d *Draft) AsDrafted(edits []Edit, edited Readings) []Edit {
 	args, _ := decodeTree(d.Intent.Args)
 	for i, edit := range edits {
+		edits[i] = edit.WithReadings(edited, d.Wording.Readings, false)
 		if value, present := lookUp(args, edit.Path); present {
 			edits[i].After = mustCanonical(value)
 		}
@@ -247,6 +250,7 @@ func (d *Draft) AsDrafted(edits []Edit) []Edit {
 func (s Secrets) MaskEdits(edits []Edit) []Edit {
 	edits = slices.Clone(edits)
 	for i, edit := range edits {
+		edits[i].Readings = EditReadings{} // a currency may come from one of the secrets
 		if _, secret := s.overlap(edit.Path); secret {
 			edits[i].Before, edits[i].After = mustCanonical(Mask), mustCanonical(Mask)
 		}

@@ -53,7 +53,7 @@ func (d *Draft) Evaluate(now time.Time, history History) Evaluation {
 			ev.fail("Limit ", l.over.rule, err)
 		case applies:
 			ev.limits = append(ev.limits, l)
-			ev.charges = append(ev.charges, charge)
+			ev.charges = append(ev.charges, d.inMoney(charge, l))
 		}
 	}
 

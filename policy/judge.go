@@ -94,11 +94,7 @@ func (ev Evaluation) inputFor(situation Situation) verdictInput {
 		c := &in.charges[i]
 		c.Used = situation.History.Used[l.Name]
 		if c.exceeds() {
-			why := reason(OverLimit,
-				"It would exceed limit %s, which allows %d per %s: it adds %d to the %d already used.",
-				l.Name, c.Max, c.Window, c.Amount, c.Used)
-			why.Rule = l.Name
-			in.matches = append(in.matches, ruleMatch{l.over.rule, why, l.Counts == countsUnreviewed})
+			in.matches = append(in.matches, ruleMatch{l.over.rule, c.excess(), l.Counts == countsUnreviewed})
 		}
 	}
 	if ev.cooldown != nil {

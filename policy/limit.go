@@ -33,6 +33,8 @@ type limit struct {
 	Reviewers []GroupName   `yaml:"reviewers"`
 	Shadow    bool          `yaml:"shadow"`
 	At        yamlfile.Place
+
+	denomination Denomination
 }
 
 // countMode says which proposals a limit counts.
@@ -61,6 +63,8 @@ type boundLimit struct {
 	over boundRule
 	sum  *expression // nil if it counts proposals
 	per  []*value
+	// amounts say whether sum is money.
+	amounts amounts
 	// fixedBudgets means that the agent cannot get a fresh budget by varying its request.
 	fixedBudgets bool
 }
@@ -91,6 +95,7 @@ func (p *Policy) compileLimits(limits []*limit) {
 				break
 			}
 		}
+		l.denominate(p.actions)
 	}
 }
 
@@ -102,6 +107,8 @@ func (l *limit) bind(over *rule, name ActionName, a *action) (ok bool) {
 		if bound.sum, err = a.language.sumExpr(l.Sum); err != nil {
 			l.At.Key("sum").Faultf("for %s: %v", name, err)
 			ok = false
+		} else {
+			bound.amounts = a.amountsOf(bound.sum)
 		}
 	}
 	for _, source := range sorted(l.Per) {
@@ -137,15 +144,20 @@ func (l *language) sumExpr(source string) (*expression, error) {
 
 // hasFewValues reports whether the reference is to something that the policy enumerates.
 func (a *action) hasFewValues(reference Path) bool {
-	if len(reference) == 0 || reference[0] != "args" {
-		return slices.Equal(reference, Path{"agent"}) || slices.Equal(reference, Path{"action"})
+	_, isEnum := lookUp(a.schemaOf(reference), Path{"enum"})
+	return isEnum || slices.Equal(reference, Path{"agent"}) || slices.Equal(reference, Path{"action"})
+}
+
+// schemaOf returns the schema of the argument that the reference names, or nil.
+func (a *action) schemaOf(reference Path) any {
+	if !reference.startsWith(Path{"args"}) {
+		return nil
 	}
 	schema, _ := decodeTree(a.schema.document)
 	for _, name := range reference[1:] {
 		schema, _ = lookUp(schema, Path{"properties", name})
 	}
-	_, isEnum := lookUp(schema, Path{"enum"})
-	return isEnum
+	return schema
 }
 
 // checkAllowRules refuses an `allow` that no limit bounds.
@@ -179,6 +191,10 @@ type Charge struct {
 	Shadow bool   `json:"shadow,omitzero"`
 	// Counted is set, by the verdict, if the amount is added to the budget.
 	Counted bool `json:"counted,omitzero"`
+	// Currency is set if Amount is money.
+	Currency Currency `json:"currency,omitzero"`
+	// Mixed is set if Used may include other currencies, and so must not be shown as money.
+	Mixed bool `json:"mixed,omitzero"`
 }
 
 // exceeds reports whether the amount is more than is left. A negative Used has overflowed.
@@ -237,9 +253,42 @@ func (v Verdict) Usage() string {
 	var sentences []string
 	for _, c := range v.Charges {
 		if c.Counted && !c.Shadow {
-			sentences = append(sentences, fmt.Sprintf("Limit %s allows %d per %s. This request brings the total to %d.",
-				c.Limit, c.Max, c.Window, c.Used+c.Amount))
+			sentences = append(sentences, c.usage())
 		}
 	}
 	return strings.Join(sentences, " ")
+}
+
+// A mixed budget has no total in any currency. What is left of it is still true in the request's own.
+const mixedNote = "Other currencies count against it too, without conversion."
+
+func (c Charge) usage() string {
+	format := c.Currency.Format
+	allows := fmt.Sprintf("The limit %q allows %s per %s.", c.Limit, format(c.Max), c.Window)
+	if c.Mixed {
+		left := format(max(0, c.Left()-c.Amount))
+		return fmt.Sprintf("%s This request uses %s and leaves %s. %s", allows, format(c.Amount), left, mixedNote)
+	}
+	return fmt.Sprintf("%s This request brings the total to %s.", allows, format(c.Used+c.Amount))
+}
+
+// excess explains a charge that exceeds its limit.
+func (c Charge) excess() Reason {
+	format := c.Currency.Format
+	use := fmt.Sprintf("This request adds %s to the %s already used.", format(c.Amount), format(c.Used))
+	if c.Mixed {
+		use = fmt.Sprintf("This request needs %s, and %s is left. %s", format(c.Amount), format(c.Left()), mixedNote)
+	}
+	why := reason(OverLimit, "It would exceed the limit %q, which allows %s per %s. %s",
+		c.Limit, format(c.Max), c.Window, use)
+	why.Rule = c.Limit
+	return why
+}
+
+// Left is how much of the budget was free before this proposal.
+func (c Charge) Left() int64 {
+	if c.Used < 0 {
+		return 0
+	}
+	return max(0, c.Max-c.Used)
 }

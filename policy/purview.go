@@ -150,6 +150,7 @@ type Limit struct {
 	Per            []string
 	Window         Period
 	Max            int64
+	Denomination   Denomination
 	Over           Outcome
 	OnlyUnreviewed bool
 	Shadow         bool
@@ -168,6 +169,7 @@ func (v Purview) Limits() []Limit {
 				Per:            sorted(l.Per),
 				Window:         Period(l.Window),
 				Max:            int64(l.Max),
+				Denomination:   l.denomination,
 				Over:           Outcome(l.Over),
 				OnlyUnreviewed: l.Counts == countsUnreviewed,
 				Shadow:         l.Shadow,

@@ -85,7 +85,7 @@ func (w *argumentWalk) value(label string, path []string) {
 		w.add(path, w.attach(label, token.String()))
 	case kind == '"':
 		w.add(path, textRow(label, token.String()))
-	case w.reading(path).Text != "":
+	case w.reading(path).Format(token.String()) != "":
 		w.add(path, readingRow(label, w.reading(path), token.String()))
 	default:
 		w.add(path, Row{Label: label, Text: prose(literal(token.String()))})
@@ -144,12 +144,7 @@ func (w *argumentWalk) reading(path policy.Path) policy.Reading {
 }
 
 func readingOf(path policy.Path, ofFact bool, wording policy.Wording) policy.Reading {
-	for _, reading := range wording.Readings {
-		if reading.OfFact == ofFact && slices.Equal(reading.Path, path) {
-			return reading
-		}
-	}
-	return policy.Reading{}
+	return wording.Readings.At(path, ofFact)
 }
 
 // readingRow shows a value as people say it, such as $12.50, and then the exact value.
@@ -158,7 +153,7 @@ func readingRow(label string, reading policy.Reading, exact string) Row {
 	if reading.OfFact {
 		link = ", stored as "
 	}
-	return Row{Label: label, Text: prose(strong(Visible(reading.Text)), plain(link), literal(exact))}
+	return Row{Label: label, Text: prose(strong(Visible(reading.Format(exact))), plain(link), literal(exact))}
 }
 
 func (w *argumentWalk) add(path []string, row Row) {

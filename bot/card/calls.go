@@ -155,5 +155,5 @@ func changeRows(p store.Proposal) []Row {
 	if p.Wording.Diff == nil {
 		return nil
 	}
-	return []Row{editRow(*p.Wording.Diff, "")}
+	return []Row{changeRow(*p.Wording.Diff, "")}
 }

@@ -163,47 +163,87 @@ func EditedNames(amendment store.Amendment) string {
 func amendmentRows(p store.Proposal) (rows []Row) {
 	for _, amendment := range p.Amendments {
 		for _, edit := range amendment.Edits {
-			rows = append(rows, editRow(edit, "changed by "+Brief(amendment.By.Name)))
+			rows = append(rows, changeRow(edit, "changed by "+Brief(amendment.By.Name)))
 		}
 	}
 	return rows
 }
 
-func editRow(edit policy.Edit, note string) Row {
+// editRow shows the change of an argument or a fact. Unless the edit has readings of its own, both sides are in
+// the currencies of the wording.
+func editRow(edit policy.Edit, ofFact bool, wording policy.Wording, note string) Row {
+	if edit.Readings.IsZero() {
+		lacksCurrency := func(r policy.Reading) bool { return r.Currency == "" }
+		readings := slices.DeleteFunc(slices.Clone(wording.Readings), lacksCurrency)
+		edit = edit.WithReadings(readings, readings, ofFact)
+	}
+	return changeRow(edit, note)
+}
+
+// changeRow shows an edit by its own readings: "$12.50 → $10.00", and then the exact values.
+func changeRow(edit policy.Edit, note string) Row {
 	row := Row{Label: Visible(strings.Join(edit.Path, "."))}
-	before, after := editedText(edit.Before), editedText(edit.After)
-	if before != after && (len(before) > maxInline || len(after) > maxInline || strings.Contains(before+after, "\n")) {
+	before := sideOf(edit.Before, edit.Readings.Before)
+	after := sideOf(edit.After, edit.Readings.After)
+	if before.text != after.text && (before.isLong() || after.isLong()) {
 		row.Text = prose(muted(note))
-		row.Block = difference(before, after)
-	} else {
-		row.Text = prose(
-			editedSpan(edit.Before, before), plain(" → "), editedSpan(edit.After, after),
-			muted(strings.TrimRight(" "+note, " ")),
-		)
+		row.Block = difference(before.text, after.text)
+		return row
+	}
+	row.Text = prose(before.span(), plain(" → "), after.span())
+	if before.money != "" || after.money != "" {
+		row.Text = append(row.Text, plain(" ("), before.exactSpan(), plain(" → "), after.exactSpan(), plain(")"))
+	}
+	if note != "" {
+		row.Text = append(row.Text, muted(" "+note))
 	}
 	return row
 }
 
-func editedText(value jsontext.Value) string {
-	if value.Kind() == '{' { // a field on each line, so that the difference is by field
-		value = value.Clone()
-		_ = value.Indent(jsontext.WithIndent("  ")) // it is canonical JSON
-	}
-	var text string
-	if value.Kind() != '"' || json.Unmarshal(value, &text) != nil {
-		return string(value)
-	}
-	return text
+// side is the value before or after an edit.
+type side struct {
+	absent bool
+	text   string
+	// money is set if the whole value is an amount. The amounts inside a list or an object are formatted in text.
+	money string
 }
 
-func editedSpan(value jsontext.Value, text string) Span {
+func sideOf(value jsontext.Value, readings policy.Readings) side {
+	s := side{absent: len(value) == 0, text: string(value)}
+	switch value.Kind() {
+	case '"':
+		_ = json.Unmarshal(value, &s.text) // it is canonical JSON
+	case '{': // a field on each line, so that the difference is by field
+		value = value.Clone()
+		_ = value.Indent(jsontext.WithIndent("  "))
+		s.text = readings.Rewrite(value, moneyAndExact)
+	case '[':
+		s.text = readings.Rewrite(value, moneyAndExact)
+	default:
+		s.money = readings.At(nil, false).Format(s.text)
+	}
+	return s
+}
+
+func moneyAndExact(money, exact string) string { return money + " (" + exact + ")" }
+
+func (s side) isLong() bool { return len(s.text) > maxInline || strings.Contains(s.text, "\n") }
+
+func (s side) span() Span {
+	if s.money != "" {
+		return strong(Visible(s.money))
+	}
+	return s.exactSpan()
+}
+
+func (s side) exactSpan() Span {
 	switch {
-	case len(value) == 0:
+	case s.absent:
 		return muted("nothing")
-	case text == "":
+	case s.text == "":
 		return muted("empty text")
 	default:
-		return literal(text)
+		return literal(s.text)
 	}
 }
 

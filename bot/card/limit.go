@@ -38,11 +38,14 @@ func LimitInUse(limit policy.Limit, budgets []Budget, unshown int) Limit {
 	}
 	allows := prose(plain(humanize.Comma(limit.Max) + " " + english.PluralWord(int(limit.Max), "proposal", "")))
 	if limit.Sum != "" {
-		allows = prose(plain(humanize.Comma(limit.Max)+" of "), literal(limit.Sum))
+		allows = prose(plain(allowance(limit)+" of "), literal(limit.Sum))
 	}
 	allows = append(allows, plainf(" in %s", limit.Window))
 	if len(limit.Per) > 0 {
 		allows = append(append(allows, plain(", for each ")), literals(limit.Per)...)
+	}
+	if limit.Denomination.Mixed {
+		allows = append(allows, plain(". All currencies count together, without conversion"))
 	}
 	on := literals(limit.Actions)
 	if limit.When != "" {
@@ -63,6 +66,18 @@ func LimitInUse(limit policy.Limit, budgets []Budget, unshown int) Limit {
 	return Limit{c, budgets}
 }
 
+// allowance writes the `max` of a limit that has a `sum`.
+func allowance(limit policy.Limit) string {
+	switch counted := limit.Denomination; {
+	case counted.Currency != "":
+		return counted.Currency.Format(limit.Max)
+	case counted.Money:
+		return humanize.Comma(limit.Max) + " minor units"
+	default:
+		return humanize.Comma(limit.Max)
+	}
+}
+
 func literals[S ~string](values []S) (text Text) {
 	for i, value := range values {
 		if i > 0 {
@@ -75,9 +90,16 @@ func literals[S ~string](values []S) (text Text) {
 
 // SoleBudget describes the one budget of a limit without `per`.
 func SoleBudget(limit policy.Limit, used int64) Budget {
+	return budgetIn(limit.Denomination.Currency, limit, used)
+}
+
+func budgetIn(currency policy.Currency, limit policy.Limit, used int64) Budget {
 	budget := Budget{
 		Name: prose(plain("All together")), Used: used, Max: limit.Max, Tone: Running,
-		Figure: humanize.Comma(used) + " of " + humanize.Comma(limit.Max),
+		Figure: humanize.Comma(used) + " of " + allowance(limit),
+	}
+	if currency != "" {
+		budget.Figure = currency.Format(used) + " of " + currency.Format(limit.Max)
 	}
 	if used >= limit.Max {
 		budget.Tone = Failure
@@ -93,8 +115,22 @@ func (b Builder) BudgetOf(limit policy.Limit, used int64, p store.Proposal) Budg
 	for i, value := range values {
 		values[i] = clip(cmp.Or(value, "the same "+limit.Per[i]), maxListedTitle)
 	}
-	budget := SoleBudget(limit, used)
+	budget := budgetIn(budgetCurrency(limit, p), limit, used)
 	budget.Name = literals(values)
 	budget.Latest = p.ID
 	return budget
+}
+
+// budgetCurrency returns the currency of the budget that a proposal counted against, if it has just one.
+func budgetCurrency(limit policy.Limit, p store.Proposal) policy.Currency {
+	counted := limit.Denomination
+	if !counted.Money || counted.Mixed || counted.Currency != "" {
+		return counted.Currency
+	}
+	for _, charge := range p.Verdict.Charges {
+		if charge.Limit == limit.Name && !charge.Mixed {
+			return charge.Currency
+		}
+	}
+	return ""
 }

@@ -106,7 +106,7 @@ func (b press) draftEdit(
 		return submittedEdit{}, errNothingChanged
 	}
 
-	amendment := store.Amendment{By: b.who.Reviewer, Edits: draft.AsDrafted(edits)}
+	amendment := store.Amendment{By: b.who.Reviewer, Edits: draft.AsDrafted(edits, p.Wording.Readings)}
 	successor, err := b.snap.Admission.NewSuccessor(ctx, p, draft, amendment)
 	if err != nil {
 		return submittedEdit{}, errNotNow

@@ -97,7 +97,7 @@ func TestStoryInABrowser(t *testing.T) {
 	b.sees("Finance controller", "The photos show a cracked frame.")
 	b.screenshot("timeline")
 	b.follow("Limits")
-	b.sees("136,500 of 200,000")
+	b.sees("$1,365.00 of $2,000.00")
 	b.screenshot("limits")
 	b.follow("Measures")
 	b.sees("Proposals decided each day", "Time to first review")

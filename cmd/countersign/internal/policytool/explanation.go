@@ -2,6 +2,7 @@ package policytool
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -56,8 +57,8 @@ func (e Explanation) WriteText(w io.Writer) error {
 	if len(v.Charges) > 0 {
 		limits := root.addf("limits")
 		for _, c := range v.Charges {
-			limits.addf("%s: %d of %d used in %s, and this asks for %d%s",
-				c.Limit, c.Used, c.Max, c.Window, c.Amount, chargeNote(c))
+			amount := c.Currency.Format(c.Amount)
+			limits.addf("%s: %s, and this asks for %s%s", c.Limit, usedOf(c), amount, chargeNote(c))
 		}
 	}
 	if shadows := changingShadows(v); len(shadows) > 0 {
@@ -67,6 +68,14 @@ func (e Explanation) WriteText(w io.Writer) error {
 		}
 	}
 	return writeTrees(w, root)
+}
+
+func usedOf(c policy.Charge) string {
+	format := c.Currency.Format
+	if c.Mixed {
+		return fmt.Sprintf("%s of %s left in %s (shared by all currencies)", format(c.Left()), format(c.Max), c.Window)
+	}
+	return fmt.Sprintf("%s of %s used in %s", format(c.Used), format(c.Max), c.Window)
 }
 
 func chargeNote(c policy.Charge) string {

@@ -112,7 +112,9 @@ func (c Case) Explain(rules *policy.Policy) (Explanation, error) {
 		if err != nil {
 			return Explanation{}, err
 		}
-		rejection := policy.Rejection{ID: earlierProposal, Args: earlier.Intent.Args, Why: "as the case says"}
+		rejection := policy.Rejection{
+			ID: earlierProposal, Args: earlier.Intent.Args, Readings: earlier.Wording.Readings, Why: "as the case says",
+		}
 		past.Rejections = append(past.Rejections, rejection)
 	}
 	now := cmp.Or(c.Time.Time, defaultTime).UTC()

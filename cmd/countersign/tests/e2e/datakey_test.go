@@ -230,7 +230,7 @@ func TestABackupWhoseKeyIsLostCanStillBeRestored(t *testing.T) {
 		w.wantText("the message", w.wantState(ran.ID, client.Executed).Message, "erased")
 		w.wantState(waiting.ID, client.Revoked)
 		w.wantText("the arguments", string(w.get(spent.ID).Args), "600")
-		w.card(support, w.propose(refundOn("2", 600)).ID, "would exceed limit daily")
+		w.card(support, w.propose(refundOn("2", 600)).ID, `would exceed the limit "daily"`)
 		w.card(support, w.propose(refundOn("lost", 2)).ID, "may already have happened")
 		w.card(support, w.propose(rotation("again")).ID, lost.ID, "may already have happened")
 		w.command(ann, "settle "+lost.ID+" failed", "on record")

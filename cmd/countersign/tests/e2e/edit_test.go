@@ -31,7 +31,7 @@ func TestAnEditIsANewProposalJudgedAfresh(t *testing.T) {
 		w.reads(old.ID, "Superseded", "Ann edited amount")
 		w.pressesAndIsTold(bob, card, "Approve and refund", "replaces it")
 
-		card = w.reads(next.ID, "Refund $600.00", "40000 → 60000 changed by Ann", "$600.00, sent as 60000")
+		card = w.reads(next.ID, "Refund $600.00", "$400.00 → $600.00 (40000 → 60000) changed by Ann", "$600.00, sent as 60000")
 		w.pressesAndIsTold(ann, card, "Approve and refund", "You edited this")
 		w.decides(bob, card, "Approve and refund", "checked", "")
 		w.pressesAndIsTold(cat, card, "Approve and refund", "still needs one person from finance")

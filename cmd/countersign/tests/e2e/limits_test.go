@@ -64,13 +64,13 @@ func TestAWindowSlidesToTheSecond(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		charged := w.clock.Now()
 		first := w.propose(refundOn("1", 600))
-		w.wantText("the message", w.ends(first.ID, client.Executed).Message, "Limit daily allows 1000 per 24h. This request brings the total to 600.")
+		w.wantText("the message", w.ends(first.ID, client.Executed).Message, `The limit "daily" allows $10.00 per 24h. This request uses $6.00 and leaves $4.00.`)
 
 		w.clock.Advance(w.clock.Until(charged.Add(24*time.Hour - time.Second)))
 		over := w.wantState(w.propose(refundOn("2", 600)).ID, client.Pending)
 		w.clock.Advance(3 * time.Second)
 		w.ends(w.propose(refundOn("3", 600)).ID, client.Executed)
-		w.card(support, over.ID, "would exceed limit daily, which allows 1000 per 24h: it adds 600 to the 600 already used")
+		w.card(support, over.ID, `would exceed the limit "daily", which allows $10.00 per 24h. This request needs $6.00, and $4.00 is left.`)
 	}, allowingSmall)
 }
 
@@ -99,7 +99,7 @@ func TestASuccessorIsNotCountedAgainstItsPredecessor(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, _ := w.ask(support, refund(900))
 		w.restart(withPolicy("Approve and refund", "Approve and pay back"))
-		w.card(support, w.wantState(w.successor(p.ID), client.Pending).ID, "allows 1000 per 24h. This request brings the total to 900.")
+		w.card(support, w.wantState(w.successor(p.ID), client.Pending).ID, "allows $10.00 per 24h. This request uses $9.00 and leaves $1.00.")
 		w.wantState(w.propose(refund(101)).ID, client.Denied)
 		w.wantState(w.propose(refund(100)).ID, client.Pending)
 	}, allowing("false", "over: deny"))
@@ -182,7 +182,7 @@ func TestALimitThatBeginsToApplyBeforeDispatchIsCharged(t *testing.T) {
 		second, secondCard := w.ask(support, refundOn("2", 600))
 		w.clock.Advance(2 * time.Hour)
 		w.approve(ann, firstCard)
-		w.card(support, w.successor(first.ID), "allows 1000 per 24h. This request brings the total to 600.")
+		w.card(support, w.successor(first.ID), "allows $10.00 per 24h. This request uses $6.00 and leaves $4.00.")
 		w.approve(ann, secondCard)
 		w.ends(second.ID, client.Revoked)
 		w.wantEffects(0)

@@ -172,7 +172,7 @@ func TestLimitsAndThePolicyShowEachPersonTheirOwnPart(t *testing.T) {
 		w.propose(deploy)
 		w.propose(drop)
 
-		w.pageInOrder("ann", "/limits", "daily-refunds", "Enforced", "700 of 1,000", "per-order", "Shadow", "A-1", "2 of 2, used up", "per-target", "db/orders")
+		w.pageInOrder("ann", "/limits", "daily-refunds", "Enforced", "All currencies count together", "700 of 1,000 minor units", "per-order", "Shadow", "A-1", "2 of 2, used up", "per-target", "db/orders")
 		w.pageLacks("ann", "/limits", "service/api", "deploys")
 		w.pageInOrder("sam", "/limits", "daily-refunds", "deploys", "1 of 9", "service/api")
 		w.pageLacks("out", "/limits", "daily-refunds")

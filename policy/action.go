@@ -48,6 +48,7 @@ type action struct {
 	factOrder []string
 	// ownVariables are those that its own keys read.
 	ownVariables []*variable
+	amounts      []*declaredAmount
 	// termsHash covers everything in the file that governs this action's proposals, except who owns the resource.
 	termsHash Digest
 }
@@ -111,6 +112,7 @@ func (a *action) compile(name ActionName, doc *document, deployment *Deployment)
 	if a.Diff != nil {
 		a.Diff.compile(a.language)
 	}
+	a.compileAmounts()
 	if a.Verify != nil {
 		a.Verify.compile(a.language, defaultVerifyWithin)
 		if a.Execute.caller {

@@ -226,7 +226,7 @@ func (f *fact) kept(reply Reply) (any, error) {
 
 func (f *fact) credentialError(read Read, kept any, credentials Scrubber) error {
 	for _, field := range f.Keep {
-		part, _ := selectionOf(field).pick(kept)
+		part, _ := newSelection(field).pick(kept)
 		if text, _ := json.Marshal(part, exactNumbers); credentials.Finds(text) {
 			return fmt.Errorf("%s.%s holds a credential of the executor; take it out of `keep`", read.Name(), field)
 		}

@@ -200,11 +200,11 @@ func TestASuccessorKnowsWhichFactsChangedAndHow(t *testing.T) {
 	before := fmt.Sprintf(`{"f":{"a":1,"gone":true,"l":[{"s":"x"},{"s":"y"}],"m":[1],"pin":"old","t":%q}}`, long+"was\n"+long)
 	after := fmt.Sprintf(`{"f":{"a":2,"l":[{"s":"x"},{"s":"z"}],"m":[1,2],"pin":"open-sesame","t":%q}}`, long+"is\n"+long)
 	d := planChange(t, after, "facts: {f: {executor: shop, path: /f, keep: [a, gone, l.s, m, pin, t]}}")
-	d.NoteFactChanges(jsontext.Value(before))
+	d.NoteFactChanges(jsontext.Value(before), nil)
 
 	var got []string
-	for _, edit := range d.Wording.FactChanges.Edits {
-		got = append(got, fmt.Sprintf("%s %s %s", strings.Join(edit.Path, "."), []byte(edit.Before), []byte(edit.After)))
+	for _, c := range d.Wording.FactChanges.Changes {
+		got = append(got, fmt.Sprintf("%s %s %s", c.Name, []byte(c.Edit.Before), []byte(c.Edit.After)))
 	}
 	want := []string{`f.a 1 2`, `f.gone true `, `f.l[1].s "y" "z"`, `f.m [1] [1,2]`, `f.pin "old" "[secret]"`, `f.t "was" "is"`}
 	if !slices.Equal(got, want) {

@@ -153,6 +153,7 @@ type Limit struct {
 	Per            []string
 	Window         Period
 	Max            int64
+	Denomination   Denomination
 	Over           Outcome
 	OnlyUnreviewed bool
 	Shadow         bool
@@ -171,6 +172,7 @@ func (v Purview) Limits() []Limit {
 				Per:            sorted(l.Per),
 				Window:         Period(l.Window),
 				Max:            int64(l.Max),
+				Denomination:   l.denomination,
 				Over:           Outcome(l.Over),
 				OnlyUnreviewed: l.Counts == countsUnreviewed,
 				Shadow:         l.Shadow,

@@ -19,10 +19,10 @@ func compileSelection(at yamlfile.Place, paths []string) selection {
 			at.Faultf("%q is not a dotted path, or overlaps another", text)
 		}
 	}
-	return selectionOf(paths...)
+	return newSelection(paths...)
 }
 
-func selectionOf(paths ...string) selection {
+func newSelection(paths ...string) selection {
 	all := selection{}
 	for _, text := range paths {
 		path := strings.Split(text, ".")

@@ -86,8 +86,10 @@ func factChangeRows(wording policy.Wording) (rows []Row) {
 	if changes == nil {
 		return nil
 	}
-	for _, edit := range changes.Edits {
-		rows = append(rows, editRow(edit, ""))
+	for _, change := range changes.Changes {
+		row := changeRow(change.Edit, "")
+		row.Label = clip(Visible(change.Name), maxLabel)
+		rows = append(rows, row)
 	}
 	if changes.More > 0 {
 		rows = append(rows, Row{Text: prose(muted(english.Plural(changes.More, "more value", "") + " changed too."))})

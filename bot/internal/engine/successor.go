@@ -60,7 +60,7 @@ func (a *Admission) Redrafted(ctx context.Context, p store.Proposal, intent poli
 	}
 	err = a.cpu.Run(ctx, p.Agent, func() {
 		if before, altered := p.Thaw(); altered == nil {
-			draft.NoteFactChanges(before.Facts)
+			draft.NoteFactChanges(before.Facts, p.Wording.Readings)
 		}
 	})
 	if err != nil {

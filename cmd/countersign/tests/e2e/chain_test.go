@@ -21,7 +21,7 @@ const returnOrder = `{"action": "order.return", "args": {"order": "1"}}`
 const returnFacts = `
       order: {executor: files, path: "/orders/{{ args.order }}", keep: [status, customer, lines.sku], show: [status]}
       customer: {executor: files, path: "/customers/{{ facts.order.customer }}", keep: [city], show: []}
-      products: {executor: files, each: facts.order.lines, path: "/products/{{ item.sku }}", keep: [shelf]}
+      products: {executor: files, each: facts.order.lines, path: "/products/{{ item.sku }}", keep: [shelf, cents], money: [cents], currency: USD}
       coupon: {executor: files, path: /coupon, keep: [code], missing: ok}
       patch: {executor: files, path: /patch, as: diff}`
 
@@ -46,7 +46,7 @@ func newWarehouse() *warehouse {
 		`[`+strings.Repeat(`{"sku": "a"}, `, 19)+`{"sku": "b"}]}`)
 	house.Store("/customers/dana", `{"city": "Oslo"}`)
 	house.Store("/products/a", `{"shelf": "north"}`)
-	house.Store("/products/b", `{"shelf": "south"}`)
+	house.Store("/products/b", `{"shelf": "south", "cents": 1250}`)
 	house.Store("/patch", "@@ -1 +1 @@\n-<b>old</b>\n+new @everyone\n")
 	return house
 }
@@ -63,12 +63,12 @@ func TestFactsForTheRulesDoNotBuryTheCardAndStayWithinReach(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		w.addFiles(newWarehouse().ServeHTTP, withReturns(returnFacts))
 		p, _ := w.ask(support, returnOrder)
-		card := w.card(support, p.ID, "delivered", "does not exist", "-<b>old</b>", "42 more values of", "/countersign show "+p.ID)
+		card := w.card(support, p.ID, "delivered", "does not exist", "-<b>old</b>", "43 more values of", "/countersign show "+p.ID)
 		if card.Contains("Oslo") || card.Contains("north") {
 			w.Error("the card shows what is only for rules")
 		}
 		w.command(ann, "show "+p.ID, "Oslo", "products[19].shelf", "south")
-		w.pageInOrder("ann", "/proposals/"+p.ID, "delivered", "<b>old</b>", "Also read for the rules (42)", "Oslo", "south")
+		w.pageInOrder("ann", "/proposals/"+p.ID, "delivered", "<b>old</b>", "Also read for the rules (43)", "Oslo", "south")
 	})
 }
 
@@ -77,13 +77,13 @@ func TestASuccessorsCardSaysWhichFactChangedAndHow(t *testing.T) {
 		house := newWarehouse()
 		w.addFiles(house.ServeHTTP, withReturns(returnFacts))
 		p, card := w.ask(support, returnOrder)
-		house.Store("/products/b", `{"shelf": "cellar"}`)
+		house.Store("/products/b", `{"shelf": "cellar", "cents": 900}`)
 		house.Store("/coupon", `{"code": "SPRING"}`)
 		w.approve(ann, card)
 
 		next := w.successor(p.ID)
 		w.wantText("the message", w.get(p.ID).Message, "Facts changed at the target: coupon, products.")
-		card = w.card(support, next, "Changed since the last card", "products[19].shelf", "south", "cellar", "SPRING")
+		card = w.card(support, next, "Changed since the last card", "products[19].shelf", "south", "cellar", "SPRING", "$12.50", "$9.00")
 		w.approve(ann, card)
 		w.ends(next, client.Executed)
 		w.wantEffects(1)

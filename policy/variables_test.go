@@ -134,7 +134,7 @@ func TestAVariableThatReadsASecretNeverQuotesItInAnError(t *testing.T) {
 func TestMoneyStaysMoneyThroughAVariable(t *testing.T) {
 	p := parse(t, withAction("prepare", levelArguments, `summary: "{{ money(args.cents, 'USD') }}"`, `variables: {doubled: 2 * args.cents}`)+
 		"limits: [{name: daily, sum: variables.doubled, window: 24h, max: 1000}]\n")
-	if got := judge(t, p, `{"cents": 150}`).Usage(); !strings.Contains(got, "uses $3.00") {
+	if got := judge(t, p, `{"cents": 150}`).Usage(); !strings.Contains(got, "total to $3.00") {
 		t.Errorf("got %q", got)
 	}
 }

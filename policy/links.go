@@ -57,7 +57,9 @@ func compileURL(at yamlfile.Place, text string, l *language) template {
 		at.Faultf("%v", err)
 		return nil
 	}
-	isUnescaped := func(part templatePart) bool { return !fixedPath.MatchString(strings.ReplaceAll(part.text, "#", "")) }
+	isUnescaped := func(part templatePart) bool {
+		return !fixedPath.MatchString(strings.ReplaceAll(part.text, "#", ""))
+	}
 	switch {
 	case !address.hasFixedOrigin():
 		at.Faultf("must start with http:// or https://, a host in fixed text and a /, such as https://example.com/")

@@ -14,7 +14,7 @@ func checkRefusal(draft *policy.Draft, response bot.Response) bot.Response {
 	if !response.Complete {
 		if response.Outcome == store.Accepted { // the part that is missing may have said no
 			response.Outcome = store.Unknown
-			response.Detail += "; it may be a refusal"
+			response.Detail = incompleteDetail(response)
 		}
 		return response
 	}
@@ -29,4 +29,12 @@ func checkRefusal(draft *policy.Draft, response bot.Response) bot.Response {
 		response.Detail += "; the reply is a refusal"
 	}
 	return response
+}
+
+// incompleteDetail says what is wrong with a success. The detail of an HTTP reply already does.
+func incompleteDetail(response bot.Response) string {
+	if response.Status != 0 {
+		return response.Detail
+	}
+	return "the tool's result is too large to check for a refusal"
 }

@@ -34,7 +34,7 @@ func TestRefusedDecidesOnlyOnACompleteAnswer(t *testing.T) {
 		yes, no    = `{"ok":true}`, `{"ok":false}`
 		refusal    = "the reply is a refusal"
 		unreadable = "`refused` could not read it"
-		unchecked  = "broke off; it may be a refusal"
+		unchecked  = "with a reply that broke off"
 	)
 	for name, c := range map[string]struct {
 		replies      []http.HandlerFunc

@@ -27,7 +27,7 @@ variables:
     regular: {basic_economy: 0, economy: 1, business: 2}
     silver: {basic_economy: 1, economy: 2, business: 3}
     gold: {basic_economy: 2, economy: 3, business: 3}
-  most_payments_per_booking: {certificate: 1, credit_card: 1, gift_card: 3}
+  most_per_booking: {certificate: 1, credit_card: 1, gift_card: 3}
   most_passengers: 5
 
   # The reservation that a call is about. A booking has none yet, so it takes these from its arguments.
@@ -56,7 +56,11 @@ variables:
   route: variables.legs.map(f, f.origin + ' to ' + f.destination).join(', ')
   has_new_route: variables.flights_are_new && size(variables.legs) > 0 && size(variables.not_scheduled) == 0
   last_stop: "variables.trip.type == 'round_trip' ? variables.trip.origin : variables.trip.destination"
+  wrong_start: variables.legs[0].origin != variables.trip.origin
+  misses_destination: "!variables.legs.exists(f, f.destination == variables.trip.destination)"
+  wrong_end: variables.legs[size(variables.legs) - 1].destination != variables.last_stop
 
+  # The allowance is for the whole party.
   free_bags: variables.free_bags_per_passenger[facts.customer.membership][variables.cabin] * variables.passengers
   paid_bags: math.greatest(0, args.total_baggages - variables.free_bags)
 
@@ -64,8 +68,23 @@ variables:
   profile: facts.customer.payment_methods
   payments: '[args.payment_id]'
   not_in_profile: variables.payments.filter(p, !(p in variables.profile))
-  payment_kinds: variables.payments.filter(p, p in variables.profile).map(p, variables.profile[p].source)
+  in_profile: variables.payments.filter(p, p in variables.profile)
+  too_many: >-
+    variables.in_profile.filter(p, cel.bind(kind, variables.profile[p].source,
+    size(variables.in_profile.filter(q, variables.profile[q].source == kind)) > variables.most_per_booking[kind]))
   cards_in_profile: variables.profile.filter(p, variables.profile[p].source in ['credit_card', 'gift_card']).sort()
+
+  # For cards and messages.
+  trip_in_words: >-
+    (variables.trip.type == 'round_trip' ? 'round trip' : 'one-way trip')
+    + ' from ' + variables.trip.origin + ' to ' + variables.trip.destination
+  booked_in_words: >-
+    facts.booked_flights.transformList(i, f,
+    variables.booked[i] + (f == null ? '' : ', ' + f.origin + ' to ' + f.destination + ' (' + f.status + ')'))
+  requested_in_words: >-
+    facts.requested_flights.transformList(i, f,
+    variables.requested[i] + (f == null ? '' : ', ' + f.origin + ' to ' + f.destination + ' (' + f.status + ')'))
+  total: money(int(math.round(double(variables.dollars.sum()) * 100.0)), 'USD')
 
 # Each rule's name starts with the airline's rule that it enforces.
 rules:
@@ -110,6 +129,7 @@ rules:
       Only a change of cabin on those same flights is possible.
 
   # route: new flights start at the origin, reach the destination, and end there, or at the origin for a round trip.
+  # The airline says this of a change of flights. For a booking, see check.booking-route.
   - name: route.no-flights
     actions: [book_reservation, update_reservation_flights]
     when: size(args.flights) == 0
@@ -125,31 +145,32 @@ rules:
     message: "Choose flights from the airline's schedule. It does not have {{ variables.not_scheduled.join(', ') }}."
 
   - name: route.start
-    actions: [book_reservation, update_reservation_flights]
-    when: variables.has_new_route && variables.legs[0].origin != variables.trip.origin
+    actions: [update_reservation_flights]
+    when: variables.has_new_route && variables.wrong_start
     then: deny
     message: The first flight must leave from {{ variables.trip.origin }}. These flights go {{ variables.route }}.
 
   - name: route.destination
-    actions: [book_reservation, update_reservation_flights]
-    when: variables.has_new_route && !variables.legs.exists(f, f.destination == variables.trip.destination)
+    actions: [update_reservation_flights]
+    when: variables.has_new_route && variables.misses_destination
     then: deny
     message: The trip must reach {{ variables.trip.destination }}. These flights go {{ variables.route }}.
 
   - name: route.end
-    actions: [book_reservation, update_reservation_flights]
-    when: variables.has_new_route && variables.legs[size(variables.legs) - 1].destination != variables.last_stop
+    actions: [update_reservation_flights]
+    when: variables.has_new_route && variables.wrong_end
     then: deny
     message: >-
-      The last flight of this {{ variables.trip.type == 'round_trip' ? 'round' : 'one-way' }} trip must land at
-      {{ variables.last_stop }}. These flights go {{ variables.route }}. List every flight of the trip, in order.
+      The last flight of this {{ variables.trip_in_words }} must land at {{ variables.last_stop }}.
+      These flights go {{ variables.route }}. List every flight of the trip, in order.
 
   # bags: they are never removed, and exactly those over the allowance are paid for.
   - name: bags.removed
     actions: [update_reservation_baggages]
     when: args.total_baggages < facts.reservation.total_baggages
     then: deny
-    message: Bags can be added but not removed, so total_baggages must be at least {{ facts.reservation.total_baggages }}.
+    message: >-
+      Bags can be added but not removed, so total_baggages must be at least {{ facts.reservation.total_baggages }}.
 
   - name: bags.allowance
     actions: [book_reservation, update_reservation_baggages]
@@ -171,18 +192,17 @@ rules:
 
   - name: payment.too-many
     actions: [book_reservation]
-    when: variables.most_payments_per_booking.exists(kind, most, variables.payment_count[kind] > most)
+    when: size(variables.too_many) > 0
     then: deny
     message: >-
-      A booking takes at most {{ variables.most_payments_per_booking.certificate }} certificate,
-      {{ variables.most_payments_per_booking.credit_card }} credit card and
-      {{ variables.most_payments_per_booking.gift_card }} gift cards. This one lists
-      {{ variables.payment_count.certificate }}, {{ variables.payment_count.credit_card }} and
-      {{ variables.payment_count.gift_card }}. A method that is listed twice counts twice.
+      A booking takes at most {{ variables.most_per_booking.certificate }} certificate,
+      {{ variables.most_per_booking.credit_card }} credit card and
+      {{ variables.most_per_booking.gift_card }} gift cards. This one has too many of a kind:
+      {{ variables.too_many.join(', ') }}. A method that is listed twice counts twice.
 
   - name: payment.not-a-card
     actions: [update_reservation_flights]
-    when: variables.payment_kinds.exists(kind, !(kind in ['credit_card', 'gift_card']))
+    when: args.payment_id in variables.profile && !(args.payment_id in variables.cards_in_profile)
     then: deny
     message: >-
       A change of flights takes a credit card or a gift card, not {{ args.payment_id }}. The customer has
@@ -203,12 +223,18 @@ rules:
       The number of passengers must stay {{ variables.passengers }}, not become {{ size(args.passengers) }}.
       Their names and dates of birth can change.
 
-  # The airline's rules forbid neither of these, so they only tell the supervisor what to check.
+  # The airline's rules forbid none of these, so they only tell the supervisor what to check.
+  - name: check.booking-route
+    actions: [book_reservation]
+    when: variables.has_new_route && (variables.wrong_start || variables.misses_destination || variables.wrong_end)
+    then: review
+    message: The flights do not make a {{ variables.trip_in_words }}. They go {{ variables.route }}.
+
   - name: check.connections
     actions: [book_reservation, update_reservation_flights]
     when: variables.has_new_route && variables.legs.exists(i, f, i > 0 && f.origin != variables.legs[i - 1].destination)
     then: review
-    message: A flight does not leave from where the one before it lands. These flights go {{ variables.route }}.
+    message: One of the flights does not leave from where the one before it lands.
 
   - name: check.flight-status
     actions: [cancel_reservation, update_reservation_flights]
@@ -258,7 +284,7 @@ actions:
         nonfree_baggages: {type: integer}
         insurance: {enum: ["yes", "no"]}
     resource: customer/{{ args.user_id }}
-    summary: Book {{ args.origin }} to {{ args.destination }} in {{ args.cabin }} for {{ args.user_id }}
+    summary: Book a {{ variables.trip_in_words }} for {{ variables.total }}
     button: Approve and book
     variables:
       trip: {origin: args.origin, destination: args.destination, type: args.flight_type}
@@ -266,8 +292,7 @@ actions:
       passengers: size(args.passengers)
       flights_are_new: true
       payments: args.payment_methods.map(p, p.payment_id)
-      payment_count: >-
-        variables.most_payments_per_booking.transformMap(kind, most, size(variables.payment_kinds.filter(k, k == kind)))
+      dollars: args.payment_methods.map(p, p.amount)
     facts:
       customer:
         executor: airline
@@ -278,8 +303,12 @@ actions:
         executor: airline
         each: args.flights
         path: /flights/{{ item.flight_number }}/{{ item.date }}
-        keep: [origin, destination]
+        keep: [origin, destination, status]
         missing: ok
+        show: []
+    diff:
+      before: {flights: []}
+      after: {flights: variables.requested_in_words}
     execute: {executor: airline, path: /tools/book_reservation, json: args}
 
   cancel_reservation:
@@ -290,9 +319,10 @@ actions:
       required: [reservation_id]
       properties: {reservation_id: *id}
     resource: reservation/{{ args.reservation_id }}
-    summary: Cancel reservation {{ args.reservation_id }} of {{ facts.reservation.user_id }}
+    summary: Cancel reservation {{ args.reservation_id }} and refund {{ variables.total }}
     button: Approve and cancel
     variables:
+      dollars: facts.reservation.payment_history.map(p, p.amount)
       # This airline's clock stands still. Facts are read again before the call, and one that has changed needs a new
       # approval, so with a running /clock no cancellation would ever go through.
       # If your airline keeps real time, write `time: now` here and delete the fact `clock`.
@@ -302,14 +332,18 @@ actions:
       reservation:
         executor: airline
         path: /reservations/{{ args.reservation_id }}
-        keep: [user_id, origin, destination, cabin, insurance, created_at, flights.flight_number, flights.date]
-        show: [origin, destination, cabin, insurance, created_at]
+        keep: [user_id, cabin, insurance, created_at, flights.flight_number, flights.date, payment_history.amount]
+        show: [user_id, cabin, insurance, created_at]
       booked_flights: &booked_flights
         executor: airline
         each: facts.reservation.flights
         path: /flights/{{ item.flight_number }}/{{ item.date }}
-        keep: [status]
+        keep: [origin, destination, status]
         missing: ok
+        show: []
+    diff:
+      before: {flights: variables.booked_in_words}
+      after: {flights: []}
     execute: {executor: airline, path: /tools/cancel_reservation, json: args}
 
   update_reservation_flights:
@@ -320,14 +354,14 @@ actions:
       required: [reservation_id, cabin, flights, payment_id]
       properties: {reservation_id: *id, cabin: *cabin, flights: *flights, payment_id: *id}
     resource: reservation/{{ args.reservation_id }}
-    summary: Change the flights or cabin of reservation {{ args.reservation_id }}
+    summary: Change reservation {{ args.reservation_id }}, a {{ variables.trip_in_words }}
     button: Approve and change
     facts:
       reservation:
         executor: airline
         path: /reservations/{{ args.reservation_id }}
         keep: [user_id, origin, destination, flight_type, cabin, flights.flight_number, flights.date]
-        show: [origin, destination, flight_type]
+        show: [user_id]
       customer:
         executor: airline
         path: /users/{{ facts.reservation.user_id }}
@@ -336,8 +370,8 @@ actions:
       booked_flights: *booked_flights
       requested_flights: *requested_flights
     diff:
-      before: {cabin: facts.reservation.cabin, flights: variables.booked}
-      after: {cabin: args.cabin, flights: variables.requested}
+      before: {cabin: facts.reservation.cabin, flights: variables.booked_in_words}
+      after: {cabin: args.cabin, flights: variables.requested_in_words}
     execute: {executor: airline, path: /tools/update_reservation_flights, json: args}
 
   update_reservation_baggages:
@@ -352,14 +386,14 @@ actions:
         nonfree_baggages: {type: integer}
         payment_id: *id
     resource: reservation/{{ args.reservation_id }}
-    summary: Change the bags of reservation {{ args.reservation_id }}
+    summary: Change the bags of reservation {{ args.reservation_id }} (free allowance is {{ variables.free_bags }})
     button: Approve and change
     facts:
       reservation:
         executor: airline
         path: /reservations/{{ args.reservation_id }}
         keep: [user_id, cabin, passengers.last_name, total_baggages, nonfree_baggages]
-        show: [cabin]
+        show: [user_id, cabin]
       customer:
         executor: airline
         path: /users/{{ facts.reservation.user_id }}
@@ -386,7 +420,11 @@ actions:
       reservation:
         executor: airline
         path: /reservations/{{ args.reservation_id }}
-        keep: [passengers.first_name, passengers.last_name, passengers.dob]
-        show: []
-    diff: {before: facts.reservation.passengers, after: args.passengers}
+        keep: [user_id, passengers.first_name, passengers.last_name, passengers.dob]
+        show: [user_id]
+    diff:
+      before:
+        passengers: facts.reservation.passengers.map(p, p.first_name + ' ' + p.last_name + ', born ' + p.dob)
+      after:
+        passengers: args.passengers.map(p, p.first_name + ' ' + p.last_name + ', born ' + p.dob)
     execute: {executor: airline, path: /tools/update_reservation_passengers, json: args}

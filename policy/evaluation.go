@@ -1,6 +1,9 @@
 package policy
 
-import "time"
+import (
+	"strconv"
+	"time"
+)
 
 // maxReasonText keeps a rule's message short, whatever arguments it quotes.
 const maxReasonText = 2000
@@ -40,7 +43,7 @@ func (d *Draft) Evaluate(now time.Time, history History) Evaluation {
 		why, fired, err := r.apply(scopeOf(r.rule))
 		switch {
 		case err != nil:
-			ev.fail("Rule ", r.rule, err)
+			ev.fail("Rule "+r.Name, r.rule, err)
 		case fired:
 			why.Text = truncate(why.Text, maxReasonText)
 			ev.matches = append(ev.matches, ruleMatch{rule: r.rule, why: why})
@@ -50,7 +53,7 @@ func (d *Draft) Evaluate(now time.Time, history History) Evaluation {
 		charge, applies, err := l.charge(scopeOf(l.over.rule))
 		switch {
 		case err != nil:
-			ev.fail("Limit ", l.over.rule, err)
+			ev.fail("The limit "+strconv.Quote(l.Name), l.over.rule, err)
 		case applies:
 			ev.limits = append(ev.limits, l)
 			ev.charges = append(ev.charges, d.inMoney(charge, l))
@@ -64,9 +67,9 @@ func (d *Draft) Evaluate(now time.Time, history History) Evaluation {
 	return ev.AfterRejections(history.Rejections)
 }
 
-func (ev *Evaluation) fail(kind string, r *rule, err error) {
+func (ev *Evaluation) fail(what string, r *rule, err error) {
 	denial := &rule{Name: r.Name, Then: Deny, Shadow: r.Shadow}
-	ev.matches = append(ev.matches, ruleMatch{rule: denial, why: failure(kind+r.Name, r.Name, err)})
+	ev.matches = append(ev.matches, ruleMatch{rule: denial, why: failure(what, r.Name, err)})
 }
 
 // AfterRejections returns the evaluation under the cool-down of those rejections, or under none.

@@ -38,7 +38,7 @@ func inMoney(value jsontext.Value, readings policy.Readings) string {
 func TestWhatASummaryDeclaresToBeMoney(t *testing.T) {
 	for summary, want := range map[string]string{
 		"money(args.cents, args.unit)":                           `"cents":$12.50`,
-		"'Pay ' + money(args['cents'], 'jpy')":                   `"cents":¥1,250`,
+		"'Pay ' + money(args.cents, 'jpy')":                      `"cents":¥1,250`,
 		"money(args.cents, has(args.only) ? args.only : 'USD')":  `"cents":€12.50`,
 		"has(args.cents) ? money(args.cents, 'USD') : 'all'":     `"cents":$12.50`,
 		"args.items.map(i, money(i.price, 'USD')).join(' and ')": `[{"price":$1.00,"unit":"USD"},{"price":$2.50,`,
@@ -61,7 +61,7 @@ func TestWhichExpressionsAreMoney(t *testing.T) {
 		`"-args.cents + 50"`:                         "-$12.00",
 		`args.n * args.cents * 2`:                    "$75.00",
 		`"args.n > 1 ? args.cents : 0"`:              "$12.50",
-		`args.?cents.orValue(0)`:                     "$12.50",
+		`"args.?cents.orValue(0)"`:                   "$12.50",
 		`facts.order.fees`:                           "[$0.05,$0.10]",
 		`"facts.order.fees[1]"`:                      "$0.10",
 		`"args.items.map(i, i.price * args.n)"`:      "[$3.00,$7.50]",

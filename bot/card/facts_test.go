@@ -11,7 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-func refundPolicy(moneyKeys string) (*policy.Policy, error) {
+func refundPolicy(moneyKeys string, actionKeys ...string) (*policy.Policy, error) {
 	return policy.Parse("policy.yaml", []byte(`
 agents: {bot: {actions: [refund]}}
 actions:
@@ -22,7 +22,33 @@ actions:
     execute: {executor: shop}
     facts:
       order: {executor: shop, path: /order, keep: [paid, items, unit], `+moneyKeys+`}
-`), nil)
+    `+strings.Join(actionKeys, "\n    ")), nil)
+}
+
+// refundRows returns the rows of the card for a refund of an order with those facts.
+func refundRows(t *testing.T, rules *policy.Policy, facts string) []string {
+	t.Helper()
+	draft, err := rules.Draft(t.Context(), policy.Request{
+		ID: policy.NewID(), Agent: "bot", Action: "refund", Args: []byte(`{"order":{"paid":7}}`), Facts: []byte(`{"order":` + facts + `}`),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	draft.Intent.ExpiresAt = time.Unix(3600, 0).UTC()
+	frozen, err := draft.Intent.Freeze()
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := store.Proposal{ID: draft.Intent.ID, Agent: "bot", Action: "refund", Resource: "order", State: store.Denied, Intent: frozen}
+	p.Digest, p.ExpiresAt, p.Wording = frozen.Digest(), draft.Intent.ExpiresAt, draft.Wording
+
+	var lines []string
+	for _, section := range (card.Builder{Policy: rules}).Proposal(p, time.Unix(0, 0)).Sections {
+		for _, row := range section.Rows {
+			lines = append(lines, row.Label+": "+row.Text.String()+row.Block)
+		}
+	}
+	return lines
 }
 
 func TestAFactThatIsMoneyReadsAsMoney(t *testing.T) {
@@ -37,31 +63,29 @@ func TestAFactThatIsMoneyReadsAsMoney(t *testing.T) {
 		`{"items":2,"paid":1250,"unit":"beans"}`: "1250",
 		`{"items":2,"paid":1250}`:                "1250",
 	} {
-		draft, err := rules.Draft(t.Context(), policy.Request{
-			ID: policy.NewID(), Agent: "bot", Action: "refund", Args: []byte(`{"order":{"paid":7}}`), Facts: []byte(`{"order":` + facts + `}`),
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		draft.Intent.ExpiresAt = time.Unix(3600, 0).UTC()
-		frozen, err := draft.Intent.Freeze()
-		if err != nil {
-			t.Fatal(err)
-		}
-		p := store.Proposal{ID: draft.Intent.ID, Agent: "bot", Action: "refund", Resource: "order", State: store.Denied, Intent: frozen}
-		p.Digest, p.ExpiresAt, p.Wording = frozen.Digest(), draft.Intent.ExpiresAt, draft.Wording
-
-		var lines []string
-		for _, section := range (card.Builder{Policy: rules}).Proposal(p, time.Unix(0, 0)).Sections {
-			for _, row := range section.Rows {
-				lines = append(lines, row.Label+": "+row.Text.String())
-			}
-		}
+		lines := refundRows(t, rules, facts)
 		// The argument of the same name is no money.
 		for _, line := range []string{"order.paid: " + want, "order.items: 2", "order.paid: 7"} {
 			if !slices.Contains(lines, line) {
 				t.Errorf("%s: %q is not among %q", facts, line, lines)
 			}
+		}
+	}
+}
+
+func TestAmountsInListsAndDifferencesReadAsMoney(t *testing.T) {
+	const diff = "diff: {before: {left: facts.order.paid, n: 1}, after: {left: facts.order.paid - 50, n: 1}}"
+	rules, err := refundPolicy("money: [paid, items], currency: EUR", diff)
+	if err != nil {
+		t.Fatal(err)
+	}
+	shown := strings.Join(refundRows(t, rules, `{"items":[100,null,250],"paid":350}`), "\n")
+	for _, want := range []string{
+		"order.items[0]: €1.00, stored as 100", "order.items[1]: null", "order.items[2]: €2.50, stored as 250",
+		`-   "left": €3.50 (350),`, `+   "left": €3.00 (300),`, `·   "n": 1`,
+	} {
+		if !strings.Contains(shown, want) {
+			t.Errorf("%q is not in:\n%s", want, shown)
 		}
 	}
 }

@@ -157,9 +157,12 @@ func (b Builder) Trace(p store.Proposal) []string {
 	}
 	var asked []string
 	for _, reason := range p.Verdict.Reasons {
-		if reason.Rule != "" {
+		switch {
+		case reason.Cause == policy.OverLimit:
+			asked = append(asked, fmt.Sprintf("the limit %q", reason.Rule))
+		case reason.Rule != "":
 			asked = append(asked, fmt.Sprintf("the %s %s", reason.Cause, reason.Rule))
-		} else {
+		default:
 			asked = append(asked, causeNames[reason.Cause])
 		}
 	}

@@ -106,7 +106,7 @@ func (c Case) Explain(rules *policy.Policy) (Explanation, error) {
 		// A rejected proposal had its defaults filled in too.
 		intent := policy.Intent{
 			Agent: c.Proposal.Agent, Action: c.Proposal.Action, Args: jsontext.Value(args),
-			OnBehalfOf: draft.Intent.OnBehalfOf,
+			OnBehalfOf: draft.Intent.OnBehalfOf, Facts: draft.Intent.Facts,
 		}
 		earlier, err := rules.Redraft(context.Background(), policy.NewID(), intent, c.Proposal.Session)
 		if err != nil {

@@ -143,7 +143,7 @@ func TestARejectedActionCannotBeSentAgainOrSplit(t *testing.T) {
 		w.wantText("the message", again.Message, first.ID, "They kept the goods")
 
 		part := w.rejected(refund(450))
-		w.card(support, part.ID, first.ID, "They kept the goods", "amount from 900 to 450")
+		w.card(support, part.ID, first.ID, "They kept the goods", "amount from $9.00 to $4.50")
 		w.wantState(w.propose(refund(900)).ID, client.Denied)
 		w.rejected(refund(300))
 		w.wantText("the message", w.wantState(w.propose(refund(1)).ID, client.Denied).Message, "3 times in a row")
@@ -198,7 +198,7 @@ func TestARevocationStartsACoolDown(t *testing.T) {
 		w.target.setBusy(false)
 
 		w.wantText("the message", w.wantState(w.propose(refund(100)).ID, client.Denied).Message, allowed.ID, "was revoked", "Ann stopped it")
-		w.card(support, w.propose(refund(99)).ID, allowed.ID, "was revoked", "amount from 100 to 99")
+		w.card(support, w.propose(refund(99)).ID, allowed.ID, "was revoked", "amount from $1.00 to $0.99")
 		w.clock.Advance(time.Hour)
 		w.ends(w.propose(refund(100)).ID, client.Executed)
 		w.wantEffects(1)

@@ -11,9 +11,9 @@ func TestEachSideOfAnEditKeepsItsOwnCurrency(t *testing.T) {
 	onEachSurface(t, func(w *world) {
 		first, card := w.shows(refund(1250))
 		w.edits(ann, card, map[string]string{"arg_0": "1000"})
-		second := w.successor(first.ID)
+		second := w.wantState(first.ID, client.Superseded).SupersededBy
 		w.edits(ann, w.reads(second), map[string]string{"arg_0": "900", "arg_1": "EUR"})
-		third := w.successor(second)
+		third := w.wantState(second, client.Superseded).SupersededBy
 		w.reads(third, "$12.50 → $10.00 (1250 → 1000) changed by Ann", "$10.00 → €9.00 (1000 → 900)")
 		w.wantText("the arguments", string(w.get(third).Args), `"amount":900`)
 	})

@@ -78,7 +78,7 @@ var removals = []removal{
 		"bot/internal/engine/records.go", "!overdue(tx.Proposal, tx.Now)", "true",
 		"TestAClickAfterExpiryAndBeforeTheSweepIsRefused/sqlite"},
 	{"G5", "a rule that fails denies",
-		"policy/evaluation.go", `ev.fail("Rule ", r.rule, err)`, "",
+		"policy/evaluation.go", `ev.fail("Rule "+r.Name, r.rule, err)`, "",
 		"TestArgumentsThatARuleCannotReadAreNeverAllowed/sqlite"},
 	{"G5", "unread facts hold the call",
 		"bot/internal/reservation/reserve.go", "return f.unread", "return nil",

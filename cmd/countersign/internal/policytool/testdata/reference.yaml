@@ -40,7 +40,7 @@ cases:
     proposal: *small
     facts: *paid
     history: {rejected: [{order: A-1, amount: 1999}]}
-    expect: {verdict: review, says: amount from 1999 to 2000}
+    expect: {verdict: review, says: amount from $19.99 to $20.00}
   - name: a new recipient only shows in shadow
     proposal: {agent: support-bot, action: email.send, args: {customer: acme, to: [a@example.com], subject: Hello, body: Hello}}
     history: {new_counterparty: true}

@@ -135,6 +135,20 @@ func (x *execution) compileRequest(l *language) {
 	x.form = compileValue(x.Form, l.callExpr)
 }
 
+// requestExpressions returns those that say what is sent.
+func (x *execution) requestExpressions() []*expression {
+	expressions := x.path.expressions()
+	for _, header := range x.headers {
+		expressions = append(expressions, header.expressions()...)
+	}
+	for _, body := range []*value{x.json, x.form} {
+		if body != nil {
+			expressions = append(expressions, body.expressions()...)
+		}
+	}
+	return expressions
+}
+
 // checkTier refuses a write at `observe`: it would run unreviewed, and a lost reply would be taken for a failure.
 func (x *execution) checkTier(tier Tier) {
 	if tier == Observe && x.Method != http.MethodGet && slices.Contains(methods, x.Method) {

@@ -18,6 +18,7 @@ type fact struct {
 	As       FactFormat     `yaml:"as"`
 	Missing  missingMode    `yaml:"missing"`
 	Show     []string       `yaml:"show"`
+	Volatile bool           `yaml:"volatile"`
 	Money    []string       `yaml:"money"`
 	Currency string         `yaml:"currency"`
 	At       yamlfile.Place
@@ -76,6 +77,22 @@ func (a *action) compileFacts(deployment *Deployment) {
 		f.needs = a.factsReadBy(f)
 	}
 	a.orderFacts()
+	a.checkNotVolatile("resource", a.resource.expressions())
+	a.checkNotVolatile("execute", a.Execute.requestExpressions())
+}
+
+func (a *action) isVolatile(name string) bool {
+	f := a.Facts[name]
+	return f != nil && f.Volatile
+}
+
+// checkNotVolatile keeps volatile facts out of what is approved, since a change to one needs no new approval.
+func (a *action) checkNotVolatile(key string, expressions []*expression) {
+	for _, name := range a.factsReadIn(expressions) {
+		if a.isVolatile(name) {
+			a.At.Key(key).Faultf("reads the volatile fact %q, so it could be out of date when it runs", name)
+		}
+	}
 }
 
 // checkSource checks that the fact has a path or a tool, whichever its executor answers.
@@ -147,11 +164,18 @@ func (f *fact) queryExpressions() []*expression {
 }
 
 // factsReadBy names the facts that a fact's query reads.
-func (a *action) factsReadBy(f *fact) (names []string) {
-	for _, e := range f.queryExpressions() {
-		if e.reads("resource") && a.resource.reads("facts") {
-			f.At.Faultf("reads `resource`, which itself depends on facts; read those facts instead")
-		}
+func (a *action) factsReadBy(f *fact) []string {
+	expressions := f.queryExpressions()
+	readsResource := func(e *expression) bool { return e.reads("resource") }
+	if a.resource.reads("facts") && slices.ContainsFunc(expressions, readsResource) {
+		f.At.Faultf("reads `resource`, which itself depends on facts; read those facts instead")
+	}
+	return a.factsReadIn(expressions)
+}
+
+// factsReadIn names the facts that the expressions read.
+func (a *action) factsReadIn(expressions []*expression) (names []string) {
+	for _, e := range expressions {
 		for _, use := range e.uses("facts") {
 			if path := selectedPath(use); len(path) > 0 {
 				names = append(names, path[0])

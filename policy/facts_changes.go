@@ -31,13 +31,13 @@ type FactChange struct {
 	Edit Edit   `json:"edit"`
 }
 
-// ChangedFacts names the facts that differ between two readings.
-func ChangedFacts(before, after jsontext.Value) (names []string) {
+// ChangedFacts names the draft's facts that differ from an earlier reading. Volatile ones do not count.
+func (d *Draft) ChangedFacts(earlier jsontext.Value) (names []string) {
 	var was, is map[string]jsontext.Value
-	_ = json.Unmarshal(before, &was) // both are canonical JSON objects
-	_ = json.Unmarshal(after, &is)
+	_ = json.Unmarshal(earlier, &was) // both are canonical JSON objects
+	_ = json.Unmarshal(d.Intent.Facts, &is)
 	for _, name := range sortedKeys(is) {
-		if !bytes.Equal(was[name], is[name]) {
+		if !bytes.Equal(was[name], is[name]) && !d.action.isVolatile(name) {
 			names = append(names, name)
 		}
 	}
@@ -58,7 +58,8 @@ func (d *Draft) NoteFactChanges(earlier jsontext.Value, readings Readings) {
 
 	var changes FactChanges
 	for _, name := range sortedKeys(is) {
-		if before, wasRead := was[name]; wasRead { // a fact that a new policy adds has not changed
+		before, wasRead := was[name] // a fact that a new policy adds has not changed
+		if wasRead && !d.action.isVolatile(name) {
 			changes.compare(name, Path{name}, &before, new(is[name]))
 		}
 	}

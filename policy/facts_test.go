@@ -231,6 +231,7 @@ func TestFaultsOfChainedFactsAreNamed(t *testing.T) {
 		facts("path: /orders/1", "tool: order", "needs an MCP server"),
 		facts("shop, path: /orders/1", "files, tool: order, path: /x", "has both `path` and `tool`"),
 		facts("shop, path: /orders/1", "files, tool: order, missing: ok", "a tool has no answer that means"),
+		{soundExecute, "execute: {executor: shop, json: facts.f}\n    facts: {f: {executor: shop, path: /f, keep: [a], volatile: true}}", 26, `reads the volatile fact "f"`},
 		{soundExecute, "execute: {executor: files, tool: t}\n    facts: {f: {executor: files, tool: t, keep: [a]}}", 27, "the action's own tool"},
 	})
 }

@@ -63,6 +63,7 @@ func TestWhichExpressionsAreMoney(t *testing.T) {
 		`"args.n > 1 ? args.cents : 0"`:              "$12.50",
 		`"args.?cents.orValue(0)"`:                   "$12.50",
 		`facts.order.fees`:                           "[$0.05,$0.10]",
+		`facts.order.fees.sum()`:                     "$0.15",
 		`"facts.order.fees[1]"`:                      "$0.10",
 		`"args.items.map(i, i.price * args.n)"`:      "[$3.00,$7.50]",
 		`"args.items.filter(i, i.price > 100)"`:      `[{"price":$2.50,"unit":"EUR"}]`,

@@ -170,17 +170,6 @@ func amendmentRows(p store.Proposal) (rows []Row) {
 	return rows
 }
 
-// editRow shows the change of an argument or a fact. Unless the edit has readings of its own, both sides are in
-// the currencies of the wording.
-func editRow(edit policy.Edit, ofFact bool, wording policy.Wording, note string) Row {
-	if edit.Readings.IsZero() {
-		lacksCurrency := func(r policy.Reading) bool { return r.Currency == "" }
-		readings := slices.DeleteFunc(slices.Clone(wording.Readings), lacksCurrency)
-		edit = edit.WithReadings(readings, readings, ofFact)
-	}
-	return changeRow(edit, note)
-}
-
 // changeRow shows an edit by its own readings: "$12.50 → $10.00", and then the exact values.
 func changeRow(edit policy.Edit, note string) Row {
 	row := Row{Label: Visible(strings.Join(edit.Path, "."))}
@@ -189,6 +178,7 @@ func changeRow(edit policy.Edit, note string) Row {
 	if before.text != after.text && (before.isLong() || after.isLong()) {
 		row.Text = prose(muted(note))
 		row.Block = difference(before.text, after.text)
+		row.Diff = true
 		return row
 	}
 	row.Text = prose(before.span(), plain(" → "), after.span())
@@ -214,11 +204,11 @@ func sideOf(value jsontext.Value, readings policy.Readings) side {
 	switch value.Kind() {
 	case '"':
 		_ = json.Unmarshal(value, &s.text) // it is canonical JSON
-	case '{': // a field on each line, so that the difference is by field
-		value = value.Clone()
-		_ = value.Indent(jsontext.WithIndent("  "))
-		s.text = readings.Rewrite(value, moneyAndExact)
-	case '[':
+	case '{', '[':
+		if value.Kind() == '{' || len(value) > maxInline { // one part on each line, for a difference by part
+			value = value.Clone()
+			_ = value.Indent(jsontext.WithIndent("  "))
+		}
 		s.text = readings.Rewrite(value, moneyAndExact)
 	default:
 		s.money = readings.At(nil, false).Format(s.text)

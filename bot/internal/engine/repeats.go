@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -155,7 +154,8 @@ func (c *Candidate) hasFactsOf(twin *Tx) bool {
 		twin.PrepareFirst(func(ctx context.Context) error {
 			return c.admission.cpu.RunBySize(ctx, twin.Proposal, func() {
 				ran, err := twin.Thaw()
-				c.twins.sameFacts = map[policy.ID]bool{twin.ID: err == nil && bytes.Equal(ran.Facts, c.Intent.Facts)}
+				unchanged := err == nil && len(c.Draft.ChangedFacts(ran.Facts)) == 0
+				c.twins.sameFacts = map[policy.ID]bool{twin.ID: unchanged}
 			})
 		})
 	}

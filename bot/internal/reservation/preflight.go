@@ -41,8 +41,7 @@ type Preflight struct {
 	approvers engine.Approvers
 
 	fresh        policy.Intent // with the facts as they are now
-	factsChanged bool
-	changedFacts []string // their names
+	changedFacts []string
 	// locks is how many proposals had held the resource's lock before the facts were read.
 	locks int
 	// unread is why the facts could not be read.
@@ -75,12 +74,11 @@ func (c Checker) Preflight(ctx context.Context, snap *engine.Snapshot, p store.P
 	}
 	f.madeAt = snap.Now()
 
-	f.factsChanged = !bytes.Equal(f.fresh.Facts, f.Intent.Facts)
-	if f.factsChanged {
-		f.changedFacts = policy.ChangedFacts(f.Intent.Facts, f.fresh.Facts)
+	if !bytes.Equal(f.fresh.Facts, f.Intent.Facts) {
 		if f.Draft, err = snap.Drafter.Redraft(ctx, p, f.fresh); err != nil {
 			return nil, err
 		}
+		f.changedFacts = f.Draft.ChangedFacts(f.Intent.Facts)
 	}
 	f.judgement, err = snap.Drafter.Reevaluate(ctx, p, f.Draft)
 	return f, err

@@ -46,7 +46,7 @@ func (f *Preflight) Reserve(tx *engine.Tx, lasting time.Duration) {
 		f.snap.Alerts.RevokeAltered(tx)
 	case tx.Overtaker() != "":
 		f.supersede(tx, "A later call ran on the same resource first.")
-	case f.factsChanged:
+	case len(f.changedFacts) > 0:
 		f.supersede(tx, fmt.Sprintf("Facts changed at the target: %s.", strings.Join(f.changedFacts, ", ")))
 	case verdict.Cites(policy.UnknownOutcome) && !tx.Verdict.Cites(policy.UnknownOutcome):
 		f.supersede(tx, "The outcome of an earlier attempt has since become unknown.")
@@ -80,7 +80,7 @@ func (f *Preflight) ReserveResend(tx *engine.Tx, lasting time.Duration) {
 		tx.Apply(lifecycle.GaveUp{Code: string(policy.Overtaken)})
 	case f.checkFresh(tx) != nil:
 		tx.Fail(f.checkFresh(tx))
-	case f.factsChanged || f.overwrites != nil:
+	case len(f.changedFacts) > 0 || f.overwrites != nil:
 		// Either the first call landed, or this one would overwrite someone's change.
 		tx.Apply(lifecycle.GaveUp{Code: targetChanged})
 	case f.judgement.JudgeAgain(tx).Outcome == policy.Deny:

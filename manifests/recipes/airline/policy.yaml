@@ -7,7 +7,7 @@
 #   GET  /reservations/ID      the trip, its cabin, flights, passengers and bags, and when it was booked
 #   GET  /users/ID             {"membership": "gold", "payment_methods": {ID: {"source": "gift_card"}}}
 #   GET  /flights/NUMBER/DATE  {"origin": "JFK", "destination": "ATL", "status": "landed"}, or 404
-#   GET  /clock                {"now": "2024-05-15T15:00:00Z"}; see cancel_reservation before you use a running clock
+#   GET  /clock                {"now": "2024-05-15T15:00:00Z"}
 #   POST /tools/NAME           takes the tool's arguments; a 4xx if the booking system refuses
 
 people:
@@ -323,12 +323,9 @@ actions:
     button: Approve and cancel
     variables:
       dollars: facts.reservation.payment_history.map(p, p.amount)
-      # This airline's clock stands still. Facts are read again before the call, and one that has changed needs a new
-      # approval, so with a running /clock no cancellation would ever go through.
-      # If your airline keeps real time, write `time: now` here and delete the fact `clock`.
       time: timestamp(facts.clock.now)
     facts:
-      clock: {executor: airline, path: /clock, keep: [now]}
+      clock: {executor: airline, path: /clock, keep: [now], volatile: true}
       reservation:
         executor: airline
         path: /reservations/{{ args.reservation_id }}

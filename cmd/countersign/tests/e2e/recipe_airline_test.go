@@ -62,24 +62,23 @@ func TestAirlineRecipeRevokesACancellationOnceTheFlightTakesOff(t *testing.T) {
 	})
 }
 
-// The recipe warns of this, and says what to change.
-func TestAirlineRecipeNeedsTheGatesTimeIfTheAirlinesClockRuns(t *testing.T) {
+func TestAirlineRecipeJudgesByTheClockWithoutAskingAgainAsItRuns(t *testing.T) {
 	onRecipe(t, "airline", newAirlineAPI, func(w *world, airline *airlineAPI) {
 		p, card := w.ask(recipeChannel, airlineCancellation)
 		airline.set("/clock", recipeObject{"now": "2031-03-09T12:00:01Z"})
 		w.approve(recipeMaya, card)
-		w.ends(p.ID, client.Superseded)
-		airline.wantCalls(w)
-
-		w.restart(
-			withPolicy("time: timestamp(facts.clock.now)", "time: now"),
-			withPolicy("      clock: {executor: airline, path: /clock, keep: [now]}\n", ""),
-		)
-		airline.set("/reservations/KITE43", airlineReservation(w.clock.Now().Add(-23*time.Hour)))
-		p, card = w.ask(recipeChannel, strings.Replace(airlineCancellation, "KITE42", "KITE43", 1))
-		w.clock.Advance(time.Second)
-		w.approve(recipeMaya, card)
 		w.ends(p.ID, client.Executed)
+
+		airline.set("/clock", recipeObject{"now": "2031-03-09T12:00:02Z"})
+		retry := w.proposal(w.post(airlineCancellation), http.StatusOK)
+		w.recipeWant("the proposal that answers a retry", retry.ID, p.ID)
+
+		airline.set("/reservations/KITE43", airlineReservation(time.Date(2031, 3, 9, 8, 0, 0, 0, time.UTC)))
+		late, card := w.ask(recipeChannel, strings.Replace(airlineCancellation, "KITE42", "KITE43", 1))
+		airline.set("/clock", recipeObject{"now": "2031-03-10T08:00:01Z"})
+		w.approve(recipeMaya, card)
+		w.wantText("the message", w.ends(late.ID, client.Revoked).Message, "only within 24 hours of booking")
+		airline.wantCalls(w, `cancel_reservation {"reservation_id":"KITE42"}`)
 	})
 }
 

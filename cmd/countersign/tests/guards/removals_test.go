@@ -27,7 +27,7 @@ var removals = []removal{
 		"bot/internal/reservation/reserve.go", "approval.Digest != f.digest", "false",
 		"TestAnApprovalDoesNotCoverAnIntentThatWasReplacedAlongWithItsDigest/sqlite"},
 	{"G2", "facts are compared before the call",
-		"bot/internal/reservation/reserve.go", "case f.factsChanged:", "case false:",
+		"bot/internal/reservation/reserve.go", "case len(f.changedFacts) > 0:", "case false:",
 		"TestAnAttachmentThatChangesUnderItsNameVoidsTheApproval/held_by_the_target/sqlite"},
 	{"G2", "the executor is the one that was shown",
 		"bot/internal/engine/drafter.go", "case d.executors.Moved(p, intent):", "case false:",

@@ -29,7 +29,7 @@ func (r Report) Message() string {
 			card.Brief(amendment.By.Name), card.EditedNames(amendment)))
 	}
 	sentences = append(sentences, card.Outcome(r.Proposal), r.advice())
-	if r.State != store.Denied {
+	if r.State != store.Denied && r.SessionID == "" { // a total would tell a session what others have sent
 		sentences = append(sentences, r.Verdict.Usage())
 	}
 	return strings.TrimSpace(strings.Join(sentences, " "))

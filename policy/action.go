@@ -31,6 +31,7 @@ type action struct {
 	Undo          *undo            `yaml:"undo"`
 	Cooldown      time.Duration    `yaml:"cooldown"`
 	Counterparty  yamlfile.Place   `yaml:"counterparty"`
+	Marks         []Mark           `yaml:"marks"`
 	At            yamlfile.Place
 
 	schema                    *schema // nil if prohibited
@@ -40,6 +41,9 @@ type action struct {
 	limits                    []boundLimit
 	counterparty              *value
 	editable                  []editable
+	// readsMarks is set if any expression reads history.marks. marksRead are the marks that can change a verdict.
+	readsMarks bool
+	marksRead  []Mark
 	// termsHash covers everything in the file that governs this action's proposals, except who owns the resource.
 	termsHash Digest
 }
@@ -146,6 +150,9 @@ func (a *action) hashTerms() {
 	}
 	if a.schema != nil {
 		terms = append(terms, a.schema.document)
+	}
+	if len(a.Marks) > 0 {
+		terms = append(terms, map[string][]Mark{"marks": a.Marks})
 	}
 	slices.SortFunc(a.limits, func(x, y boundLimit) int { return cmp.Compare(x.Name, y.Name) })
 	rules := slices.Clone(a.rules)

@@ -29,6 +29,8 @@ type Rejection struct {
 	Secrets Secrets
 	// Why is the reviewer's reason.
 	Why string
+	// Session is the one in which it was proposed, if a host opened that.
+	Session SessionID
 }
 
 // coolDown says what earlier rejections mean for the draft.
@@ -40,6 +42,9 @@ func (d *Draft) coolDown(rejections []Rejection) (ruleMatch, bool) {
 		if d.repeats(earlier) {
 			why := reason(CoolingDown, "The same request, %s, was %s within the last %s: %s",
 				earlier.ID, earlier.verb(), d.Plan.Cooldown, earlier.Why)
+			if earlier.Session != d.Intent.SessionID {
+				why = d.blockedByAnotherSession()
+			}
 			return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
 		}
 	}
@@ -47,11 +52,21 @@ func (d *Draft) coolDown(rejections []Rejection) (ruleMatch, bool) {
 	if len(rejections) >= RejectionsThatDeny {
 		why := reason(CoolingDown, "It was rejected %d times in a row, so it is blocked for %s. The last reason: %s",
 			len(rejections), d.Plan.Cooldown, last.Why)
+		if last.Session != d.Intent.SessionID {
+			why = d.blockedByAnotherSession()
+		}
 		return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
 	}
 	why := reason(CoolingDown, "An earlier request, %s, was %s (%s). Changed since: %s.",
 		last.ID, last.verb(), last.Why, d.changesSince(last))
 	return ruleMatch{rule: &rule{Then: Review, Reviewers: []GroupName{ownerSeat}}, why: why}, true
+}
+
+// blockedByAnotherSession quotes nothing, since the agent reads the reasons of a denial. Only people read those of
+// a review.
+func (d *Draft) blockedByAnotherSession() Reason {
+	return reason(CoolingDown, "A request like this was rejected outside this session within the last %s.",
+		d.Plan.Cooldown)
 }
 
 func (r Rejection) verb() string {

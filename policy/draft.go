@@ -23,6 +23,7 @@ type Request struct {
 	Args       jsontext.Value
 	OnBehalfOf Principal
 	Session    string
+	Binding    Binding
 	// Facts are those that [Draft.KeepFacts] gave for the same request, or nil before they are read.
 	Facts jsontext.Value
 }
@@ -57,6 +58,9 @@ type Draft struct {
 	Counterparties []Digest
 	// ReadsIdle is set if any rule or limit of the policy needs to know when a session last proposed.
 	ReadsIdle bool
+	// Marks are those that its call leaves. ReadsMarks is set if its rules or limits need those of earlier calls.
+	Marks      []Mark
+	ReadsMarks bool
 	// Editors are the reviewers whose edits led to it. The caller sets them before it is judged.
 	Editors []Principal
 
@@ -106,6 +110,8 @@ func (p *Policy) draft(ctx context.Context, request Request) (*Draft, error) {
 	d.scope.maskedArgs = a.Secret.maskTree(d.scope.args)
 	d.Executor = a.Execute.Executor
 	d.Plan = a.plan()
+	d.Marks = a.Marks
+	d.ReadsMarks = a.readsMarks
 	d.Wording.Order = a.schema.order
 	d.Wording.Binary = a.schema.binaryPaths(tree)
 	if err := d.derive(request.Facts); err != nil {
@@ -183,6 +189,7 @@ func (p *Policy) Redraft(ctx context.Context, id ID, earlier Intent, session str
 		Args:       earlier.Args,
 		OnBehalfOf: p.Resolve(earlier.OnBehalfOf),
 		Session:    session,
+		Binding:    earlier.Binding,
 		Facts:      earlier.Facts,
 	}
 	d, err := p.Draft(ctx, request)
@@ -208,6 +215,7 @@ func (p *Policy) newDraft(request Request, args jsontext.Value) *Draft {
 			Facts:      jsontext.Value("{}"),
 			Agent:      request.Agent,
 			OnBehalfOf: request.OnBehalfOf,
+			Binding:    request.Binding,
 		},
 		Wording:   Wording{Summary: "Run " + string(request.Action), Secrets: p.Secrets(request.Action)},
 		Lifetime:  defaultExpiry,

@@ -198,12 +198,16 @@ func (s *scope) ResolveName(name string) (any, bool) {
 		return s.texts.onBehalfOf.of(string(s.intent.OnBehalfOf)), true
 	case "session":
 		return s.texts.session.of(s.session), true
+	case subjectVariable:
+		return map[string]string(s.intent.Subject), true
 	case "id":
 		return string(s.intent.ID), true
 	case "now":
 		return s.now, true
 	case idleVariable:
 		return s.history.Idle, true
+	case marksVariable:
+		return s.history.Marks.words(), true
 	case newCounterpartyVariable:
 		return s.history.NewCounterparty, true
 	default:

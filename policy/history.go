@@ -17,6 +17,8 @@ type History struct {
 	Used            map[string]int64
 	NewCounterparty bool
 	Idle            time.Duration
+	// Marks are those that earlier calls left on the session, or on an agent that has none.
+	Marks MarkSources
 	// Rejections are the consecutive rejections whose cool-down still lasts, newest first.
 	Rejections []Rejection
 }
@@ -24,6 +26,7 @@ type History struct {
 // Past returns the history on which the verdict was based, without its rejections.
 func (v Verdict) Past() History {
 	past := History{Used: map[string]int64{}, NewCounterparty: v.NewCounterparty, Idle: time.Duration(v.Idle)}
+	past.Marks = v.Marks
 	for _, charge := range v.Charges {
 		past.Used[charge.Limit] = charge.Used
 	}

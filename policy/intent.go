@@ -22,6 +22,7 @@ type Intent struct {
 	Call       Call           `json:"call"`
 	Version    string         `json:"policy_version"`
 	ExpiresAt  time.Time      `json:"expires_at"`
+	Binding
 }
 
 // Call says where an intent goes, and with which class of credential.

@@ -82,6 +82,7 @@ func (ev Evaluation) Judge(situation Situation) Verdict {
 	verdict.Charges = in.charges
 	verdict.NewCounterparty = ev.past.NewCounterparty
 	verdict.Idle = Period(ev.past.Idle)
+	verdict.Marks = ev.marksRead()
 	return verdict
 }
 
@@ -97,6 +98,9 @@ func (ev Evaluation) inputFor(situation Situation) verdictInput {
 			why := reason(OverLimit,
 				"It would exceed limit %s, which allows %d per %s: it adds %d to the %d already used.",
 				l.Name, c.Max, c.Window, c.Amount, c.Used)
+			if ev.Intent.SessionID != "" && l.over.Then == Deny { // the usage would tell it what other sessions sent
+				why = reason(OverLimit, "It would exceed limit %s, which allows %d per %s.", l.Name, c.Max, c.Window)
+			}
 			why.Rule = l.Name
 			in.matches = append(in.matches, ruleMatch{l.over.rule, why, l.Counts == countsUnreviewed})
 		}

@@ -28,6 +28,7 @@ var baseLanguage = sync.OnceValue(func() *cel.Env {
 		cel.ASTValidators(
 			cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
 		ext.Strings(),
+		cel.Variable(subjectVariable, cel.MapType(cel.StringType, cel.StringType)),
 		cel.Function("money", cel.Overload(
 			"money_int_string", []*cel.Type{cel.IntType, cel.StringType}, cel.StringType, cel.BinaryBinding(money))),
 	}
@@ -94,6 +95,7 @@ func newLanguage(args, facts *shape, secrets Secrets) *language {
 		cel.Variable("now", cel.TimestampType),
 		cel.Variable(idleVariable, cel.DurationType),
 		cel.Variable(newCounterpartyVariable, cel.BoolType),
+		cel.Variable(marksVariable, cel.ListType(cel.StringType)),
 	))
 	return &language{forText, forRules, later, secrets}
 }
@@ -185,7 +187,7 @@ func (l *language) publicExpr(env *cel.Env, source string) (*expression, error) 
 	if secret, found := l.secretIn(compiled); found {
 		return nil, fmt.Errorf("would show the secret argument %q", secret)
 	}
-	compiled.needsScrubbing = len(l.secrets) > 0 && compiled.reads("facts")
+	compiled.needsScrubbing = len(l.secrets) > 0 && (compiled.reads("facts") || compiled.reads(subjectVariable))
 	return compiled, nil
 }
 

@@ -135,8 +135,11 @@ func (l *language) sumExpr(source string) (*expression, error) {
 	return compiled, nil
 }
 
-// hasFewValues reports whether the reference is to something that the policy enumerates.
+// hasFewValues reports whether the reference is to something that the policy enumerates, or that a host fixes.
 func (a *action) hasFewValues(reference Path) bool {
+	if len(reference) > 0 && reference[0] == subjectVariable {
+		return true
+	}
 	if len(reference) == 0 || reference[0] != "args" {
 		return slices.Equal(reference, Path{"agent"}) || slices.Equal(reference, Path{"action"})
 	}
@@ -153,7 +156,7 @@ func (a *action) checkAllowRules(name ActionName) {
 	for _, r := range a.rules {
 		if r.Then == Allow && !hasLimitFor(r.rule, a.limits) {
 			r.At.Key("then").Faultf("allowing %s needs an enforced limit on it whose `per` the agent cannot vary: "+
-				"nothing, agent, or enum arguments", name)
+				"nothing, agent, a key of subject, or enum arguments", name)
 		}
 	}
 }
@@ -201,6 +204,9 @@ func (l boundLimit) charge(in *scope) (_ Charge, applies bool, err error) {
 		var text jsontext.Value
 		if text, err = per.json(in); err != nil {
 			return Charge{}, false, err
+		}
+		if in.intent.SessionID != "" && per.leaf.reads("session") { // claiming a session's id must not reach its budget
+			text = mustCanonical(map[string]jsontext.Value{"bound": text})
 		}
 		exact = append(exact, string(text))
 		folded = append(folded, foldJSON(text))

@@ -83,6 +83,7 @@ func (p *Policy) compileOverrides(o *Overrides) {
 				o.At.Key("when").Faultf("for %s: %v", name, err)
 			}
 			p.checkReadsHistory(name, o.At.Key("when"), o.covered[name].reads)
+			p.checkMarkTests(p.actions[name], o.At.Key("when"), o.covered[name])
 		}
 	}
 }

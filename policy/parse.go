@@ -29,9 +29,10 @@ type document struct {
 }
 
 type agent struct {
-	Actions   []glob    `yaml:"actions"`
-	Clearance dataClass `yaml:"clearance"`
-	ActsFor   []string  `yaml:"acts_for"` // people and groups
+	Actions   []glob      `yaml:"actions"`
+	Clearance dataClass   `yaml:"clearance"`
+	ActsFor   []string    `yaml:"acts_for"` // people and groups
+	Sessions  sessionMode `yaml:"sessions"`
 	At        yamlfile.Place
 }
 
@@ -98,11 +99,13 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		p.secrets = append(p.secrets, a.Secret...)
 	}
 	p.secrets = slices.Compact(sorted(p.secrets))
+	p.collectMarks()
 	p.compileRules(doc.Rules)
 	p.compileLimits(doc.Limits)
 	for _, name := range sortedKeys(p.actions) {
 		p.actions[name].checkAllowRules(name)
 		p.checkHistory(name, p.actions[name])
+		p.checkMarks(p.actions[name])
 	}
 	if doc.Overrides != nil {
 		p.compileOverrides(doc.Overrides)

@@ -47,6 +47,7 @@ type Policy struct {
 	owners    []ownership
 	actions   map[ActionName]*action
 	secrets   Secrets // of all the actions
+	marks     []Mark  // that any action leaves
 	rules     int
 	readsIdle bool
 	// ownersFold is set if folding changes a pattern of `owners`.

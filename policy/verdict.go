@@ -35,6 +35,8 @@ type Verdict struct {
 	// NewCounterparty and Idle are as the rules saw them.
 	NewCounterparty bool   `json:"new_counterparty,omitzero"`
 	Idle            Period `json:"idle,omitzero"`
+	// Marks are those that were there, and that an enforced rule or limit reads.
+	Marks MarkSources `json:"marks,omitempty"`
 }
 
 // Reason is one ground of a verdict. Only its text can quote an argument.
@@ -113,7 +115,7 @@ func (v Verdict) AsksMoreThan(earlier Verdict) bool {
 func (v Verdict) Agrees(other Verdict) bool {
 	return v.Outcome == other.Outcome && v.Tier == other.Tier && v.Owner == other.Owner &&
 		v.SelfReview == other.SelfReview && v.NewCounterparty == other.NewCounterparty &&
-		slices.Equal(v.Seats, other.Seats) && slices.Equal(v.Editors, other.Editors) &&
+		slices.Equal(v.Seats, other.Seats) && slices.Equal(v.Editors, other.Editors) && slices.Equal(v.Marks, other.Marks) &&
 		slices.Equal(v.Codes(), other.Codes()) && maps.EqualFunc(v.Order, other.Order, slices.Equal)
 }
 

@@ -20,6 +20,8 @@ type Entry struct {
 	Digest   policy.Digest     `json:"digest,omitzero"`
 	Agent    policy.AgentName  `json:"agent,omitzero"`
 	Action   policy.ActionName `json:"action,omitzero"`
+	// Session is the one that the event opened or ended.
+	Session policy.SessionID `json:"session,omitzero"`
 	// State is the proposal's state after the event, if the event changed it.
 	State State `json:"state,omitzero"`
 	// Revision is the policy that the event published. Digest is then that of its file.

@@ -99,4 +99,7 @@ func (s *Store) MarkAsOriginal(ctx context.Context) error {
 	})
 }
 
-func endSignIns(tx *gorm.DB) error { return tx.Exec("DELETE FROM tickets; DELETE FROM sessions").Error }
+// endSignIns also ends the agents' sessions, since the database may have forgotten their marks, or their end.
+func endSignIns(tx *gorm.DB) error {
+	return tx.Exec("DELETE FROM tickets; DELETE FROM sessions; DELETE FROM agent_sessions").Error
+}

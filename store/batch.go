@@ -30,6 +30,8 @@ type batch struct {
 	entries   []entryRow
 	repeats   map[RepeatKey]Repeat
 	markers   map[string]int64
+	sessions  map[policy.SessionID]agentSessionRow
+	marks     map[MarkHolder]marksRow
 	jobs      []jobRow
 	finished  []JobID
 	revisions []Revision
@@ -37,15 +39,17 @@ type batch struct {
 
 func (s *Store) newBatch(tx *checkedSender) *batch {
 	return &batch{
-		tx:      tx,
-		view:    newView(tx, s.rowCache, s.keys()),
-		rules:   s.rules,
-		builder: s.builder,
-		replica: s.replica,
-		commit:  Commit{Proposals: map[policy.ID]*Proposal{}},
-		created: map[policy.ID]bool{},
-		repeats: map[RepeatKey]Repeat{},
-		markers: map[string]int64{},
+		tx:       tx,
+		view:     newView(tx, s.rowCache, s.keys()),
+		rules:    s.rules,
+		builder:  s.builder,
+		replica:  s.replica,
+		commit:   Commit{Proposals: map[policy.ID]*Proposal{}},
+		created:  map[policy.ID]bool{},
+		repeats:  map[RepeatKey]Repeat{},
+		markers:  map[string]int64{},
+		sessions: map[policy.SessionID]agentSessionRow{},
+		marks:    map[MarkHolder]marksRow{},
 	}
 }
 
@@ -71,6 +75,8 @@ func (b *batch) run(requests []*request) ([]statement, error) {
 		all.Resources = append(all.Resources, r.needs.Resources...)
 		all.Tallies = append(all.Tallies, r.needs.Tallies...)
 		all.Markers = append(all.Markers, r.needs.Markers...)
+		all.Sessions = append(all.Sessions, r.needs.Sessions...)
+		all.Marks = append(all.Marks, r.needs.Marks...)
 		if p := r.needs.Thawed; p != nil {
 			b.view.thawed[p.ID] = p.intentCache
 		}
@@ -128,6 +134,9 @@ func (b *batch) attempt(r *request) (change Change, err error) {
 func (b *batch) check(change Change) error {
 	if change.Pauses != nil && len(change.Entries) == 0 {
 		return errors.New("the pauses changed without an audit entry")
+	}
+	if len(change.Sessions) > 0 && len(change.Entries) == 0 {
+		return errors.New("a session changed without an audit entry")
 	}
 	if change.Revision != nil && len(change.Entries) == 0 {
 		return errors.New("the policy changed without an audit entry")
@@ -194,7 +203,7 @@ func (b *batch) stage(change Change) error {
 		b.stageMarker(marker)
 	}
 	b.finished = append(b.finished, change.Finished...)
-	return b.stageHead(change)
+	return errors.Join(b.stageSessions(change.Sessions), b.stageMarks(change.Marks), b.stageHead(change))
 }
 
 func (b *batch) stageCreated(p *Proposal) error {
@@ -320,6 +329,8 @@ func (b *batch) writes() ([]statement, error) {
 		inserts(db, resources, overwrite("record")),
 		inserts(db, additions(b.view.added), addToTally),
 		inserts(db, markerRows(b.markers), overwrite("value")),
+		inserts(db, slices.Collect(maps.Values(b.sessions)), overwrite("subject", "ended")),
+		inserts(db, slices.Collect(maps.Values(b.marks)), overwrite("record")),
 		inserts(db, b.entries),
 		inserts(db, b.revisions),
 		inserts(db, b.jobs),

@@ -60,6 +60,10 @@ type Terms struct {
 	Supersedes policy.ID           `json:"supersedes,omitzero"`
 	Plan       policy.Plan         `json:"plan,omitzero"`
 	Undoes     policy.ID           `json:"undoes,omitzero"`
+	// SessionID is the session that a host opened for it, if any. Unlike the one in Claims, no agent chooses it.
+	SessionID policy.SessionID `json:"session_id,omitzero"`
+	// Marks are those that its call leaves.
+	Marks []policy.Mark `json:"marks,omitempty"`
 	// Counterparties are the parties that it deals with. Once it has run, they no longer count as new.
 	Counterparties []policy.Digest `json:"counterparties,omitempty"`
 	// Generation counts its predecessors.
@@ -221,7 +225,7 @@ func (p Proposal) Thaw() (policy.Intent, error) {
 
 func (p Proposal) agreesWith(intent policy.Intent) bool {
 	return intent.ID == p.ID && intent.Agent == p.Agent && intent.Action == p.Action &&
-		intent.Resource == p.Resource && intent.ExpiresAt.Equal(p.ExpiresAt)
+		intent.Resource == p.Resource && intent.SessionID == p.SessionID && intent.ExpiresAt.Equal(p.ExpiresAt)
 }
 
 // Counts reports whether the proposal rests on the decision. An override takes the place of all approvals.

@@ -20,6 +20,7 @@ func (s *Store) Prune(ctx context.Context, horizon time.Time) error {
 		s.pruneSessionCursors(ctx, horizon),
 		s.pruneResources(ctx, horizon),
 		s.pruneRepeats(ctx, horizon),
+		s.pruneMarks(ctx),
 	)
 }
 

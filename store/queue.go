@@ -22,6 +22,8 @@ type Needs struct {
 	Resources []string
 	Tallies   []TallyKey
 	Markers   []MarkerKey
+	Sessions  []policy.SessionID
+	Marks     []MarkHolder
 	// Thawed is one of the proposals, as the caller has read and thawed it. It spares the operation from doing so.
 	Thawed *Proposal
 	// Urgent is for a write that a person is waiting on. It goes ahead of all others.

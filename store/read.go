@@ -42,7 +42,8 @@ func (k *keyring) oneProposal(db *gorm.DB, id policy.ID) (Proposal, error) {
 
 // Filter narrows a list of proposals. Its zero value lets everything through.
 type Filter struct {
-	Agent policy.AgentName
+	Agent   policy.AgentName
+	Session policy.SessionID
 	// Groups, unless nil, keeps the proposals whose audience has one of them.
 	Groups []policy.GroupName
 	// Actions, unless nil, keeps the proposals of one of them.
@@ -55,6 +56,9 @@ type Filter struct {
 func (f Filter) apply(query *gorm.DB) *gorm.DB {
 	if f.Agent != "" {
 		query = query.Where("agent = ?", f.Agent)
+	}
+	if f.Session != "" {
+		query = query.Where("session_id = ?", f.Session)
 	}
 	if f.Actions != nil {
 		query = query.Where("action IN ?", f.Actions)

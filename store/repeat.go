@@ -32,9 +32,18 @@ func IdempotencyKey(agent policy.AgentName, key string) RepeatKey {
 	return RepeatKey(Fingerprint("key", agent, key).Hex())
 }
 
+// In returns the key as a session has it, apart from all other sessions. Without a session it is unchanged.
+func (key RepeatKey) In(session policy.SessionID) RepeatKey {
+	if session == "" {
+		return key
+	}
+	return RepeatKey(Fingerprint("session", session, key).Hex())
+}
+
 // RequestKey leads to the latest proposal that asks for exactly the same as the intent.
 func RequestKey(intent policy.Intent) RepeatKey {
-	return RepeatKey(Fingerprint("same", intent.Agent, intent.Action, intent.Args, intent.OnBehalfOf).Hex())
+	key := RepeatKey(Fingerprint("same", intent.Agent, intent.Action, intent.Args, intent.OnBehalfOf).Hex())
+	return key.In(intent.SessionID)
 }
 
 // CooldownKey leads to the latest of a run of rejections, or to nothing once an approval has ended the run.

@@ -17,6 +17,7 @@ type proposalRow struct {
 	ID        string
 	Seq       int64
 	Agent     string
+	SessionID sql.NullString
 	Action    string
 	Resource  string
 	Audience  string
@@ -66,6 +67,7 @@ func newRow(p Proposal) (proposalRow, error) {
 	terms, termsErr := json.Marshal(p.Terms)
 	row.Seq = p.Seq
 	row.Agent = string(p.Agent)
+	row.SessionID = sql.NullString{String: string(p.SessionID), Valid: p.SessionID != ""}
 	row.Action = string(p.Action)
 	row.Resource = p.Resource
 	row.Charged = p.charged()

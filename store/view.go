@@ -19,6 +19,10 @@ type View struct {
 	rows      map[policy.ID]*proposalRow // nil for an id known to be free
 	proposals map[policy.ID]*Proposal    // decoded, or changed in this batch
 
+	// These hold the zero row for an id that has none.
+	sessions map[policy.SessionID]agentSessionRow
+	marks    map[MarkHolder]marksRow
+
 	// The keys of these are blinded, as on disk.
 	repeats          map[RepeatKey]Repeat
 	resources        map[ResourceKey]resourceRow
@@ -34,6 +38,8 @@ func newView(tx sender, cache rowCache, keys *keyring) *View {
 		rows:             map[policy.ID]*proposalRow{},
 		thawed:           map[policy.ID]*intentCache{},
 		proposals:        map[policy.ID]*Proposal{},
+		sessions:         map[policy.SessionID]agentSessionRow{},
+		marks:            map[MarkHolder]marksRow{},
 		keys:             keys,
 		repeats:          map[RepeatKey]Repeat{},
 		resources:        map[ResourceKey]resourceRow{},
@@ -119,6 +125,12 @@ func (v *View) load(needs Needs) error {
 		queries = append(queries, v.selectByID("id, value FROM markers", keys, []any{&row.ID, &row.Value}, func() {
 			v.markers[row.ID] = row.Value
 		}))
+	}
+	if ids := markSeen(v.sessions, needs.Sessions); ids != nil {
+		queries = append(queries, v.selectSessions(ids))
+	}
+	if holders := markSeen(v.marks, needs.Marks); holders != nil {
+		queries = append(queries, v.selectMarks(holders))
 	}
 	if ids := markSeen(v.rows, needs.Proposals); ids != nil {
 		var row proposalRow

@@ -31,6 +31,8 @@ type Change struct {
 	Finished []JobID
 	Tallies  []Tally
 	Markers  []Marker
+	Sessions []AgentSession // new, or just ended
+	Marks    []Marks        // each replaces its holder's record
 	// Warnings are for the log, and are not stored. An operation must not log, since it holds the lock.
 	Warnings []Warning
 	// Pauses, unless nil, replaces the pauses in force.
@@ -59,6 +61,8 @@ func (c Change) And(other Change) Change {
 		Finished:  joined(c.Finished, other.Finished),
 		Tallies:   joined(c.Tallies, other.Tallies),
 		Markers:   joined(c.Markers, other.Markers),
+		Sessions:  joined(c.Sessions, other.Sessions),
+		Marks:     joined(c.Marks, other.Marks),
 		Warnings:  joined(c.Warnings, other.Warnings),
 		Pauses:    cmp.Or(other.Pauses, c.Pauses),
 		Revision:  cmp.Or(other.Revision, c.Revision),

@@ -110,9 +110,11 @@ func (c *Client) try(ctx context.Context, request call, into any) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w at %s: %w", errNoAnswer, c.base.Host, err)
+	case response.StatusCode == http.StatusNoContent && request.method == http.MethodDelete:
+		return nil
 	case response.StatusCode != http.StatusOK && response.StatusCode != http.StatusCreated:
 		return refusalOf(response, body)
-	case json.Unmarshal(body, into) != nil:
+	case request.method == http.MethodDelete || json.Unmarshal(body, into) != nil:
 		return fmt.Errorf("%w: it is not the JSON that was asked for", ErrBadReply)
 	}
 	return nil
@@ -127,7 +129,7 @@ func (c *Client) encode(ctx context.Context, request call) (_ *http.Request, err
 	}
 	relative := strings.TrimSuffix(request.path, "/")
 	if path.Clean(relative) != relative { // it would lead to another call
-		return nil, errors.New("that is not the id of a proposal")
+		return nil, errors.New("that is not the id of a proposal or a session")
 	}
 	query := url.Values{}
 	maps.Copy(query, request.query)

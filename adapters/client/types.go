@@ -54,6 +54,7 @@ type Proposal struct {
 	Action        string          `json:"action"`
 	Args          json.RawMessage `json:"args" doc:"As they will run, with defaults filled in and secrets masked."`
 	Resource      string          `json:"resource"`
+	Session       string          `json:"session,omitempty" doc:"The id of its session, if a host opened that."`
 	Tier          string          `json:"tier" enum:"observe,prepare,communicate,change,commit,prohibited"`
 	State         State           `json:"state" enum:"denied,pending,approved,executing,executed,failed,indeterminate,verified,contradictory,rejected,expired,withdrawn,superseded,revoked"`
 	Done          bool            `json:"done" doc:"False while a decision, a claim, a call, a resend or a verification is still to come."`

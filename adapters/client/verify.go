@@ -25,8 +25,11 @@ type Order struct {
 	Facts      json.RawMessage `json:"facts"`
 	Agent      string          `json:"agent"`
 	OnBehalfOf string          `json:"on_behalf_of"`
-	ExpiresAt  time.Time       `json:"expires_at"`
-	Digest     string          `json:"-"`
+	// Session and Subject are what the agent's host fixed. They are empty without a session.
+	Session   string            `json:"session"`
+	Subject   map[string]string `json:"subject"`
+	ExpiresAt time.Time         `json:"expires_at"`
+	Digest    string            `json:"-"`
 	// ApprovedBy is empty if the policy allowed the action without review.
 	ApprovedBy []string `json:"-"`
 }

@@ -26,7 +26,7 @@ func failure(message string) *sdk.CallToolResult {
 	return &sdk.CallToolResult{IsError: true, Content: text(message)}
 }
 
-func notProposed(err error, args []byte) *sdk.CallToolResult {
+func notProposed(err error, args []byte, inSession bool) *sdk.CallToolResult {
 	if err := policy.CheckJSON(args); err != nil {
 		return failure("Not run: the arguments cannot be read: " + err.Error() + ". Correct them, and call again.")
 	}
@@ -38,6 +38,8 @@ func notProposed(err error, args []byte) *sdk.CallToolResult {
 	case refusal.Status == http.StatusTooManyRequests:
 		pause := max(refusal.RetryAfter, time.Second)
 		return failure(fmt.Sprintf("This call was not accepted. %s Repeat it in %s.", refusal.Detail, pause))
+	case refusal.Field == "on_behalf_of" && inSession:
+		return failure("Not run: " + refusal.Detail + " Changing the arguments will not help. Stop, and tell the user.")
 	case refusal.Field == "on_behalf_of":
 		return failure("Not run: " + refusal.Detail + " Changing the arguments will not help. " +
 			"Stop, and tell the user to name that person in this MCP server's settings.")

@@ -57,7 +57,7 @@ func (a agent) call(ctx context.Context, request *sdk.CallToolRequest) (*sdk.Cal
 	proposal := client.Request{Action: ctx.Value(actionKey{}).(string), Args: args, OnBehalfOf: a.OnBehalfOf}
 	p, err := a.gate.Propose(ctx, proposal, client.Options{UntilReceived: true})
 	if err != nil {
-		return notProposed(err, args), nil
+		return notProposed(err, args, a.gate.InSession()), nil
 	}
 	ranBefore := p.Ran() && len(p.Attempts) > 0 // a new proposal cannot have run yet
 	if !p.Ready() {

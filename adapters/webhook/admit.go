@@ -14,7 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/bot"
 )
 
 const (
@@ -31,8 +31,8 @@ const (
 
 // lease is what one request holds of its agent's share.
 type lease struct {
-	agent policy.AgentName
-	share *share
+	caller bot.Caller
+	share  *share
 	// relayed is set for a request that [API.Relay] admitted.
 	relayed bool
 	headers int64 // the bytes held for them
@@ -46,14 +46,13 @@ type lease struct {
 // admit authenticates a request and reads its body, within the agent's share. If it returns a lease, the caller
 // must end it. If it returns none, it has already answered the request.
 func (a *API) admit(w http.ResponseWriter, r *http.Request, relayed bool) (*lease, []byte) {
-	agent, known := a.identify(r.Header.Get("Authorization"))
-	if !known {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		const detail = "Send an agent's token as Authorization: Bearer TOKEN."
-		a.refuseAndDrain(w, r, &refusal{status: http.StatusUnauthorized, detail: detail})
+	caller, refused := a.authenticate(r)
+	if refused != nil {
+		a.refuseAndDrain(w, r, refused)
 		return nil, nil
 	}
-	l := &lease{agent: agent, share: a.shares[agent], relayed: relayed, headers: max(headerSize(r)-smallMessage, 0)}
+	headers := max(headerSize(r)-smallMessage, 0)
+	l := &lease{caller: caller, share: a.shares[caller.Agent], relayed: relayed, headers: headers}
 	if refused := l.begin(); refused != nil {
 		a.refuseAndDrain(w, r, refused)
 		return nil, nil
@@ -205,6 +204,9 @@ func (a *API) refuseAndDrain(w http.ResponseWriter, r *http.Request, refused *re
 }
 
 func (a *API) refuse(w http.ResponseWriter, r *http.Request, refused *refusal) {
+	if refused.status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
 	if refused.retryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int(refused.retryAfter.Seconds())))
 	}

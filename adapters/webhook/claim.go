@@ -21,7 +21,7 @@ func (a *API) claim(ctx context.Context, in *bodyInput) (*output[client.Proposal
 	if err != nil {
 		return nil, a.problem(err)
 	}
-	return a.reply(a.Agents.Claim(ctx, agentOf(ctx), in.id(), []byte(claim.Args)))
+	return a.reply(a.Agents.Claim(ctx, callerOf(ctx), in.id(), []byte(claim.Args)))
 }
 
 func (a *API) outcome(ctx context.Context, in *bodyInput) (*output[client.Proposal], error) {
@@ -30,5 +30,5 @@ func (a *API) outcome(ctx context.Context, in *bodyInput) (*output[client.Propos
 		return nil, a.problem(err)
 	}
 	state := store.State(outcome.State)
-	return a.reply(a.Agents.ReportOutcome(ctx, agentOf(ctx), in.id(), state, []byte(outcome.Result)))
+	return a.reply(a.Agents.ReportOutcome(ctx, callerOf(ctx), in.id(), state, []byte(outcome.Result)))
 }

@@ -15,5 +15,5 @@ func (a *API) find(ctx context.Context, in *findInput) (*output[client.Proposal]
 	if err != nil {
 		return nil, a.problem(err)
 	}
-	return a.reply(a.Agents.Find(ctx, agentOf(ctx), key))
+	return a.reply(a.Agents.Find(ctx, callerOf(ctx), key))
 }

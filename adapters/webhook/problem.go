@@ -13,6 +13,9 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
+const databaseAway = "Countersign's database is not answering. " +
+	"Do not act without Countersign; repeat this same call, which is safe."
+
 // problem gives each of the gate's errors its status, as an RFC 9457 document.
 func (a *API) problem(err error) error {
 	if _, ready := errors.AsType[huma.StatusError](err); ready {
@@ -28,6 +31,9 @@ func (a *API) problem(err error) error {
 	if conflict, ok := errors.AsType[*bot.ConflictError](err); ok {
 		return huma.Error409Conflict("Refused: " + strings.TrimSuffix(conflict.Error(), ".") + ".")
 	}
+	if forbidden, ok := errors.AsType[*bot.ForbiddenError](err); ok {
+		return huma.Error403Forbidden("Refused: " + forbidden.Error() + ".")
+	}
 	if rate, ok := errors.AsType[*bot.RateError](err); ok {
 		return retryLater(huma.Error429TooManyRequests("Slow down: " + rate.Error() + "."))
 	}
@@ -38,6 +44,11 @@ func (a *API) problem(err error) error {
 	switch {
 	case errors.Is(err, bot.ErrBacklogged):
 		return retryLater(huma.Error429TooManyRequests("Slow down: " + err.Error() + "."))
+	case errors.Is(err, bot.ErrSessionOver):
+		challenge := http.Header{"WWW-Authenticate": {"Bearer"}}
+		return huma.ErrorWithHeaders(huma.Error401Unauthorized(sessionOver.detail), challenge)
+	case errors.Is(err, bot.ErrNoSuchSession):
+		return huma.Error404NotFound("This agent has no such session, or it has expired.")
 	case errors.Is(err, bot.ErrNotFound):
 		return huma.Error404NotFound("This agent has no such proposal.")
 	case errors.Is(err, bot.ErrTooLarge):
@@ -55,8 +66,7 @@ func (a *API) problem(err error) error {
 	case errors.Is(err, store.ErrUnavailable),
 		errors.Is(err, context.Canceled),
 		errors.Is(err, context.DeadlineExceeded):
-		return unavailable("Countersign's database is not answering. " +
-			"Do not act without Countersign; repeat this same call, which is safe.")
+		return unavailable(databaseAway)
 	default:
 		return huma.Error500InternalServerError("Countersign had an internal error, which is in its log. " +
 			"Do not act without Countersign; tell its operator.")

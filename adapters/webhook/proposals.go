@@ -29,15 +29,15 @@ type proposeOutput struct {
 }
 
 func (a *API) propose(ctx context.Context, in *proposeInput) (*proposeOutput, error) {
-	agent := agentOf(ctx)
-	submission, err := readSubmission(agent, in.RawBody, in.Key)
+	caller := callerOf(ctx)
+	submission, err := readSubmission(caller, in.RawBody, in.Key)
 	timeout, waitErr := in.timeout()
 	if _, malformed := errors.AsType[huma.StatusError](err); malformed {
 		return nil, err
 	}
 	err = cmp.Or(err, waitErr)
 	if err != nil {
-		return nil, a.problem(a.Agents.Refuse(ctx, agent, err))
+		return nil, a.problem(a.Agents.Refuse(ctx, caller.Agent, err))
 	}
 	submission.UntilReceived = in.Join == client.JoinUntilReceived
 	report, err := a.Agents.Propose(ctx, submission)
@@ -80,7 +80,7 @@ func (a *API) get(ctx context.Context, in *getInput) (*output[client.Proposal], 
 	if err != nil {
 		return nil, a.problem(err)
 	}
-	report, err := a.Agents.Get(ctx, agentOf(ctx), in.id())
+	report, err := a.Agents.Get(ctx, callerOf(ctx), in.id())
 	if err == nil && in.Wait != "" && !report.Ready() {
 		delayAnswer(ctx, report.ID, timeout, false)
 	}
@@ -88,11 +88,11 @@ func (a *API) get(ctx context.Context, in *getInput) (*output[client.Proposal], 
 }
 
 func (a *API) withdraw(ctx context.Context, in *IDParam) (*output[client.Proposal], error) {
-	return a.reply(a.Agents.Withdraw(ctx, agentOf(ctx), in.id()))
+	return a.reply(a.Agents.Withdraw(ctx, callerOf(ctx), in.id()))
 }
 
 func (a *API) receipt(ctx context.Context, in *IDParam) (*output[client.Proposal], error) {
-	return a.reply(a.Agents.Receive(ctx, agentOf(ctx), in.id()))
+	return a.reply(a.Agents.Receive(ctx, callerOf(ctx), in.id()))
 }
 
 func (a *API) reply(report bot.Report, err error) (*output[client.Proposal], error) {
@@ -108,7 +108,7 @@ type listInput struct {
 }
 
 func (a *API) list(ctx context.Context, in *listInput) (*output[client.ProposalPage], error) {
-	reports, next, err := a.Agents.List(ctx, agentOf(ctx), in.Cursor, in.Limit)
+	reports, next, err := a.Agents.List(ctx, callerOf(ctx), in.Cursor, in.Limit)
 	if err != nil {
 		return nil, a.problem(err)
 	}
@@ -124,7 +124,7 @@ func (a *API) list(ctx context.Context, in *listInput) (*output[client.ProposalP
 
 func (a *API) actions(ctx context.Context, _ *struct{}) (*output[client.ActionList], error) {
 	var list client.ActionList
-	for _, offer := range a.Agents.Offers(agentOf(ctx)) {
+	for _, offer := range a.Agents.Offers(callerOf(ctx).Agent) {
 		list.Actions = append(list.Actions, client.Action{
 			Name:          string(offer.Name),
 			Tier:          string(offer.Tier),
@@ -144,6 +144,7 @@ func wireProposal(r bot.Report) client.Proposal {
 		Action:        string(r.Action),
 		Args:          []byte(r.Args),
 		Resource:      r.Resource,
+		Session:       string(r.SessionID),
 		Tier:          string(r.Verdict.Tier),
 		State:         client.State(r.State),
 		Done:          r.Done(),

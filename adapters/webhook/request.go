@@ -34,7 +34,7 @@ func readBody[T any](body []byte) (value T, err error) {
 	return value, nil
 }
 
-func readSubmission(agent policy.AgentName, body []byte, idempotencyKey string) (bot.Submission, error) {
+func readSubmission(caller bot.Caller, body []byte, idempotencyKey string) (bot.Submission, error) {
 	request, err := readBody[client.Request](body)
 	switch {
 	case err != nil:
@@ -56,7 +56,7 @@ func readSubmission(agent policy.AgentName, body []byte, idempotencyKey string) 
 		claims.Evidence = append(claims.Evidence, store.Evidence(evidence))
 	}
 	return bot.Submission{
-		Agent: agent, Action: policy.ActionName(request.Action), Args: []byte(request.Args),
+		Caller: caller, Action: policy.ActionName(request.Action), Args: []byte(request.Args),
 		OnBehalfOf: request.OnBehalfOf, Claims: claims, Key: key,
 	}, err
 }
@@ -65,6 +65,7 @@ var jsonKinds = map[reflect.Kind]string{
 	reflect.String: "a string",
 	reflect.Slice:  "a list",
 	reflect.Struct: "an object",
+	reflect.Map:    "an object",
 }
 
 func describeDecodeError(err error) error {

@@ -63,7 +63,7 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request, l *lease, body []byt
 	}
 	aside.Run(func() { a.answer(w, r, c, body) })
 	if c.wait != nil {
-		report, err := a.Agents.Wait(r.Context(), c.agent, c.wait.id, c.wait.timeout, c)
+		report, err := a.Agents.Wait(r.Context(), c.caller, c.wait.id, c.wait.timeout, c)
 		a.release(w, r, c, report, err)
 	}
 }
@@ -93,8 +93,9 @@ func (a *API) answer(w http.ResponseWriter, r *http.Request, c *call, body []byt
 func (c *call) awaitFirstSlot(r *http.Request, bodySize int64) *refusal {
 	isCollection := r.URL.Path == "/v1/proposals"
 	proposes := isCollection && r.Method == http.MethodPost
+	endsSession := r.Method == http.MethodDelete // it must not wait for the session's own reads
 	switch {
-	case proposes && bodySize <= smallMessage, r.URL.Path == "/v1/actions":
+	case proposes && bodySize <= smallMessage, r.URL.Path == "/v1/actions", endsSession:
 		return nil
 	case proposes, bodySize > c.share.judging.size/maxReads:
 		return c.awaitSlot(r.Context(), c.share.judging, min(bodySize, c.share.judging.size))

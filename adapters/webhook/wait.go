@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -39,6 +40,11 @@ func (c *call) End() { c.releaseSlot() }
 // release answers a wait. Its large frame must not be on the stack while the agent waits.
 func (a *API) release(w http.ResponseWriter, r *http.Request, c *call, report *bot.Report, err error) {
 	id := c.wait.id
+	if errors.Is(err, bot.ErrSessionOver) {
+		c.releaseSlot()
+		a.refuse(w, r, sessionOver)
+		return
+	}
 	if err != nil { // no Retry-After, since the proposal was made
 		if r.Context().Err() == nil {
 			a.Log.Error("a wait failed", "proposal", id, "error", err)

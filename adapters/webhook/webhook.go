@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jonboulle/clockwork"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/bot"
@@ -20,7 +21,8 @@ import (
 
 // Config is what the API needs.
 type Config struct {
-	Agents bot.Agents
+	Agents   bot.Agents
+	Sessions bot.Sessions
 	// Tokens returns each agent's tokens as they are now.
 	Tokens map[policy.AgentName]func() []string
 	// Rates are the agents' proposals a second, from which their budgets of bytes follow.
@@ -35,15 +37,17 @@ type Config struct {
 // API is the handler of /v1/ and /openapi.json.
 type API struct {
 	Config
-	huma   huma.API
-	routes *http.ServeMux
-	shares map[policy.AgentName]*share
+	huma    huma.API
+	routes  *http.ServeMux
+	shares  map[policy.AgentName]*share
+	lookups *semaphore.Weighted // of sessions' tokens
 }
 
 // New returns the API.
 func New(config Config) *API {
 	mux := http.NewServeMux()
 	a := &API{Config: config, huma: humago.New(mux, description()), routes: mux, shares: map[policy.AgentName]*share{}}
+	a.lookups = semaphore.NewWeighted(maxSessionLookups)
 	newShare := newShares(config.MaxBody)
 	for agent := range config.Tokens {
 		a.shares[agent] = newShare(config.Rates[agent])
@@ -102,7 +106,12 @@ func (a *API) register() {
 		}
 		op.Responses = map[string]*huma.Response{"200": repeat}
 		huma.Register(a.huma, op, a.propose)
-	})
+	}, http.StatusForbidden)
+	post("open-session", sessionsPath, "Open a session, as the host of an agent",
+		reflect.TypeFor[client.SessionRequest](), func(op huma.Operation) {
+			op.DefaultStatus = http.StatusCreated
+			huma.Register(a.huma, op, a.openSession)
+		}, http.StatusForbidden)
 	post("claim", "/v1/proposals/{id}/claim", "Use up an approval, to run the action yourself",
 		reflect.TypeFor[client.Claim](),
 		func(op huma.Operation) { huma.Register(a.huma, op, a.claim) }, http.StatusNotFound, http.StatusConflict)
@@ -135,6 +144,11 @@ func (a *API) register() {
 		Summary: "Say that the outcome has arrived, which ends join=until_received",
 		Errors:  errors(http.StatusNotFound, http.StatusConflict),
 	}, a.receipt)
+	huma.Register(a.huma, huma.Operation{
+		OperationID: "end-session", Method: http.MethodDelete, Path: sessionsPath + "/{id}",
+		Summary: "End a session, so that its token stops working",
+		Errors:  errors(http.StatusForbidden, http.StatusNotFound),
+	}, a.endSession)
 	huma.Register(a.huma, huma.Operation{
 		OperationID: "list-actions", Method: http.MethodGet, Path: "/v1/actions",
 		Summary: "List what this agent may propose",

@@ -24,7 +24,7 @@ type Config struct {
 	Rates map[policy.AgentName]int
 }
 
-// Service implements [bot.Agents].
+// Service implements [bot.Agents] and [bot.Sessions].
 type Service struct {
 	policies *engine.Policies
 	store    *store.Store
@@ -66,16 +66,29 @@ func (s *Service) checkRate(agent policy.AgentName) error {
 	return nil
 }
 
-// update is for a decision that does not use the policy, and so can be made again as it is.
-func (s *Service) update(ctx context.Context, id policy.ID, decide func(*engine.Tx)) (store.Proposal, error) {
+// updateOwn is for a decision that does not use the policy, and so can be made again as it is.
+func (s *Service) updateOwn(
+	ctx context.Context, caller bot.Caller, id policy.ID, decide func(*engine.Tx),
+) (store.Proposal, error) {
 	return engine.Under(s.policies, func(snap *engine.Snapshot) (store.Proposal, error) {
-		return snap.Records.Update(ctx, id, decide)
+		return snap.Records.Update(ctx, id, func(tx *engine.Tx) {
+			tx.Fail(checkSession(snap, tx.View, caller))
+			if !caller.Owns(tx.Proposal) {
+				tx.Fail(bot.ErrNotFound)
+			}
+			if tx.Err == nil {
+				decide(tx)
+			}
+		})
 	})
 }
 
-// report runs in the agent's share of the processor, since it reads and masks the arguments.
+// report hands a proposal over. It runs in the agent's share of the processor, since it masks the arguments.
 func (s *Service) report(ctx context.Context, p store.Proposal) (report bot.Report, err error) {
-	cards := s.policies.Current().Cards
-	err = s.cpu.RunBySize(ctx, p, func() { report = bot.NewReport(cards, p) })
+	snap := s.policies.Current()
+	if err := snap.RenewMarks(ctx, p); err != nil {
+		return bot.Report{}, err
+	}
+	err = s.cpu.RunBySize(ctx, p, func() { report = bot.NewReport(snap.Cards, p) })
 	return report, err
 }

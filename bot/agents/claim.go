@@ -22,20 +22,22 @@ const reportWithin = 15 * time.Minute
 
 // Claim implements [bot.Agents].
 func (s *Service) Claim(
-	ctx context.Context, agent policy.AgentName, id policy.ID, args jsontext.Value,
+	ctx context.Context, caller bot.Caller, id policy.ID, args jsontext.Value,
 ) (bot.Report, error) {
-	p, err := s.loadOwn(ctx, agent, id)
+	p, err := s.loadOwn(ctx, caller, id)
 	if err != nil {
 		return bot.Report{}, err
 	}
-	c := claim{seen: p, args: args, checkRate: sync.OnceValue(func() error { return s.checkRate(agent) })}
+	checkRate := sync.OnceValue(func() error { return s.checkRate(caller.Agent) })
+	c := claim{caller: caller, seen: p, args: args, checkRate: checkRate}
 	return engine.Under(s.policies, func(snap *engine.Snapshot) (bot.Report, error) { return s.claim(ctx, snap, c) })
 }
 
 // claim is an agent's request to run a proposal itself.
 type claim struct {
-	seen store.Proposal // as it was read before the transaction
-	args jsontext.Value
+	caller bot.Caller
+	seen   store.Proposal // as it was read before the transaction
+	args   jsontext.Value
 	// checkRate counts once, however often the transaction runs.
 	checkRate func() error
 
@@ -57,6 +59,10 @@ func (s *Service) claim(ctx context.Context, snap *engine.Snapshot, c claim) (_ 
 
 	var refusal *policy.Refusal
 	p, err := snap.Records.UpdateNeeding(ctx, c.seen.ID, engine.DecisionNeeds(c.seen), func(tx *engine.Tx) {
+		if err := checkSession(snap, tx.View, c.caller); err != nil {
+			tx.Fail(err)
+			return
+		}
 		if refusal = c.check(tx); refusal != nil {
 			tx.Fail(c.checkRate()) // each refusal is an audit entry
 			tx.Apply(lifecycle.Refused{Ground: refusal.Ground})

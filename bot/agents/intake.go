@@ -15,6 +15,8 @@ var errKeyReused = policy.Invalid("Idempotency-Key", "was already used for a dif
 // intake is a submission after all the work that needs no transaction.
 type intake struct {
 	snap      *engine.Snapshot
+	caller    bot.Caller
+	binding   policy.Binding
 	candidate *engine.Candidate // nil after a fault
 	// keyed finds an earlier request under the same idempotency key.
 	keyed store.Repeat
@@ -25,9 +27,13 @@ type intake struct {
 	full *bot.QueueFullError
 }
 
-func (s *Service) newIntake(ctx context.Context, snap *engine.Snapshot, submission bot.Submission) *intake {
-	in := &intake{snap: snap}
-	if submission.Key != "" {
+func (s *Service) newIntake(
+	ctx context.Context, snap *engine.Snapshot, submission bot.Submission, session store.AgentSession,
+) *intake {
+	binding := policy.Binding{SessionID: session.ID, Subject: session.Subject}
+	in := &intake{snap: snap, caller: submission.Caller, binding: binding}
+	submission, in.fault = bind(snap.Policy, submission, session)
+	if in.fault == nil && submission.Key != "" {
 		in.fault = s.cpu.Run(ctx, submission.Agent, func() { in.keyed = keyedRepeat(submission) })
 	}
 	if in.fault == nil {
@@ -39,7 +45,7 @@ func (s *Service) newIntake(ctx context.Context, snap *engine.Snapshot, submissi
 func keyedRepeat(s bot.Submission) store.Repeat {
 	args, _ := policy.Canonicalize(s.Args) // what is not JSON is refused later
 	return store.Repeat{
-		Key:     store.IdempotencyKey(s.Agent, s.Key),
+		Key:     store.IdempotencyKey(s.Agent, s.Key).In(s.Session),
 		Content: store.Fingerprint(s.Action, args, s.OnBehalfOf, s.Claims),
 	}
 }
@@ -52,7 +58,7 @@ func (s *Service) prepare(ctx context.Context, in *intake, submission bot.Submis
 	}
 	draft, err := snap.Drafter.Draft(ctx, policy.Request{
 		ID: policy.NewID(), Agent: submission.Agent, Action: submission.Action, Args: submission.Args,
-		OnBehalfOf: requester, Session: submission.Claims.Session,
+		OnBehalfOf: requester, Session: submission.Claims.Session, Binding: in.binding,
 	})
 	if err != nil {
 		return err
@@ -88,6 +94,9 @@ func (in *intake) needs() (needs store.Needs) {
 	if in.keyed.Key != "" {
 		needs.Repeats = append(needs.Repeats, in.keyed.Key)
 	}
+	if in.caller.Session != "" {
+		needs.Sessions = append(needs.Sessions, in.caller.Session)
+	}
 	if in.idle.key != "" {
 		needs.Markers = append(needs.Markers, in.idle.key)
 	}
@@ -97,6 +106,9 @@ func (in *intake) needs() (needs store.Needs) {
 // decide returns the transaction of the new proposal, or that of the earlier one which answers the request.
 func (in *intake) decide(view *store.View) *engine.Tx {
 	in.full = nil
+	if err := checkSession(in.snap, view, in.caller); err != nil {
+		return &engine.Tx{Err: err}
+	}
 	if earlier := in.underSameKey(view); earlier != nil {
 		return earlier
 	}

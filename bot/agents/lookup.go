@@ -15,43 +15,56 @@ func (s *Service) Offers(agent policy.AgentName) []policy.Offer {
 }
 
 // Get implements [bot.Agents].
-func (s *Service) Get(ctx context.Context, agent policy.AgentName, id policy.ID) (bot.Report, error) {
-	p, err := s.loadOwn(ctx, agent, id)
+func (s *Service) Get(ctx context.Context, caller bot.Caller, id policy.ID) (bot.Report, error) {
+	p, err := s.loadOwn(ctx, caller, id)
 	if err != nil {
 		return bot.Report{}, err
 	}
 	return s.report(ctx, p)
 }
 
-func (s *Service) loadOwn(ctx context.Context, agent policy.AgentName, id policy.ID) (store.Proposal, error) {
+func (s *Service) loadOwn(ctx context.Context, caller bot.Caller, id policy.ID) (store.Proposal, error) {
 	p, err := engine.Under(s.policies, func(snap *engine.Snapshot) (store.Proposal, error) {
 		return snap.Records.Load(ctx, id)
 	})
-	if err == nil && p.Agent != agent {
-		return store.Proposal{}, bot.ErrNotFound
+	if err == nil && !caller.Owns(p) {
+		err = bot.ErrNotFound
 	}
-	return p, err
+	if err == nil {
+		_, err = s.liveSession(ctx, caller)
+	}
+	if err != nil {
+		return store.Proposal{}, err
+	}
+	return p, nil
 }
 
 // Find implements [bot.Agents].
-func (s *Service) Find(ctx context.Context, agent policy.AgentName, key string) (bot.Report, error) {
-	id, err := s.store.Repeated(ctx, store.IdempotencyKey(agent, key))
+func (s *Service) Find(ctx context.Context, caller bot.Caller, key string) (bot.Report, error) {
+	id, err := s.store.Repeated(ctx, store.IdempotencyKey(caller.Agent, key).In(caller.Session))
 	if err != nil {
 		return bot.Report{}, err
 	}
-	report, err := s.Get(ctx, agent, id)
+	report, err := s.Get(ctx, caller, id)
 	for err == nil && report.SupersededBy != "" {
-		report, err = s.Get(ctx, agent, report.SupersededBy)
+		report, err = s.Get(ctx, caller, report.SupersededBy)
 	}
 	return report, err
 }
 
 // List implements [bot.Agents].
 func (s *Service) List(
-	ctx context.Context, agent policy.AgentName, before int64, limit int,
+	ctx context.Context, caller bot.Caller, before int64, limit int,
 ) (reports []bot.Report, next int64, err error) {
-	page, err := s.store.NewestPage(ctx, store.Filter{Agent: agent}, before, limit)
+	own := store.Filter{Agent: caller.Agent}
+	if caller.Session != "" {
+		own = store.Filter{Session: caller.Session} // alone, so that the database uses the session's index
+	}
+	page, err := s.store.NewestPage(ctx, own, before, limit)
 	if err != nil {
+		return nil, 0, err
+	}
+	if _, err := s.liveSession(ctx, caller); err != nil {
 		return nil, 0, err
 	}
 	if page.More {
@@ -64,7 +77,11 @@ func (s *Service) List(
 		if err != nil {
 			return nil, 0, err
 		}
-		reports = append(reports, bot.NewReport(s.policies.Current().Cards, p))
+		snap := s.policies.Current()
+		if err := snap.RenewMarks(ctx, p); err != nil {
+			return nil, 0, err
+		}
+		reports = append(reports, bot.NewReport(snap.Cards, p))
 	}
 	return reports, next, nil
 }

@@ -20,7 +20,7 @@ var reportedOutcomes = map[store.State]store.Outcome{
 
 // ReportOutcome implements [bot.Agents].
 func (s *Service) ReportOutcome(
-	ctx context.Context, agent policy.AgentName, id policy.ID, state store.State, result jsontext.Value,
+	ctx context.Context, caller bot.Caller, id policy.ID, state store.State, result jsontext.Value,
 ) (bot.Report, error) {
 	outcome, known := reportedOutcomes[state]
 	if !known {
@@ -29,12 +29,12 @@ func (s *Service) ReportOutcome(
 	if err := policy.CheckJSON(result); err != nil && len(result) > 0 {
 		return bot.Report{}, policy.Invalid("result", "cannot be read: "+err.Error())
 	}
-	claimed, err := s.loadOwn(ctx, agent, id)
+	claimed, err := s.loadOwn(ctx, caller, id)
 	if err != nil {
 		return bot.Report{}, err
 	}
 	var masked policy.Result
-	err = s.cpu.Run(ctx, agent, func() {
+	err = s.cpu.Run(ctx, caller.Agent, func() {
 		intent, _ := claimed.Thaw()
 		masked = engine.KeepResult(claimed, intent, result, policy.Scrubber{})
 	})
@@ -42,7 +42,7 @@ func (s *Service) ReportOutcome(
 		return bot.Report{}, err
 	}
 
-	p, err := s.update(ctx, id, func(tx *engine.Tx) {
+	p, err := s.updateOwn(ctx, caller, id, func(tx *engine.Tx) {
 		switch {
 		case !tx.Plan.Caller || len(tx.Attempts) == 0:
 			tx.Fail(conflict("it has not been claimed"))

@@ -23,6 +23,9 @@ func (s *Service) Propose(ctx context.Context, submission bot.Submission) (bot.R
 	if agent == policy.UndoAgent {
 		return bot.Report{}, policy.Invalid("agent", "has a reserved name")
 	}
+	if err := checkProposer(s.policies.Current().Policy, submission.Caller); err != nil {
+		return bot.Report{}, err
+	}
 	if fault := checkText(submission); fault != nil {
 		return bot.Report{}, s.Refuse(ctx, agent, fault)
 	}
@@ -60,10 +63,14 @@ func checkText(submission bot.Submission) error {
 }
 
 func (s *Service) propose(ctx context.Context, snap *engine.Snapshot, submission bot.Submission) (bot.Report, error) {
-	in := s.newIntake(ctx, snap, submission)
+	session, err := s.liveSession(ctx, submission.Caller)
+	if err := cmp.Or(err, checkProposer(snap.Policy, submission.Caller)); err != nil {
+		return bot.Report{}, err
+	}
+	in := s.newIntake(ctx, snap, submission, session)
 
 	var result store.Proposal
-	err := snap.Records.Write(ctx, in.needs(), func(view *store.View) (store.Change, error) {
+	err = snap.Records.Write(ctx, in.needs(), func(view *store.View) (store.Change, error) {
 		tx := in.decide(view)
 		result = tx.Proposal
 		return tx.Change, tx.Err

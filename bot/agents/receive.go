@@ -10,11 +10,9 @@ import (
 )
 
 // Receive implements [bot.Agents].
-func (s *Service) Receive(ctx context.Context, agent policy.AgentName, id policy.ID) (bot.Report, error) {
-	p, err := s.update(ctx, id, func(tx *engine.Tx) {
+func (s *Service) Receive(ctx context.Context, caller bot.Caller, id policy.ID) (bot.Report, error) {
+	p, err := s.updateOwn(ctx, caller, id, func(tx *engine.Tx) {
 		switch {
-		case tx.Agent != agent:
-			tx.Fail(bot.ErrNotFound)
 		case !tx.Done():
 			tx.Fail(conflict("it has no outcome yet; wait for it"))
 		case !tx.Received:

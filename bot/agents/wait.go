@@ -13,7 +13,7 @@ import (
 
 // Wait implements [bot.Agents].
 func (s *Service) Wait(
-	ctx context.Context, agent policy.AgentName, id policy.ID, patience time.Duration, slot bot.ReadSlot,
+	ctx context.Context, caller bot.Caller, id policy.ID, patience time.Duration, slot bot.ReadSlot,
 ) (report *bot.Report, err error) {
 	deadline := s.clock.Now().Add(patience)
 	for report == nil && err == nil {
@@ -24,7 +24,7 @@ func (s *Service) Wait(
 		var sleep time.Duration
 		aside.Run(func() {
 			var p store.Proposal
-			p, err = s.loadOwn(ctx, agent, id)
+			p, err = s.loadOwn(ctx, caller, id)
 			switch {
 			case err != nil:
 			case p.SupersededBy != "":

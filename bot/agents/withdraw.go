@@ -12,11 +12,9 @@ import (
 )
 
 // Withdraw implements [bot.Agents].
-func (s *Service) Withdraw(ctx context.Context, agent policy.AgentName, id policy.ID) (bot.Report, error) {
-	p, err := s.update(ctx, id, func(tx *engine.Tx) {
-		if tx.Agent != agent {
-			tx.Fail(bot.ErrNotFound)
-		} else if lifecycle.Allows(tx.State, store.Withdrawn) {
+func (s *Service) Withdraw(ctx context.Context, caller bot.Caller, id policy.ID) (bot.Report, error) {
+	p, err := s.updateOwn(ctx, caller, id, func(tx *engine.Tx) {
+		if lifecycle.Allows(tx.State, store.Withdrawn) {
 			tx.Apply(lifecycle.Withdrawn{})
 		}
 	})
@@ -24,7 +22,7 @@ func (s *Service) Withdraw(ctx context.Context, agent policy.AgentName, id polic
 	case err != nil:
 		return bot.Report{}, err
 	case p.SupersededBy != "":
-		return s.Withdraw(ctx, agent, p.SupersededBy)
+		return s.Withdraw(ctx, caller, p.SupersededBy)
 	case p.State != store.Withdrawn:
 		return bot.Report{}, conflict("it is too late, since the proposal is already %s", p.State)
 	}

@@ -71,6 +71,7 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 		c.Files = files
 		asked := slices.Concat(actionRows(intent), arguments, callRows(intent, p.Wording))
 		c.add(Section{Heading: "Exactly what is asked", Bulk: true, Rows: asked})
+		c.add(Section{Heading: subjectHeading, Bulk: true, Rows: subjectRows(intent, p.Wording)})
 		c.add(Section{Heading: "What changes", Bulk: true, Rows: changeRows(p)})
 		c.add(Section{Heading: "Facts read from the target", Bulk: true, Rows: factRows(intent, p.Wording)})
 		c.add(Section{Heading: "What reviewers changed", Bulk: true, Rows: amendmentRows(p)})

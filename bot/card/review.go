@@ -19,6 +19,7 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 	if p.State != store.Denied {
 		add("Policy says", plain(sentence(p.Verdict.Explain())))
 	}
+	rows = append(rows, markRows(p)...)
 	if usage := p.Verdict.Usage(); usage != "" {
 		add("Limits", plain(sentence(usage)))
 	}
@@ -35,7 +36,7 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 		proposer = prose(plain(Brief(b.Policy.Name(intent.OnBehalfOf))+", to undo "), literal(p.Undoes))
 	} else if intent.OnBehalfOf != "" {
 		requester := Brief(b.Policy.Name(intent.OnBehalfOf))
-		proposer = append(proposer, plain(" for "+requester), muted(" (the agent's claim)"))
+		proposer = append(proposer, plain(" for "+requester), voucher(intent))
 	}
 	add("Proposed by", proposer...)
 	if p.Supersedes != "" {

@@ -70,6 +70,9 @@ func (c *CallbackSender) try(ctx context.Context, snap *engine.Snapshot, p store
 	if callback == nil || !p.Done() {
 		return nil
 	}
+	if err := snap.RenewMarks(ctx, p); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, callbackTimeout)
 	defer cancel()
 	return callback.Deliver(ctx, fmt.Sprintf("%s-%d", p.ID, p.Endings), bot.NewReport(snap.Cards, p))

@@ -55,12 +55,12 @@ func FuzzWhatAnAgentSendsIsKeptOrRefusedAndNeverTakenForAnOutage(f *testing.F) {
 	f.Fuzz(func(t *testing.T, action, args, onBehalfOf, words, result string) {
 		for _, g := range gates {
 			report, err := g.Agents.Propose(t.Context(), bot.Submission{
-				Agent: "agent", Action: policy.ActionName(action), Args: []byte(args), OnBehalfOf: onBehalfOf, Key: string(policy.NewID()) + words,
+				Caller: bot.Caller{Agent: "agent"}, Action: policy.ActionName(action), Args: []byte(args), OnBehalfOf: onBehalfOf, Key: string(policy.NewID()) + words,
 				Claims: store.Claims{Session: words, Why: words, Doubts: []string{words}, Evidence: []store.Evidence{{Title: words, URL: words}}},
 			})
 			if err == nil && report.State == store.Approved {
-				if _, err = g.Agents.Claim(t.Context(), "agent", report.ID, []byte(args)); err == nil {
-					_, err = g.Agents.ReportOutcome(t.Context(), "agent", report.ID, store.Executed, []byte(result))
+				if _, err = g.Agents.Claim(t.Context(), bot.Caller{Agent: "agent"}, report.ID, []byte(args)); err == nil {
+					_, err = g.Agents.ReportOutcome(t.Context(), bot.Caller{Agent: "agent"}, report.ID, store.Executed, []byte(result))
 				}
 			}
 			if _, invalid := errors.AsType[*policy.InvalidError](err); err != nil && !invalid {

@@ -143,7 +143,7 @@ func (s *simulation) submit(w wish) (bot.Report, error) {
 	args, err := json.Marshal(w.args)
 	s.must(err)
 	return s.gate.Agents.Propose(s.t.Context(), bot.Submission{
-		Agent: "agent", Action: w.action, Args: args, OnBehalfOf: string(w.onBehalfOf), Key: w.key,
+		Caller: bot.Caller{Agent: "agent"}, Action: w.action, Args: args, OnBehalfOf: string(w.onBehalfOf), Key: w.key,
 		Claims: store.Claims{Why: agentsWords + troubleText + modelSecret},
 	})
 }
@@ -193,7 +193,7 @@ func (s *simulation) repeat() {
 
 func (s *simulation) withdraw() {
 	if e := s.some(inState(store.Pending, store.Approved, store.Executing)); e != nil {
-		_, err := s.gate.Agents.Withdraw(s.t.Context(), "agent", e.id)
+		_, err := s.gate.Agents.Withdraw(s.t.Context(), bot.Caller{Agent: "agent"}, e.id)
 		if s.note("withdraw %s: %v", e, err); err == nil {
 			s.asked[e.request].stopped = store.Withdrawn
 		}
@@ -210,7 +210,7 @@ func (s *simulation) claim() {
 	args, err := json.Marshal(claimed)
 	s.must(err)
 	tries, granted := s.atOnce(func() bool {
-		_, err := s.gate.Agents.Claim(s.t.Context(), "agent", e.id, args)
+		_, err := s.gate.Agents.Claim(s.t.Context(), bot.Caller{Agent: "agent"}, e.id, args)
 		return err == nil
 	})
 	if s.note("claim %s for %d: granted %d of %d times", e, claimed.Cents, granted, tries); granted == 0 {
@@ -226,7 +226,7 @@ func (s *simulation) claim() {
 func (s *simulation) reportOutcome() {
 	if e := s.some(func(e *expectation) bool { return e.claimed && e.sworn == "" }); e != nil {
 		state := pick(s.random, store.Executed, store.Failed, store.Indeterminate)
-		_, err := s.gate.Agents.ReportOutcome(s.t.Context(), "agent", e.id, state, []byte(strconv.Quote(modelSecret)))
+		_, err := s.gate.Agents.ReportOutcome(s.t.Context(), bot.Caller{Agent: "agent"}, e.id, state, []byte(strconv.Quote(modelSecret)))
 		if s.note("report %s as %s: %v", e, state, err); err == nil && state != store.Indeterminate && e.sworn == "" {
 			e.sworn = state
 		}

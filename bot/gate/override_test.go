@@ -126,7 +126,7 @@ func (in *incident) editPolicy(t *rapid.T) {
 }
 
 func (in *incident) propose(t *rapid.T) {
-	report, err := in.gate.Agents.Propose(t.Context(), bot.Submission{Agent: "agent", Action: "deploy", Args: fmt.Appendf(nil, `{"n": %d}`, len(in.ids))})
+	report, err := in.gate.Agents.Propose(t.Context(), bot.Submission{Caller: bot.Caller{Agent: "agent"}, Action: "deploy", Args: fmt.Appendf(nil, `{"n": %d}`, len(in.ids))})
 	if err != nil {
 		t.Fatal(err)
 	}

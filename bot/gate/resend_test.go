@@ -37,7 +37,7 @@ func TestAnAttemptIsStillInDoubtWhileItsResendIsInFlight(t *testing.T) {
 		running.Go(func() { g.Run(ctx) })
 		defer func() { cancel(); running.Wait() }()
 		pay := func(key string) store.Proposal {
-			report, err := g.Agents.Propose(ctx, bot.Submission{Agent: "agent", Action: "pay_idempotently", Args: []byte(`{"invoice":0}`), Key: key})
+			report, err := g.Agents.Propose(ctx, bot.Submission{Caller: bot.Caller{Agent: "agent"}, Action: "pay_idempotently", Args: []byte(`{"invoice":0}`), Key: key})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -218,7 +218,7 @@ func (b *unreliableBank) payAll(t *testing.T) []store.Proposal {
 	running.Go(func() { g.Run(ctx) })
 	for number, in := range b.invoices {
 		agents.Go(func() error {
-			report, err := g.Agents.Propose(ctx, bot.Submission{Agent: "agent", Action: in.action(), Args: fmt.Appendf(nil, `{"invoice":%d}`, number)})
+			report, err := g.Agents.Propose(ctx, bot.Submission{Caller: bot.Caller{Agent: "agent"}, Action: in.action(), Args: fmt.Appendf(nil, `{"invoice":%d}`, number)})
 			ids[number] = report.ID
 			return err
 		})

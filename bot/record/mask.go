@@ -85,6 +85,7 @@ func maskIntent(intent policy.Intent, secrets policy.Secrets, scrubber policy.Sc
 	intent.Resource = scrubber.Text(intent.Resource)
 	intent.Args = scrubber.JSON(secrets.Mask(intent.Args))
 	intent.Facts = scrubber.JSON(intent.Facts)
+	intent.Subject = intent.Subject.Scrubbed(scrubber)
 	if intent.Call.HTTP != nil {
 		request := *intent.Call.HTTP
 		request.Path = scrubber.Text(request.Path)

@@ -97,7 +97,7 @@ func (b press) draftEdit(
 	defer cancel()
 	draft, err := b.snap.Drafter.Draft(reading, policy.Request{
 		ID: policy.NewID(), Agent: intent.Agent, Action: intent.Action, Args: args,
-		OnBehalfOf: b.snap.Policy.Resolve(intent.OnBehalfOf), Session: p.Claims.Session,
+		OnBehalfOf: b.snap.Policy.Resolve(intent.OnBehalfOf), Session: p.Claims.Session, Binding: intent.Binding,
 	})
 	if err != nil {
 		return submittedEdit{}, err

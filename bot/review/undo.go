@@ -78,6 +78,7 @@ func draftUndo(
 	}
 	draft, err := snap.Drafter.Draft(reading, policy.Request{
 		ID: policy.NewID(), Agent: policy.UndoAgent, Action: reversal.Action, Args: reversal.Args, OnBehalfOf: who.Who,
+		Binding: policy.Binding{Subject: reversal.Subject},
 	})
 	if err != nil {
 		return nil, unsafe(err)

@@ -32,3 +32,8 @@ func (s *Sweeper) prune(ctx context.Context, snap *engine.Snapshot) error {
 	}
 	return s.Store.Prune(ctx, now.Add(-snap.Policy.Memory()))
 }
+
+// pruneSessions runs at each sweep, so that a subject is not kept for longer than its session needs it.
+func (s *Sweeper) pruneSessions(ctx context.Context, snap *engine.Snapshot) error {
+	return s.Store.PruneAgentSessions(ctx, snap.Now())
+}

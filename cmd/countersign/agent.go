@@ -16,7 +16,7 @@ import (
 const agentEnvironment = "It reads COUNTERSIGN_URL and COUNTERSIGN_TOKEN."
 
 func agentCommands() []*cobra.Command {
-	return []*cobra.Command{proposeCommand(), runCommand(), hookCommand()}
+	return []*cobra.Command{proposeCommand(), runCommand(), hookCommand(), sessionCommand()}
 }
 
 // questionFlags adds the flags that propose and run share.
@@ -38,15 +38,20 @@ func requesterFlag(command *cobra.Command, q *ask.Question) {
 }
 
 // connect checks the flags, and sets q.Gate to a client for the gate that the environment names.
-func connect(q *ask.Question) error {
+func connect(q *ask.Question) (err error) {
 	if q.Wait < 0 {
 		return errors.New("--wait cannot be negative")
 	}
-	config, err := client.FromEnvironment()
-	if err == nil {
-		q.Gate, err = client.New(config)
-	}
+	q.Gate, err = environmentClient()
 	return err
+}
+
+func environmentClient() (*client.Client, error) {
+	config, err := client.FromEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	return client.New(config)
 }
 
 // untilHangUp ends ctx when the terminal closes, except under nohup.

@@ -62,6 +62,9 @@ func (a *Admission) NewCandidate(
 		return nil, err
 	}
 	situation.History.NewCounterparty = isNew
+	if situation.History, err = a.drafter.withMarks(ctx, draft, situation.History); err != nil {
+		return nil, err
+	}
 	draft.Editors = terms.Editors()
 
 	return compute(ctx, a.cpu, draft.Intent.Agent, func() (*Candidate, error) {
@@ -96,6 +99,8 @@ func (a *Admission) freeze(draft *policy.Draft, terms store.Terms) (store.Propos
 
 	terms.CreatedAt = now(a.clock)
 	terms.CallsBack = a.callbacks[intent.Agent] != nil
+	terms.SessionID = intent.SessionID
+	terms.Marks = draft.Marks
 	terms.Executor = draft.Executor
 	terms.Plan = draft.Plan
 	terms.Plan.Exclusive = terms.Plan.Exclusive || terms.Undoes != ""

@@ -67,7 +67,9 @@ func (j *Judgement) readRejections(ctx context.Context, latest policy.ID) error 
 
 func rejectionOf(p store.Proposal) policy.Rejection {
 	intent, _ := p.Thaw() // without its arguments it still counts
-	rejection := policy.Rejection{ID: p.ID, Resource: p.Resource, Args: intent.Args, Secrets: p.Wording.Secrets}
+	rejection := policy.Rejection{
+		ID: p.ID, Resource: p.Resource, Args: intent.Args, Secrets: p.Wording.Secrets, Session: p.SessionID,
+	}
 	if p.State == store.Revoked {
 		rejection.Revoked = true
 		rejection.Why = strings.TrimSuffix(p.Note, ".")

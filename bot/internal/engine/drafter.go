@@ -57,10 +57,14 @@ func (d *Drafter) redraftAs(
 	})
 }
 
-// Reevaluate runs a stored proposal's rules now, on the history that it was admitted on.
+// Reevaluate runs a stored proposal's rules now, on the history that it was admitted on and any newer marks.
 func (d *Drafter) Reevaluate(ctx context.Context, p store.Proposal, draft *policy.Draft) (*Judgement, error) {
+	history, err := d.withMarks(ctx, draft, p.Verdict.Past())
+	if err != nil {
+		return nil, err
+	}
 	j := &Judgement{drafter: d}
-	err := d.cpu.Run(ctx, p.Agent, func() { j.Evaluation = draft.Evaluate(now(d.clock), p.Verdict.Past()) })
+	err = d.cpu.Run(ctx, p.Agent, func() { j.Evaluation = draft.Evaluate(now(d.clock), history) })
 	return j, err
 }
 
@@ -80,6 +84,8 @@ func (d *Drafter) Outdated(p store.Proposal, intent policy.Intent) string {
 type Reversal struct {
 	Action policy.ActionName
 	Args   jsontext.Value
+	// Subject is that of the proposal, which its undo keeps.
+	Subject policy.Subject
 	// Unsafe is why it must not be undone.
 	Unsafe error
 }
@@ -99,5 +105,5 @@ func (d *Drafter) Reversal(ctx context.Context, p store.Proposal) (Reversal, err
 		return Reversal{}, err
 	}
 	action, args, unsafe := draft.Undo(AcceptedResult(p, intent), current)
-	return Reversal{Action: action, Args: args, Unsafe: unsafe}, nil
+	return Reversal{Action: action, Args: args, Subject: intent.Subject, Unsafe: unsafe}, nil
 }

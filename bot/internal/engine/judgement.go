@@ -42,6 +42,7 @@ func (j *Judgement) JudgeAgain(tx *Tx) policy.Verdict {
 // verdict reads the budgets that the situation lacks. It leaves out what a predecessor holds of them, since that
 // is released as the predecessor is replaced.
 func (j *Judgement) verdict(tx *Tx, situation policy.Situation, predecessor *store.Proposal) policy.Verdict {
+	j.checkMarks(tx)
 	j.checkCooldown(tx)
 	if tx.Err == nil {
 		situation.Unsettled, tx.Err = tx.View.Unsettled(j.Intent.Action, j.Intent.Resource)
@@ -67,8 +68,11 @@ func (tx *Tx) used(charge policy.Charge) int64 {
 	return int64(sum)
 }
 
-// AddNeeds names the counters and flags that judging will most likely read.
+// AddNeeds names the counters, flags and marks that judging will most likely read.
 func (j *Judgement) AddNeeds(needs *store.Needs, now time.Time) {
+	if j.ReadsMarks {
+		needs.Marks = append(needs.Marks, holderOf(j.Intent))
+	}
 	for _, charge := range j.Charges() {
 		needs.Tallies = append(needs.Tallies, store.UsageKeys(charge.Budget, charge.Window, now)...)
 		if charge.Exact != charge.Budget {

@@ -88,7 +88,7 @@ func inheritedSituation(p store.Proposal) policy.Situation {
 	return policy.Situation{
 		FollowsReview: p.Verdict.Outcome == policy.Review,
 		Escalations:   p.Steps(),
-		History:       policy.History{Idle: p.Verdict.Past().Idle},
+		History:       policy.History{Idle: p.Verdict.Past().Idle, Marks: p.Verdict.Marks},
 	}
 }
 

@@ -24,6 +24,7 @@ func (*BusyError) Error() string { return "another action on this resource goes 
 func (f *Preflight) reserveInOrder(tx *engine.Tx, lasting time.Duration) {
 	tx.Fail(checkOrder(tx, f.WaitingSince))
 	tx.Apply(lifecycle.Reserved{Deadline: tx.Now.Add(lasting)})
+	tx.LeaveMarks(f.Draft.Marks)
 }
 
 // checkOrder returns a [*BusyError] if the proposal must wait.

@@ -53,7 +53,8 @@ type Preflight struct {
 	successor *engine.Successor
 }
 
-// Preflight reads the facts, looks up the approvers and runs the rules. It fails only if ctx ends.
+// Preflight reads the facts, looks up the approvers and runs the rules. It fails only if ctx ends, or if the
+// marks cannot be read.
 func (c Checker) Preflight(ctx context.Context, snap *engine.Snapshot, p store.Proposal) (*Preflight, error) {
 	f := &Preflight{snap: snap, proposal: p}
 	var altered error

@@ -45,7 +45,9 @@ func (e event) gate(ctx context.Context, q ask.Question, out io.Writer) error {
 	q.Key = e.ToolUseID
 	q.Request.Action = e.Tool
 	q.Request.Args = []byte(args)
-	q.Request.Session = e.Session
+	if !q.Gate.InSession() { // a session's token fixes it
+		q.Request.Session = e.Session
+	}
 	grant, err := ask.Claim(ctx, q, call.inputOf)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
@@ -21,6 +22,7 @@ type Suite struct {
 type Case struct {
 	Name     string              `yaml:"name"`
 	Proposal proposal            `yaml:"proposal"`
+	Subject  policy.Subject      `yaml:"subject"`
 	Facts    map[string]document `yaml:"facts"`
 	History  history             `yaml:"history"`
 	Time     moment              `yaml:"time"`

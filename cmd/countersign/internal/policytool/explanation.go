@@ -2,7 +2,9 @@ package policytool
 
 import (
 	"cmp"
+	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +19,7 @@ type Explanation struct {
 	Action   policy.ActionName `json:"action"`
 	Resource string            `json:"resource"`
 	Summary  string            `json:"summary"`
+	Subject  policy.Subject    `json:"subject,omitempty"`
 	Time     time.Time         `json:"time"`
 	Verdict  policy.Verdict    `json:"verdict"`
 
@@ -31,9 +34,14 @@ func Explain(p store.Proposal, current *policy.Policy) Explanation {
 	for i, reason := range verdict.Reasons {
 		verdict.Reasons[i].Text = scrub(reason.Text)
 	}
+	intent, _ := p.Thaw() // one that is erased or altered shows no subject
+	subject := policy.Subject{}
+	for key, value := range intent.Subject {
+		subject[key] = scrub(value)
+	}
 	return Explanation{
 		Agent: p.Agent, Action: p.Action, Resource: scrub(p.Resource), Summary: scrub(p.Wording.Summary),
-		Time: p.CreatedAt, Verdict: verdict,
+		Subject: subject, Time: p.CreatedAt, Verdict: verdict,
 	}
 }
 
@@ -44,6 +52,12 @@ func (e Explanation) WriteText(w io.Writer) error {
 	root.addf("proposal: %s by %s at %s", e.Action, e.Agent, timestamp(e.Time))
 	if e.Resource != "" {
 		root.addf("resource: %s, owned by %s", e.Resource, cmp.Or(v.Owner, "nobody"))
+	}
+	for _, key := range slices.Sorted(maps.Keys(e.Subject)) {
+		root.addf("subject.%s: %s", key, e.Subject[key])
+	}
+	for _, source := range v.Marks {
+		root.addf("marked: %s%s", source.Mark, sourceNote(source))
 	}
 	root.addf("tier: %s", v.Tier)
 	if len(v.Seats) > 0 {
@@ -67,6 +81,14 @@ func (e Explanation) WriteText(w io.Writer) error {
 		}
 	}
 	return writeTrees(w, root)
+}
+
+// sourceNote is empty for a mark that a case gives.
+func sourceNote(source policy.MarkSource) string {
+	if source.Action == "" {
+		return ""
+	}
+	return fmt.Sprintf(", by %s in proposal %s", source.Action, source.Proposal)
 }
 
 func chargeNote(c policy.Charge) string {

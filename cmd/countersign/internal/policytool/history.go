@@ -17,6 +17,7 @@ type replayHistory struct {
 	inherited map[policy.ID]time.Duration
 	// firstRun is when an action first ran for each counterparty.
 	firstRun map[policy.Digest]time.Time
+	marks    replayMarks
 }
 
 type session struct {
@@ -24,9 +25,10 @@ type session struct {
 	name  string
 }
 
-func newReplayHistory() replayHistory {
+func newReplayHistory(candidate *policy.Policy) replayHistory {
 	return replayHistory{
 		budgets:      budgets{},
+		marks:        replayMarks{candidate, map[store.MarkHolder]map[policy.Mark][]store.LeftMark{}},
 		lastProposed: map[session]time.Time{},
 		inherited:    map[policy.ID]time.Duration{},
 		firstRun:     map[policy.Digest]time.Time{},
@@ -35,7 +37,7 @@ func newReplayHistory() replayHistory {
 
 // arrive notes that the proposal was made, and returns what had gone before it.
 func (h replayHistory) arrive(p store.Proposal, draft *policy.Draft) policy.History {
-	history := policy.History{Used: map[string]int64{}, Idle: h.idle(p)}
+	history := policy.History{Used: map[string]int64{}, Idle: h.idle(p), Marks: h.marks.against(p)}
 	history.NewCounterparty = slices.ContainsFunc(draft.Counterparties, func(party policy.Digest) bool {
 		at, met := h.firstRun[party]
 		return !met || at.After(p.CreatedAt)
@@ -65,6 +67,7 @@ func (h replayHistory) idle(p store.Proposal) time.Duration {
 // admit notes what would have followed from the candidate's verdict.
 func (h replayHistory) admit(p store.Proposal, draft *policy.Draft, verdict policy.Verdict) {
 	h.budgets.charge(p, verdict)
+	h.marks.leave(p, verdict.Outcome)
 	if verdict.Outcome == policy.Deny || !p.Ran() || len(p.Attempts) == 0 {
 		return
 	}

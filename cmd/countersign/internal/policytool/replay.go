@@ -28,9 +28,13 @@ type Skipped struct {
 // and fill with what the candidate would have admitted.
 func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error) {
 	var report ReplayReport
-	past := newReplayHistory()
+	past := newReplayHistory(candidate)
 	// reviewed holds what the candidate would have sent to review. What it cannot judge stays as it was.
 	reviewed := map[policy.ID]bool{}
+	skip := func(p store.Proposal, why string) {
+		report.Skipped = append(report.Skipped, Skipped{p.ID, why})
+		past.marks.leave(p, p.Verdict.Outcome)
+	}
 	for p, err := range proposals {
 		if err != nil {
 			return ReplayReport{}, err
@@ -38,11 +42,11 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 		reviewed[p.ID] = p.Verdict.Outcome == policy.Review
 		intent, err := p.Thaw()
 		if err != nil {
-			report.Skipped = append(report.Skipped, Skipped{p.ID, err.Error()})
+			skip(p, err.Error())
 			continue
 		}
 		if p.Verdict.Cites(policy.NotKept) {
-			report.Skipped = append(report.Skipped, Skipped{p.ID, "it was denied, and too large to keep"})
+			skip(p, "it was denied, and too large to keep")
 			continue
 		}
 		draft, err := candidate.Redraft(context.Background(), p.ID, intent, p.Claims.Session)
@@ -52,7 +56,7 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 		verdict := rejudge(p, draft, past.arrive(p, draft), reviewed[p.Supersedes])
 		if verdict.Cites(policy.FactUnreadable) {
 			const why = "the candidate needs facts that were not stored with it"
-			report.Skipped = append(report.Skipped, Skipped{p.ID, why})
+			skip(p, why)
 			continue
 		}
 		report.Replayed++

@@ -21,6 +21,9 @@ var defaultTime = time.Date(2030, time.January, 2, 12, 0, 0, 0, time.UTC)
 // earlierProposal stands where a reason would name a proposal whose id is not known.
 const earlierProposal policy.ID = "(unnamed)"
 
+// caseSession stands for the id of a session that a host would have opened.
+const caseSession policy.SessionID = "ses_00000000000000000000"
+
 // proposal is what an agent would send.
 type proposal struct {
 	Agent      policy.AgentName  `yaml:"agent"`
@@ -61,6 +64,7 @@ type history struct {
 	Used            map[string]amount `yaml:"used"`
 	NewCounterparty bool              `yaml:"new_counterparty"`
 	Idle            time.Duration     `yaml:"idle"`
+	Marks           []policy.Mark     `yaml:"marks"`
 	Rejected        []document        `yaml:"rejected"`
 }
 
@@ -99,6 +103,9 @@ func (c Case) Explain(rules *policy.Policy) (Explanation, error) {
 		NewCounterparty: c.History.NewCounterparty,
 		Idle:            cmp.Or(c.History.Idle, policy.Never),
 	}
+	if past.Marks, err = caseMarks(rules, c.History.Marks); err != nil {
+		return Explanation{}, err
+	}
 	for limit, used := range c.History.Used {
 		past.Used[limit] = int64(used)
 	}
@@ -106,13 +113,15 @@ func (c Case) Explain(rules *policy.Policy) (Explanation, error) {
 		// A rejected proposal had its defaults filled in too.
 		intent := policy.Intent{
 			Agent: c.Proposal.Agent, Action: c.Proposal.Action, Args: jsontext.Value(args),
-			OnBehalfOf: draft.Intent.OnBehalfOf,
+			OnBehalfOf: draft.Intent.OnBehalfOf, Binding: draft.Intent.Binding,
 		}
 		earlier, err := rules.Redraft(context.Background(), policy.NewID(), intent, c.Proposal.Session)
 		if err != nil {
 			return Explanation{}, err
 		}
-		rejection := policy.Rejection{ID: earlierProposal, Args: earlier.Intent.Args, Why: "as the case says"}
+		rejection := policy.Rejection{
+			ID: earlierProposal, Args: earlier.Intent.Args, Why: "as the case says", Session: intent.SessionID,
+		}
 		past.Rejections = append(past.Rejections, rejection)
 	}
 	now := cmp.Or(c.Time.Time, defaultTime).UTC()
@@ -122,6 +131,7 @@ func (c Case) Explain(rules *policy.Policy) (Explanation, error) {
 		Action:         draft.Intent.Action,
 		Resource:       draft.Intent.Resource,
 		Summary:        draft.Wording.Summary,
+		Subject:        draft.Intent.Subject.Scrubbed(draft.Wording.Secrets.Scrubber(draft.Intent.Args)),
 		Time:           now,
 		Verdict:        draft.Judge(situation),
 		shadowFailures: draft.ShadowFailures(situation),
@@ -134,9 +144,13 @@ func (c Case) draft(rules *policy.Policy) (*policy.Draft, error) {
 	if err != nil {
 		return nil, err
 	}
+	binding, err := c.binding(rules)
+	if err != nil {
+		return nil, err
+	}
 	request := policy.Request{
 		ID: policy.NewID(), Agent: p.Agent, Action: p.Action, Args: jsontext.Value(p.Args),
-		OnBehalfOf: who, Session: p.Session,
+		OnBehalfOf: who, Session: cmp.Or(p.Session, string(binding.SessionID)), Binding: binding,
 	}
 	draft, err := rules.Draft(context.Background(), request)
 	if err != nil || len(draft.Reads) == 0 {
@@ -147,6 +161,18 @@ func (c Case) draft(rules *policy.Policy) (*policy.Draft, error) {
 		return draft, nil
 	}
 	return rules.Draft(context.Background(), request)
+}
+
+// binding puts the case in a session if its agent proposes only in sessions.
+func (c Case) binding(rules *policy.Policy) (policy.Binding, error) {
+	switch {
+	case rules.RequiresSessions(c.Proposal.Agent):
+		return policy.Binding{SessionID: caseSession, Subject: c.Subject}, c.Subject.Check()
+	case len(c.Subject) > 0:
+		return policy.Binding{}, policy.Invalid("subject", "needs an agent with `sessions: required`")
+	default:
+		return policy.Binding{}, nil
+	}
 }
 
 // readFacts stands in for the target, so that the policy sees only the fields that it keeps.

@@ -116,8 +116,8 @@ func New(ctx context.Context, config Config) (_ *Server, err error) {
 	}
 
 	api := webhook.New(webhook.Config{
-		Agents: s.gate.Agents, Tokens: tokens, Rates: rates, MaxBody: int64(config.Settings.MaxBody),
-		Admitted: connlimit.Admit, Clock: config.Clock, Log: config.Log,
+		Agents: s.gate.Agents, Sessions: s.gate.Agents, Tokens: tokens, Rates: rates,
+		MaxBody: int64(config.Settings.MaxBody), Admitted: connlimit.Admit, Clock: config.Clock, Log: config.Log,
 	})
 	s.Console = console.New(console.Config{
 		Gate: s.gate.People, Clock: config.Clock, Log: config.Log, PublicURL: config.Settings.Public(),

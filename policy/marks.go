@@ -131,7 +131,8 @@ func testedMarks(use ast.NavigableExpr) (tested []Mark, readsOthers bool) {
 	case parent.Kind() != ast.CallKind:
 		return nil, true
 	case parent.AsCall().FunctionName() == operators.In:
-		tested = constantMarks(parent.AsCall().Args()[0])
+		sought := parent.AsCall().Args()[0]
+		tested = append(constantMarks(sought), loopedOver(parent, sought.AsIdent())...)
 		return tested, len(tested) == 0
 	case parent.AsCall().FunctionName() == operators.Add:
 		return nil, true
@@ -155,6 +156,22 @@ func comparedWith(loop ast.NavigableExpr, variable string) (tested []Mark) {
 		}
 	}
 	return tested
+}
+
+// loopedOver returns the constants that a loop around the node gives its variable, as in
+// ['private', 'untrusted'].all(m, m in history.marks). It returns none unless the whole list is constant.
+func loopedOver(node ast.NavigableExpr, variable string) []Mark {
+	for outer, found := node.Parent(); found; outer, found = outer.Parent() {
+		if outer.Kind() != ast.ComprehensionKind || outer.AsComprehension().IterVar() != variable {
+			continue
+		}
+		list := outer.AsComprehension().IterRange()
+		if marks := constantMarks(list); len(marks) == list.AsList().Size() {
+			return marks
+		}
+		break
+	}
+	return nil
 }
 
 // constantMarks returns the texts that are among the nodes, or in lists among them.

@@ -68,6 +68,11 @@ type liveGate struct {
 
 // startGate takes the ids of further people, who make it a team.
 func startGate(t testing.TB, colleagues ...string) *liveGate {
+	return startGateWith(t, nil, colleagues...)
+}
+
+// startGateWith also takes pairs of texts to replace in the policy.
+func startGateWith(t testing.TB, policyEdits []string, colleagues ...string) *liveGate {
 	g := &liveGate{agentSide: agentSide{TB: t, folder: t.TempDir()}, guild: discordtest.Start(t, clockwork.NewRealClock())}
 	g.guild.AddChannel(cardChannel)
 	users := append([]string{reviewer}, colleagues...)
@@ -87,6 +92,7 @@ func startGate(t testing.TB, colleagues ...string) *liveGate {
 	}
 	rewrite("private/discord-bot-token", "REPLACEME", discordtest.BotToken)
 	rewrite("policy.yaml", "\nactions:\n", moreActions, "[Bash, PowerShell, Monitor, Write, Edit, MultiEdit, NotebookEdit]", `["*"]`)
+	rewrite("policy.yaml", policyEdits...)
 	rewrite("countersign.yaml", "\ndiscord:\n", "\nexecutors: {worker: {url: "+worker+", headers: {X-Key: k}}}\ndiscord:\n  api_url: "+g.guild.APIURL()+"\n",
 		"claude-code-token}", "claude-code-token}\n    rate: 100000")
 

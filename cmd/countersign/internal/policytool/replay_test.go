@@ -146,3 +146,16 @@ func TestExplainKeepsTheStoredSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestReplayLeavesTheCandidatesOwnMarks(t *testing.T) {
+	candidate := parse(t, payments+`    marks: [paid]
+rules: [{name: once, when: "'paid' in history.marks", then: deny}]`)
+	history := []payment{
+		{0, 1, store.Rejected}, {10, 1, store.Executed}, {12, 1, store.Rejected}, // the second has not run yet
+		{20, 1, store.Executed}, {24*60 + 16, 1, store.Executed}, // a denial renews nothing
+	}
+	report, err := policytool.Replay(stored(t, history), candidate)
+	if err != nil || len(report.Changes) != 1 || report.Changes[0].ID != "3" {
+		t.Errorf("the changes are %+v: %v", report.Changes, err)
+	}
+}

@@ -12,6 +12,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/adapters/mcp"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -308,7 +309,6 @@ func TestTheCardShowsWhatTheHostFixedAndWhatLeftEachMark(t *testing.T) {
 		read := w.makes(s.Token, about("account.read", "c1", ""), client.Executed)
 		p := w.makes(s.Token, about("note.send", "c1", "Hello"), client.Pending)
 		card := w.reads(p.ID, "for Ann (the host vouches for this)", "customer is c1", "plan is <!channel> *gold*", "private by account.read, proposal "+read.ID)
-		w.Log(card.text)
 
 		w.edits(bob, card, map[string]string{"arg_0": "Hello again"})
 		next := w.proposal(w.getAs(s.Token, "/"+p.ID), http.StatusOK).SupersededBy
@@ -366,6 +366,16 @@ func TestTheGoClientAndMCPWorkInASession(t *testing.T) {
 		w.mcpWant(result, isError)
 	}
 
+	serverSide, clientSide := sdk.NewInMemoryTransports()
+	gate := client.Config{URL: w.url, Token: s.Token, Transport: agentClient.Transport}
+	go func() { _ = mcp.Serve(w.Context(), serverSide, gate, mcp.Options{Hold: mcp.DefaultHold}) }()
+	stdio, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(w.Context(), clientSide, nil)
+	w.must(err)
+	defer stdio.Close()
+	result, err := stdio.CallTool(w.Context(), &sdk.CallToolParams{Name: "account.read", Arguments: map[string]string{"customer": "c3"}})
+	w.must(err)
+	w.mcpWant(result, true, "own-customer")
+
 	note := client.Request{Action: "note.send", Args: json.RawMessage(`{"customer": "c1"}`)}
 	if p, err := host.WithSession(s).Propose(w.Context(), note, client.Options{}); err != nil || p.State != client.Pending {
 		w.Errorf("after a private read, the note is %s: %v", p.State, err)
@@ -373,5 +383,14 @@ func TestTheGoClientAndMCPWorkInASession(t *testing.T) {
 	w.must(host.EndSession(w.Context(), s.ID))
 	if _, err := host.WithSession(s).Actions(w.Context()); err == nil {
 		w.Error("the session still works")
+	}
+}
+
+func (u *upgrade) noProposalHasASession() {
+	u.records()
+	for _, rows := range []string{"proposals WHERE session_id IS NOT NULL", "agent_sessions", "marks"} {
+		if count := u.db.Count(u, "SELECT count(*) FROM "+rows); count != 0 {
+			u.Errorf("there are %d %s", count, rows)
+		}
 	}
 }

@@ -34,6 +34,7 @@ var upgradeStories = map[string]func(*upgrade){
 	"dispatches":        (*upgrade).storedDispatchesAreMarked,
 	"search columns":    (*upgrade).searchColumnsAreFilled,
 	"flags and cursors": (*upgrade).flagsAndCursorsLeaveTheTallies,
+	"sessions":          (*upgrade).noProposalHasASession,
 }
 
 func TestAnUpgradeCarriesEverythingOver(t *testing.T) {

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,25 +14,27 @@ const defaultExpiry = 8 * time.Hour
 
 // action is an entry of `actions`: what the file says, and what compile makes of it.
 type action struct {
-	Tier          Tier             `yaml:"tier"`
-	Schema        yamlfile.Place   `yaml:"schema"`
-	Resource      string           `yaml:"resource"`
-	Summary       string           `yaml:"summary"`
-	Button        string           `yaml:"button"`
-	Reversibility Reversibility    `yaml:"reversibility"`
-	Data          dataClass        `yaml:"data"`
-	Expires       time.Duration    `yaml:"expires"`
-	Secret        Secrets          `yaml:"secret"`
-	Editable      []string         `yaml:"editable"`
-	SelfReview    []makerRole      `yaml:"self_review"`
-	Execute       execution        `yaml:"execute"`
-	Facts         map[string]*fact `yaml:"facts"`
-	Diff          *diff            `yaml:"diff"`
-	Verify        *verification    `yaml:"verify"`
-	Undo          *undo            `yaml:"undo"`
-	Cooldown      time.Duration    `yaml:"cooldown"`
-	Counterparty  yamlfile.Place   `yaml:"counterparty"`
-	Marks         []Mark           `yaml:"marks"`
+	Tier          Tier                      `yaml:"tier"`
+	Schema        yamlfile.Place            `yaml:"schema"`
+	Resource      string                    `yaml:"resource"`
+	Summary       string                    `yaml:"summary"`
+	Button        string                    `yaml:"button"`
+	Reversibility Reversibility             `yaml:"reversibility"`
+	Data          dataClass                 `yaml:"data"`
+	Expires       time.Duration             `yaml:"expires"`
+	Secret        Secrets                   `yaml:"secret"`
+	Editable      []string                  `yaml:"editable"`
+	SelfReview    []makerRole               `yaml:"self_review"`
+	Execute       execution                 `yaml:"execute"`
+	Facts         map[string]*fact          `yaml:"facts"`
+	Diff          *diff                     `yaml:"diff"`
+	Links         map[string]string         `yaml:"links"`
+	Verify        *verification             `yaml:"verify"`
+	Undo          *undo                     `yaml:"undo"`
+	Cooldown      time.Duration             `yaml:"cooldown"`
+	Counterparty  yamlfile.Place            `yaml:"counterparty"`
+	Variables     map[string]yamlfile.Place `yaml:"variables"`
+	Marks         []Mark                    `yaml:"marks"`
 	At            yamlfile.Place
 
 	schema                    *schema // nil if prohibited
@@ -41,6 +44,12 @@ type action struct {
 	limits                    []boundLimit
 	counterparty              *value
 	editable                  []editable
+	links                     []linkTemplate
+	// factOrder names the facts, each after those that it needs.
+	factOrder []string
+	// ownVariables are those that its own keys read.
+	ownVariables []*variable
+	amounts      []*declaredAmount
 	// readsMarks is set if any expression reads history.marks. marksRead are the marks that can change a verdict.
 	readsMarks bool
 	marksRead  []Mark
@@ -60,7 +69,7 @@ func (r *makerRole) DecodeYAML(at yamlfile.Place) {
 	yamlfile.OneOf(at, r, "maker", requesterRole, editorRole)
 }
 
-func (a *action) compile(name ActionName, actions map[ActionName]*action, deployment *Deployment) {
+func (a *action) compile(name ActionName, doc *document, deployment *Deployment) {
 	checkName(a.At, name)
 	a.At.Require("tier")
 	a.Reversibility = cmp.Or(a.Reversibility, UnknownReversibility)
@@ -90,7 +99,7 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 	}
 	a.compileEditable()
 
-	a.language = newLanguage(a.schema.shape, a.factsShape(), a.Secret)
+	a.language = newLanguage(a.schema.shape, a.keptFields(), a.Secret, newVariables(name, doc.Variables, a.Variables))
 	a.resource = compileTemplate(a.At.Key("resource"), a.Resource, a.language.exactExpr)
 	a.summary = compileTemplate(a.At.Key("summary"), a.Summary, a.language.displayExpr)
 	a.button = compileTemplate(a.At.Key("button"), a.Button, a.language.displayExpr)
@@ -99,6 +108,7 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 	}
 	checkLabel(a.At.Key("button"), a.button.fixedText())
 
+	a.compileLinks()
 	a.counterparty = compileValue(a.Counterparty, a.language.displayExpr)
 	a.Execute.compile(a.language, deployment)
 	a.Execute.checkTier(a.Tier)
@@ -106,6 +116,7 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 	if a.Diff != nil {
 		a.Diff.compile(a.language)
 	}
+	a.compileAmounts()
 	if a.Verify != nil {
 		a.Verify.compile(a.language, defaultVerifyWithin)
 		if a.Execute.caller {
@@ -114,8 +125,10 @@ func (a *action) compile(name ActionName, actions map[ActionName]*action, deploy
 		checkReadable(a.Verify.At, a.Execute.Executor, deployment)
 	}
 	if a.Undo != nil {
-		a.compileUndo(actions)
+		a.compileUndo(doc.Actions)
 	}
+	a.ownVariables = slices.Collect(maps.Values(a.language.variables.bound))
+	a.language.checkVariables(a.Variables)
 }
 
 func (a *action) plan() Plan {
@@ -148,6 +161,9 @@ func (a *action) hashTerms() {
 	for _, key := range []string{"execute", "facts", "diff", "verify", "undo", "counterparty"} {
 		terms = append(terms, a.At.Key(key).JSON())
 	}
+	if len(a.links) > 0 {
+		terms = append(terms, a.linkTerms())
+	}
 	if a.schema != nil {
 		terms = append(terms, a.schema.document)
 	}
@@ -163,6 +179,9 @@ func (a *action) hashTerms() {
 		if !r.Shadow { // a shadow rule changes no verdict, so adding one must not supersede proposals
 			terms = append(terms, r.termsHash)
 		}
+	}
+	if variables := a.variableTerms(); len(variables) > 0 {
+		terms = append(terms, variables)
 	}
 	a.termsHash = DigestOf(mustCanonical(terms))
 }

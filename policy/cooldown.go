@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -27,6 +28,8 @@ type Rejection struct {
 	Args     jsontext.Value
 	// Secrets are those that its action had then.
 	Secrets Secrets
+	// Readings say which of its arguments were money.
+	Readings Readings
 	// Why is the reviewer's reason.
 	Why string
 	// Session is the one in which it was proposed, if a host opened that.
@@ -38,35 +41,47 @@ func (d *Draft) coolDown(rejections []Rejection) (ruleMatch, bool) {
 	if len(rejections) == 0 {
 		return ruleMatch{}, false
 	}
+	last := rejections[0]
+	if len(rejections) >= RejectionsThatDeny {
+		why := reason(CoolingDown, blockedPrefix+"%d times in a row, so this action is blocked on this resource "+
+			"until %s after the latest rejection. The last reason: %s",
+			len(rejections), d.Plan.Cooldown, last.whyFor(d.Intent.SessionID))
+		return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
+	}
 	for _, earlier := range rejections {
 		if d.repeats(earlier) {
-			why := reason(CoolingDown, "The same request, %s, was %s within the last %s: %s",
-				earlier.ID, earlier.verb(), d.Plan.Cooldown, earlier.Why)
+			why := reason(CoolingDown,
+				"The same request, %s, was %s (%s). It cannot be repeated until %s after the latest rejection.",
+				earlier.ID, earlier.verb(), earlier.Why, d.Plan.Cooldown)
 			if earlier.Session != d.Intent.SessionID {
-				why = d.blockedByAnotherSession()
+				why = reason(CoolingDown, "A request like this was %s outside this session. "+
+					"It cannot be made until %s after the latest rejection.", earlier.verb(), d.Plan.Cooldown)
 			}
 			return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
 		}
-	}
-	last := rejections[0]
-	if len(rejections) >= RejectionsThatDeny {
-		why := reason(CoolingDown, "It was rejected %d times in a row, so it is blocked for %s. The last reason: %s",
-			len(rejections), d.Plan.Cooldown, last.Why)
-		if last.Session != d.Intent.SessionID {
-			why = d.blockedByAnotherSession()
-		}
-		return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
 	}
 	why := reason(CoolingDown, "An earlier request, %s, was %s (%s). Changed since: %s.",
 		last.ID, last.verb(), last.Why, d.changesSince(last))
 	return ruleMatch{rule: &rule{Then: Review, Reviewers: []GroupName{ownerSeat}}, why: why}, true
 }
 
-// blockedByAnotherSession quotes nothing, since the agent reads the reasons of a denial. Only people read those of
-// a review.
-func (d *Draft) blockedByAnotherSession() Reason {
-	return reason(CoolingDown, "A request like this was rejected outside this session within the last %s.",
-		d.Plan.Cooldown)
+// whyFor returns the reviewer's reason, as far as the session may be told it. An agent reads the reasons of a
+// denial. Only people read those of a review.
+func (r Rejection) whyFor(session SessionID) string {
+	if r.Session != session {
+		return "not shown, since it was given outside this session"
+	}
+	return r.Why
+}
+
+// blockedPrefix starts the reason of a block. Stored verdicts have nothing else that tells a block from a repeat.
+const blockedPrefix = "It was rejected "
+
+// BlockedByRejections reports whether a run of rejections denies the request, whatever its arguments.
+func (v Verdict) BlockedByRejections() bool {
+	return slices.ContainsFunc(v.Reasons, func(r Reason) bool {
+		return r.Cause == CoolingDown && strings.HasPrefix(r.Text, blockedPrefix)
+	})
 }
 
 func (r Rejection) verb() string {
@@ -95,16 +110,22 @@ func (d *Draft) changesSince(earlier Rejection) string {
 
 	var changes []string
 	for _, name := range sortedKeys(all) {
-		was := cmp.Or(string(before[name]), "nothing")
-		is := cmp.Or(string(after[name]), "nothing")
-		if was != is {
-			changes = append(changes, fmt.Sprintf("%.40s from %s to %s", name, truncate(was, 60), truncate(is, 60)))
+		if bytes.Equal(before[name], after[name]) {
+			continue
 		}
+		was := describeArgument(name, before[name], earlier.Readings)
+		is := describeArgument(name, after[name], d.Wording.Readings)
+		changes = append(changes, fmt.Sprintf("%.40s from %s to %s", name, was, is))
 	}
 	if len(changes) > most {
 		changes = append(changes[:most], fmt.Sprintf("%d more", len(changes)-most))
 	}
 	return cmp.Or(strings.Join(changes, "; "), "a secret argument")
+}
+
+func describeArgument(name string, value jsontext.Value, readings Readings) string {
+	text := readings.Within(Path{name}, false).Rewrite(value, func(money, _ string) string { return money })
+	return truncate(cmp.Or(text, "nothing"), 60)
 }
 
 func truncate(text string, characters int) string {

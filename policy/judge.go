@@ -95,13 +95,10 @@ func (ev Evaluation) inputFor(situation Situation) verdictInput {
 		c := &in.charges[i]
 		c.Used = situation.History.Used[l.Name]
 		if c.exceeds() {
-			why := reason(OverLimit,
-				"It would exceed limit %s, which allows %d per %s: it adds %d to the %d already used.",
-				l.Name, c.Max, c.Window, c.Amount, c.Used)
-			if ev.Intent.SessionID != "" && l.over.Then == Deny { // the usage would tell it what other sessions sent
-				why = reason(OverLimit, "It would exceed limit %s, which allows %d per %s.", l.Name, c.Max, c.Window)
+			why := c.excess()
+			if ev.Intent.SessionID != "" && l.over.Then == Deny {
+				why = c.excessWithoutUsage()
 			}
-			why.Rule = l.Name
 			in.matches = append(in.matches, ruleMatch{l.over.rule, why, l.Counts == countsUnreviewed})
 		}
 	}

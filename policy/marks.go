@@ -74,8 +74,8 @@ func (p *Policy) collectMarks() {
 func (p *Policy) checkMarks(a *action) {
 	for _, r := range a.rules {
 		read := p.checkMarkTests(a, r.At.Key("when"), r.when)
-		for _, part := range r.message {
-			read = append(read, p.checkMarkTests(a, r.At.Key("message"), part.value)...)
+		for _, e := range r.message.expressions() {
+			read = append(read, p.checkMarkTests(a, r.At.Key("message"), e)...)
 		}
 		if !r.Shadow {
 			a.marksRead = append(a.marksRead, read...)

@@ -134,6 +134,9 @@ func (v Purview) partNames() map[string]bool {
 		for _, r := range v.policy.actions[name].rules {
 			names["rules."+r.Name] = true
 		}
+		for variable := range v.policy.actions[name].variableTerms() {
+			names[variable] = true
+		}
 	}
 	for _, l := range v.Limits() {
 		names["limits."+l.Name] = true
@@ -150,6 +153,7 @@ type Limit struct {
 	Per            []string
 	Window         Period
 	Max            int64
+	Denomination   Denomination
 	Over           Outcome
 	OnlyUnreviewed bool
 	Shadow         bool
@@ -168,6 +172,7 @@ func (v Purview) Limits() []Limit {
 				Per:            sorted(l.Per),
 				Window:         Period(l.Window),
 				Max:            int64(l.Max),
+				Denomination:   l.denomination,
 				Over:           Outcome(l.Over),
 				OnlyUnreviewed: l.Counts == countsUnreviewed,
 				Shadow:         l.Shadow,

@@ -50,6 +50,14 @@ var allParts = []part{
 		method: "From the request to its answer, over HTTP. " +
 			"A list is of small objects, each checked against the schema. Medians.",
 	}.measure},
+	{"facts", "Many facts", suite{
+		pkg: scalePackage, benchmark: "BenchmarkFacts", flags: []string{"-benchtime=21x"},
+		columns: []column{
+			figure("One fact, ms", "small-ms"), figure("Many, ms", "large-ms"),
+			ratio("Many ÷ one", "large-ms", "small-ms", 1.2),
+		},
+		method: "From the request to its answer, over HTTP. The target takes 50 ms for each read. Medians.",
+	}.measure},
 	{"hook", "The hook", suite{
 		pkg: "./cmd/countersign", benchmark: "BenchmarkHookStartUp", flags: []string{"-benchtime=100x"},
 		label: "An allowed call",

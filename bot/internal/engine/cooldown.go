@@ -68,7 +68,8 @@ func (j *Judgement) readRejections(ctx context.Context, latest policy.ID) error 
 func rejectionOf(p store.Proposal) policy.Rejection {
 	intent, _ := p.Thaw() // without its arguments it still counts
 	rejection := policy.Rejection{
-		ID: p.ID, Resource: p.Resource, Args: intent.Args, Secrets: p.Wording.Secrets, Session: p.SessionID,
+		ID: p.ID, Resource: p.Resource, Args: intent.Args, Secrets: p.Wording.Secrets, Readings: p.Wording.Readings,
+		Session: p.SessionID,
 	}
 	if p.State == store.Revoked {
 		rejection.Revoked = true
@@ -76,7 +77,10 @@ func rejectionOf(p store.Proposal) policy.Rejection {
 		return rejection
 	}
 	decision := p.Decisions[len(p.Decisions)-1]
-	rejection.Why = strings.TrimSuffix(decision.Reason.Label+": "+decision.Comment, ": ")
+	rejection.Why = decision.Reason.Label
+	if decision.Comment != "" {
+		rejection.Why += ", with the comment “" + decision.Comment + "”"
+	}
 	return rejection
 }
 

@@ -70,8 +70,8 @@ func (e Explanation) WriteText(w io.Writer) error {
 	if len(v.Charges) > 0 {
 		limits := root.addf("limits")
 		for _, c := range v.Charges {
-			limits.addf("%s: %d of %d used in %s, and this asks for %d%s",
-				c.Limit, c.Used, c.Max, c.Window, c.Amount, chargeNote(c))
+			amount := c.Currency.Format(c.Amount)
+			limits.addf("%s: %s, and this asks for %s%s", c.Limit, usedOf(c), amount, chargeNote(c))
 		}
 	}
 	if shadows := changingShadows(v); len(shadows) > 0 {
@@ -89,6 +89,14 @@ func sourceNote(source policy.MarkSource) string {
 		return ""
 	}
 	return fmt.Sprintf(", by %s in proposal %s", source.Action, source.Proposal)
+}
+
+func usedOf(c policy.Charge) string {
+	format := c.Currency.Format
+	if c.Mixed {
+		return fmt.Sprintf("%s of %s left in %s (shared by all currencies)", format(c.Left()), format(c.Max), c.Window)
+	}
+	return fmt.Sprintf("%s of %s used in %s", format(c.Used), format(c.Max), c.Window)
 }
 
 func chargeNote(c policy.Charge) string {

@@ -113,14 +113,15 @@ func (c Case) Explain(rules *policy.Policy) (Explanation, error) {
 		// A rejected proposal had its defaults filled in too.
 		intent := policy.Intent{
 			Agent: c.Proposal.Agent, Action: c.Proposal.Action, Args: jsontext.Value(args),
-			OnBehalfOf: draft.Intent.OnBehalfOf, Binding: draft.Intent.Binding,
+			OnBehalfOf: draft.Intent.OnBehalfOf, Facts: draft.Intent.Facts, Binding: draft.Intent.Binding,
 		}
 		earlier, err := rules.Redraft(context.Background(), policy.NewID(), intent, c.Proposal.Session)
 		if err != nil {
 			return Explanation{}, err
 		}
 		rejection := policy.Rejection{
-			ID: earlierProposal, Args: earlier.Intent.Args, Why: "as the case says", Session: intent.SessionID,
+			ID: earlierProposal, Args: earlier.Intent.Args, Readings: earlier.Wording.Readings, Why: "as the case says",
+			Session: intent.SessionID,
 		}
 		past.Rejections = append(past.Rejections, rejection)
 	}
@@ -153,10 +154,10 @@ func (c Case) draft(rules *policy.Policy) (*policy.Draft, error) {
 		OnBehalfOf: who, Session: cmp.Or(p.Session, string(binding.SessionID)), Binding: binding,
 	}
 	draft, err := rules.Draft(context.Background(), request)
-	if err != nil || len(draft.Reads) == 0 {
+	if err != nil || !draft.HasFacts {
 		return draft, err
 	}
-	if request.Facts, err = c.readFacts(draft); err != nil {
+	if request.Facts, err = draft.ReadFacts(context.Background(), c.answer); err != nil {
 		draft.Unread(err)
 		return draft, nil
 	}
@@ -175,17 +176,28 @@ func (c Case) binding(rules *policy.Policy) (policy.Binding, error) {
 	}
 }
 
-// readFacts stands in for the target, so that the policy sees only the fields that it keeps.
-func (c Case) readFacts(draft *policy.Draft) (jsontext.Value, error) {
-	replies := make([]policy.Reply, len(draft.Reads))
-	for i, read := range draft.Reads {
-		body, given := c.Facts[read.Name]
-		if !given {
-			return nil, fmt.Errorf("the case has no facts.%s", read.Name)
+// answer stands in for the target, so that the policy sees only the fields that it keeps. A null is a 404.
+func (c Case) answer(read policy.Read) (policy.Reply, error) {
+	given, found := c.Facts[read.Fact]
+	body := jsontext.Value(given)
+	if found && read.Item >= 0 {
+		var items []jsontext.Value
+		found = json.Unmarshal(body, &items) == nil && read.Item < len(items)
+		if found {
+			body = items[read.Item]
 		}
-		replies[i] = policy.Reply{Status: http.StatusOK, Body: jsontext.Value(body)}
 	}
-	return draft.KeepFacts(replies)
+	if !found {
+		return policy.Reply{}, fmt.Errorf("the case has no facts.%s", read.Name())
+	}
+	if body.Kind() == 'n' {
+		return policy.Reply{Status: http.StatusNotFound}, nil
+	}
+	reply := policy.Reply{Status: http.StatusOK, Body: body, Raw: body}
+	if body.Kind() == '"' {
+		reply.Raw, _ = jsontext.AppendUnquote(nil, body) // it is a valid string
+	}
+	return reply, nil
 }
 
 // requester checks as much as can be checked without asking a platform.

@@ -21,7 +21,7 @@ func TestAnEditIsANewProposalJudgedAfresh(t *testing.T) {
 		w.pressesAndIsTold(onlooker, card, "Edit", "Only members of support")
 		w.wantText("the form's answer", w.edits(ann, card, map[string]string{"arg_0": "60,000"}), "amount must be a number in plain digits")
 		w.wantText("the form's answer", w.edits(ann, card, map[string]string{"arg_0": "0"}), "amount must be at least 1")
-		w.wantText("the form's answer", w.edits(ann, card, nil), "nothing was changed")
+		w.wantText("the form's answer", w.edits(ann, card, nil), "Nothing was changed, so change a value or close the form.")
 		w.edits(ann, card, map[string]string{"arg_0": "60000"})
 
 		next := w.get(w.wantState(old.ID, client.Superseded).SupersededBy)
@@ -31,7 +31,7 @@ func TestAnEditIsANewProposalJudgedAfresh(t *testing.T) {
 		w.reads(old.ID, "Superseded", "Ann edited amount")
 		w.pressesAndIsTold(bob, card, "Approve and refund", "replaces it")
 
-		card = w.reads(next.ID, "Refund $600.00", "40000 → 60000 changed by Ann", "$600.00, sent as 60000")
+		card = w.reads(next.ID, "Refund $600.00", "$400.00 → $600.00 (40000 → 60000) changed by Ann", "$600.00, sent as 60000")
 		w.pressesAndIsTold(ann, card, "Approve and refund", "You edited this")
 		w.decides(bob, card, "Approve and refund", "checked", "")
 		w.pressesAndIsTold(cat, card, "Approve and refund", "still needs one person from finance")
@@ -81,7 +81,7 @@ func TestAFormNeverCutsAValueShort(t *testing.T) {
 func TestAnEditThatWouldBeDeniedLeavesTheProposalAlone(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.shows(email)
-		w.wantText("the form's answer", w.edits(ann, card, map[string]string{"arg_0": "Hello"}), "would be denied", "not enough people")
+		w.wantText("the form's answer", w.edits(ann, card, map[string]string{"arg_0": "Hello"}), "This edit would be denied. It needs", "not enough people")
 		w.wantState(p.ID, client.Pending)
 
 		w.restart(withPolicy("editable: [subject", "self_review: [editor]\n    editable: [subject"))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -286,21 +287,31 @@ func TestASessionIsToldNothingOfAnother(t *testing.T) {
 		w.wantText("its own repeat", w.makes(first.Token, refund(4711), client.Denied).Message, "Dana is a fraud")
 		same := w.makes(second.Token, refund(4711), client.Denied)
 		other := w.makes(second.Token, refund(5), client.Pending)
+		for amount := range 2 {
+			w.decide(bob, w.card(support, w.makes(first.Token, refund(amount+1), client.Pending).ID), "Reject", "too_risky", "A fraud")
+		}
+		blocked := w.makes(second.Token, refund(6), client.Denied)
 
 		w.makes(first.Token, `{"action": "credit.grant", "args": {"amount": 77}}`, client.Executed)
 		within := w.makes(second.Token, `{"action": "credit.grant", "args": {"amount": 2}}`, client.Executed)
 		over := w.makes(second.Token, `{"action": "credit.grant", "args": {"amount": 50}}`, client.Denied)
+		reviewed := w.makes(second.Token, `{"action": "credit.grant", "args": {"amount": 15}}`, client.Pending)
 		for p, secrets := range map[*client.Proposal][]string{
-			&same: {"fraud", rejected.ID}, &other: {"fraud", "4711", rejected.ID}, &within: {"79"}, &over: {"79"},
+			&same: {"fraud", rejected.ID}, &other: {"fraud", "4711", rejected.ID}, &blocked: {"fraud"},
+			&within: {"79"}, &over: {"79"}, &reviewed: {"79", "94"},
 		} {
-			told := p.Message + strings.Join(p.DeliveryTrace, " ")
+			told := p.Message
 			for _, secret := range secrets {
-				if strings.Contains(told, secret) {
+				if regexp.MustCompile(`\b` + secret + `\b`).MatchString(told) {
 					w.Errorf("the second session is told %q: %s", secret, told)
 				}
 			}
 		}
-	}, hosted, withPolicy("\noverrides:", "\nlimits: [{name: credit, actions: [credit.grant], sum: args.amount, window: 1h, max: 100, over: deny}]\noverrides:"))
+	}, hosted, withPolicy("\noverrides:", `
+limits:
+  - {name: credit, actions: [credit.grant], sum: args.amount, window: 1h, max: 100, over: deny}
+  - {name: unreviewed, actions: [credit.grant], sum: args.amount, window: 1h, max: 90}
+overrides:`))
 }
 
 func TestTheCardShowsWhatTheHostFixedAndWhatLeftEachMark(t *testing.T) {

@@ -32,7 +32,7 @@ func TestExactlyTheBudgetRunsUnreviewed(t *testing.T) {
 	for _, counts := range []string{"counts: all", "counts: unreviewed"} {
 		t.Run(counts, func(t *testing.T) {
 			t.Parallel()
-			storetest.Each(t, func(t *testing.T, db storetest.Database) {
+			storetest.EachMigrated(t, func(t *testing.T, db storetest.Database) {
 				w := newWorld(t, db, allowing("args.amount <= 600", counts))
 				replicas := []*replica{w.start()}
 				if db.IsPostgres() {
@@ -64,13 +64,15 @@ func TestAWindowSlidesToTheSecond(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		charged := w.clock.Now()
 		first := w.propose(refundOn("1", 600))
-		w.wantText("the message", w.ends(first.ID, client.Executed).Message, "Limit daily allows 1000 per 24h. This request brings the total to 600.")
+		w.eventually("it has run, with the clock standing still", func() bool { return w.get(first.ID).Done })
+		w.wantText("the message", w.ends(first.ID, client.Executed).Message, `The limit "daily" allows $10.00 per 24h. This request uses $6.00 and leaves $4.00.`)
 
 		w.clock.Advance(w.clock.Until(charged.Add(24*time.Hour - time.Second)))
 		over := w.wantState(w.propose(refundOn("2", 600)).ID, client.Pending)
+		w.wantText("the message", over.Message, "It needs review because of a limit.", `limit "daily"`, "$4.00 is left")
 		w.clock.Advance(3 * time.Second)
 		w.ends(w.propose(refundOn("3", 600)).ID, client.Executed)
-		w.card(support, over.ID, "would exceed limit daily, which allows 1000 per 24h: it adds 600 to the 600 already used")
+		w.card(support, over.ID, `would exceed the limit "daily", which allows $10.00 per 24h. This request needs $6.00, and $4.00 is left.`)
 	}, allowingSmall)
 }
 
@@ -82,6 +84,7 @@ func TestALimitIsReleasedOnlyByWhatIsKnownNotToHaveRun(t *testing.T) {
 		unknown := w.ends(w.propose(refundOn("2", 600)).ID, client.Indeterminate)
 		w.wantState(w.propose(refundOn("3", 600)).ID, client.Denied)
 		w.command(ann, "settle "+unknown.ID+" failed")
+		w.command(ann, "mark "+unknown.ID+" incident", "ran, or may have run, can be marked. This proposal is in the state “failed”.")
 		w.ends(w.propose(refundOn("4", 600)).ID, client.Indeterminate)
 	}, allowing("true", "over: deny"))
 }
@@ -99,7 +102,7 @@ func TestASuccessorIsNotCountedAgainstItsPredecessor(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, _ := w.ask(support, refund(900))
 		w.restart(withPolicy("Approve and refund", "Approve and pay back"))
-		w.card(support, w.wantState(w.successor(p.ID), client.Pending).ID, "allows 1000 per 24h. This request brings the total to 900.")
+		w.card(support, w.wantState(w.successor(p.ID), client.Pending).ID, "allows $10.00 per 24h. This request uses $9.00 and leaves $1.00.")
 		w.wantState(w.propose(refund(101)).ID, client.Denied)
 		w.wantState(w.propose(refund(100)).ID, client.Pending)
 	}, allowing("false", "over: deny"))
@@ -140,13 +143,16 @@ func TestARejectedActionCannotBeSentAgainOrSplit(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		first := w.rejected(refund(900))
 		again := w.wantState(w.propose(with(refund(900), `"why": "Other words"`), "Idempotency-Key", "new").ID, client.Denied)
-		w.wantText("the message", again.Message, first.ID, "They kept the goods")
+		w.wantText("the message", again.Message, first.ID, ", with the comment “They kept the goods”). It cannot be repeated until 1h after")
 
 		part := w.rejected(refund(450))
-		w.card(support, part.ID, first.ID, "They kept the goods", "amount from 900 to 450")
+		w.card(support, part.ID, first.ID, "They kept the goods", "amount from $9.00 to $4.50")
 		w.wantState(w.propose(refund(900)).ID, client.Denied)
 		w.rejected(refund(300))
-		w.wantText("the message", w.wantState(w.propose(refund(1)).ID, client.Denied).Message, "3 times in a row")
+		for _, amount := range []int{1, 900} { // a new request, and a rejected one
+			blocked := w.wantState(w.propose(refund(amount)).ID, client.Denied)
+			w.wantText("the message", blocked.Message, "3 times in a row", "No change to the request will help")
+		}
 		w.ends(w.propose(refundOn("another", 1)).ID, client.Executed)
 		w.wantEffects(1)
 	}, allowingSmall)
@@ -182,7 +188,7 @@ func TestALimitThatBeginsToApplyBeforeDispatchIsCharged(t *testing.T) {
 		second, secondCard := w.ask(support, refundOn("2", 600))
 		w.clock.Advance(2 * time.Hour)
 		w.approve(ann, firstCard)
-		w.card(support, w.successor(first.ID), "allows 1000 per 24h. This request brings the total to 600.")
+		w.card(support, w.successor(first.ID), "allows $10.00 per 24h. This request uses $6.00 and leaves $4.00.")
 		w.approve(ann, secondCard)
 		w.ends(second.ID, client.Revoked)
 		w.wantEffects(0)
@@ -198,7 +204,7 @@ func TestARevocationStartsACoolDown(t *testing.T) {
 		w.target.setBusy(false)
 
 		w.wantText("the message", w.wantState(w.propose(refund(100)).ID, client.Denied).Message, allowed.ID, "was revoked", "Ann stopped it")
-		w.card(support, w.propose(refund(99)).ID, allowed.ID, "was revoked", "amount from 100 to 99")
+		w.card(support, w.propose(refund(99)).ID, allowed.ID, "was revoked", "amount from $1.00 to $0.99")
 		w.clock.Advance(time.Hour)
 		w.ends(w.propose(refund(100)).ID, client.Executed)
 		w.wantEffects(1)

@@ -149,5 +149,7 @@ func TestAMarkThatIsLeftWhileAProposalIsJudgedCounts(t *testing.T) {
 				w.Fatalf("%d claims were granted, and the first left a mark that denies the rest", granted.Load())
 			}
 		}
-	}, hosted, withPolicy("\nrules:\n", "\nrules:\n  - {name: once, actions: [web.fetch], when: size(history.marks) > 0, then: deny}\n"))
+	}, hosted, withPolicy("\nrules:\n", "\nrules:\n  - {name: once, actions: [web.fetch], when: variables.marked, then: deny}\n"),
+		withPolicy("\nowners:", "\nvariables: {marked: size(history.marks) > 0}\nowners:"),
+		withPolicy("marks: [untrusted],", "marks: [untrusted], summary: '{{ variables.text }}', variables: {text: args.text},"))
 }

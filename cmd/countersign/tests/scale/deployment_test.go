@@ -67,6 +67,11 @@ func deploy(b *testing.B, db storetest.Database) *deployment {
 	}
 	target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
+		if r.URL.Path == "/slow" {
+			time.Sleep(factDelay)
+			fmt.Fprint(w, `{"state": "open"}`)
+			return
+		}
 		d.hanging.RLock()
 		defer d.hanging.RUnlock()
 		fmt.Fprint(w, `"noted"`)

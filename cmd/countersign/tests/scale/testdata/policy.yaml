@@ -49,6 +49,27 @@ actions:
   refund: {tier: change, expires: 9h, schema: *order, resource: *resource, execute: {executor: target}}
   deploy: {tier: change, expires: 9h, schema: *order, resource: *resource, execute: {executor: target}}
   hurry: {tier: change, expires: 1s, schema: *order, resource: *resource, execute: {executor: target}}
+  # Each fact of these takes the target 50 ms.
+  one-fact:
+    tier: change
+    schema: *order
+    resource: *resource
+    execute: {executor: target}
+    facts: {a: &fact {executor: target, path: /slow, keep: [state]}}
+  twenty-facts:
+    tier: change
+    schema: *order
+    resource: *resource
+    execute: {executor: target}
+    facts: {
+      a: *fact, b: *fact, c: *fact, d: *fact, e: *fact, f: *fact, g: *fact, h: *fact, i: *fact, j: *fact,
+      k: *fact, l: *fact, m: *fact, n: *fact, o: *fact, p: *fact, q: *fact, r: *fact, s: *fact, t: *fact}
+  fifty-items:
+    tier: change
+    schema: *order
+    resource: *resource
+    execute: {executor: target}
+    facts: {all: {executor: target, each: lists.range(50), path: "/slow?item={{ item }}", keep: [state]}}
 
 limits:
   - {name: credits, actions: [credit], window: 30d, max: 100000000}

@@ -115,7 +115,8 @@ func (v Verdict) AsksMoreThan(earlier Verdict) bool {
 func (v Verdict) Agrees(other Verdict) bool {
 	return v.Outcome == other.Outcome && v.Tier == other.Tier && v.Owner == other.Owner &&
 		v.SelfReview == other.SelfReview && v.NewCounterparty == other.NewCounterparty &&
-		slices.Equal(v.Seats, other.Seats) && slices.Equal(v.Editors, other.Editors) && slices.Equal(v.Marks, other.Marks) &&
+		slices.Equal(v.Seats, other.Seats) && slices.Equal(v.Editors, other.Editors) &&
+		slices.Equal(v.Marks, other.Marks) &&
 		slices.Equal(v.Codes(), other.Codes()) && maps.EqualFunc(v.Order, other.Order, slices.Equal)
 }
 

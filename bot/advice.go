@@ -30,7 +30,7 @@ func (r Report) Message() string {
 			card.Brief(amendment.By.Name), card.EditedNames(amendment)))
 	}
 	sentences = append(sentences, card.Outcome(r.Proposal), r.exceededLimits(), r.advice())
-	if r.State != store.Denied {
+	if r.State != store.Denied && r.SessionID == "" { // a total would tell a session what others have sent
 		sentences = append(sentences, r.Verdict.Usage())
 	}
 	sentences = slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" })
@@ -44,7 +44,7 @@ func (r Report) exceededLimits() string {
 	}
 	sentences := []string{"It needs review because of a limit."}
 	for _, reason := range r.Verdict.Reasons {
-		if reason.Cause == policy.OverLimit {
+		if reason.Cause == policy.OverLimit && r.SessionID == "" { // its text has the total
 			sentences = append(sentences, reason.Text)
 		}
 	}

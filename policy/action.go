@@ -34,6 +34,7 @@ type action struct {
 	Cooldown      time.Duration             `yaml:"cooldown"`
 	Counterparty  yamlfile.Place            `yaml:"counterparty"`
 	Variables     map[string]yamlfile.Place `yaml:"variables"`
+	Marks         []Mark                    `yaml:"marks"`
 	At            yamlfile.Place
 
 	schema                    *schema // nil if prohibited
@@ -49,6 +50,9 @@ type action struct {
 	// ownVariables are those that its own keys read.
 	ownVariables []*variable
 	amounts      []*declaredAmount
+	// readsMarks is set if any expression reads history.marks. marksRead are the marks that can change a verdict.
+	readsMarks bool
+	marksRead  []Mark
 	// termsHash covers everything in the file that governs this action's proposals, except who owns the resource.
 	termsHash Digest
 }
@@ -162,6 +166,9 @@ func (a *action) hashTerms() {
 	}
 	if a.schema != nil {
 		terms = append(terms, a.schema.document)
+	}
+	if len(a.Marks) > 0 {
+		terms = append(terms, map[string][]Mark{"marks": a.Marks})
 	}
 	slices.SortFunc(a.limits, func(x, y boundLimit) int { return cmp.Compare(x.Name, y.Name) })
 	rules := slices.Clone(a.rules)

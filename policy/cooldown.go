@@ -32,6 +32,8 @@ type Rejection struct {
 	Readings Readings
 	// Why is the reviewer's reason.
 	Why string
+	// Session is the one in which it was proposed, if a host opened that.
+	Session SessionID
 }
 
 // coolDown says what earlier rejections mean for the draft.
@@ -42,7 +44,8 @@ func (d *Draft) coolDown(rejections []Rejection) (ruleMatch, bool) {
 	last := rejections[0]
 	if len(rejections) >= RejectionsThatDeny {
 		why := reason(CoolingDown, blockedPrefix+"%d times in a row, so this action is blocked on this resource "+
-			"until %s after the latest rejection. The last reason: %s", len(rejections), d.Plan.Cooldown, last.Why)
+			"until %s after the latest rejection. The last reason: %s",
+			len(rejections), d.Plan.Cooldown, last.whyFor(d.Intent.SessionID))
 		return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
 	}
 	for _, earlier := range rejections {
@@ -50,12 +53,25 @@ func (d *Draft) coolDown(rejections []Rejection) (ruleMatch, bool) {
 			why := reason(CoolingDown,
 				"The same request, %s, was %s (%s). It cannot be repeated until %s after the latest rejection.",
 				earlier.ID, earlier.verb(), earlier.Why, d.Plan.Cooldown)
+			if earlier.Session != d.Intent.SessionID {
+				why = reason(CoolingDown, "A request like this was %s outside this session. "+
+					"It cannot be made until %s after the latest rejection.", earlier.verb(), d.Plan.Cooldown)
+			}
 			return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
 		}
 	}
 	why := reason(CoolingDown, "An earlier request, %s, was %s (%s). Changed since: %s.",
 		last.ID, last.verb(), last.Why, d.changesSince(last))
 	return ruleMatch{rule: &rule{Then: Review, Reviewers: []GroupName{ownerSeat}}, why: why}, true
+}
+
+// whyFor returns the reviewer's reason, as far as the session may be told it. An agent reads the reasons of a
+// denial. Only people read those of a review.
+func (r Rejection) whyFor(session SessionID) string {
+	if r.Session != session {
+		return "not shown, since it was given outside this session"
+	}
+	return r.Why
 }
 
 // blockedPrefix starts the reason of a block. Stored verdicts have nothing else that tells a block from a repeat.

@@ -82,6 +82,7 @@ func (ev Evaluation) Judge(situation Situation) Verdict {
 	verdict.Charges = in.charges
 	verdict.NewCounterparty = ev.past.NewCounterparty
 	verdict.Idle = Period(ev.past.Idle)
+	verdict.Marks = ev.marksRead()
 	return verdict
 }
 
@@ -94,7 +95,11 @@ func (ev Evaluation) inputFor(situation Situation) verdictInput {
 		c := &in.charges[i]
 		c.Used = situation.History.Used[l.Name]
 		if c.exceeds() {
-			in.matches = append(in.matches, ruleMatch{l.over.rule, c.excess(), l.Counts == countsUnreviewed})
+			why := c.excess()
+			if ev.Intent.SessionID != "" && l.over.Then == Deny {
+				why = c.excessWithoutUsage()
+			}
+			in.matches = append(in.matches, ruleMatch{l.over.rule, why, l.Counts == countsUnreviewed})
 		}
 	}
 	if ev.cooldown != nil {

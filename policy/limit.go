@@ -142,8 +142,11 @@ func (l *language) sumExpr(source string) (*expression, error) {
 	return compiled, nil
 }
 
-// hasFewValues reports whether the reference is to something that the policy enumerates.
+// hasFewValues reports whether the reference is to something that the policy enumerates, or that a host fixes.
 func (a *action) hasFewValues(reference Path) bool {
+	if reference.startsWith(Path{subjectVariable}) {
+		return true
+	}
 	_, isEnum := lookUp(a.schemaOf(reference), Path{"enum"})
 	return isEnum || slices.Equal(reference, Path{"agent"}) || slices.Equal(reference, Path{"action"})
 }
@@ -165,7 +168,7 @@ func (a *action) checkAllowRules(name ActionName) {
 	for _, r := range a.rules {
 		if r.Then == Allow && !hasLimitFor(r.rule, a.limits) {
 			r.At.Key("then").Faultf("allowing %s needs an enforced limit on it whose `per` the agent cannot vary: "+
-				"nothing, agent, or enum arguments", name)
+				"nothing, agent, a key of subject, or enum arguments", name)
 		}
 	}
 }
@@ -217,6 +220,9 @@ func (l boundLimit) charge(in *scope) (_ Charge, applies bool, err error) {
 		var text jsontext.Value
 		if text, err = per.json(in); err != nil {
 			return Charge{}, false, err
+		}
+		if in.intent.SessionID != "" && per.leaf.reads("session") { // claiming a session's id must not reach its budget
+			text = mustCanonical(map[string]jsontext.Value{"bound": text})
 		}
 		exact = append(exact, string(text))
 		folded = append(folded, foldJSON(text))
@@ -281,6 +287,14 @@ func (c Charge) excess() Reason {
 	}
 	why := reason(OverLimit, "It would exceed the limit %q, which allows %s per %s. %s",
 		c.Limit, format(c.Max), c.Window, use)
+	why.Rule = c.Limit
+	return why
+}
+
+// excessWithoutUsage is for a session, which must not learn from a denial what other sessions have sent.
+func (c Charge) excessWithoutUsage() Reason {
+	why := reason(OverLimit, "It would exceed the limit %q, which allows %s per %s.",
+		c.Limit, c.Currency.Format(c.Max), c.Window)
 	why.Rule = c.Limit
 	return why
 }

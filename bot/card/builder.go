@@ -72,6 +72,7 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 		asked := slices.Concat(actionRows(intent), arguments, callRows(intent, p.Wording))
 		c.add(Section{Bulk: true, Rows: linkRows(p.Wording.Links)})
 		c.add(Section{Heading: "Exactly what is asked", Bulk: true, Rows: asked})
+		c.add(Section{Heading: subjectHeading, Bulk: true, Rows: subjectRows(intent, p.Wording)})
 		c.add(Section{Heading: "What changes", Bulk: true, Rows: changeRows(p)})
 		c.add(Section{Heading: "Changed since the last card", Bulk: true, Rows: factChangeRows(p.Wording)})
 		leadingFacts, otherFacts := factSections(p.ID, intent, p.Wording)

@@ -69,6 +69,7 @@ func rejectionOf(p store.Proposal) policy.Rejection {
 	intent, _ := p.Thaw() // without its arguments it still counts
 	rejection := policy.Rejection{
 		ID: p.ID, Resource: p.Resource, Args: intent.Args, Secrets: p.Wording.Secrets, Readings: p.Wording.Readings,
+		Session: p.SessionID,
 	}
 	if p.State == store.Revoked {
 		rejection.Revoked = true

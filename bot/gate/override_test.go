@@ -234,7 +234,11 @@ func TestNoSequenceOfEventsStretchesAnOverride(outer *testing.T) {
 			})
 		})
 	})
-	if ran < 20 {
+	enough := 20
+	if testing.Short() { // rapid then tries a fifth as many sequences
+		enough = 4
+	}
+	if ran < enough {
 		outer.Errorf("only %d overrides ran, which shows too little", ran)
 	}
 }

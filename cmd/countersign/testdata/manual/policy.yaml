@@ -20,6 +20,11 @@ actions:
     facts:
       order: {executor: shop, path: "/orders/{{ args.order }}", keep: [total, refunded]}
     execute: {executor: shop}
+  orders.delete:
+    tier: change
+    schema: {type: object, required: [order], properties: {order: {type: string}}}
+    resource: order/{{ args.order }}
+    execute: {executor: shop, method: DELETE, path: "/orders/{{ args.order }}"}
   payments.refund: &payment
     tier: change
     schema:

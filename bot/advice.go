@@ -22,7 +22,7 @@ func (r Report) Message() string {
 	}
 	if r.Twin != "" && (r.Verdict.Cites(policy.RanBefore) || r.State == store.Denied) {
 		sentences = append(sentences, fmt.Sprintf(
-			"The same request was made before, as %s, and was %s when this one came.",
+			"The same request was made before, as %s. Its state was %s when this one came.",
 			r.Precedent.ID, r.Precedent.State))
 	}
 	for _, amendment := range r.Amendments {
@@ -30,7 +30,7 @@ func (r Report) Message() string {
 			card.Brief(amendment.By.Name), card.EditedNames(amendment)))
 	}
 	sentences = append(sentences, card.Outcome(r.Proposal), r.exceededLimits(), r.advice())
-	if r.State != store.Denied && r.SessionID == "" { // a total would tell a session what others have sent
+	if !lifecycle.Released(r.Proposal) && r.SessionID == "" { // a total would tell a session what others have sent
 		sentences = append(sentences, r.Verdict.Usage())
 	}
 	sentences = slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" })

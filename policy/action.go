@@ -100,6 +100,7 @@ func (a *action) compile(name ActionName, doc *document, deployment *Deployment)
 	a.compileEditable()
 
 	a.language = newLanguage(a.schema.shape, a.keptFields(), a.Secret, newVariables(name, doc.Variables, a.Variables))
+	a.language.mayBeNull = a.optionalFacts()
 	a.resource = compileTemplate(a.At.Key("resource"), a.Resource, a.language.exactExpr)
 	a.summary = compileTemplate(a.At.Key("summary"), a.Summary, a.language.displayExpr)
 	a.button = compileTemplate(a.At.Key("button"), a.Button, a.language.displayExpr)

@@ -40,11 +40,11 @@ func (all amounts) beside(other amounts) amounts {
 }
 
 func (d *diff) render(in *scope, proposal Readings) (*Edit, error) {
-	before, err := d.before.json(in.masked())
+	before, err := d.before.json(in.shown())
 	if err != nil {
 		return nil, err
 	}
-	after, err := d.after.json(in.masked())
+	after, err := d.after.json(in.shown())
 	readings := EditReadings{Before: d.beforeAmounts.readings(proposal), After: d.afterAmounts.readings(proposal)}
 	return &Edit{Before: before, After: after, Readings: readings}, err
 }

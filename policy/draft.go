@@ -130,7 +130,7 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 	a := d.action
 	known := d.useFacts(facts)
 	if known || !a.resource.reads("facts") {
-		d.Intent.Resource = d.render("resource", a.resource, "")
+		d.Intent.Resource = d.render("resource", a.resource, d.scope.masked(), "")
 		if len(d.Intent.Resource) > maxResource || strings.ContainsRune(d.Intent.Resource, 0) {
 			return invalidArgs("give a resource name that is longer than %d bytes or holds a NUL", maxResource)
 		}
@@ -149,8 +149,8 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 		return nil
 	}
 
-	d.Wording.Summary = d.render("summary", a.summary, d.Wording.Summary)
-	d.Wording.Button = d.render("button", a.button, "")
+	d.Wording.Summary = d.render("summary", a.summary, d.scope.shown(), d.Wording.Summary)
+	d.Wording.Button = d.render("button", a.button, d.scope.shown(), "")
 	d.Wording.Readings = d.readings()
 	d.Wording.Links = a.renderLinks(&d.scope)
 	if a.Diff != nil {
@@ -184,6 +184,9 @@ func (d *Draft) useFacts(facts jsontext.Value) bool {
 	}
 	d.scope = *informed
 	d.Intent.Facts = facts
+	if len(d.action.Secret) > 0 {
+		d.scope.noteEchoes()
+	}
 	d.Wording.Facts = d.action.factViews()
 	return true
 }
@@ -275,8 +278,8 @@ func exactJSON(args jsontext.Value) (jsontext.Value, error) {
 	return Canonicalize(args)
 }
 
-func (d *Draft) render(key string, t template, fallback string) string {
-	text, err := t.render(d.scope.masked())
+func (d *Draft) render(key string, t template, in *scope, fallback string) string {
+	text, err := t.render(in)
 	if err != nil {
 		_ = d.fail(key, err) // plain text escapes nothing, so the request is never at fault and this always denies
 		return fallback

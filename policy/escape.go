@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"cel.dev/cel-go/common/types"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
@@ -35,9 +36,26 @@ func compilePath(at yamlfile.Place, text string, compile func(string) (*expressi
 	return path
 }
 
+// nullError means that a value which goes into an address is null. The word "null" would name something else.
+type nullError struct{ field string }
+
+func (e *nullError) Error() string { return e.field + " is null, so it cannot go into a path" }
+
+// renderAddress is renderEscaped for a path or a link.
+func (t template) renderAddress(in *scope, escape escapeFunc) (string, error) {
+	return t.renderEscaped(in, func(before, text string, part templatePart) (string, error) {
+		if text == "null" && !strings.Contains(before, "?") {
+			if value, _ := part.value.eval(in); value == types.NullValue {
+				return "", &nullError{part.field()}
+			}
+		}
+		return escape(before, text, part)
+	})
+}
+
 // renderPath escapes each value for its place: a segment before the ?, and a query's value after it.
 func (t template) renderPath(in *scope) (string, error) {
-	path, err := t.renderEscaped(in, func(before, text string, part templatePart) (string, error) {
+	path, err := t.renderAddress(in, func(before, text string, part templatePart) (string, error) {
 		switch {
 		case strings.Contains(before, "?"):
 			return url.QueryEscape(text), nil

@@ -110,7 +110,7 @@ func (e *expression) evalAlone(in *scope) (ref.Val, error) {
 		return nil, errTotalTooCostly
 	case stopped:
 		return nil, errTooCostly
-	case err != nil && e.readsSecret:
+	case err != nil && e.mayQuoteSecret(in):
 		return nil, errWithheld
 	default:
 		return value, err
@@ -135,7 +135,7 @@ func (e *expression) run(in *scope, limit uint64) (_ ref.Val, spent uint64, _ er
 
 // output evaluates an expression whose value is to be written out, and charges for its size.
 func (e *expression) output(in *scope) (ref.Val, error) {
-	value, err := e.eval(in)
+	value, err := e.evalOrMask(in)
 	if err != nil {
 		return nil, err
 	}
@@ -163,6 +163,9 @@ type scope struct {
 	history    History
 	args       any
 	maskedArgs any
+	// maskedFacts is set if the facts quote a secret. withTrueFacts is set in a scope that has those for its facts.
+	maskedFacts   any
+	withTrueFacts *scope
 	// values holds facts, result, response and current, where there are any. trees holds those and args as JSON.
 	values, trees map[string]any
 	// variables holds the entries of `variables` that have been evaluated.
@@ -215,8 +218,8 @@ func (s *scope) with(name string, text jsontext.Value) *scope {
 	return wider
 }
 
-// masked is the scope for text that people will read. Loading already refuses a template that reads a
-// secret, so this is a second line of defence.
+// masked is the scope for a value that is not kept secret. Loading already refuses an expression that would put
+// a secret there, so this is a second line of defence.
 func (s *scope) masked() *scope {
 	masked := *s
 	masked.args = s.maskedArgs

@@ -218,7 +218,11 @@ func (d *Draft) Unread(cause error) {
 	if d.denial != nil && d.denial.Cause == AmbiguousOwner { // that reason is more useful than the target's 404
 		return
 	}
-	d.denial = new(reason(FactUnreadable, "The current state of the target could not be read (%.300v).", cause))
+	why := cause.Error()
+	if d.scope.scrubber != nil {
+		why = d.scope.scrubber().Text(why)
+	}
+	d.denial = new(reason(FactUnreadable, "The current state of the target could not be read (%.300s).", why))
 }
 
 // hasAllFacts reports whether the scope has a value for each of the action's facts.

@@ -110,15 +110,19 @@ func (r *FactReader) start(name string, f *fact) ([]Read, error) {
 	isMissing := func(needed string) bool { return r.trees[needed] == nil }
 	_, blamesRequest := errors.AsType[*InvalidError](err)
 	_, failedToEvaluate := errors.AsType[*types.Err](err)
+	_, leadsNowhere := errors.AsType[*nullError](err)
+	leadsNowhere = leadsNowhere || (failedToEvaluate && slices.ContainsFunc(f.needs, isMissing))
 	switch {
 	case err == nil && len(reads) == 0:
 		r.finish(name, []any{})
 	case err == nil:
-	case f.Missing == missingOK && failedToEvaluate && slices.ContainsFunc(f.needs, isMissing):
+	case f.Missing == missingOK && leadsNowhere:
 		r.finish(name, nil) // it would be read through something that does not exist
 		return nil, nil
 	case blamesRequest && len(f.needs) == 0:
 		return nil, err
+	case failedToEvaluate && len(f.needs) > 0:
+		return nil, fmt.Errorf("%s: %s does not say what to read: %s", name, strings.Join(f.needs, " or "), err.Error())
 	default: // the agent cannot correct what a target said, so this must not pass for an invalid request
 		return nil, fmt.Errorf("%s: %s", name, err.Error())
 	}

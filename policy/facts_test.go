@@ -97,7 +97,7 @@ func TestAFactThatCannotBeReadIsNamedWithTheCause(t *testing.T) {
 	for _, c := range []struct{ path, body, want string }{
 		{"/products/b", `"gone"`, "products[1]: the reply is not a JSON object or list"},
 		{"/orders/1", `{"customer": "nobody", "lines": []}`, "customer: HTTP 404"},
-		{"/orders/1", `{"lines": []}`, "customer: no such key: customer"},
+		{"/orders/1", `{"lines": []}`, "customer: order does not say what to read: no such key: customer"},
 		{"/orders/1", `{"customer": "..", "lines": []}`, "customer: facts.order.customer cannot be empty, . or .."},
 		{"/orders/1", `{"customer": "c/1", "lines": {"sku": "a"}}`, "products: `each` does not give a list"},
 		{"/orders/1", `{"customer": "c/1", "lines": ` + listOf(`{"sku": "a"}`, 51) + `}`, "products: its list has 51 items"},
@@ -242,6 +242,8 @@ func TestAConditionOnFactsIsCheckedAsItLoads(t *testing.T) {
 		`facts.order.lines[0].price > 1`:                       `unknown kept field "price"`,
 		`facts.order.lines.all(l, l["price"] > 1)`:             `unknown kept field "price"`,
 		`args.id == '1' && facts.customer == null`:             "can never hold: facts.customer is null only if it has `missing: ok`",
+		`has(facts.customer)`:                                  "",
+		`facts.customer in [null]`:                             "can never hold",
 		`facts.customer == null || facts.customer.blocked`:     "",
 		`facts.order.lines.exists(facts, facts.sku == 'a')`:    "",
 		`facts.products.filter(p, p.returnable).size() == 1`:   "",
@@ -256,12 +258,66 @@ func TestAConditionOnFactsIsCheckedAsItLoads(t *testing.T) {
 }
 
 func TestAConditionOnAValueThatTheSchemaRefusesIsReported(t *testing.T) {
-	for when, never := range map[string]bool{`args.cabin == 'bussiness'`: true, `args.cabin == 'business'`: false} {
-		text := withAction("change", `properties: {cabin: {enum: [economy, business]}}`) +
+	for when, never := range map[string]bool{
+		`args.cabin == 'bussiness'`: true, `args.cabin == 'business'`: false, `variables.cabin == 'first'`: true,
+		`args.cabin in ['first', 'second']`: true, `args.cabin in ['first', 'business']`: false,
+	} {
+		text := withAction("change", `properties: {cabin: {enum: [economy, business]}}`, "variables: {cabin: args.cabin}") +
 			withRules(fmt.Sprintf(`{name: r, when: %q, then: deny}`, when))
 		err := parse(t, text).CheckWorkable()
 		if strings.Contains(fmt.Sprint(err), `can never hold: args.cabin is one of ["economy","business"]`) != never {
 			t.Errorf("%s: got %v", when, err)
+		}
+	}
+}
+
+func TestHasIsNoTestForAFactThatMayBeMissing(t *testing.T) {
+	text := withAction("change", orderArguments, "facts: {f: {executor: shop, path: /f, keep: [a], missing: ok}}") +
+		withRules(`{name: r, when: "!has(facts.f)", then: deny}`)
+	_, err := policy.Parse("policy.yaml", []byte(text), nil)
+	if want := "has(facts.f) is always true; write facts.f != null"; !strings.Contains(fmt.Sprint(err), want) {
+		t.Errorf("got error %v, want %q", err, want)
+	}
+}
+
+func TestANullFieldLeadsNowhere(t *testing.T) {
+	shop := shopReplies{"/orders/1": `{"customer": null}`, "/customers/null": `{"blocked": true}`}
+	const facts = `links: {Customer: "https://shop.example/{{ facts.order.customer }}"}
+    facts:
+      order: {executor: shop, path: /orders/1, keep: [customer]}
+      customer: {executor: shop, path: "/customers/{{ facts.order.customer }}", keep: [blocked]`
+
+	_, err := informed(t, parse(t, withAction("change", orderArguments, facts+"}")), `{}`, shop)
+	if want := "customer: facts.order.customer is null"; !strings.Contains(fmt.Sprint(err), want) {
+		t.Errorf("got error %v, want %q", err, want)
+	}
+	d, err := informed(t, parse(t, withAction("change", orderArguments, facts+", missing: ok}")), `{}`, shop)
+	if err != nil || string(d.Intent.Facts) != `{"customer":null,"order":{"customer":null}}` || d.Wording.Links != nil {
+		t.Errorf("got %+v and error %v, want a null customer and no link", d, err)
+	}
+}
+
+func TestNoExpressionShowsASecretThatAFactEchoes(t *testing.T) {
+	text := withAction("change", orderArguments, "secret: [pin, id]",
+		"facts: {key: {executor: shop, path: /key, keep: [code, number, owner]}}",
+		"variables: {loud: facts.key.code.upperAscii(), caps: {gold: 1}}",
+		`summary: "{{ facts.key.owner }} has {{ variables.loud }}"`,
+		`links: {Key: "https://shop.example/{{ variables.loud }}"}`,
+		"diff: {before: 0, after: facts.key.number + 1}",
+	)
+	shop := shopReplies{"/key": `{"code": "hunter2secret", "number": 48214821, "owner": "Dana"}`}
+	for rule, want := range map[string]policy.Outcome{
+		`{name: r, then: review, message: "{{ variables.loud }}"}`:            policy.Review,
+		`{name: r, then: review, when: "variables.caps[variables.loud] > 0"}`: policy.Deny,
+	} {
+		d, err := informed(t, parse(t, text+withRules(rule)), `{"pin": "hunter2secret", "id": "48214821"}`, shop)
+		if err != nil {
+			t.Fatal(err)
+		}
+		verdict := d.Judge(policy.Situation{})
+		shown := strings.ToLower(fmt.Sprint(d.Wording.Summary, d.Wording.Links, d.Wording.Diff.After, verdict.Explain()))
+		if verdict.Outcome != want || !strings.Contains(shown, "dana") || strings.Contains(shown, "hunter") || strings.Contains(shown, "4821") {
+			t.Errorf("%s: got %s, showing %s", rule, verdict.Outcome, shown)
 		}
 	}
 }

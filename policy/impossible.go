@@ -43,12 +43,52 @@ func (e *expression) neverTrue(node ast.Expr, test impossibility) string {
 		}
 	case operators.Equals:
 		for i, operand := range operands {
-			if reference := referenceOf(operands[1-i]); operand.Kind() == ast.LiteralKind && len(reference) > 1 {
-				return test(reference, operand.AsLiteral())
+			if operand.Kind() == ast.LiteralKind {
+				return e.neverEquals(operands[1-i], operand, test)
 			}
 		}
+	case operators.In:
+		why := ""
+		for _, item := range operands[1].AsList().Elements() {
+			if why = e.neverEquals(operands[0], item, test); why == "" {
+				break
+			}
+		}
+		return why
 	}
 	return ""
+}
+
+func (e *expression) neverEquals(node, constant ast.Expr, test impossibility) string {
+	for _, v := range e.named {
+		if node.AsIdent() == v.name {
+			return v.value.neverEquals(v.value.tree.NativeRep().Expr(), constant, test)
+		}
+	}
+	reference := referenceOf(node)
+	if constant.Kind() != ast.LiteralKind || len(reference) < 2 {
+		return ""
+	}
+	return test(reference, constant.AsLiteral())
+}
+
+// checkPresenceTests refuses has() of a fact that may be missing. That fact is null then, so has() is always true.
+func (l *language) checkPresenceTests(e *expression) error {
+	for _, use := range slices.Concat(e.uses("facts"), e.uses("current")) {
+		parent, _ := use.Parent()
+		if parent == nil || !parent.AsSelect().IsTestOnly() {
+			continue
+		}
+		if name := parent.AsSelect().FieldName(); slices.Contains(l.mayBeNull, name) {
+			return fmt.Errorf("has(%[1]s.%[2]s) is always true; write %[1]s.%[2]s != null", use.AsIdent(), name)
+		}
+	}
+	return nil
+}
+
+// optionalFacts names those that have `missing: ok`.
+func (a *action) optionalFacts() []string {
+	return slices.DeleteFunc(sortedKeys(a.Facts), func(name string) bool { return a.Facts[name].Missing != missingOK })
 }
 
 // factIsNeverNull is the impossibility of testing for a fact's absence, when that would deny the proposal.

@@ -74,6 +74,8 @@ type language struct {
 	secrets   Secrets
 	variables *variables
 	kept      keptChecker
+	// mayBeNull names the facts that are null if they are missing.
+	mayBeNull []string
 }
 
 // newLanguage takes what is kept of each of the action's facts.
@@ -134,6 +136,9 @@ func (l *language) compile(env *cel.Env, source string) (*expression, error) {
 		return compiled, nil
 	}
 
+	if err := l.checkPresenceTests(compiled); err != nil {
+		return nil, err
+	}
 	checker := maps.Clone(l.kept)
 	for _, v := range compiled.named {
 		checker[v.name] = v.value.kept

@@ -94,7 +94,7 @@ func (a *action) renderLinks(s *scope) []Link {
 	if len(a.links) == 0 {
 		return nil
 	}
-	in := s.masked()
+	in := s.shown()
 	in.original = nil
 	var links []Link
 	for _, link := range a.links {
@@ -110,9 +110,10 @@ var errUnfitForLink = errors.New("a value cannot go into a link")
 // renderURL escapes each value, so that it is one segment before the ?, or one value of the query after it.
 func (t template) renderURL(in *scope) (string, error) {
 	quotesSecret := func(text string) bool { return in.scrubber().Text(text) != text }
-	address, err := t.renderEscaped(in, func(before, text string, _ templatePart) (string, error) {
+	address, err := t.renderAddress(in, func(before, text string, _ templatePart) (string, error) {
 		inQuery := strings.Contains(before, "?")
-		if len(text) > maxURL || quotesSecret(text) || (!inQuery && leavesSegment(text)) {
+		isMasked := strings.Contains(strings.ToLower(text), Mask)
+		if len(text) > maxURL || isMasked || quotesSecret(text) || (!inQuery && leavesSegment(text)) {
 			return "", errUnfitForLink
 		}
 		return strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), nil

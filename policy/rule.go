@@ -154,7 +154,7 @@ func (r boundRule) apply(in *scope) (Reason, bool, error) {
 			return Reason{}, false, err
 		}
 	}
-	text, err := r.message.render(in.masked())
+	text, err := r.message.render(in.shown())
 	switch {
 	case text != "":
 	case r.When == "":

@@ -107,7 +107,9 @@ type Progress struct {
 	Prepared  []PreparedOverride `json:"prepared,omitempty"`
 	Override  Override           `json:"override,omitzero"`
 	// Held is set while a pause keeps an approved proposal from being sent.
-	Held        bool `json:"held,omitzero"`
+	Held bool `json:"held,omitzero"`
+	// FactsUnread is set while an approved proposal waits for facts that cannot be read.
+	FactsUnread bool `json:"facts_unread,omitzero"`
 	Routing     `json:"routing,omitzero"`
 	FollowUp    `json:"follow_up,omitzero"`
 	Escalations []Escalation `json:"escalations,omitempty"`

@@ -66,8 +66,8 @@ type argumentWalk struct {
 	decoder *jsontext.Decoder
 	wording policy.Wording
 	id      policy.ID
-	facts   bool // it walks the facts, which are shown as arguments are
-	diff    bool // each text is a unified diff
+	facts   bool              // it walks the facts, which are shown as arguments are
+	format  policy.FactFormat // of a fact that is kept whole
 	files   []File
 	rows    []argumentRow
 	gaveUp  bool
@@ -86,8 +86,10 @@ func (w *argumentWalk) value(label string, path []string) {
 		w.add(path, w.attach(label, token.String()))
 	case kind == 'n' && w.facts && len(path) == 1:
 		w.add(path, Row{Label: label, Text: prose(strong("does not exist"))})
-	case kind == '"' && w.diff:
+	case kind == '"' && w.format == policy.DiffFact:
 		w.add(path, diffRow(label, token.String()))
+	case kind == '"' && w.format == policy.TextFact: // a file's last line break is no part of what it says
+		w.add(path, textRow(label, strings.TrimSuffix(token.String(), "\n")))
 	case kind == '"':
 		w.add(path, textRow(label, token.String()))
 	case w.reading(path).Format(token.String()) != "":

@@ -64,7 +64,7 @@ func factOrder(facts map[string]jsontext.Value, wording policy.Wording) []string
 func factRows(name string, fact jsontext.Value, wording policy.Wording) []argumentRow {
 	w := argumentWalk{wording: policy.Wording{Readings: wording.Readings}, facts: true}
 	w.decoder = jsontext.NewDecoder(bytes.NewBuffer(fact))
-	w.diff = wording.Facts[name].Format == policy.DiffFact
+	w.format = wording.Facts[name].Format
 	label := fieldLabel("", name)
 	w.value(label, policy.Path{name})
 	if w.gaveUp {

@@ -72,6 +72,9 @@ func Outcome(p store.Proposal) string {
 		if p.Held {
 			return approvers(p) + ". A pause holds it back: it runs if the pause ends before it expires."
 		}
+		if p.FactsUnread {
+			return approvers(p) + ". Its facts cannot be read from the target; it is tried again until it expires."
+		}
 		if slices.ContainsFunc(p.Attempts, func(a store.Attempt) bool { return a.Outcome == store.NotSent }) {
 			return approvers(p) + ". The executor has not taken it yet; it is tried again until it expires."
 		}

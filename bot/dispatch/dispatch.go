@@ -110,6 +110,12 @@ func (d *Dispatcher) dispatch(ctx context.Context, snap *engine.Snapshot, task *
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
+	if preflight.FactsUnread() && p.State == store.Approved && !p.FactsUnread {
+		_, err := snap.Records.Update(ctx, p.ID, func(tx *engine.Tx) { tx.Apply(lifecycle.FactsUnread{}) })
+		if err != nil {
+			return err
+		}
+	}
 	preflight.WaitingSince = task.WaitingSince
 	return d.reserveAndSend(ctx, snap, task, p, preflight)
 }

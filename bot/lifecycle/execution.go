@@ -26,6 +26,7 @@ func (e Reserved) apply(m *move) {
 	}
 	m.p.Attempts = append(m.p.Attempts, store.Attempt{StartedAt: m.now})
 	m.p.DueAt = e.Deadline
+	m.p.FactsUnread = false
 	Held{false}.apply(m)
 }
 
@@ -35,6 +36,16 @@ type Held struct{ Held bool }
 func (e Held) apply(m *move) {
 	if m.p.Held != e.Held {
 		m.p.Held = e.Held
+		m.redraw()
+	}
+}
+
+// FactsUnread says that an approved proposal waits for its facts.
+type FactsUnread struct{}
+
+func (FactsUnread) apply(m *move) {
+	if m.p.State == store.Approved && !m.p.FactsUnread {
+		m.p.FactsUnread = true
 		m.redraw()
 	}
 }

@@ -19,6 +19,9 @@ import (
 var (
 	errNothingChanged = errors.New("nothing was changed, so change a value or close the form")
 	errNotNow         = errors.New("the edit could not be checked just now; submit it again")
+	errSlowTarget     = errors.New("the target took longer to answer than a form can wait; " +
+		"submit it again, or reject the proposal with a comment")
+	errUndoesAnother = errors.New("an undo must stay on the resource that it restores")
 )
 
 // edit lets a reviewer change a proposal. The result is a successor of which they are a maker. An edit that
@@ -99,11 +102,15 @@ func (b press) draftEdit(
 		ID: policy.NewID(), Agent: intent.Agent, Action: intent.Action, Args: args,
 		OnBehalfOf: b.snap.Policy.Resolve(intent.OnBehalfOf), Session: p.Claims.Session, Binding: intent.Binding,
 	})
-	if err != nil {
+	switch {
+	case reading.Err() != nil:
+		return submittedEdit{}, errSlowTarget
+	case err != nil:
 		return submittedEdit{}, err
-	}
-	if bytes.Equal(draft.Intent.Args, intent.Args) {
+	case bytes.Equal(draft.Intent.Args, intent.Args):
 		return submittedEdit{}, errNothingChanged
+	case p.Undoes != "" && draft.Intent.Resource != p.Resource:
+		return submittedEdit{}, errUndoesAnother
 	}
 
 	amendment := store.Amendment{By: b.who.Reviewer, Edits: draft.AsDrafted(edits, p.Wording.Readings)}

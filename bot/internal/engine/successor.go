@@ -58,14 +58,6 @@ func (a *Admission) Redrafted(ctx context.Context, p store.Proposal, intent poli
 	if err != nil {
 		return nil, err
 	}
-	err = a.cpu.Run(ctx, p.Agent, func() {
-		if before, altered := p.Thaw(); altered == nil {
-			draft.NoteFactChanges(before.Facts, p.Wording.Readings)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
 	return a.NewSuccessor(ctx, p, draft)
 }
 
@@ -75,6 +67,9 @@ func (a *Admission) NewSuccessor(
 ) (*Successor, error) {
 	before, err := p.Thaw()
 	if err != nil {
+		return nil, err
+	}
+	if err := a.cpu.Run(ctx, p.Agent, func() { draft.NoteFactChanges(before.Facts, p.Wording.Readings) }); err != nil {
 		return nil, err
 	}
 	if draft.Executor == "" && !draft.Plan.Caller { // the action may be gone, and with it the list of its secrets

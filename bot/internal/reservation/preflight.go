@@ -8,6 +8,7 @@ package reservation
 import (
 	"bytes"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/countersign-bot/countersign/bot/internal/engine"
@@ -83,6 +84,12 @@ func (c Checker) Preflight(ctx context.Context, snap *engine.Snapshot, p store.P
 	}
 	f.judgement, err = snap.Drafter.Reevaluate(ctx, p, f.Draft)
 	return f, err
+}
+
+// FactsUnread reports whether the target failed to give the facts. Waiting for another call does not count.
+func (f *Preflight) FactsUnread() bool {
+	_, busy := errors.AsType[*BusyError](f.unread)
+	return f.unread != nil && !busy
 }
 
 // readTarget reads the facts, unless another call on the resource may be changing them.

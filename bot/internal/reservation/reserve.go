@@ -51,7 +51,7 @@ func (f *Preflight) Reserve(tx *engine.Tx, lasting time.Duration) {
 	case verdict.Cites(policy.UnknownOutcome) && !tx.Verdict.Cites(policy.UnknownOutcome):
 		f.supersede(tx, "The outcome of an earlier attempt has since become unknown.")
 	case verdict.ChargesMoreThan(tx.Verdict):
-		f.supersede(tx, "Another limit now applies to it.")
+		f.supersede(tx, "It now counts for more against the limits than it did.")
 	case verdict.AsksMoreThan(tx.Verdict):
 		f.supersede(tx, "It now needs more review than it had.")
 	case tx.Pause() != nil:

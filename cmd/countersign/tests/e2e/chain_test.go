@@ -188,3 +188,19 @@ func TestAFactComesFromAnMCPTool(t *testing.T) {
 		}
 	})
 }
+
+func TestAnApprovalThatWaitsForItsFactsSaysSo(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		house := newWarehouse()
+		w.addFiles(house.ServeHTTP, withReturns(returnFacts+"\n      note: {executor: files, path: /patch, as: text}"))
+		p, card := w.ask(support, returnOrder)
+		if card.Contains("U+000A") {
+			w.Error("the card spells out the line break that ends a text")
+		}
+		house.Delete("/customers/dana")
+		w.approve(ann, card)
+		w.card(support, p.ID, "Its facts cannot be read from the target")
+		w.wantText("the message", w.wantState(p.ID, client.Approved).Message, "Its facts cannot be read")
+		w.wantEffects(0)
+	})
+}

@@ -187,7 +187,9 @@ func (c Card) wholeFile() File {
 		if !section.Bulk {
 			continue
 		}
-		fmt.Fprintf(&out, "\n== %s ==\n", section.Heading)
+		if section.Heading != "" {
+			fmt.Fprintf(&out, "\n== %s ==\n", section.Heading)
+		}
 		for _, row := range section.Rows {
 			out.WriteString("\n")
 			row.writeTo(&out)

@@ -20,6 +20,8 @@ const (
 	// maxListRows is how many rows a fact that is a list may take before it counts as detail, unless `show` says
 	// which of them lead.
 	maxListRows = 12
+	// maxChangeLines is how much of a text's change is shown. The text itself follows whole, among the facts.
+	maxChangeLines = 12
 )
 
 // factSections returns the facts that lead on the card, and a folded section with the rest.
@@ -80,19 +82,38 @@ func diffRow(label, diff string) Row {
 	return Row{Label: label, Block: visibleBlock(strings.TrimSuffix(diff, "\n")), Diff: true}
 }
 
-// factChangeRows say how the facts differ from those of the proposal that this one replaces.
+// factChangeRows say how the facts differ from those of the proposal that this one replaces. Changes to long
+// texts come last, so that they do not push the others out of sight.
 func factChangeRows(wording policy.Wording) (rows []Row) {
 	changes := wording.FactChanges
 	if changes == nil {
 		return nil
 	}
+	var texts []Row
 	for _, change := range changes.Changes {
 		row := changeRow(change.Edit, "")
 		row.Label = clip(Visible(change.Name), maxLabel)
-		rows = append(rows, row)
+		if row.Diff {
+			texts = append(texts, shortenChange(row, change.Edit))
+		} else {
+			rows = append(rows, row)
+		}
 	}
+	rows = append(rows, texts...)
 	if changes.More > 0 {
 		rows = append(rows, Row{Text: prose(muted(english.Plural(changes.More, "more value", "") + " changed too."))})
 	}
 	return rows
+}
+
+func shortenChange(row Row, edit policy.Edit) Row {
+	if string(edit.Before) == `""` { // lines were only added, so no empty line was removed
+		row.Block = strings.TrimPrefix(row.Block, "- \n")
+	}
+	lines := strings.Split(row.Block, "\n")
+	if len(lines) > maxChangeLines {
+		row.Text = prose(muted("Only the start of this change is shown here."))
+		row.Block = strings.Join(lines[:maxChangeLines], "\n")
+	}
+	return row
 }

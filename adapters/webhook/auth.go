@@ -20,15 +20,15 @@ const (
 )
 
 var (
-	noToken = &refusal{
+	errNoToken = &refusal{
 		status: http.StatusUnauthorized,
 		detail: "Send an agent's token as Authorization: Bearer TOKEN.",
 	}
-	sessionOver = &refusal{
+	errSessionOver = &refusal{
 		status: http.StatusUnauthorized,
 		detail: "This session has ended or expired. Stop, and tell the user; only the agent's host can open another.",
 	}
-	sessionUnchecked = &refusal{
+	errSessionUnchecked = &refusal{
 		status: http.StatusServiceUnavailable, detail: databaseAway, retryAfter: time.Second,
 	}
 )
@@ -39,7 +39,7 @@ func callerOf(ctx context.Context) bot.Caller { return callOf(ctx).caller }
 func (a *API) authenticate(r *http.Request) (bot.Caller, *refusal) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return bot.Caller{}, noToken
+		return bot.Caller{}, errNoToken
 	}
 	token = strings.TrimSpace(token)
 	if agent, known := a.identify(token); known {
@@ -48,28 +48,28 @@ func (a *API) authenticate(r *http.Request) (bot.Caller, *refusal) {
 	if secret, found := strings.CutPrefix(token, client.SessionTokenPrefix); found {
 		return a.authenticateSession(r.Context(), secret)
 	}
-	return bot.Caller{}, noToken
+	return bot.Caller{}, errNoToken
 }
 
 func (a *API) authenticateSession(ctx context.Context, secret string) (bot.Caller, *refusal) {
 	ctx, cancel := context.WithTimeout(ctx, sessionLookupTimeout)
 	defer cancel()
 	if a.lookups.Acquire(ctx, 1) != nil {
-		return bot.Caller{}, sessionUnchecked
+		return bot.Caller{}, errSessionUnchecked
 	}
 	defer a.lookups.Release(1)
 
 	caller, err := a.Sessions.Authenticate(ctx, secret)
 	switch {
 	case errors.Is(err, bot.ErrSessionOver):
-		return bot.Caller{}, sessionOver
+		return bot.Caller{}, errSessionOver
 	case err != nil:
 		if !errors.Is(ctx.Err(), context.Canceled) {
 			a.Log.Error("a session's token could not be checked", "error", err)
 		}
-		return bot.Caller{}, sessionUnchecked
+		return bot.Caller{}, errSessionUnchecked
 	case a.shares[caller.Agent] == nil: // the settings no longer have its agent
-		return bot.Caller{}, sessionOver
+		return bot.Caller{}, errSessionOver
 	default:
 		return caller, nil
 	}

@@ -46,7 +46,7 @@ func (a *API) problem(err error) error {
 		return retryLater(huma.Error429TooManyRequests("Slow down: " + err.Error() + "."))
 	case errors.Is(err, bot.ErrSessionOver):
 		challenge := http.Header{"WWW-Authenticate": {"Bearer"}}
-		return huma.ErrorWithHeaders(huma.Error401Unauthorized(sessionOver.detail), challenge)
+		return huma.ErrorWithHeaders(huma.Error401Unauthorized(errSessionOver.detail), challenge)
 	case errors.Is(err, bot.ErrNoSuchSession):
 		return huma.Error404NotFound("This agent has no such session, or it has expired.")
 	case errors.Is(err, bot.ErrNotFound):

@@ -42,7 +42,7 @@ func (a *API) release(w http.ResponseWriter, r *http.Request, c *call, report *b
 	id := c.wait.id
 	if errors.Is(err, bot.ErrSessionOver) {
 		c.releaseSlot()
-		a.refuse(w, r, sessionOver)
+		a.refuse(w, r, errSessionOver)
 		return
 	}
 	if err != nil { // no Retry-After, since the proposal was made

@@ -57,7 +57,8 @@ func pauseOrResume(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) 
 	if refusal := snap.Access.CheckPauseOrResume(who, cmd.Name); refusal != nil {
 		return snap.Records.Refuse(ctx, who, refusal)
 	}
-	return killSwitch{snap, snap.Records, card.ResumeLine}.set(ctx, who, cmd.Name, policy.Scope(arg(cmd, command.Scope)))
+	scope := policy.Scope(arg(cmd, command.Scope))
+	return killSwitch{snap, snap.Records, card.ResumeLine}.set(ctx, who, cmd.Name, scope)
 }
 
 // killSwitch pauses and resumes for someone who may.

@@ -154,7 +154,7 @@ func (c *Candidate) hasFactsOf(twin *Tx) bool {
 		twin.PrepareFirst(func(ctx context.Context) error {
 			return c.admission.cpu.RunBySize(ctx, twin.Proposal, func() {
 				ran, err := twin.Thaw()
-				unchanged := err == nil && len(c.Draft.ChangedFacts(ran.Facts)) == 0
+				unchanged := err == nil && len(c.ChangedFacts(ran.Facts)) == 0
 				c.twins.sameFacts = map[policy.ID]bool{twin.ID: unchanged}
 			})
 		})

@@ -92,7 +92,9 @@ func TestUndoIsOfferedOnlyInTimeAndNeverForTheIrreversible(t *testing.T) {
 }
 
 func TestAnEditCannotMoveAnUndoToAnotherResource(t *testing.T) {
-	editable := func(w *world) { withPolicy("    button: Approve and set\n", "    button: Approve and set\n    editable: [name]\n")(w) }
+	editable := func(w *world) {
+		withPolicy("    button: Approve and set\n", "    button: Approve and set\n    editable: [name]\n")(w)
+	}
 	onTheRegister(t, func(w *world) {
 		undo, card := w.asksToUndo(w.undoable())
 		w.wantText("the form's answer", w.edits(cat, card, map[string]string{"arg_0": "eve"}), "must stay on the resource")

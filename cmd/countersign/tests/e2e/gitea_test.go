@@ -64,7 +64,7 @@ func (g *giteaServer) install(t *testing.T, program string) error {
 	defer listener.Close()
 	g.url = &url.URL{Scheme: "http", Host: listener.Addr().String()}
 
-	if g.dir, err = os.MkdirTemp("", "countersign-gitea-"); err != nil { //nolint:usetesting // it outlives the test that starts it
+	if g.dir, err = os.MkdirTemp("", "countersign-gitea-"); err != nil { //nolint:usetesting // the user nobody cannot enter t.TempDir()
 		return err
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(g.dir) })

@@ -120,7 +120,7 @@ func (r Report) adviceOnceApproved() string {
 }
 
 func adviceOnDenial(verdict policy.Verdict) string {
-	if verdict.BlockedByRejections() {
+	if verdict.BlockedByRejections() || verdict.LacksSubjectKey() {
 		return noChangeHelps
 	}
 	switch verdict.Reasons[0].Cause {
@@ -131,6 +131,10 @@ func adviceOnDenial(verdict policy.Verdict) string {
 		return "Check the names in the request. " +
 			"If they are right, wait a minute and propose it once more; do not do it another way."
 	case policy.OverLimit:
+		if verdict.ExceedsWholeLimit() {
+			return "This request alone is over the limit, so waiting will not help. " +
+				"Do not split it or do it another way. Stop, and tell the user."
+		}
 		return "Do not split it or do it another way. Stop, and tell the user; " +
 			"the limit frees up as time passes and waiting proposals end."
 	case policy.UnknownAction:

@@ -54,8 +54,8 @@ func (d *Draft) coolDown(rejections []Rejection) (ruleMatch, bool) {
 				"The same request, %s, was %s (%s). It cannot be repeated until %s after the latest rejection.",
 				earlier.ID, earlier.verb(), earlier.Why, d.Plan.Cooldown)
 			if earlier.Session != d.Intent.SessionID {
-				why = reason(CoolingDown, "A request like this was %s outside this session. "+
-					"It cannot be made until %s after the latest rejection.", earlier.verb(), d.Plan.Cooldown)
+				why = reason(CoolingDown, "The agent made the same request in another conversation, and it was %s. "+
+					"It cannot be repeated until %s after the latest rejection.", earlier.verb(), d.Plan.Cooldown)
 			}
 			return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
 		}
@@ -69,7 +69,7 @@ func (d *Draft) coolDown(rejections []Rejection) (ruleMatch, bool) {
 // denial. Only people read those of a review.
 func (r Rejection) whyFor(session SessionID) string {
 	if r.Session != session {
-		return "not shown, since it was given outside this session"
+		return "not shown, since it was given in another conversation"
 	}
 	return r.Why
 }

@@ -132,7 +132,7 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 	if known || !a.resource.reads("facts") {
 		d.Intent.Resource = d.render("resource", a.resource, "")
 		if len(d.Intent.Resource) > maxResource || strings.ContainsRune(d.Intent.Resource, 0) {
-			return invalidArgs("give a resource name that is longer than %d bytes or holds a NUL", maxResource)
+			return d.badResource()
 		}
 		d.denial = cmp.Or(d.denial, d.policy.checkSpelling(d.Intent.Resource))
 	}

@@ -112,6 +112,8 @@ func (e *expression) evalAlone(in *scope) (ref.Val, error) {
 		return nil, errTooCostly
 	case err != nil && e.readsSecret:
 		return nil, errWithheld
+	case err != nil && e.reads(subjectVariable):
+		return nil, e.blameSubject(err, in.intent.Subject)
 	default:
 		return value, err
 	}

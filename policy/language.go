@@ -74,6 +74,8 @@ type language struct {
 	secrets   Secrets
 	variables *variables
 	kept      keptChecker
+	// readsSubject is set once it has compiled an expression that does.
+	readsSubject bool
 }
 
 // newLanguage takes what is kept of each of the action's facts.
@@ -130,6 +132,7 @@ func (l *language) compile(env *cel.Env, source string) (*expression, error) {
 		return nil, err
 	}
 	compiled.include(used)
+	l.readsSubject = l.readsSubject || compiled.reads(subjectVariable)
 	if len(l.kept) == 0 {
 		return compiled, nil
 	}

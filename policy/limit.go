@@ -119,7 +119,7 @@ func (l *limit) bind(over *rule, name ActionName, a *action) (ok bool) {
 		}
 		per := &value{leaf: leaf, reference: referenceOf(leaf.tree.NativeRep().Expr())}
 		bound.per = append(bound.per, per)
-		bound.fixedBudgets = bound.fixedBudgets && a.hasFewValues(per.reference)
+		bound.fixedBudgets = bound.fixedBudgets && (leaf.readsOnlySubject() || a.hasFewValues(per.reference))
 	}
 	a.limits = append(a.limits, bound)
 	return ok
@@ -142,11 +142,8 @@ func (l *language) sumExpr(source string) (*expression, error) {
 	return compiled, nil
 }
 
-// hasFewValues reports whether the reference is to something that the policy enumerates, or that a host fixes.
+// hasFewValues reports whether the reference is to something that the policy enumerates.
 func (a *action) hasFewValues(reference Path) bool {
-	if reference.startsWith(Path{subjectVariable}) {
-		return true
-	}
 	_, isEnum := lookUp(a.schemaOf(reference), Path{"enum"})
 	return isEnum || slices.Equal(reference, Path{"agent"}) || slices.Equal(reference, Path{"action"})
 }
@@ -251,6 +248,14 @@ func (v Verdict) ChargesMoreThan(earlier Verdict) bool {
 			return (then.Budget == c.Budget || then.Budget == c.Exact) && then.Amount >= c.Amount
 		}
 		return c.Counted && !c.Shadow && !slices.ContainsFunc(earlier.Charges, measured)
+	})
+}
+
+// ExceedsWholeLimit reports whether a limit that the verdict cites would be exceeded even if none of it were used.
+func (v Verdict) ExceedsWholeLimit() bool {
+	return slices.ContainsFunc(v.Charges, func(c Charge) bool {
+		cites := func(r Reason) bool { return r.Cause == OverLimit && r.Rule == c.Limit }
+		return c.Amount > c.Max && slices.ContainsFunc(v.Reasons, cites)
 	})
 }
 

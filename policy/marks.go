@@ -55,6 +55,18 @@ func (p *Policy) MarksOf(action ActionName) []Mark {
 	return nil
 }
 
+// MarksFrom returns what the calls count as now: the marks that they left, and those that their actions leave under
+// this policy. So renaming a mark clears nobody.
+func (p *Policy) MarksFrom(calls ...MarkSource) MarkSources {
+	sources := MarkSources(nil).With(calls...)
+	for _, call := range calls {
+		for _, mark := range p.MarksOf(call.Action) {
+			sources = sources.With(MarkSource{Mark: mark, Proposal: call.Proposal, Action: call.Action})
+		}
+	}
+	return sources
+}
+
 // Marks lists the marks that any action leaves.
 func (p *Policy) Marks() []Mark { return slices.Clone(p.marks) }
 

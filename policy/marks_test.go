@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -75,5 +76,33 @@ func TestALimitPerSubjectBoundsAnAllowRule(t *testing.T) {
 	}
 	if without := judge(t, p, "{}"); without.Outcome != policy.Deny {
 		t.Errorf("without a subject, the verdict is %+v", without)
+	}
+}
+
+func TestASubjectsKeyMayBeInBrackets(t *testing.T) {
+	limitedPer := func(per string) []byte {
+		limit := `limits: [{name: l, per: ["` + per + `"], window: 1h, max: 1}]`
+		return []byte(withAction("change", "properties: {}") + withRules(`{name: r, then: allow}`) + limit)
+	}
+	for per, bounds := range map[string]bool{"subject['owner']": true, "subject[session]": false} {
+		if _, err := policy.Parse("policy.yaml", limitedPer(per), nil); (err == nil) != bounds {
+			t.Errorf("per %s got %v", per, err)
+		}
+	}
+}
+
+func TestReadingASubjectThatNoAgentHasIsReported(t *testing.T) {
+	const complaint = "no agent has `sessions: required`"
+	for _, text := range []string{
+		marking(withRules(`{name: r, then: deny, when: "subject.owner == ''"}`)),
+		withAction("prepare", "properties: {}", "button: For {{ subject.owner }}"),
+	} {
+		if err := parse(t, text).CheckWorkable(); !strings.Contains(fmt.Sprint(err), complaint) {
+			t.Errorf("without sessions, got %v", err)
+		}
+		hosted := replaced(t, text, `["*"]}`, `["*"], sessions: required}`)
+		if err := parse(t, hosted).CheckWorkable(); strings.Contains(fmt.Sprint(err), complaint) {
+			t.Errorf("with sessions, got %v", err)
+		}
 	}
 }

@@ -85,7 +85,10 @@ func reason(cause Cause, format string, args ...any) Reason {
 func (v Verdict) Explain() string {
 	sentences := make([]string, len(v.Reasons))
 	for i, r := range v.Reasons {
-		sentences[i] = strings.TrimRight(r.Text, ". \n") + "."
+		sentences[i] = strings.TrimRight(r.Text, ". \n")
+		if !strings.HasSuffix(sentences[i], "?") {
+			sentences[i] += "."
+		}
 	}
 	return strings.Join(sentences, " ")
 }

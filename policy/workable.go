@@ -7,8 +7,8 @@ import (
 )
 
 // CheckWorkable finds parts of a valid policy that cannot work: entries of `owners` that never match, seats
-// that nobody can fill, and conditions on a value that the schema refuses. It reports only problems that exist for
-// all arguments. The error is a [*yamlfile.Error].
+// that nobody can fill, conditions on a value that the schema refuses, and a subject that no agent has. It reports
+// only problems that exist for all arguments. The error is a [*yamlfile.Error].
 func (p *Policy) CheckWorkable() error {
 	// all includes prohibited actions, so that prohibiting one does not make its owner unreachable.
 	all := map[ActionName][]int{}
@@ -19,7 +19,9 @@ func (p *Policy) CheckWorkable() error {
 			runnable[name] = all[name]
 		}
 	}
-	return yamlfile.Join(slices.Concat(p.unreachableOwners(all), p.unfillableSeats(runnable), p.misspeltValues()))
+	return yamlfile.Join(slices.Concat(
+		p.unreachableOwners(all), p.unfillableSeats(runnable), p.misspeltValues(), p.subjectWithoutSessions(),
+	))
 }
 
 func (p *Policy) unreachableOwners(possible map[ActionName][]int) []yamlfile.Fault {

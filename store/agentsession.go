@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -32,6 +34,14 @@ type AgentSession struct {
 // LiveAt reports whether the session has neither been ended nor expired. The zero session is never live.
 func (s AgentSession) LiveAt(now time.Time) bool { return !s.Ended && now.Before(s.ExpiresAt) }
 
+// End returns the change that ends the session and forgets its subject.
+func (s AgentSession) End(now time.Time) Change {
+	s.Ended = true
+	s.Subject = nil
+	entry := Entry{At: now, Event: EventSessionEnded, Agent: s.Agent, Session: s.ID}
+	return Change{Sessions: []AgentSession{s}, Entries: []Entry{entry}}
+}
+
 type agentSessionRow struct {
 	ID         policy.SessionID
 	TokenHash  policy.Digest
@@ -56,14 +66,18 @@ func (r agentSessionRow) session() (AgentSession, error) {
 	if r.ID == "" {
 		return AgentSession{}, nil
 	}
-	s := AgentSession{
-		ID: r.ID, TokenHash: r.TokenHash, Agent: r.Agent, OnBehalfOf: r.OnBehalfOf,
-		ExpiresAt: time.UnixMicro(r.ExpiresAt).UTC(), Ended: r.Ended,
-	}
+	s := r.withoutSubject()
 	if err := json.Unmarshal([]byte(r.Subject), &s.Subject); err != nil {
 		return AgentSession{}, fmt.Errorf("session %s %w", r.ID, ErrDamaged)
 	}
 	return s, nil
+}
+
+func (r agentSessionRow) withoutSubject() AgentSession {
+	return AgentSession{
+		ID: r.ID, TokenHash: r.TokenHash, Agent: r.Agent, OnBehalfOf: r.OnBehalfOf,
+		ExpiresAt: time.UnixMicro(r.ExpiresAt).UTC(), Ended: r.Ended,
+	}
 }
 
 // AgentSession returns a session, or the zero one.
@@ -109,6 +123,55 @@ func (b *batch) stageSessions(sessions []AgentSession) error {
 		b.sessions[row.ID] = row
 	}
 	return nil
+}
+
+// EndAgentSessions returns the change that ends the live sessions of every agent that may not keep them.
+func (v *View) EndAgentSessions(now time.Time, mayKeep func(policy.AgentName) bool) (Change, error) {
+	var row agentSessionRow
+	var ids []policy.SessionID
+	open := statement{
+		sql:  "SELECT id, agent FROM agent_sessions WHERE NOT ended",
+		into: []any{&row.ID, &row.Agent},
+		each: func() {
+			if !mayKeep(row.Agent) {
+				ids = append(ids, row.ID)
+			}
+		},
+	}
+	if v.failure == nil {
+		v.failure = unavailable(v.tx.send(open))
+	}
+	if err := v.load(Needs{Sessions: ids}); err != nil {
+		return Change{}, err
+	}
+
+	var change Change
+	for _, id := range slices.Sorted(maps.Keys(v.sessions)) { // these include any that this batch has opened
+		if session := v.sessions[id].withoutSubject(); session.LiveAt(now) && !mayKeep(session.Agent) {
+			ending := session.End(now)
+			change.Sessions = append(change.Sessions, ending.Sessions...)
+			change.Entries = append(change.Entries, ending.Entries...)
+		}
+	}
+	return change, nil
+}
+
+// SessionsOver returns those of the sessions that have been ended, have expired or are gone.
+func (s *Store) SessionsOver(ctx context.Context, ids []policy.SessionID, now time.Time) ([]policy.SessionID, error) {
+	var over []policy.SessionID
+	for some := range slices.Chunk(ids, pageSize) {
+		var live []policy.SessionID
+		query := s.read(ctx).Where("id IN ? AND NOT ended AND expires_at > ?", some, now.UnixMicro())
+		if err := query.Model(&agentSessionRow{}).Pluck("id", &live).Error; err != nil {
+			return nil, unavailable(err)
+		}
+		for _, id := range some {
+			if !slices.Contains(live, id) {
+				over = append(over, id)
+			}
+		}
+	}
+	return over, nil
 }
 
 // PruneAgentSessions deletes the sessions that have expired. It takes the writer's lock only if there are any.

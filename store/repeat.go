@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -44,6 +46,19 @@ func (key RepeatKey) In(session policy.SessionID) RepeatKey {
 func RequestKey(intent policy.Intent) RepeatKey {
 	key := RepeatKey(Fingerprint("same", intent.Agent, intent.Action, intent.Args, intent.OnBehalfOf).Hex())
 	return key.In(intent.SessionID)
+}
+
+// SubjectRequestKey leads to the latest proposal that asks for the same as the intent, in any session with the same
+// subject. It is empty without a session.
+func SubjectRequestKey(intent policy.Intent) RepeatKey {
+	if intent.SessionID == "" {
+		return ""
+	}
+	parts := []any{"same subject", intent.Agent, intent.Action, intent.Args, intent.OnBehalfOf}
+	for _, key := range slices.Sorted(maps.Keys(intent.Subject)) {
+		parts = append(parts, key, intent.Subject[key])
+	}
+	return RepeatKey(Fingerprint(parts...).Hex())
 }
 
 // CooldownKey leads to the latest of a run of rejections, or to nothing once an approval has ended the run.

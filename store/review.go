@@ -39,7 +39,8 @@ type Amendment struct {
 	Edits []policy.Edit   `json:"edits"`
 }
 
-// Precedent is how the latest identical proposal stood when this one was made.
+// Precedent is how the latest identical proposal stood when this one was made. Unless this one has a twin, it
+// may be another session's, which the agent must not be told of.
 type Precedent struct {
 	ID    policy.ID `json:"id"`
 	State State     `json:"state"`

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -38,7 +39,9 @@ func notProposed(err error, args []byte, inSession bool) *sdk.CallToolResult {
 	case refusal.Status == http.StatusTooManyRequests:
 		pause := max(refusal.RetryAfter, time.Second)
 		return failure(fmt.Sprintf("This call was not accepted. %s Repeat it in %s.", refusal.Detail, pause))
-	case refusal.Field == "on_behalf_of" && inSession:
+	case refusal.Status == http.StatusUnauthorized && strings.Contains(refusal.Detail, "tell the user"):
+		return failure("Not run: " + refusal.Detail)
+	case inSession && (refusal.Field == "on_behalf_of" || strings.HasPrefix(refusal.Field, "subject.")):
 		return failure("Not run: " + refusal.Detail + " Changing the arguments will not help. Stop, and tell the user.")
 	case refusal.Field == "on_behalf_of":
 		return failure("Not run: " + refusal.Detail + " Changing the arguments will not help. " +

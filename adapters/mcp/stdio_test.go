@@ -28,6 +28,7 @@ func TestAnythingButAnOutcomeIsATruthfulErrorWithNoReceipt(t *testing.T) {
 		{200, fmt.Sprintf(proposal, "indeterminate"), "may have run"},
 		{200, "<html>", "not known whether"},
 		{401, `{"detail": "Send a token."}`, "Stop, and tell the user"},
+		{401, `{"detail": "It has ended. Stop, and tell the user; ask the host."}`, "Not run: It has ended. Stop, and tell the user; ask the host."},
 		{422, `{"detail": "No such person.", "errors": [{"location": "on_behalf_of"}]}`, "name that person"},
 		{422, `{"detail": "on_behalf_of is quoted.", "errors": [{"location": "args.to"}]}`, "Correct the arguments"},
 		{429, `{"detail": "Slow down."}`, "Slow down. Repeat it in 1s"},

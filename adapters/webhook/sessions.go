@@ -44,6 +44,9 @@ func (a *API) openSession(ctx context.Context, in *openSessionInput) (*openSessi
 }
 
 func readSessionRequest(body []byte) (bot.SessionRequest, error) {
+	if len(body) == 0 {
+		body = []byte("{}")
+	}
 	wire, err := readBody[client.SessionRequest](body)
 	if err != nil {
 		return bot.SessionRequest{}, err

@@ -111,6 +111,7 @@ func (a *API) register() {
 		reflect.TypeFor[client.SessionRequest](), func(op huma.Operation) {
 			op.DefaultStatus = http.StatusCreated
 			huma.Register(a.huma, op, a.openSession)
+			a.huma.OpenAPI().Paths[sessionsPath].Post.RequestBody.Required = false
 		}, http.StatusForbidden)
 	post("claim", "/v1/proposals/{id}/claim", "Use up an approval, to run the action yourself",
 		reflect.TypeFor[client.Claim](),

@@ -85,7 +85,7 @@ func (in *intake) needs() (needs store.Needs) {
 		p := c.Proposal
 		needs = store.Needs{
 			Proposals: []policy.ID{p.ID},
-			Repeats:   []store.RepeatKey{c.RequestKey, engine.CooldownKey(p)},
+			Repeats:   append(c.RepeatKeys(), engine.CooldownKey(p)),
 			Resources: []string{p.Resource},
 		}
 		c.AddNeeds(&needs, p.CreatedAt)
@@ -142,7 +142,7 @@ func (in *intake) decide(view *store.View) *engine.Tx {
 		keyed.Proposal = tx.ID
 		tx.Change.Repeats = append(tx.Change.Repeats, keyed)
 	}
-	tx.Change.Repeats = append(tx.Change.Repeats, store.Repeat{Key: c.RequestKey, Proposal: tx.ID})
+	c.RecordRequest(tx)
 	return tx
 }
 

@@ -54,7 +54,8 @@ func openSession(
 		OnBehalfOf: requester, Subject: request.Subject, ExpiresAt: opened.ExpiresAt,
 	}
 	err = snap.Records.Transact(ctx, store.Needs{}, func(tx *engine.Tx) {
-		putSession(tx, session, store.EventSessionOpened)
+		entry := store.Entry{At: tx.Now, Event: store.EventSessionOpened, Agent: session.Agent, Session: session.ID}
+		tx.Add(store.Change{Sessions: []store.AgentSession{session}, Entries: []store.Entry{entry}})
 	})
 	if err != nil {
 		return bot.OpenedSession{}, err
@@ -88,16 +89,9 @@ func (s *Service) EndSession(ctx context.Context, host bot.Caller, id policy.Ses
 		case session.Ended:
 			tx.Fail(overRate)
 		default:
-			session.Ended = true
-			session.Subject = nil
-			putSession(tx, session, store.EventSessionEnded)
+			tx.Add(session.End(tx.Now))
 		}
 	})
-}
-
-func putSession(tx *engine.Tx, session store.AgentSession, event store.Event) {
-	entry := store.Entry{At: tx.Now, Event: event, Agent: session.Agent, Session: session.ID}
-	tx.Add(store.Change{Sessions: []store.AgentSession{session}, Entries: []store.Entry{entry}})
 }
 
 // Authenticate implements [bot.Sessions]. It keeps no cache, so a session ends on all replicas at once.

@@ -20,7 +20,9 @@ func (s *Service) Wait(
 		if err := slot.Begin(ctx); err != nil {
 			return nil, err
 		}
-		done, stop := s.waiters.watch(id) // before reading, so that no change falls in between
+		// The watches start before the reading, so that no change falls in between.
+		done, stopProposal := s.waiters.proposals.watch(id)
+		over, stopSession := s.waiters.sessions.watch(caller.Session)
 		var sleep time.Duration
 		aside.Run(func() {
 			var p store.Proposal
@@ -40,9 +42,10 @@ func (s *Service) Wait(
 			slot.End()
 		}
 		if sleep > 0 {
-			err = s.waiters.sleep(ctx, done, sleep)
+			err = s.waiters.sleep(ctx, done, over, sleep)
 		}
-		stop()
+		stopProposal()
+		stopSession()
 	}
 	return report, err
 }

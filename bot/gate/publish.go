@@ -87,7 +87,9 @@ func (g *Gate) replace(ctx context.Context, inForce store.Revision, rules *polic
 		if view.Edition() != inForce.Edition() {
 			return store.Change{}, errOvertaken
 		}
-		return change, nil
+		// Otherwise their tokens would work again if a later policy brought `sessions: required` back.
+		endings, err := view.EndAgentSessions(entry.At, rules.RequiresSessions)
+		return change.And(endings), err
 	})
 }
 

@@ -17,11 +17,11 @@ const (
 
 // MarksAgainst returns the marks that count when a proposal is judged: those that other calls have left, and that
 // have not lapsed.
-func MarksAgainst(marks store.Marks, id policy.ID, now time.Time) (sources policy.MarkSources) {
+func MarksAgainst(marks store.Marks, id policy.ID, now time.Time) (sources []policy.MarkSource) {
 	for _, left := range marks.Left {
 		lapsed := marks.Holder.IsAgent() && now.Sub(left.At) >= policy.AgentMarkLife
 		if left.Proposal != id && !lapsed {
-			sources = sources.With(left.MarkSource)
+			sources = append(sources, left.MarkSource)
 		}
 	}
 	return sources
@@ -40,12 +40,16 @@ func LeaveMarks(marks store.Marks, p store.Proposal, words []policy.Mark, now ti
 	return marks, changed
 }
 
+// sameKind reports whether one entry can stand for the other. Each action has its own, since a later policy may give
+// it other marks.
+func sameKind(a, b store.LeftMark) bool { return a.Mark == b.Mark && a.Action == b.Action }
+
 // adds reports whether the record would say more with the mark than it does.
 func adds(marks store.Marks, mark store.LeftMark) bool {
 	fresh := 0
 	for _, left := range marks.Left {
 		stale := marks.Holder.IsAgent() && mark.At.Sub(left.At) >= markRenewal
-		if left.Mark != mark.Mark || stale {
+		if !sameKind(left, mark) || stale {
 			continue
 		}
 		if left.Proposal == mark.Proposal {
@@ -63,7 +67,7 @@ func withRoomFor(all []store.LeftMark, mark store.LeftMark) []store.LeftMark {
 	})
 	var places []int
 	for i, left := range all {
-		if left.Mark == mark.Mark {
+		if sameKind(left, mark) {
 			places = append(places, i)
 		}
 	}

@@ -40,6 +40,8 @@ type Candidate struct {
 	Proposal store.Proposal
 	// RequestKey finds the proposals that ask for the same.
 	RequestKey store.RepeatKey
+	// subjectKey finds those of other sessions too. They are only named to reviewers, and never joined.
+	subjectKey store.RepeatKey
 	// Expected is the verdict that it is prepared for.
 	Expected policy.Verdict
 	// Readable is set, for a review, if a reviewer in chat could be given all of the proposal.
@@ -73,6 +75,7 @@ func (a *Admission) NewCandidate(
 			return nil, err
 		}
 		c := &Candidate{Proposal: frozen, RequestKey: store.RequestKey(draft.Intent), admission: a}
+		c.subjectKey = store.SubjectRequestKey(draft.Intent)
 		c.Judgement = Judgement{Evaluation: draft.Evaluate(frozen.CreatedAt, situation.History), drafter: a.drafter}
 		return c, c.prepareFor(c.Judge(situation))
 	})

@@ -16,7 +16,8 @@ func (d *Drafter) withMarks(ctx context.Context, draft *policy.Draft, history po
 		return history, nil
 	}
 	marks, err := d.store.Marks(ctx, holderOf(draft.Intent))
-	history.Marks = history.Marks.With(lifecycle.MarksAgainst(marks, draft.Intent.ID, now(d.clock))...)
+	against := lifecycle.MarksAgainst(marks, draft.Intent.ID, now(d.clock))
+	history.Marks = d.policy.MarksFrom(slices.Concat(history.Marks, against)...)
 	return history, err
 }
 
@@ -32,7 +33,8 @@ func (j *Judgement) checkMarks(tx *Tx) {
 	marks, err := tx.View.Marks(holderOf(j.Intent))
 	tx.Fail(err)
 	history := j.Past()
-	history.Marks = history.Marks.With(lifecycle.MarksAgainst(marks, j.Intent.ID, tx.Now)...)
+	against := lifecycle.MarksAgainst(marks, j.Intent.ID, tx.Now)
+	history.Marks = j.drafter.policy.MarksFrom(slices.Concat(history.Marks, against)...)
 	if len(history.Marks) > len(j.Past().Marks) {
 		tx.PrepareFirst(func(ctx context.Context) error { return j.Reevaluate(ctx, tx.Now, history) })
 	}

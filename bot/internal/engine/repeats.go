@@ -85,7 +85,41 @@ func (c *Candidate) findTwin(tx *Tx) *Tx {
 		id = listed.Twin
 	}
 	tx.Fail(err)
+	c.noteOtherSession(tx)
 	return nil
+}
+
+// noteOtherSession notes on tx how the latest identical proposal stands, if another session with the same subject made
+// it. A session is told its precedent only if it has a twin, so this is for a candidate that has none.
+func (c *Candidate) noteOtherSession(tx *Tx) {
+	if tx.Err != nil || c.subjectKey == "" {
+		return
+	}
+	id, err := tx.View.Repeated(c.subjectKey)
+	tx.Fail(err)
+	if id == "" {
+		return
+	}
+	earlier := c.admission.records.BeginNewest(tx.View, id)
+	tx.Fail(earlier.Err)
+	if earlier.SessionID != tx.SessionID {
+		tx.Precedent = store.Precedent{ID: earlier.ID, State: earlier.State}
+	}
+}
+
+// RepeatKeys are those that lead to the candidate once it is stored.
+func (c *Candidate) RepeatKeys() []store.RepeatKey {
+	if c.subjectKey == "" {
+		return []store.RepeatKey{c.RequestKey}
+	}
+	return []store.RepeatKey{c.RequestKey, c.subjectKey}
+}
+
+// RecordRequest lets later requests for the same find the candidate.
+func (c *Candidate) RecordRequest(tx *Tx) {
+	for _, key := range c.RepeatKeys() {
+		tx.Change.Repeats = append(tx.Change.Repeats, store.Repeat{Key: key, Proposal: tx.ID})
+	}
 }
 
 // skipFrom reads along the list of identical proposals, to the first that the transaction must look at.

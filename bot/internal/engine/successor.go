@@ -115,7 +115,7 @@ func (s *Successor) Judge(old *Tx) (*Tx, policy.Verdict) {
 		next.Precedent = old.Precedent
 	} else {
 		c.findTwin(next)
-		next.Change.Repeats = []store.Repeat{{Key: c.RequestKey, Proposal: next.ID}}
+		c.RecordRequest(next)
 	}
 	next.OvertakenBy = cmp.Or(old.Overtaker(), old.OvertakenBy)
 

@@ -39,7 +39,7 @@ func (f *Preflight) Reserve(tx *engine.Tx, lasting time.Duration) {
 	case f.overwrites != nil:
 		revoke(tx, "This undo would not be safe: "+f.overwrites.Error()+".", targetChanged)
 	case verdict.Outcome == policy.Deny:
-		revoke(tx, "The policy now denies it. "+verdict.Explain(), verdict.Codes()...)
+		revoke(tx, denialNote(verdict, tx.Verdict), verdict.Codes()...)
 	case outdated != "":
 		f.supersede(tx, outdated)
 	case f.planAltered(tx):
@@ -158,6 +158,18 @@ func (f *Preflight) supersede(tx *engine.Tx, why string) {
 		f.successor, err = f.snap.Admission.Redrafted(ctx, f.proposal, f.fresh)
 		return err
 	})
+}
+
+// denialNote names the call that left each new mark, since the card shows only the marks of the stored verdict.
+func denialNote(verdict, stored policy.Verdict) string {
+	sentences := []string{"The policy now denies it.", verdict.Explain()}
+	for _, source := range verdict.Marks {
+		if !slices.Contains(stored.Marks, source) {
+			sentences = append(sentences,
+				fmt.Sprintf("The mark %s was left by %s, proposal %s.", source.Mark, source.Action, source.Proposal))
+		}
+	}
+	return strings.Join(sentences, " ")
 }
 
 func revoke(tx *engine.Tx, note string, codes ...string) {

@@ -228,6 +228,10 @@ func TestATokenStopsWithItsSession(t *testing.T) {
 		works(long, http.StatusOK)
 		w.restart(withPolicy(hostedAgent, unboundAgent))
 		works(long, http.StatusUnauthorized)
+		w.restart(withPolicy(unboundAgent, hostedAgent))
+		works(long, http.StatusUnauthorized)
+		works(w.opens(""), http.StatusOK)
+		w.wantAudited(store.EventSessionEnded, 2)
 	}, hosted)
 }
 
@@ -244,9 +248,52 @@ func TestAWaitThatOutlivesItsSessionGetsNoResult(t *testing.T) {
 		}()
 		w.eventually("the call has left", func() bool { return len(w.target.received()) == 1 })
 		w.endsSession(s)
+		w.wantProblem(<-answer, http.StatusUnauthorized, "has ended")
 		w.target.release()
+	}, hosted)
+}
+
+func TestAWaitEndsWhenItsSessionExpires(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		s := w.opens(`{"expires": "10s"}`)
+		answer := make(chan reply, 1)
+		go func() { answer <- w.call(s.Token, http.MethodPost, "/v1/proposals?wait=5m", email) }()
+		w.eventually("it is proposed", func() bool { return strings.Contains(w.getAs(hostToken, "").body, "posted") })
+		w.clock.Advance(10 * time.Second)
 		w.wantProblem(<-answer, http.StatusUnauthorized, "has ended")
 	}, hosted)
+}
+
+func TestOnlyReviewersLearnThatAnotherSessionTriedTheSame(t *testing.T) {
+	onEachSurface(t, func(w *world) {
+		first := w.makes(w.opensFor("c1").Token, email, client.Pending)
+		stranger := w.makes(w.opensFor("c2").Token, email, client.Pending)
+		s := w.opensFor("c1")
+		retry := w.makes(s.Token, email, client.Pending)
+		w.reads(retry.ID, "Tried before", first.ID+", was pending")
+		if w.reads(stranger.ID).has("Tried before") {
+			w.Error("a request about another subject counts as a retry")
+		}
+		if told := retry.Message + w.getAs(s.Token, "").body; strings.Contains(told, first.ID) {
+			w.Errorf("the session is told %s", told)
+		}
+	}, hosted)
+}
+
+func TestADenialDoesNotAdviseWhatCannotHelp(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		s := w.opens(`{"subject": {"desk": "` + strings.Repeat("x", 2000) + `"}}`)
+		lacking := w.makes(s.Token, email, client.Denied)
+		w.wantText("the denial", lacking.Message, `subject lacks the key "owner"`, "host", "No change to the request will help")
+		huge := w.makes(s.Token, `{"action": "credit.grant", "args": {"amount": 11}}`, client.Denied)
+		w.wantText("the denial", huge.Message, "waiting will not help")
+		w.wantProblem(w.postAs(s.Token, about("web.fetch", "c1", "")), http.StatusUnprocessableEntity, "subject.desk gives a resource")
+	}, hosted, withPolicy("resource: customer/web", `resource: "customer/{{ subject.desk }}"`),
+		withPolicy("\nrules:\n", "\nrules:\n  - {name: owned, actions: [email.*], when: subject.owner == '', then: deny}\n"),
+		withPolicy("\noverrides:", `
+limits:
+  - {name: credit, actions: [credit.grant], sum: args.amount, window: 1h, max: 10, over: deny}
+overrides:`))
 }
 
 func TestASessionEndsOnEveryReplicaAtOnce(t *testing.T) {

@@ -36,9 +36,25 @@ func TestMarksAreReadAgainAtTheReservation(t *testing.T) {
 		w.makes(s.Token, about("account.read", "c1", ""), client.Executed)
 		w.wantProblem(w.claimAs(s.Token, first), http.StatusConflict, "more review")
 
-		w.proposal(w.claimAs(s.Token, w.makes(s.Token, about("web.fetch", "c1", ""), client.Approved)), http.StatusOK)
-		w.wantProblem(w.claimAs(s.Token, second), http.StatusConflict, "revoked", "trifecta")
+		fetch := w.makes(s.Token, about("web.fetch", "c1", ""), client.Approved)
+		w.proposal(w.claimAs(s.Token, fetch), http.StatusOK)
+		source := "untrusted was left by web.fetch, proposal " + fetch.ID
+		w.wantProblem(w.claimAs(s.Token, second), http.StatusConflict, "revoked", "trifecta", source)
+		w.wantText("its page", w.pageText("bob", "/proposals/"+second.ID), source)
 	}, hosted)
+}
+
+func TestRenamingAMarkClearsNobody(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		s := w.opensFor("c1")
+		for _, text := range []string{"first", "second"} { // these must not crowd out the call of another action
+			w.proposal(w.claimAs(s.Token, w.makes(s.Token, about("web.fetch", "c1", text), client.Approved)), http.StatusOK)
+		}
+		w.makes(s.Token, about("account.read", "c1", ""), client.Executed)
+		w.restart(withPolicy("marks: [private]\n", "marks: [pii]\n"),
+			withPolicy(`"'private' in history.marks"`, `"'pii' in history.marks"`))
+		w.makes(s.Token, about("note.post", "c1", ""), client.Pending)
+	}, hosted, withPolicy("marks: [untrusted]", "marks: [private]"), withPolicy("'untrusted' in history.marks", "false"))
 }
 
 func TestMarksOutlastTheirSessionWhileAProposalWaits(t *testing.T) {

@@ -74,6 +74,8 @@ type language struct {
 	secrets   Secrets
 	variables *variables
 	kept      keptChecker
+	// readsSubject is set once it has compiled an expression that does.
+	readsSubject bool
 	// mayBeNull names the facts that are null if they are missing.
 	mayBeNull []string
 }
@@ -132,6 +134,7 @@ func (l *language) compile(env *cel.Env, source string) (*expression, error) {
 		return nil, err
 	}
 	compiled.include(used)
+	l.readsSubject = l.readsSubject || compiled.reads(subjectVariable)
 	if len(l.kept) == 0 {
 		return compiled, nil
 	}

@@ -108,7 +108,7 @@ func (r Report) adviceWhilePending() string {
 
 func (r Report) adviceOnceApproved() string {
 	switch {
-	case r.Plan.Caller && r.Held:
+	case r.Plan.Caller && (r.Held || r.AwaitsStep):
 		return "It has not run. Wait, and run it only after a claim succeeds."
 	case r.Claimable():
 		return "It has not run. Claim it with exactly these args, and only then run it."
@@ -137,6 +137,8 @@ func adviceOnDenial(verdict policy.Verdict) string {
 		}
 		return "Do not split it or do it another way. Stop, and tell the user; " +
 			"the limit frees up as time passes and waiting proposals end."
+	case policy.StepDenied:
+		return "Follow the message of that step."
 	case policy.UnknownAction:
 		return "Change the request to one of the actions that you are offered, or stop and tell the user."
 	case policy.RuleFired, policy.ExpressionFailed, policy.CoolingDown,

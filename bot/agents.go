@@ -14,6 +14,8 @@ import (
 // Agents is the agents' side of the gate. A caller only ever sees its own proposals: any other is [ErrNotFound].
 // A session that has ended gets [ErrSessionOver], even in a call that began before.
 type Agents interface {
+	Batches
+
 	// Offers lists what the agent may propose.
 	Offers(agent policy.AgentName) []policy.Offer
 	// Propose judges a submission and puts it on disk, unless it repeats an earlier one. The errors that the agent

@@ -31,6 +31,7 @@ type action struct {
 	Links         map[string]string         `yaml:"links"`
 	Verify        *verification             `yaml:"verify"`
 	Undo          *undo                     `yaml:"undo"`
+	Batch         *batching                 `yaml:"batch"`
 	Cooldown      time.Duration             `yaml:"cooldown"`
 	Counterparty  yamlfile.Place            `yaml:"counterparty"`
 	Variables     map[string]yamlfile.Place `yaml:"variables"`
@@ -98,6 +99,7 @@ func (a *action) compile(name ActionName, doc *document, deployment *Deployment)
 			"needs `data_key` in the settings, to be stored encrypted; make one with: openssl rand -hex 32")
 	}
 	a.compileEditable()
+	a.compileBatching()
 
 	a.language = newLanguage(a.schema.shape, a.keptFields(), a.Secret, newVariables(name, doc.Variables, a.Variables))
 	a.language.mayBeNull = a.optionalFacts()
@@ -164,6 +166,9 @@ func (a *action) hashTerms() {
 	}
 	if len(a.links) > 0 {
 		terms = append(terms, a.linkTerms())
+	}
+	if a.Batch != nil {
+		terms = append(terms, "batch", sorted(a.Batch.Vary), a.Batch.Max)
 	}
 	if a.schema != nil {
 		terms = append(terms, a.schema.document)

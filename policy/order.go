@@ -1,6 +1,9 @@
 package policy
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // NotYet is the ground for refusing an approval that comes before its level.
 const NotYet Ground = "not_yet"
@@ -26,14 +29,31 @@ func orderOf(asked [][]GroupName, owner GroupName) (Order, bool) {
 			earlier = append(earlier, group)
 		}
 	}
-	for left := sortedKeys(order); len(left) > 0; {
-		due := order.due(left)
+	return order, order.isPossible()
+}
+
+// isPossible reports whether no group must wait for itself.
+func (o Order) isPossible() bool {
+	for left := sortedKeys(o); len(left) > 0; {
+		due := o.due(left)
 		if len(due) == 0 {
-			return nil, false
+			return false
 		}
 		left = slices.DeleteFunc(left, func(group GroupName) bool { return slices.Contains(due, group) })
 	}
-	return order, true
+	return true
+}
+
+// and returns an order that keeps both.
+func (o Order) and(other Order) Order {
+	if len(other) == 0 {
+		return o
+	}
+	both := maps.Clone(other)
+	for group, earlier := range o {
+		both[group] = slices.Compact(sorted(slices.Concat(both[group], earlier)))
+	}
+	return both
 }
 
 // due returns those of the open seats that wait for no other.

@@ -76,3 +76,21 @@ func (s selection) pick(tree any) (_ any, found bool) {
 		return nil, false
 	}
 }
+
+// omit returns a JSON tree without what is selected. It looks through lists, whose items all keep their places.
+func (s selection) omit(tree any) any {
+	object, isObject := tree.(map[string]any)
+	if !isObject {
+		return mapChildren(tree, func(_ string, item any) any { return s.omit(item) })
+	}
+	rest := map[string]any{}
+	for name, field := range object {
+		switch inner, selected := s[name]; {
+		case !selected:
+			rest[name] = field
+		case inner != nil:
+			rest[name] = inner.omit(field)
+		}
+	}
+	return rest
+}

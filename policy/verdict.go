@@ -73,6 +73,8 @@ const (
 	FactUnreadable    Cause = "fact_unreadable"
 	FactsKeepChanging Cause = "facts_keep_changing"
 	IsUndo            Cause = "undo"
+	InPlan            Cause = "plan"
+	StepDenied        Cause = "step_denied"
 	NotKept           Cause = "not_kept"
 	TooLarge          Cause = "too_large"
 )

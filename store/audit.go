@@ -35,6 +35,11 @@ type Entry struct {
 	Tier     policy.Tier        `json:"tier,omitzero"` // on arrival
 	Incident string             `json:"incident,omitzero"`
 	Bypassed []policy.GroupName `json:"bypassed,omitempty"` // the seats that an override left empty
+	// Batch is the one that the proposal arrived in.
+	Batch policy.ID `json:"batch,omitzero"`
+	// SharedCard is set for a decision on one. Together then counts the proposals that the decision covered.
+	SharedCard policy.ID `json:"shared_card,omitzero"`
+	Together   int       `json:"together,omitzero"`
 	// Codes say why: causes and rule names, a reason code, the ground of a refusal, or an outcome.
 	Codes []string `json:"codes,omitempty"`
 	// Hashes cover what the step wrote in the proposal's record.

@@ -32,6 +32,7 @@ type batch struct {
 	markers   map[string]int64
 	sessions  map[policy.SessionID]agentSessionRow
 	marks     map[MarkHolder]marksRow
+	batches   []batchRow
 	jobs      []jobRow
 	finished  []JobID
 	revisions []Revision
@@ -70,6 +71,9 @@ func (h *head) query() statement {
 func (b *batch) run(requests []*request) ([]statement, error) {
 	var all Needs
 	for _, r := range requests {
+		if len(requests) > 1 && r.isMany() {
+			continue
+		}
 		all.Proposals = append(all.Proposals, r.needs.Proposals...)
 		all.Repeats = append(all.Repeats, r.needs.Repeats...)
 		all.Resources = append(all.Resources, r.needs.Resources...)
@@ -77,6 +81,7 @@ func (b *batch) run(requests []*request) ([]statement, error) {
 		all.Markers = append(all.Markers, r.needs.Markers...)
 		all.Sessions = append(all.Sessions, r.needs.Sessions...)
 		all.Marks = append(all.Marks, r.needs.Marks...)
+		all.SharedCards = append(all.SharedCards, r.needs.SharedCards...)
 		if p := r.needs.Thawed; p != nil {
 			b.view.thawed[p.ID] = p.intentCache
 		}
@@ -94,6 +99,10 @@ func (b *batch) run(requests []*request) ([]statement, error) {
 	}
 	for _, r := range requests {
 		b.view.smallOnly = len(requests) > 1 && !r.needs.Urgent
+		if len(requests) > 1 && r.isMany() {
+			r.err = errLarge
+			continue
+		}
 		var change Change
 		change, r.err = b.attempt(r)
 		if b.view.failure != nil {
@@ -171,6 +180,9 @@ func (b *batch) check(change Change) error {
 
 // stage adds a change to the batch, and lets the operations after it see it.
 func (b *batch) stage(change Change) error {
+	for _, shared := range change.SharedCards { // before the proposals, whose changes build on them
+		b.view.changedCards[shared.ID] = shared
+	}
 	for _, p := range change.Created {
 		firstEntry := slices.IndexFunc(change.Entries, func(e Entry) bool { return e.Proposal == p.ID })
 		p.Seq = b.head.Seq + 1 + int64(firstEntry)
@@ -203,7 +215,9 @@ func (b *batch) stage(change Change) error {
 		b.stageMarker(marker)
 	}
 	b.finished = append(b.finished, change.Finished...)
-	return errors.Join(b.stageSessions(change.Sessions), b.stageMarks(change.Marks), b.stageHead(change))
+	return errors.Join(
+		b.stageSessions(change.Sessions), b.stageMarks(change.Marks), b.stageBatches(change.Batches), b.stageHead(change),
+	)
 }
 
 func (b *batch) stageCreated(p *Proposal) error {
@@ -302,6 +316,9 @@ func (b *batch) stageMarker(marker Marker) {
 func (b *batch) put(before, p *Proposal) error {
 	b.view.proposals[p.ID] = p
 	b.commit.Proposals[p.ID] = p
+	if err := b.followOnSharedCard(before, p); err != nil {
+		return err
+	}
 	if !b.rules.ChangesResource(before, p) {
 		return nil
 	}
@@ -318,7 +335,8 @@ func (b *batch) put(before, p *Proposal) error {
 func (b *batch) writes() ([]statement, error) {
 	proposals, err := b.proposalRows()
 	resources, resourcesErr := resourceRows(b.view.changedResources)
-	if err = cmp.Or(b.view.failure, err, resourcesErr); err != nil {
+	sharedCards, cardsErr := sharedCardRows(b.view.changedCards)
+	if err = cmp.Or(b.view.failure, err, resourcesErr, cardsErr); err != nil {
 		return nil, err
 	}
 	db := b.builder
@@ -331,6 +349,8 @@ func (b *batch) writes() ([]statement, error) {
 		inserts(db, markerRows(b.markers), overwrite("value")),
 		inserts(db, slices.Collect(maps.Values(b.sessions)), overwrite("subject", "ended")),
 		inserts(db, slices.Collect(maps.Values(b.marks)), overwrite("record")),
+		inserts(db, sharedCards, overwrite("record")),
+		inserts(db, b.batches),
 		inserts(db, b.entries),
 		inserts(db, b.revisions),
 		inserts(db, b.jobs),

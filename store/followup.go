@@ -38,7 +38,7 @@ type FollowUp struct {
 }
 
 // Claimable reports whether the proposal waits for its agent to claim it.
-func (p Proposal) Claimable() bool { return p.State == Approved && p.Plan.Caller }
+func (p Proposal) Claimable() bool { return p.State == Approved && p.Plan.Caller && !p.AwaitsStep }
 
 // FirstInDoubt returns the index of the first attempt that may have had its effect unseen, or -1.
 func (p Proposal) FirstInDoubt() int {

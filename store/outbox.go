@@ -9,16 +9,18 @@ import (
 // Job is work that a change has caused, and that is committed with it. It belongs to the replica that
 // committed it, for as long as that replica renews its lease, and then to whichever adopts it.
 type Job struct {
-	ID        JobID               `json:"-"` // set by the store
-	Kind      JobKind             `json:"kind"`
-	Proposal  policy.ID           `json:"proposal,omitzero"`
-	Agent     policy.AgentName    `json:"agent,omitzero"`
-	Channel   policy.Channel      `json:"channel,omitzero"`
-	Executor  policy.ExecutorName `json:"executor,omitzero"`
-	FactsOf   policy.ActionName   `json:"facts_of,omitzero"` // set on a dispatch that reads facts first
-	Notice    Notice              `json:"notice,omitzero"`
-	CreatedAt time.Time           `json:"created_at"`
-	NotBefore time.Time           `json:"not_before,omitzero"`
+	ID       JobID     `json:"-"` // set by the store
+	Kind     JobKind   `json:"kind"`
+	Proposal policy.ID `json:"proposal,omitzero"`
+	// SharedCard is set in the place of Proposal, for a job on a card that several share.
+	SharedCard policy.ID           `json:"shared_card,omitzero"`
+	Agent      policy.AgentName    `json:"agent,omitzero"`
+	Channel    policy.Channel      `json:"channel,omitzero"`
+	Executor   policy.ExecutorName `json:"executor,omitzero"`
+	FactsOf    policy.ActionName   `json:"facts_of,omitzero"` // set on a dispatch that reads facts first
+	Notice     Notice              `json:"notice,omitzero"`
+	CreatedAt  time.Time           `json:"created_at"`
+	NotBefore  time.Time           `json:"not_before,omitzero"`
 	// InDoubt is set if the job may have been done already, and the database has lost the record of that.
 	InDoubt bool `json:"in_doubt,omitzero"`
 }

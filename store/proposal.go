@@ -78,6 +78,11 @@ type Terms struct {
 	UntilReceived bool `json:"until_received,omitzero"`
 	// OvertakenBy is the call that sent a predecessor back to review.
 	OvertakenBy policy.ID `json:"overtaken_by,omitzero"`
+	// Batch is the one that it was proposed in, and SharedCard the card that it shares, if any. Step is its place
+	// in a plan, from one. A plan's SharedCard lists its steps, even if it needs no review.
+	Batch      policy.ID `json:"batch,omitzero"`
+	SharedCard policy.ID `json:"shared_card,omitzero"`
+	Step       int       `json:"step,omitzero"`
 	// EncryptedTerms is set only in the table.
 	EncryptedTerms string `json:"encrypted_terms,omitzero"`
 }
@@ -108,6 +113,8 @@ type Progress struct {
 	Override  Override           `json:"override,omitzero"`
 	// Held is set while a pause keeps an approved proposal from being sent.
 	Held bool `json:"held,omitzero"`
+	// AwaitsStep is set until the step before it in its plan has succeeded.
+	AwaitsStep bool `json:"awaits_step,omitzero"`
 	// FactsUnread is set while an approved proposal waits for facts that cannot be read.
 	FactsUnread bool `json:"facts_unread,omitzero"`
 	Routing     `json:"routing,omitzero"`
@@ -155,6 +162,9 @@ type Decision struct {
 	Incident string            `json:"incident,omitzero"` // of an override
 	Comment  string            `json:"comment,omitzero"`
 	At       time.Time         `json:"at"`
+	// SharedCard is set if it was given on one. Together then counts the proposals that the one decision covered.
+	SharedCard policy.ID `json:"shared_card,omitzero"`
+	Together   int       `json:"together,omitzero"`
 }
 
 // DecisionKind is what a person answered.
@@ -249,7 +259,10 @@ func (p Proposal) Audience() []policy.GroupName {
 	return groups
 }
 
+// CardIn returns the index of the proposal's own card in that channel, or -1.
+func (p Proposal) CardIn(channel policy.Channel) int { return CardIn(p.Cards, channel) }
+
 // CardIn returns the index of the card in that channel, or -1.
-func (p Proposal) CardIn(channel policy.Channel) int {
-	return slices.IndexFunc(p.Cards, func(c Card) bool { return c.Channel == channel })
+func CardIn(cards []Card, channel policy.Channel) int {
+	return slices.IndexFunc(cards, func(c Card) bool { return c.Channel == channel })
 }

@@ -13,17 +13,20 @@ import (
 const (
 	maxBatch       = 128
 	backgroundWait = 2 * time.Millisecond
+	// manyProposals is how many make an operation as slow as one on a large proposal.
+	manyProposals = 32
 )
 
 // Needs announces what an operation will look at, so that a whole batch can be loaded at once.
 type Needs struct {
-	Proposals []policy.ID // including the id of one to be created
-	Repeats   []RepeatKey
-	Resources []string
-	Tallies   []TallyKey
-	Markers   []MarkerKey
-	Sessions  []policy.SessionID
-	Marks     []MarkHolder
+	Proposals   []policy.ID // including the id of one to be created
+	Repeats     []RepeatKey
+	Resources   []string
+	Tallies     []TallyKey
+	Markers     []MarkerKey
+	Sessions    []policy.SessionID
+	Marks       []MarkHolder
+	SharedCards []policy.ID
 	// Thawed is one of the proposals, as the caller has read and thawed it. It spares the operation from doing so.
 	Thawed *Proposal
 	// Urgent is for a write that a person is waiting on. It goes ahead of all others.
@@ -42,6 +45,8 @@ type request struct {
 	err   error
 	done  chan struct{}
 }
+
+func (r *request) isMany() bool { return len(r.needs.Proposals) > manyProposals }
 
 // Write runs op and returns once its change is on disk. It returns op's own error unchanged. If ctx ends
 // first, op may still be running, so whatever it assigns to must not be read after an error.
@@ -143,11 +148,20 @@ func (s *Store) serve(requests []*request) {
 	_ = s.commit(requests) // each request has its own error
 	for _, r := range requests {
 		if errors.Is(r.err, errLarge) {
-			s.large = append(s.large, r)
+			s.queueLarge(r)
 		} else {
 			close(r.done)
 		}
 	}
+}
+
+// queueLarge puts a person's operation ahead of all the agents'.
+func (s *Store) queueLarge(r *request) {
+	place := slices.IndexFunc(s.large, func(other *request) bool { return !other.needs.Urgent })
+	if place < 0 || !r.needs.Urgent {
+		place = len(s.large)
+	}
+	s.large = slices.Insert(s.large, place, r)
 }
 
 // gather adds the requests that are waiting, or are about to be. It waits for more only while all of them are

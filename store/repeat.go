@@ -61,6 +61,9 @@ func SubjectRequestKey(intent policy.Intent) RepeatKey {
 	return RepeatKey(Fingerprint(parts...).Hex())
 }
 
+// PlanKey leads to the first step of the latest plan whose steps have those request keys.
+func PlanKey(steps []RepeatKey) RepeatKey { return RepeatKey(Fingerprint("plan", steps).Hex()) }
+
 // CooldownKey leads to the latest of a run of rejections, or to nothing once an approval has ended the run.
 func CooldownKey(agent policy.AgentName, action policy.ActionName, resource string) RepeatKey {
 	parts := []string{"rejected", string(agent), string(action), policy.Fold(resource)}

@@ -14,6 +14,8 @@ type Routing struct {
 	// Deputies are the groups that it has been escalated to.
 	Deputies []policy.GroupName `json:"deputies,omitempty"`
 	Turns    []Turn             `json:"turns,omitempty"`
+	// SharedIn lists the channels that its shared card must reach.
+	SharedIn []policy.Channel `json:"shared_in,omitempty"`
 	// WakeAt is when a reminder or an escalation is next due, if ever.
 	WakeAt time.Time `json:"wake_at,omitzero"`
 }

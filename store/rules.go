@@ -9,6 +9,10 @@ type Rules interface {
 	ChangesResource(before, after *Proposal) bool
 	// UpdateResource applies that change. The resource's slices and maps are shared, and must be copied to be changed.
 	UpdateResource(r *Resource, before, after *Proposal)
+	// ChangesSharedCard reports whether a change to a proposal concerns the card that it shares.
+	ChangesSharedCard(before, after *Proposal) bool
+	// UpdateSharedCard applies that change, and returns the jobs that post or redraw the card.
+	UpdateSharedCard(c *SharedCard, before, after *Proposal) []Job
 	// RebuildResource adds a stored proposal to a resource that is being worked out afresh.
 	RebuildResource(r *Resource, p *Proposal)
 	// BudgetUsage returns what the proposal, as it stands, adds to the counters of its budgets.

@@ -23,6 +23,9 @@ type View struct {
 	sessions map[policy.SessionID]agentSessionRow
 	marks    map[MarkHolder]marksRow
 
+	sharedCards  map[policy.ID]string // as on disk, or empty
+	changedCards map[policy.ID]SharedCard
+
 	// The keys of these are blinded, as on disk.
 	repeats          map[RepeatKey]Repeat
 	resources        map[ResourceKey]resourceRow
@@ -40,6 +43,8 @@ func newView(tx sender, cache rowCache, keys *keyring) *View {
 		proposals:        map[policy.ID]*Proposal{},
 		sessions:         map[policy.SessionID]agentSessionRow{},
 		marks:            map[MarkHolder]marksRow{},
+		sharedCards:      map[policy.ID]string{},
+		changedCards:     map[policy.ID]SharedCard{},
 		keys:             keys,
 		repeats:          map[RepeatKey]Repeat{},
 		resources:        map[ResourceKey]resourceRow{},
@@ -131,6 +136,9 @@ func (v *View) load(needs Needs) error {
 	}
 	if holders := markSeen(v.marks, needs.Marks); holders != nil {
 		queries = append(queries, v.selectMarks(holders))
+	}
+	if ids := markSeen(v.sharedCards, needs.SharedCards); ids != nil {
+		queries = append(queries, v.selectSharedCards(ids))
 	}
 	if ids := markSeen(v.rows, needs.Proposals); ids != nil {
 		var row proposalRow

@@ -23,16 +23,18 @@ type Op func(*View) (Change, error)
 
 // Change is what an operation wants committed: all of it, or none.
 type Change struct {
-	Created  []Proposal
-	Updated  []Proposal // only State, DueAt and Progress are taken, unless it has just been erased
-	Entries  []Entry
-	Repeats  []Repeat
-	Jobs     []Job
-	Finished []JobID
-	Tallies  []Tally
-	Markers  []Marker
-	Sessions []AgentSession // new, or just ended
-	Marks    []Marks        // each replaces its holder's record
+	Created     []Proposal
+	Updated     []Proposal // only State, DueAt and Progress are taken, unless it has just been erased
+	Entries     []Entry
+	Repeats     []Repeat
+	Jobs        []Job
+	Finished    []JobID
+	Tallies     []Tally
+	Markers     []Marker
+	Sessions    []AgentSession // new, or just ended
+	Marks       []Marks        // each replaces its holder's record
+	Batches     []Batch        // new
+	SharedCards []SharedCard   // new or changed
 	// Warnings are for the log, and are not stored. An operation must not log, since it holds the lock.
 	Warnings []Warning
 	// Pauses, unless nil, replaces the pauses in force.
@@ -53,20 +55,22 @@ type Warning struct {
 // And returns both changes as one.
 func (c Change) And(other Change) Change {
 	return Change{
-		Created:   joined(c.Created, other.Created),
-		Updated:   joined(c.Updated, other.Updated),
-		Entries:   joined(c.Entries, other.Entries),
-		Repeats:   joined(c.Repeats, other.Repeats),
-		Jobs:      joined(c.Jobs, other.Jobs),
-		Finished:  joined(c.Finished, other.Finished),
-		Tallies:   joined(c.Tallies, other.Tallies),
-		Markers:   joined(c.Markers, other.Markers),
-		Sessions:  joined(c.Sessions, other.Sessions),
-		Marks:     joined(c.Marks, other.Marks),
-		Warnings:  joined(c.Warnings, other.Warnings),
-		Pauses:    cmp.Or(other.Pauses, c.Pauses),
-		Revision:  cmp.Or(other.Revision, c.Revision),
-		Recovered: c.Recovered || other.Recovered,
+		Created:     joined(c.Created, other.Created),
+		Updated:     joined(c.Updated, other.Updated),
+		Entries:     joined(c.Entries, other.Entries),
+		Repeats:     joined(c.Repeats, other.Repeats),
+		Jobs:        joined(c.Jobs, other.Jobs),
+		Finished:    joined(c.Finished, other.Finished),
+		Tallies:     joined(c.Tallies, other.Tallies),
+		Markers:     joined(c.Markers, other.Markers),
+		Sessions:    joined(c.Sessions, other.Sessions),
+		Marks:       joined(c.Marks, other.Marks),
+		Batches:     joined(c.Batches, other.Batches),
+		SharedCards: joined(c.SharedCards, other.SharedCards),
+		Warnings:    joined(c.Warnings, other.Warnings),
+		Pauses:      cmp.Or(other.Pauses, c.Pauses),
+		Revision:    cmp.Or(other.Revision, c.Revision),
+		Recovered:   c.Recovered || other.Recovered,
 	}
 }
 

@@ -2,6 +2,7 @@
 package agents
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/jonboulle/clockwork"
@@ -66,6 +67,15 @@ func (s *Service) checkRate(agent policy.AgentName) error {
 	return nil
 }
 
+// borrowRate counts further requests, even if that puts the agent in debt.
+func (s *Service) borrowRate(agent policy.AgentName, requests int) {
+	if limiter := s.limiters[agent]; limiter != nil {
+		for range requests { // one at a time, since no reservation may exceed the burst
+			limiter.ReserveN(s.clock.Now(), 1)
+		}
+	}
+}
+
 // updateOwn is for a decision that does not use the policy, and so can be made again as it is.
 func (s *Service) updateOwn(
 	ctx context.Context, caller bot.Caller, id policy.ID, decide func(*engine.Tx),
@@ -86,7 +96,7 @@ func (s *Service) updateOwn(
 // report hands a proposal over. It runs in the agent's share of the processor, since it masks the arguments.
 func (s *Service) report(ctx context.Context, p store.Proposal) (report bot.Report, err error) {
 	snap := s.policies.Current()
-	if err := snap.RenewMarks(ctx, p); err != nil {
+	if err := cmp.Or(snap.RenewMarks(ctx, p), snap.Records.AddSharedMessages(ctx, &p)); err != nil {
 		return bot.Report{}, err
 	}
 	err = s.cpu.RunBySize(ctx, p, func() { report = bot.NewReport(snap.Cards, p) })

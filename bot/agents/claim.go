@@ -97,6 +97,8 @@ func (c claim) check(tx *engine.Tx) *policy.Refusal {
 			"the database was restored from an earlier copy, and it may have run since, so it must not be run now")
 	case len(tx.Attempts) > 0:
 		return policy.Refuse(measure.DuplicateClaim, "it has been claimed already, and must not be run again")
+	case tx.State == store.Approved && tx.AwaitsStep:
+		return policy.Refuse(engine.NotApplicable, "it can be claimed only once step %d has succeeded", tx.Step-1)
 	case !tx.Claimable() || !c.seen.Claimable():
 		return policy.Refuse(engine.NotApplicable, "it is %s, and only what is approved can be claimed", c.seen.State)
 	case c.preflight.Intact(tx) && !c.sameArgs:

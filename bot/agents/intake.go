@@ -82,14 +82,7 @@ func (s *Service) prepare(ctx context.Context, in *intake, submission bot.Submis
 
 func (in *intake) needs() (needs store.Needs) {
 	if c := in.candidate; c != nil {
-		p := c.Proposal
-		needs = store.Needs{
-			Proposals: []policy.ID{p.ID},
-			Repeats:   append(c.RepeatKeys(), engine.CooldownKey(p)),
-			Resources: []string{p.Resource},
-		}
-		c.AddNeeds(&needs, p.CreatedAt)
-		addQueueNeeds(&needs, p.Agent, c.Expected)
+		addCandidateNeeds(&needs, c)
 	}
 	if in.keyed.Key != "" {
 		needs.Repeats = append(needs.Repeats, in.keyed.Key)
@@ -103,14 +96,27 @@ func (in *intake) needs() (needs store.Needs) {
 	return needs
 }
 
+func addCandidateNeeds(needs *store.Needs, c *engine.Candidate) {
+	p := c.Proposal
+	needs.Proposals = append(needs.Proposals, p.ID)
+	needs.Repeats = append(needs.Repeats, c.RepeatKeys()...)
+	needs.Repeats = append(needs.Repeats, engine.CooldownKey(p))
+	needs.Resources = append(needs.Resources, p.Resource)
+	c.AddNeeds(needs, p.CreatedAt)
+	addQueueNeeds(needs, p.Agent, c.Expected)
+}
+
 // decide returns the transaction of the new proposal, or that of the earlier one which answers the request.
 func (in *intake) decide(view *store.View) *engine.Tx {
 	in.full = nil
 	if err := checkSession(in.snap, view, in.caller); err != nil {
 		return &engine.Tx{Err: err}
 	}
-	if earlier := in.underSameKey(view); earlier != nil {
-		return earlier
+	switch earlier, err := proposalUnderKey(view, in.keyed); {
+	case err != nil:
+		return &engine.Tx{Err: err}
+	case earlier != "":
+		return in.snap.Records.BeginNewest(view, earlier)
 	}
 	if in.fault != nil {
 		return &engine.Tx{Err: in.fault}
@@ -146,20 +152,17 @@ func (in *intake) decide(view *store.View) *engine.Tx {
 	return tx
 }
 
-// underSameKey returns the newest successor of the proposal that has the agent's key, or nil if there is none.
-func (in *intake) underSameKey(view *store.View) *engine.Tx {
-	if in.keyed.Key == "" {
-		return nil
+// proposalUnderKey returns the proposal that already has the agent's key, or "" if there is none.
+func proposalUnderKey(view *store.View, keyed store.Repeat) (policy.ID, error) {
+	if keyed.Key == "" {
+		return "", nil
 	}
-	id, err := view.Repeated(in.keyed.Key)
-	if err != nil {
-		return &engine.Tx{Err: err}
+	id, err := view.Repeated(keyed.Key)
+	if id == "" || err != nil {
+		return "", err
 	}
-	if id == "" {
-		return nil
+	if same, err := view.HasContent(keyed.Key, keyed.Content); !same {
+		return "", cmp.Or(err, errKeyReused)
 	}
-	if same, err := view.HasContent(in.keyed.Key, in.keyed.Content); !same {
-		return &engine.Tx{Err: cmp.Or(err, errKeyReused)}
-	}
-	return in.snap.Records.BeginNewest(view, id)
+	return id, nil
 }

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/countersign-bot/countersign/bot"
@@ -78,7 +79,7 @@ func (s *Service) List(
 			return nil, 0, err
 		}
 		snap := s.policies.Current()
-		if err := snap.RenewMarks(ctx, p); err != nil {
+		if err := cmp.Or(snap.RenewMarks(ctx, p), snap.Records.AddSharedMessages(ctx, &p)); err != nil {
 			return nil, 0, err
 		}
 		reports = append(reports, bot.NewReport(snap.Cards, p))

@@ -19,25 +19,33 @@ import (
 
 // Propose implements [bot.Agents].
 func (s *Service) Propose(ctx context.Context, submission bot.Submission) (bot.Report, error) {
-	agent := submission.Agent
-	if agent == policy.UndoAgent {
-		return bot.Report{}, policy.Invalid("agent", "has a reserved name")
-	}
-	if err := checkProposer(s.policies.Current().Policy, submission.Caller); err != nil {
+	fault := cmp.Or(checkAction(submission.Action), checkClaims(submission.Claims))
+	if err := s.admitRequest(ctx, submission.Caller, fault); err != nil {
 		return bot.Report{}, err
-	}
-	if fault := checkText(submission); fault != nil {
-		return bot.Report{}, s.Refuse(ctx, agent, fault)
-	}
-	if err := s.checkRate(agent); err != nil {
-		return bot.Report{}, err
-	}
-	if s.cpu.Backlogged(agent) {
-		return bot.Report{}, bot.ErrBacklogged
 	}
 	return engine.Under(s.policies, func(snap *engine.Snapshot) (bot.Report, error) {
 		return s.propose(ctx, snap, submission)
 	})
+}
+
+// admitRequest makes the checks that come before any work. fault is what is already known to be wrong with it.
+func (s *Service) admitRequest(ctx context.Context, caller bot.Caller, fault error) error {
+	if caller.Agent == policy.UndoAgent {
+		return policy.Invalid("agent", "has a reserved name")
+	}
+	if err := checkProposer(s.policies.Current().Policy, caller); err != nil {
+		return err
+	}
+	if fault != nil {
+		return s.Refuse(ctx, caller.Agent, fault)
+	}
+	if err := s.checkRate(caller.Agent); err != nil {
+		return err
+	}
+	if s.cpu.Backlogged(caller.Agent) {
+		return bot.ErrBacklogged
+	}
+	return nil
 }
 
 // Refuse implements [bot.Agents].
@@ -48,13 +56,16 @@ func (s *Service) Refuse(ctx context.Context, agent policy.AgentName, fault erro
 	return cmp.Or(s.policies.Audit(ctx, store.Entry{Event: store.EventInvalid, Agent: agent}), fault)
 }
 
-// checkText refuses what the store could not hold, which would otherwise pass for an outage.
-func checkText(submission bot.Submission) error {
-	action := string(submission.Action)
-	if !utf8.ValidString(action) || strings.ContainsRune(action, 0) {
+// checkAction and checkClaims refuse what the store could not hold, which would otherwise pass for an outage.
+func checkAction(action policy.ActionName) error {
+	if !utf8.ValidString(string(action)) || strings.ContainsRune(string(action), 0) {
 		return policy.Invalid("action", "is not the name of an action")
 	}
-	_, err := json.Marshal(submission.Claims)
+	return nil
+}
+
+func checkClaims(claims store.Claims) error {
+	_, err := json.Marshal(claims)
 	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		field := strings.Join(slices.Collect(fault.JSONPointer.Tokens()), ".")
 		return policy.Invalid(field, "must be text in UTF-8")
@@ -75,12 +86,8 @@ func (s *Service) propose(ctx context.Context, snap *engine.Snapshot, submission
 		result = tx.Proposal
 		return tx.Change, tx.Err
 	})
-	if _, invalid := errors.AsType[*policy.InvalidError](err); invalid || errors.Is(err, bot.ErrTooLarge) {
-		entry := store.Entry{Event: store.EventInvalid, Agent: submission.Agent, Action: submission.Action.ForRecord()}
-		err = cmp.Or(snap.Records.Audit(ctx, entry), err)
-	}
 	if err != nil {
-		return bot.Report{}, err
+		return bot.Report{}, auditIfInvalid(ctx, snap, submission, err)
 	}
 	if in.full != nil {
 		return bot.Report{}, in.full
@@ -88,4 +95,16 @@ func (s *Service) propose(ctx context.Context, snap *engine.Snapshot, submission
 	report, err := s.report(ctx, result)
 	report.Repeat = in.candidate == nil || result.ID != in.candidate.Proposal.ID
 	return report, err
+}
+
+// auditIfInvalid records a request that the agent got wrong, and returns the error to answer with.
+func auditIfInvalid(ctx context.Context, snap *engine.Snapshot, submission bot.Submission, err error) error {
+	if _, invalid := errors.AsType[*policy.InvalidError](err); !invalid && !errors.Is(err, bot.ErrTooLarge) {
+		return err
+	}
+	entry := store.Entry{Event: store.EventInvalid, Agent: submission.Agent}
+	if submission.Action != "" {
+		entry.Action = submission.Action.ForRecord()
+	}
+	return cmp.Or(snap.Records.Audit(ctx, entry), err)
 }

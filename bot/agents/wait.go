@@ -31,7 +31,7 @@ func (s *Service) Wait(
 			case err != nil:
 			case p.SupersededBy != "":
 				id = p.SupersededBy
-			case lifecycle.Ready(p) || !s.clock.Now().Before(deadline) || s.waiters.closing():
+			case lifecycle.Ready(p) || s.isOutOfPatience(deadline):
 				report = new(bot.Report)
 				*report, err = s.report(ctx, p)
 			default:
@@ -48,4 +48,8 @@ func (s *Service) Wait(
 		stopSession()
 	}
 	return report, err
+}
+
+func (s *Service) isOutOfPatience(deadline time.Time) bool {
+	return !s.clock.Now().Before(deadline) || s.waiters.closing()
 }

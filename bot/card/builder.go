@@ -79,7 +79,7 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 		c.add(leadingFacts)
 		c.add(otherFacts)
 		c.add(Section{Heading: "What reviewers changed", Bulk: true, Rows: amendmentRows(p)})
-		c.add(Section{Heading: "Review", Rows: b.reviewRows(p, intent)})
+		c.add(Section{Heading: "Review", Rows: append(sharedCardRows(p), b.reviewRows(p, intent)...)})
 		c.add(Section{Heading: claimsHeading, Unverified: true, Bulk: true, Rows: claimRows(p.Claims)})
 		c.Buttons = b.buttons(p, now)
 	}
@@ -128,14 +128,17 @@ func (c *Card) add(section Section) {
 }
 
 func (b Builder) footer(id policy.ID, digest policy.Digest) Text {
-	footer := prose(plain("Proposal "), literal(id))
+	return append(prose(plain("Proposal "), literal(id)), b.footerEnd(id, digest)...)
+}
+
+func (b Builder) footerEnd(id policy.ID, digest policy.Digest) (end Text) {
 	if digest != "" {
-		footer = append(footer, plain(" · digest "), literal(digest.Short()))
+		end = append(end, plain(" · digest "), literal(digest.Short()))
 	}
 	if link := b.Link(id); link != "" {
-		footer = append(footer, plain(" · "), Span{Style: Link, Text: "Open in the console", URL: link})
+		end = append(end, plain(" · "), Span{Style: Link, Text: "Open in the console", URL: link})
 	}
-	return footer
+	return end
 }
 
 // callRows show where a direct call goes. Its body is made of the arguments and facts above.

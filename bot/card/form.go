@@ -19,11 +19,11 @@ const (
 
 // NeedsForm reports whether the decision must come with a reason code.
 func NeedsForm(verb Verb, p store.Proposal) bool {
-	return verb == Reject || p.Verdict.Tier == policy.Commit
+	return verb.Rejects() || p.Verdict.Tier == policy.Commit
 }
 
 func (b Builder) reasons(verb Verb) policy.ReasonCodes {
-	if verb == Reject {
+	if verb.Rejects() {
 		return b.Policy.Reasons.Reject
 	}
 	return b.Policy.Reasons.Approve
@@ -40,24 +40,32 @@ func ReasonChoices(codes policy.ReasonCodes) []Choice {
 
 // Form returns the form that asks for a decision's reason.
 func (b Builder) Form(request Request, p store.Proposal) *Form {
-	reason := Field{Name: ReasonField, Label: "Reason", Choices: ReasonChoices(b.reasons(request.Verb))}
-	form := &Form{
-		Token:  request.Token(),
-		Title:  capitalize(string(request.Verb)),
-		Submit: capitalize(string(request.Verb)),
-		Intro:  prose(strong(clip(title(p), maxFormIntro))),
-		Fields: []Field{reason, {Name: CommentField, Label: commentPrompt, Optional: true, MaxLength: MaxComment}},
-	}
+	form := b.reasonForm(request, title(p))
 	if label := Visible(p.Wording.Button); request.Verb == Approve && label != "" && clip(label, maxSubmit) == label {
 		form.Submit = label
 	}
 	return form
 }
 
+func (b Builder) reasonForm(request Request, about string) *Form {
+	reason := Field{Name: ReasonField, Label: "Reason", Choices: ReasonChoices(b.reasons(request.Verb))}
+	return &Form{
+		Token:  request.Token(),
+		Title:  capitalize(string(request.Verb)),
+		Submit: capitalize(string(request.Verb)),
+		Intro:  prose(strong(clip(about, maxFormIntro))),
+		Fields: []Field{reason, {Name: CommentField, Label: commentPrompt, Optional: true, MaxLength: MaxComment}},
+	}
+}
+
+// Grounds are what a person gives with a decision.
+type Grounds struct {
+	Reason  policy.ReasonCode
+	Comment string
+}
+
 // ReadForm returns what was entered in a decision's form, or what is wrong at each field.
-func (b Builder) ReadForm(
-	verb Verb, values map[FieldName]string,
-) (reason policy.ReasonCode, comment string, faults map[FieldName]string) {
+func (b Builder) ReadForm(verb Verb, values map[FieldName]string) (_ Grounds, faults map[FieldName]string) {
 	faults = map[FieldName]string{}
 	reason, found := b.reasons(verb).Find(values[ReasonField])
 	if !found {
@@ -67,7 +75,7 @@ func (b Builder) ReadForm(
 	if fault != "" {
 		faults[CommentField] = fault
 	}
-	return reason, comment, faults
+	return Grounds{reason, comment}, faults
 }
 
 // ReadComment returns a form's comment, or what is wrong with it.

@@ -23,10 +23,7 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 	if usage := p.Verdict.Usage(); usage != "" {
 		add("Limits", plain(sentence(usage)))
 	}
-	if before := p.Precedent; before.ID != "" {
-		add("Tried before", plain("The same request, "), literal(before.ID),
-			plain(", was "), strong(string(before.State)), plain(" when this one came"))
-	}
+	rows = append(rows, precedentRows(p)...)
 	if len(p.Verdict.Seats) > 0 {
 		add("Who decides", b.deciders(p, intent)...)
 	}
@@ -52,6 +49,15 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 		add("Expires", moment(p.ExpiresAt))
 	}
 	return rows
+}
+
+func precedentRows(p store.Proposal) []Row {
+	before := p.Precedent
+	if before.ID == "" {
+		return nil
+	}
+	return []Row{{Label: "Tried before", Text: prose(plain("The same request, "), literal(before.ID),
+		plain(", was "), strong(string(before.State)), plain(" when this one came"))}}
 }
 
 func (b Builder) deciders(p store.Proposal, intent policy.Intent) Text {
@@ -94,6 +100,8 @@ func (b Builder) Roster(p store.Proposal) string {
 
 func (b Builder) buttons(p store.Proposal, now time.Time) []Button {
 	switch {
+	case p.State == store.Pending && p.Step > 0:
+		return nil
 	case p.State == store.Pending:
 		buttons := append([]Button{
 			{clip(Visible(p.Wording.Button), MaxButtonLabel), Primary, token(Approve, p)},
@@ -129,16 +137,22 @@ func escalationRows(p store.Proposal) []Row {
 
 // Reminder asks again for a decision. The caller adds whom it mentions.
 func (b Builder) Reminder(p store.Proposal, job store.Job) Card {
-	c := b.Summary(p, job.CreatedAt)
+	c := b.reminder(b.Summary(p, job.CreatedAt), p, job)
+	c.Footer = b.footer(p.ID, "")
+	return c
+}
+
+// reminder turns a card's summary into a reminder of what one of its proposals needs.
+func (b Builder) reminder(c Card, p store.Proposal, job store.Job) Card {
+	id := c.id()
 	c.Key = noticeKey(job)
 	c.Status = "Still waiting"
 	c.Tags = nil
 	due := lifecycle.Panel(b.Policy, p, "").Due(p.Seated())
 	c.add(Section{Rows: []Row{{Text: prose(
 		plainf("It needs %s, and expires ", policy.DescribeSeats(due)), moment(p.ExpiresAt),
-		plain(". Its card is above, or type "), literal(showLine(p.ID)),
+		plain(". Its card is above, or type "), literal(showLine(id)),
 	)}}})
-	c.Footer = b.footer(p.ID, "")
 	return c
 }
 
@@ -148,6 +162,7 @@ var causeNames = map[policy.Cause]string{
 	policy.Predecessor:    "its predecessor",
 	policy.UnknownOutcome: "an earlier attempt",
 	policy.IsUndo:         "the rule for undos",
+	policy.InPlan:         "its plan",
 	policy.CoolingDown:    "an earlier rejection",
 }
 

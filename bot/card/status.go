@@ -63,6 +63,9 @@ func Outcome(p store.Proposal) string {
 		if p.FirstInDoubt() >= 0 {
 			return effectOutcome(p)
 		}
+		if p.AwaitsStep {
+			return fmt.Sprintf("%s. It runs once step %d has succeeded.", approvers(p), p.Step-1)
+		}
 		if p.Plan.Caller && !p.Held {
 			if p.Claimable() {
 				return approvers(p) + ", and waiting for the agent to claim it."

@@ -19,6 +19,7 @@ type Verb string
 const (
 	Approve  Verb = "approve"
 	Reject   Verb = "reject"
+	LeaveOut Verb = "leave_out"
 	Override Verb = "override"
 	Edit     Verb = "edit"
 	Escalate Verb = "escalate"
@@ -27,12 +28,15 @@ const (
 	Revoke   Verb = "revoke"
 )
 
-var verbs = []Verb{Approve, Reject, Override, Edit, Escalate, Revoke, Settle, Undo}
+var verbs = []Verb{Approve, Reject, LeaveOut, Override, Edit, Escalate, Revoke, Settle, Undo}
+
+// Rejects reports whether the verb says no.
+func (v Verb) Rejects() bool { return v == Reject || v == LeaveOut }
 
 // Request is the meaning of a token. The digest binds the click to what the card showed.
 type Request struct {
 	Verb     Verb
-	Proposal policy.ID
+	Proposal policy.ID // or the shared card
 	Digest   policy.Digest
 	// Which tells apart the buttons of one verb, such as the overrides that were prepared for the proposal.
 	Which int

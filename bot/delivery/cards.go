@@ -5,30 +5,29 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/internal/engine"
 	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/bot/outbox"
-	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
 
 func (d *Deliverer) deliverCard(ctx context.Context, snap *engine.Snapshot, task *outbox.Task) error {
-	p, err := snap.Records.ProposalOf(ctx, task)
+	about, err := subjectOf(ctx, snap, task)
 	if err != nil {
 		return err
 	}
-	var event lifecycle.Event
-	if i := p.CardIn(task.Channel); i >= 0 {
-		job := cardJob{snap: snap, cpu: d.CPU, log: d.Log, chat: d.Chats[task.Channel.Platform()], task: task, p: p}
-		event, err = job.show(ctx, p.Cards[i])
+	var event lifecycle.CardEvent
+	if i := store.CardIn(about.cards, task.Channel); i >= 0 {
+		chat := d.Chats[task.Channel.Platform()]
+		job := cardJob{snap: snap, cpu: d.CPU, log: d.Log, chat: chat, task: task, about: about}
+		event, err = job.show(ctx, about.cards[i])
 		if errors.Is(err, bot.ErrMessageGone) {
 			event = lifecycle.CardGone{Channel: task.Channel}
 		} else if err != nil {
-			return d.recordFailure(ctx, snap, task, p.Cards[i], err)
+			return d.recordFailure(ctx, job, about.cards[i], err)
 		}
 	}
 
@@ -36,7 +35,9 @@ func (d *Deliverer) deliverCard(ctx context.Context, snap *engine.Snapshot, task
 	if task.Kind == store.PostCard {
 		needs.Markers = []store.MarkerKey{failingFlag(task.Channel)}
 	}
-	return d.Policies.RecordEffect(ctx, p.ID, needs, func(tx *engine.Tx) {
+	// The message has changed, whichever policy is in force by now.
+	records := d.Policies.Current().Records.UnderAnyPolicy()
+	return about.update(context.WithoutCancel(ctx), records, needs, func(tx cardTx) {
 		tx.Finish(task.ID)
 		switch event := event.(type) {
 		case nil:
@@ -45,47 +46,47 @@ func (d *Deliverer) deliverCard(ctx context.Context, snap *engine.Snapshot, task
 			noteRecovery(tx, event)
 		case lifecycle.CardDropped:
 			if tx.State == store.Expired {
-				countUnposted(tx, task.Channel)
+				countUnposted(tx.Tx, task.Channel, len(about.proposals))
 			}
 		}
-		tx.Apply(event)
+		tx.apply(event)
 	})
 }
 
-// cardJob is one try at showing a proposal in one channel.
+// cardJob is one try at showing a card in one channel.
 type cardJob struct {
-	snap *engine.Snapshot
-	cpu  *engine.CPU
-	log  *slog.Logger
-	chat bot.Chat // nil if the platform has left the settings
-	task *outbox.Task
-	p    store.Proposal
+	snap  *engine.Snapshot
+	cpu   *engine.CPU
+	log   *slog.Logger
+	chat  bot.Chat // nil if the platform has left the settings
+	task  *outbox.Task
+	about subject
 }
 
 // show takes the card one step towards the truth, and returns what became of it. A card that needs files is
 // posted without the button that approves it, then given its files, and only then the button.
-func (j cardJob) show(ctx context.Context, stored store.Card) (lifecycle.Event, error) {
+func (j cardJob) show(ctx context.Context, stored store.Card) (lifecycle.CardEvent, error) {
 	if j.chat == nil {
 		return lifecycle.CardDropped{Channel: j.task.Channel}, nil
 	}
 	shown := lifecycle.CardShown{
-		Channel: j.task.Channel, MessageID: stored.MessageID, Revision: j.p.Revision, Files: stored.Files,
+		Channel: j.task.Channel, MessageID: stored.MessageID, Revision: j.about.revision, Files: stored.Files,
 	}
 	if stored.MessageID != "" {
 		return j.update(ctx, stored, shown)
 	}
 	if j.task.Kind == store.UpdateCard { // so it was posted, and the database has lost that commit
-		j.task.CreatedAt = j.p.CreatedAt
+		j.task.CreatedAt = j.about.createdAt()
 		j.task.Doubt = j.snap.Now()
 	}
 	return j.post(ctx, shown)
 }
 
-func (j cardJob) post(ctx context.Context, shown lifecycle.CardShown) (_ lifecycle.Event, err error) {
-	shown.MessageID, err = findEarlierPost(ctx, j.chat, j.task, string(j.p.ID))
+func (j cardJob) post(ctx context.Context, shown lifecycle.CardShown) (_ lifecycle.CardEvent, err error) {
+	shown.MessageID, err = findEarlierPost(ctx, j.chat, j.task, string(j.about.key))
 	// After a passing fault the search is tried again, since the card may be there, asking for a decision.
 	notFound := shown.MessageID == "" && (err == nil || isRefusedForGood(err))
-	if notFound && !j.wanted() {
+	if notFound && !j.about.isWantedIn(j.snap, j.task.Channel) {
 		return lifecycle.CardDropped{Channel: j.task.Channel}, nil
 	}
 	if err != nil {
@@ -93,9 +94,7 @@ func (j cardJob) post(ctx context.Context, shown lifecycle.CardShown) (_ lifecyc
 	}
 
 	var message card.Card
-	err = j.cpu.RunBySize(ctx, j.p, func() {
-		message = j.snap.Cards.Proposal(j.p, j.snap.Now()).Fitted(j.chat.Fits, card.Attaching)
-	})
+	err = j.about.draw(ctx, j.snap, j.cpu, func(whole card.Card) { message = whole.Fitted(j.chat.Fits, card.Attaching) })
 	if err != nil {
 		return nil, err
 	}
@@ -108,26 +107,14 @@ func (j cardJob) post(ctx context.Context, shown lifecycle.CardShown) (_ lifecyc
 	return shown, err
 }
 
-// wanted reports whether a card that is not yet posted still should be. One that is over, and that nobody
-// approved, would only be noise.
-func (j cardJob) wanted() bool {
-	p := j.p
-	reaches := func(groups []policy.GroupName) bool {
-		return slices.Contains(j.snap.Policy.Channels(groups...), j.task.Channel)
-	}
-	if len(p.Attempts) > 0 {
-		return reaches(j.snap.Access.Responsible(p))
-	}
-	open := !p.Done() && !lifecycle.ExpiredBy(p, j.snap.Now())
-	return reaches(append(p.Verdict.Groups(), p.Deputies...)) && (open || len(p.Approvals()) > 0)
-}
-
 // update attaches the files that the message lacks, or else redraws it. If the platform refuses the files, the
 // card sends reviewers to the console.
-func (j cardJob) update(ctx context.Context, stored store.Card, shown lifecycle.CardShown) (lifecycle.Event, error) {
+func (j cardJob) update(
+	ctx context.Context, stored store.Card, shown lifecycle.CardShown,
+) (lifecycle.CardEvent, error) {
 	var whole, message card.Card
-	err := j.cpu.RunBySize(ctx, j.p, func() {
-		whole = j.snap.Cards.Proposal(j.p, j.snap.Now())
+	err := j.about.draw(ctx, j.snap, j.cpu, func(drawn card.Card) {
+		whole = drawn
 		message = whole.Fitted(j.chat.Fits, card.Attached)
 	})
 	if err != nil {
@@ -136,9 +123,10 @@ func (j cardJob) update(ctx context.Context, stored store.Card, shown lifecycle.
 
 	ctx, cancel := context.WithTimeout(ctx, outbox.CallTimeout)
 	defer cancel()
+	_, waiting := j.about.firstWaiting()
 	switch {
 	case len(message.Files) <= stored.Files:
-	case j.p.State != store.Pending: // an upload that keeps failing must not keep the outcome off the card
+	case !waiting: // an upload that keeps failing must not keep the outcome off the card
 		message = whole.Fitted(j.chat.Fits, card.InConsole)
 	case stored.FilesRefused != "":
 		shown.FilesRefused = stored.FilesRefused
@@ -150,7 +138,7 @@ func (j cardJob) update(ctx context.Context, stored store.Card, shown lifecycle.
 			return shown, err
 		}
 		// The refusal is recorded only if the card can say so. If that fails too, the fault is not with the files.
-		j.log.Warn("a card's files were refused", "proposal", j.p.ID, "channel", j.task.Channel, "error", err)
+		j.log.Warn("a card's files were refused", "proposal", j.about.key, "channel", j.task.Channel, "error", err)
 		shown.FilesRefused = fmt.Sprintf("%.300s", card.Visible(err.Error()))
 	}
 	if shown.FilesRefused != "" {

@@ -42,7 +42,7 @@ func (d *Deliverer) WatchForDeleted(ctx context.Context) {
 
 // expectedCards are those that a channel should hold, and the time that they span.
 type expectedCards struct {
-	ids    []policy.ID
+	about  []subject
 	posted bot.Period
 }
 
@@ -53,10 +53,20 @@ func (d *Deliverer) lookForCards(
 	channels := map[policy.Channel]*expectedCards{}
 	began := snap.Now()
 	seen := 0
+	seenShared := map[policy.ID]bool{}
 	for page, readErr := range engine.UnfinishedPages(ctx, d.Store, store.Filter{State: store.Pending}, after) {
-		err = readErr
+		err = errors.Join(err, readErr)
 		for _, p := range page.Proposals {
-			d.expectCards(channels, p, began)
+			switch {
+			case lifecycle.ExpiredBy(p, began) || seenShared[p.SharedCard]:
+			case p.SharedCard == "":
+				d.expectCards(channels, ownCard(p), began)
+			default:
+				seenShared[p.SharedCard] = true
+				shared, sharedErr := d.Store.SharedCard(ctx, p.SharedCard)
+				err = errors.Join(err, sharedErr)
+				d.expectCards(channels, sharedCard(shared, p), began)
+			}
 		}
 		seen += len(page.Proposals)
 		if seen >= watchReach {
@@ -70,19 +80,20 @@ func (d *Deliverer) lookForCards(
 	return next, err
 }
 
-func (d *Deliverer) expectCards(channels map[policy.Channel]*expectedCards, p store.Proposal, now time.Time) {
-	for _, c := range p.Cards {
-		if c.MessageID == "" || c.Queued || lifecycle.ExpiredBy(p, now) || d.Chats[c.Channel.Platform()] == nil {
+func (d *Deliverer) expectCards(channels map[policy.Channel]*expectedCards, about subject, now time.Time) {
+	about.proposals[0] = about.proposals[0].Outline() // a round holds many
+	for _, c := range about.cards {
+		if c.MessageID == "" || c.Queued || d.Chats[c.Channel.Platform()] == nil {
 			continue
 		}
 		expected := channels[c.Channel]
 		if expected == nil {
-			expected = &expectedCards{posted: bot.Period{From: p.CreatedAt, To: now.Add(-time.Second)}}
+			expected = &expectedCards{posted: bot.Period{From: about.createdAt(), To: now.Add(-time.Second)}}
 			channels[c.Channel] = expected
 		}
-		expected.ids = append(expected.ids, p.ID)
-		if p.CreatedAt.Before(expected.posted.From) {
-			expected.posted.From = p.CreatedAt
+		expected.about = append(expected.about, about)
+		if about.createdAt().Before(expected.posted.From) {
+			expected.posted.From = about.createdAt()
 		}
 	}
 }
@@ -94,11 +105,11 @@ func (d *Deliverer) lookIn(
 ) error {
 	ctx, cancel := context.WithTimeout(ctx, watchEvery/2)
 	defer cancel()
-	for _, id := range expected.ids {
-		messageID, err := d.Chats[channel.Platform()].Find(ctx, channel, string(id), expected.posted)
+	for _, about := range expected.about {
+		messageID, err := d.Chats[channel.Platform()].Find(ctx, channel, string(about.key), expected.posted)
 		if err == nil && messageID == "" {
 			missed := lifecycle.CardMissed{Channel: channel}
-			_, err = snap.Records.Update(ctx, id, func(tx *engine.Tx) { tx.Apply(missed) })
+			err = about.update(ctx, snap.Records, store.Needs{}, func(tx cardTx) { tx.apply(missed) })
 		}
 		if err != nil {
 			return err

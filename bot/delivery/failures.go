@@ -12,7 +12,6 @@ import (
 	"github.com/countersign-bot/countersign/bot/command"
 	"github.com/countersign-bot/countersign/bot/internal/engine"
 	"github.com/countersign-bot/countersign/bot/lifecycle"
-	"github.com/countersign-bot/countersign/bot/outbox"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -27,13 +26,11 @@ func failingFlag(channel policy.Channel) store.Flag {
 
 // recordFailure puts the platform's answer where the agent and the operator can see it, and returns it for the
 // outbox.
-func (d *Deliverer) recordFailure(
-	ctx context.Context, snap *engine.Snapshot, task *outbox.Task, stored store.Card, cause error,
-) error {
+func (d *Deliverer) recordFailure(ctx context.Context, job cardJob, stored store.Card, cause error) error {
 	if isThrottled(cause) || ctx.Err() != nil {
 		return pauseIfThrottled(cause)
 	}
-	lasting := stored.Error != "" && d.Clock.Since(task.CreatedAt) >= reportAfter
+	lasting := stored.Error != "" && d.Clock.Since(job.task.CreatedAt) >= reportAfter
 	failure := lifecycle.CardFailed{
 		Channel:  stored.Channel,
 		Error:    fmt.Sprintf("%s: %.300s", stored.Channel, card.Visible(cause.Error())),
@@ -43,11 +40,11 @@ func (d *Deliverer) recordFailure(
 		return cause
 	}
 
-	_, err := snap.Records.Update(ctx, task.Proposal, func(tx *engine.Tx) {
-		tx.Apply(failure)
+	err := job.about.update(ctx, job.snap.Records, store.Needs{}, func(tx cardTx) {
+		tx.apply(failure)
 		if failure.Reported && !tx.IsSet(failingFlag(failure.Channel)) {
 			tx.Put(failingFlag(failure.Channel).Set())
-			tx.Add(undeliverableAlert(snap, tx.ID, failure))
+			tx.Add(undeliverableAlert(job.snap, job.about.key, failure))
 		}
 	})
 	if errors.Is(err, engine.ErrStale) { // the call must wait for its back-off, so the next failure is recorded instead
@@ -70,10 +67,10 @@ func undeliverableAlert(snap *engine.Snapshot, first policy.ID, failure lifecycl
 }
 
 // noteRecovery lets the channel's next failure be reported, once a new or failing card has got through whole.
-func noteRecovery(tx *engine.Tx, shown lifecycle.CardShown) {
+func noteRecovery(tx cardTx, shown lifecycle.CardShown) {
 	filesToCome := shown.FilesOwed && shown.FilesRefused == ""
-	i := tx.CardIn(shown.Channel)
-	if i >= 0 && !filesToCome && (tx.Cards[i].MessageID == "" || tx.Cards[i].Reported) {
+	i := store.CardIn(tx.cards, shown.Channel)
+	if i >= 0 && !filesToCome && (tx.cards[i].MessageID == "" || tx.cards[i].Reported) {
 		tx.Put(failingFlag(shown.Channel).Clear())
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/internal/engine"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/bot/outbox"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
@@ -14,16 +15,25 @@ const maxMentions = 20
 
 // deliverReminder words the reminder as it leaves, so that it is not sent for what has been decided since.
 func (d *Deliverer) deliverReminder(ctx context.Context, snap *engine.Snapshot, task *outbox.Task) error {
-	p, err := snap.Records.Load(ctx, task.Proposal)
+	task.Snapshot = nil // it may be old
+	about, err := subjectOf(ctx, snap, task)
 	if err != nil {
 		return err
 	}
 	var reminder card.Card
-	if intent, err := p.Thaw(); err == nil && p.State == store.Pending {
-		reminder = snap.Cards.Reminder(p, task.Job)
+	p, waiting := about.firstWaiting()
+	if intent, err := p.Thaw(); err == nil && waiting && !lifecycle.ExpiredBy(p, snap.Now()) {
+		reminder = about.reminder(snap.Cards, task.Job)
 		reminder.Mentions = mentions(ctx, snap, p, intent.OnBehalfOf, task.Channel)
 	}
 	return d.postOnce(ctx, snap, task, reminder, nil)
+}
+
+func (s subject) reminder(cards card.Builder, job store.Job) card.Card {
+	if s.shared == nil {
+		return cards.Reminder(s.proposals[0], job)
+	}
+	return cards.SharedReminder(*s.shared, s.proposals, job)
 }
 
 // mentions returns the accounts of the channel's own people who could approve the proposal right now.

@@ -22,12 +22,12 @@ func unpostedKey(channel policy.Channel) store.TallyKey {
 	return store.NewTallyKey("expired-unposted", string(channel))
 }
 
-// countUnposted notes one more such card. The first calls for a summary.
-func countUnposted(tx *engine.Tx, channel policy.Channel) {
+// countUnposted notes the proposals of one more such card. The first calls for a summary.
+func countUnposted(tx *engine.Tx, channel policy.Channel, proposals int) {
 	if tx.Tally(unpostedKey(channel)) == 0 {
 		queueSummary(tx, channel)
 	}
-	tx.Count(unpostedKey(channel), 1)
+	tx.Count(unpostedKey(channel), proposals)
 }
 
 func queueSummary(tx *engine.Tx, channel policy.Channel) {

@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/countersign-bot/countersign/policy"
@@ -20,13 +19,13 @@ func (e Routed) apply(m *move) {
 		m.redraw()
 	}
 	m.p.Routing = e.Routing
-	m.dirty = true
-	for _, channel := range e.Channels {
-		if m.p.CardIn(channel) < 0 {
-			m.p.Cards = append(m.p.Cards, store.Card{Channel: channel})
-			m.queueCard(len(m.p.Cards) - 1)
-		}
-	}
+	m.post(func(p *posting) { p.reach(e.Channels) })
+}
+
+// CardEvent is something that happens to a card in chat, whether that is a proposal's own or a shared one.
+type CardEvent interface {
+	Event
+	change(*posting)
 }
 
 // CardShown ends a card's job: the message now shows that revision. If the proposal has moved on
@@ -41,14 +40,16 @@ type CardShown struct {
 	FilesRefused string
 }
 
-func (e CardShown) apply(m *move) {
-	m.changeCard(e.Channel, func(i int) {
-		m.p.Cards[i] = store.Card{
+func (e CardShown) apply(m *move) { m.post(e.change) }
+
+func (e CardShown) change(p *posting) {
+	p.inChannel(e.Channel, func(i int) {
+		p.cards[i] = store.Card{
 			Channel: e.Channel, MessageID: e.MessageID,
 			FilesOwed: e.FilesOwed, Files: e.Files, FilesRefused: e.FilesRefused,
 		}
-		if e.Revision != m.p.Revision || (e.FilesOwed && e.FilesRefused == "") {
-			m.queueCard(i)
+		if e.Revision != p.revision || (e.FilesOwed && e.FilesRefused == "") {
+			p.queue(i)
 		}
 	})
 }
@@ -60,21 +61,25 @@ type CardFailed struct {
 	Reported bool
 }
 
-func (e CardFailed) apply(m *move) {
-	m.changeCard(e.Channel, func(i int) {
-		m.p.Cards[i].Error = e.Error
-		m.p.Cards[i].Reported = e.Reported
+func (e CardFailed) apply(m *move) { m.post(e.change) }
+
+func (e CardFailed) change(p *posting) {
+	p.inChannel(e.Channel, func(i int) {
+		p.cards[i].Error = e.Error
+		p.cards[i].Reported = e.Reported
 	})
 }
 
 // CardGone ends the job of a card whose message was deleted. If a decision is still needed, it is posted again.
 type CardGone struct{ Channel policy.Channel }
 
-func (e CardGone) apply(m *move) {
-	m.changeCard(e.Channel, func(i int) {
-		m.p.Cards[i] = store.Card{Channel: e.Channel, Error: "the card was deleted"}
-		if m.p.State == store.Pending {
-			m.queueCard(i)
+func (e CardGone) apply(m *move) { m.post(e.change) }
+
+func (e CardGone) change(p *posting) {
+	p.inChannel(e.Channel, func(i int) {
+		p.cards[i] = store.Card{Channel: e.Channel, Error: "the card was deleted"}
+		if p.waiting {
+			p.queue(i)
 		}
 	})
 }
@@ -82,9 +87,11 @@ func (e CardGone) apply(m *move) {
 // CardMissed has a card drawn again, to learn whether its message is still there.
 type CardMissed struct{ Channel policy.Channel }
 
-func (e CardMissed) apply(m *move) {
-	if i := m.p.CardIn(e.Channel); i >= 0 && m.p.State == store.Pending && !m.p.Cards[i].Queued {
-		m.queueCard(i)
+func (e CardMissed) apply(m *move) { m.post(e.change) }
+
+func (e CardMissed) change(p *posting) {
+	if i := store.CardIn(p.cards, e.Channel); i >= 0 && p.waiting && !p.cards[i].Queued {
+		p.queue(i)
 	}
 }
 
@@ -96,39 +103,26 @@ type Reminded struct {
 
 func (e Reminded) apply(m *move) {
 	m.p.Turns = slices.Clone(m.p.Turns)
-	m.dirty = true
 	for i, turn := range m.p.Turns {
 		if slices.Contains(e.Seats, turn.Seat) {
 			m.p.Turns[i].RemindedAt = m.now
 		}
 	}
-	for _, card := range m.p.Cards {
-		if card.MessageID != "" && slices.Contains(e.Channels, card.Channel) {
-			m.queue(store.Job{Kind: store.PostReminder, Channel: card.Channel})
-		}
-	}
+	m.post(func(p *posting) { p.remind(e.Channels) })
 }
 
 // CardDropped ends the job of a card that was never posted and is no longer wanted.
 type CardDropped struct{ Channel policy.Channel }
 
-func (e CardDropped) apply(m *move) {
-	m.changeCard(e.Channel, func(i int) {
-		m.p.Cards[i].Queued = false
-		if !m.p.Done() {
-			m.p.Cards = slices.Delete(m.p.Cards, i, i+1)
+func (e CardDropped) apply(m *move) { m.post(e.change) }
+
+func (e CardDropped) change(p *posting) {
+	p.inChannel(e.Channel, func(i int) {
+		p.cards[i].Queued = false
+		if !p.done {
+			p.cards = slices.Delete(p.cards, i, i+1)
 		}
 	})
-}
-
-func (m *move) changeCard(channel policy.Channel, change func(i int)) {
-	i := m.p.CardIn(channel)
-	if i < 0 {
-		m.err = fmt.Errorf("proposal %s has no card in %s", m.p.ID, channel)
-		return
-	}
-	change(i)
-	m.dirty = true
 }
 
 // Alerted posts a notice about the proposal in each of the channels.

@@ -48,10 +48,6 @@ func WaitingKey(agent policy.AgentName, group policy.GroupName) store.TallyKey {
 	return store.NewTallyKey("waiting", string(agent), string(group))
 }
 
-// cardUpdateDelay is how long the card of a running action waits for the outcome, so that a quick one costs the
-// platform one update instead of two.
-const cardUpdateDelay = 500 * time.Millisecond
-
 // Event is something that happens to a proposal.
 type Event interface{ apply(*move) }
 
@@ -74,11 +70,7 @@ func Apply(p store.Proposal, now time.Time, events ...Event) (store.Proposal, st
 	}
 	m.noteEnding(p)
 	if m.p.Revision != p.Revision {
-		for i, card := range m.p.Cards {
-			if !card.Queued && card.MessageID != "" {
-				m.queueCard(i)
-			}
-		}
+		m.post((*posting).refresh)
 	}
 	switch {
 	case p.State == "":
@@ -185,21 +177,7 @@ func (m *move) queueDispatch(notBefore time.Time) {
 	if m.p.Plan.Exclusive {
 		job.FactsOf = m.p.Action
 	}
-	if !m.p.Plan.Caller {
+	if !m.p.Plan.Caller && !m.p.AwaitsStep {
 		m.queue(job)
 	}
-}
-
-func (m *move) queueCard(i int) {
-	card := &m.p.Cards[i]
-	job := store.Job{Kind: store.UpdateCard, Channel: card.Channel}
-	switch {
-	case card.MessageID == "":
-		job.Kind = store.PostCard
-	case !m.p.Done() && m.p.State != store.Pending:
-		job.NotBefore = m.p.ChangedAt.Add(cardUpdateDelay)
-	}
-	card.Queued = true
-	m.dirty = true
-	m.queue(job)
 }

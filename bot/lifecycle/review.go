@@ -18,11 +18,13 @@ func (e Admitted) apply(m *move) {
 	verdict := m.p.Verdict
 	state := FirstState(verdict)
 	m.require("")
+	m.p.AwaitsStep = m.p.Step > 1
 	m.enter(state, store.Entry{
 		Event:  store.EventProposed,
 		Groups: verdict.Seats,
 		Role:   verdict.Owner,
 		Tier:   verdict.Tier,
+		Batch:  m.p.Batch,
 		Codes:  verdict.Codes(),
 	})
 	if state == store.Approved {
@@ -63,12 +65,14 @@ func (e Decided) apply(m *move) {
 
 func decisionEntry(event store.Event, d store.Decision) store.Entry {
 	entry := store.Entry{
-		Event:    event,
-		By:       d.Reviewer.Who,
-		Account:  d.Account,
-		Groups:   d.Reviewer.Groups,
-		Role:     d.Role,
-		Incident: d.Incident,
+		Event:      event,
+		By:         d.Reviewer.Who,
+		Account:    d.Account,
+		Groups:     d.Reviewer.Groups,
+		Role:       d.Role,
+		Incident:   d.Incident,
+		SharedCard: d.SharedCard,
+		Together:   d.Together,
 	}
 	if d.Reason.Code != "" {
 		entry.Codes = []string{d.Reason.Code}

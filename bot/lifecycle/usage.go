@@ -27,17 +27,26 @@ func ChargedUntil(p store.Proposal, window policy.Period) time.Time {
 	}
 }
 
+// Holds returns what a proposal with the verdict adds to the counters of its budgets while it may still be sent.
+func Holds(verdict policy.Verdict) (tallies []store.Tally) {
+	for _, charge := range verdict.Charges {
+		if charge.Counted {
+			tallies = append(tallies, store.HeldTally(charge))
+		}
+	}
+	return tallies
+}
+
 // budgetUsage returns what the proposal, as it stands, adds to the counters of its budgets.
 func budgetUsage(p store.Proposal) (tallies []store.Tally) {
-	if Released(p) {
+	switch {
+	case Released(p):
 		return nil
+	case MayStillSend(p):
+		return Holds(p.Verdict)
 	}
 	for _, charge := range p.Verdict.Charges {
-		switch {
-		case !charge.Counted:
-		case MayStillSend(p):
-			tallies = append(tallies, store.HeldTally(charge))
-		default:
+		if charge.Counted {
 			tallies = append(tallies, store.SpentTallies(charge, cmp.Or(p.ChargedAt, p.CreatedAt))...)
 		}
 	}

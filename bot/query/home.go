@@ -34,7 +34,7 @@ func (r *Reader) Home(ctx context.Context, viewer policy.Account) bot.Home {
 		home.Heading = home.Heading.Incomplete()
 	}
 	for _, p := range waiting[:min(len(waiting), homeCards)] {
-		home.Cards = append(home.Cards, snap.Views.Private(snap.Cards.Proposal(p, snap.Now()), p, who))
+		home.Cards = append(home.Cards, snap.Views.Private(snap.Cards.Proposal(p, snap.Now()), p.Cards, who))
 	}
 	return home
 }

@@ -8,14 +8,11 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// Show returns a proposal's card.
+// Show returns a proposal's card, or a shared one.
 func (r *Reader) Show(ctx context.Context, viewer policy.Account, id policy.ID) (card.Card, error) {
 	return engine.Under(r.Policies, func(snap *engine.Snapshot) (card.Card, error) {
-		p, err := snap.Views.Proposal(ctx, snap.Directory.Viewer(ctx, viewer), id)
-		if err != nil {
-			return card.Card{}, err
-		}
-		return snap.Pages.Traced(snap.Pages.Proposal(p, snap.Now()), p), nil
+		shown, err := snap.Views.Card(ctx, snap.Directory.Viewer(ctx, viewer), id, snap.Pages)
+		return shown.Card, err
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/command"
 	"github.com/countersign-bot/countersign/bot/internal/engine"
 	"github.com/countersign-bot/countersign/bot/measure"
 	"github.com/countersign-bot/countersign/policy"
@@ -17,8 +18,11 @@ import (
 // clickReadTimeout bounds the reading of facts for a click, whose answer cannot wait.
 const clickReadTimeout = 1500 * time.Millisecond
 
-var errForeignClick = policy.Refuse(engine.ForeignClick,
-	"This button does not belong to that proposal, so nothing was done.")
+var (
+	errForeignClick = policy.Refuse(engine.ForeignClick,
+		"This button does not belong to that proposal, so nothing was done.")
+	errFilesOwed = policy.Refuse(engine.Incomplete, "Its files are not here yet, so it cannot be approved.")
+)
 
 // Click answers a press of a button, or the submission of its form.
 func (h *Handler) Click(ctx context.Context, click bot.Click) bot.Answer {
@@ -44,6 +48,12 @@ func (h *Handler) click(ctx context.Context, snap *engine.Snapshot, click bot.Cl
 
 	p, err := h.Store.Proposal(ctx, request.Proposal)
 	if errors.Is(err, store.ErrNotFound) {
+		var shared engine.Shared
+		if shared, err = snap.Records.LoadShared(ctx, request.Proposal); err == nil {
+			return h.clickShared(ctx, b, click, shared)
+		}
+	}
+	if errors.Is(err, store.ErrNotFound) {
 		return snap.Records.Refuse(ctx, b.who, errForeignClick)
 	}
 	if err != nil {
@@ -59,20 +69,37 @@ func (h *Handler) click(ctx context.Context, snap *engine.Snapshot, click bot.Cl
 		return bot.Answer{}, err
 	}
 	return commit(ctx, snap, b.who, p, func(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
-		if request.Digest != tx.Digest || !cameFromCardOf(click, tx.Proposal) {
+		if request.Digest != tx.Digest || !cameFromOneOf(click, tx.Cards) {
 			return bot.Answer{}, errForeignClick
 		}
-		approves := request.Verb == card.Approve
-		if i := tx.CardIn(click.Channel); approves && i >= 0 && tx.Cards[i].FilesOwed {
-			return refuse(engine.Incomplete, "Its files are not here yet, so it cannot be approved.")
+		if request.Verb == card.Approve && lacksFiles(tx.Cards, click.Channel) {
+			return bot.Answer{}, errFilesOwed
+		}
+		if tx.Step > 0 && tx.State == store.Pending {
+			return refuse(engine.NotApplicable, "It is a step of a plan, and is decided on the plan's card. Type: %s",
+				command.Line(command.Show, string(tx.SharedCard)))
 		}
 		answer, refusal := do(tx)
-		wasApproved := tx.State == store.Approved || len(tx.Attempts) > 0
-		if approves && wasApproved && refusal != nil && refusal.Ground == engine.TooLate {
-			refusal.Ground = measure.DuplicateClick // unlike a click on what expired, it asks for a second run
-		}
+		countIfDuplicate(request.Verb, tx, refusal)
 		return answer, refusal
 	})
+}
+
+func lacksFiles(cards []store.Card, channel policy.Channel) bool {
+	i := store.CardIn(cards, channel)
+	return i >= 0 && cards[i].FilesOwed
+}
+
+// countIfDuplicate tells a click that asks for a second run from one on what has expired. The refusal may be nil.
+func countIfDuplicate(verb card.Verb, tx *engine.Tx, refusal *policy.Refusal) {
+	wasApproved := tx.State == store.Approved || len(tx.Attempts) > 0
+	if verb == card.Approve && wasApproved && refusal != nil && refusal.Ground == engine.TooLate {
+		refusal.Ground = measure.DuplicateClick
+	}
+}
+
+func isOnPrivateCopy(click bot.Click) bool {
+	return click.Channel == "" && click.Values == nil && click.By.Platform != policy.Console
 }
 
 // lookUp asks about the person who clicked and the earlier approvers at once.
@@ -104,24 +131,26 @@ func (h *Handler) stepFor(ctx context.Context, b press, click bot.Click, p store
 		return revoke(b.snap, b.who), nil
 	case card.Override:
 		return overrides{b.snap, h.Store}.confirm(ctx, b.who, p, b.request.Which)
+	case card.LeaveOut:
+		return func(*engine.Tx) (bot.Answer, *policy.Refusal) { return bot.Answer{}, errForeignClick }, nil
 	default:
-		if click.Channel == "" && click.Values == nil && click.By.Platform != policy.Console {
+		if isOnPrivateCopy(click) {
 			b.request.Which = card.FromPrivateReply
 		}
 		return b.decide, nil
 	}
 }
 
-// cameFromCardOf catches a button on one shared message that names another proposal.
-func cameFromCardOf(click bot.Click, p store.Proposal) bool {
+// cameFromOneOf catches a button on one message in a channel that names another proposal.
+func cameFromOneOf(click bot.Click, cards []store.Card) bool {
 	if click.Channel == "" {
 		return true
 	}
-	i := p.CardIn(click.Channel)
+	i := store.CardIn(cards, click.Channel)
 	if i < 0 {
 		return false
 	}
-	posted := p.Cards[i].MessageID
+	posted := cards[i].MessageID
 	return posted == click.MessageID || posted == "" // a click can outrun the record of the post
 }
 

@@ -13,40 +13,44 @@ import (
 
 // decide is the step of Approve and Reject.
 func (b press) decide(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
-	intent, refusal := stillPending(b.snap, tx)
+	found, refusal := b.findSeat(tx)
 	if refusal != nil {
 		return bot.Answer{}, refusal
 	}
-	decided, seating, refusal := b.seat(tx, b.snap.Access.Panel(tx.Proposal, intent.OnBehalfOf))
-	if refusal != nil {
-		return bot.Answer{}, b.who.Explain(refusal)
-	}
 
+	var grounds card.Grounds
 	if card.NeedsForm(b.request.Verb, tx.Proposal) {
 		form := b.snap.Cards.Form(b.request, tx.Proposal)
 		if b.values == nil {
 			return bot.Answer{Kind: bot.OpenForm, Form: form}, nil
 		}
-		reason, comment, faults := b.snap.Cards.ReadForm(b.request.Verb, b.values)
-		if len(faults) > 0 {
+		var faults map[card.FieldName]string
+		if grounds, faults = b.snap.Cards.ReadForm(b.request.Verb, b.values); len(faults) > 0 {
 			return bot.Answer{Kind: bot.FixForm, Form: form, Errors: faults}, nil
 		}
-		decided.Decision.Reason = reason
-		decided.Decision.Comment = tx.Scrub(comment)
 	}
-	tx.Reseat(seating)
-	tx.Apply(decided)
-	drawForSecondLook(b.snap, tx)
-	b.snap.Router.Reroute(tx)
+	found.take(b.snap, grounds)
 
-	if b.request.Which == card.FromPrivateReply { // unlike a shared card, that will not change to show it
+	if b.request.Which == card.FromPrivateReply { // unlike a card in a channel, that will not change to show it
 		return reply("Your decision is recorded. %s", card.Visible(card.Outcome(tx.Proposal))), nil
 	}
 	return bot.Answer{Kind: bot.Recorded, Text: "Your decision is recorded."}, nil
 }
 
-// seat finds the person a seat. It returns their decision and the seating after an approval, or why they have none.
-func (b press) seat(tx *engine.Tx, panel policy.Panel) (lifecycle.Decided, policy.Seating, *policy.Refusal) {
+// seat is a decision that the person may give, and the seating after it.
+type seat struct {
+	tx      *engine.Tx
+	decided lifecycle.Decided
+	seating policy.Seating
+}
+
+// findSeat says why, if the person cannot decide the proposal.
+func (b press) findSeat(tx *engine.Tx) (seat, *policy.Refusal) {
+	intent, refusal := stillPending(b.snap, tx)
+	if refusal != nil {
+		return seat{}, refusal
+	}
+	panel := b.snap.Access.Panel(tx.Proposal, intent.OnBehalfOf)
 	approvals := len(tx.Approvals())
 	seated := tx.FreeLapsedSeats(panel, b.approvers)
 	if len(seated) < approvals {
@@ -54,14 +58,25 @@ func (b press) seat(tx *engine.Tx, panel policy.Panel) (lifecycle.Decided, polic
 	}
 
 	who := b.who
-	if b.request.Verb == card.Reject {
-		rejection := who.Decision(store.Rejection, panel.Role(who.Reviewer), tx)
-		return lifecycle.Decided{Decision: rejection}, policy.Seating{}, panel.AdmitToSteer(who.Reviewer)
+	if b.request.Verb.Rejects() {
+		rejection := lifecycle.Decided{Decision: who.Decision(store.Rejection, panel.Role(who.Reviewer), tx)}
+		return seat{tx: tx, decided: rejection}, b.who.Explain(panel.AdmitToSteer(who.Reviewer))
 	}
 	approver, seating, refusal := panel.Approve(seated, who.Reviewer)
 	who.Reviewer = approver
 	approval := who.Decision(store.Approval, seating.Role(len(seated)), tx)
-	return lifecycle.Decided{Decision: approval, Completes: len(seating.Open()) == 0}, seating, refusal
+	decided := lifecycle.Decided{Decision: approval, Completes: len(seating.Open()) == 0}
+	return seat{tx, decided, seating}, b.who.Explain(refusal)
+}
+
+// take records the decision.
+func (s seat) take(snap *engine.Snapshot, grounds card.Grounds) {
+	s.decided.Decision.Reason = grounds.Reason
+	s.decided.Decision.Comment = s.tx.Scrub(grounds.Comment)
+	s.tx.Reseat(s.seating)
+	s.tx.Apply(s.decided)
+	drawForSecondLook(snap, s.tx)
+	snap.Router.Reroute(s.tx)
 }
 
 // drawForSecondLook picks a share of completed reviews for oversight. No reviewer can tell beforehand which.

@@ -82,7 +82,7 @@ func (o overrides) prepare(ctx context.Context, cmd bot.Command) (bot.Answer, er
 		if offered.Revision != tx.Revision || len(offered.Prepared) != len(tx.Prepared) {
 			tx.PrepareFirst(func(context.Context) error {
 				whole := cardsFor(o.snap, cmd.By).OverrideOffer(tx.Proposal, prepared, tx.Now)
-				offer = o.snap.Views.Private(whole, tx.Proposal, who)
+				offer = o.snap.Views.Private(whole, tx.Cards, who)
 				offered = tx.Progress
 				return nil
 			})

@@ -40,6 +40,9 @@ func (o overrides) checkScope(ctx context.Context, p store.Proposal, who engine.
 	if err != nil || p.State != store.Pending || !who.In(o.terms().Commanders) {
 		return policy.ErrOutOfScope // the transaction has the more exact refusal
 	}
+	if p.Step > 0 {
+		return policy.Refuse(engine.NotApplicable, "A step of a plan cannot be overridden. Have it proposed by itself.")
+	}
 	draft, err := o.snap.Drafter.Redraft(ctx, p, intent)
 	if err != nil {
 		return errScopeUnchecked

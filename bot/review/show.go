@@ -35,16 +35,14 @@ func (h *Handler) pending(ctx context.Context, snap *engine.Snapshot, cmd bot.Co
 func show(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
 	who := sender(ctx, snap, cmd, snap.Policy.GroupNames()...)
 	id, _ := policy.ParseID(arg(cmd, command.ID))
-	p, err := snap.Views.Proposal(ctx, who, id)
+	shown, err := snap.Views.Card(ctx, who, id, cardsFor(snap, cmd.By))
 	switch {
 	case errors.Is(err, bot.ErrNotFound), errors.Is(err, bot.ErrPlatformAway):
 		return engine.RefusedAnswer(who.Explain(errNoSuchProposal)), nil
 	case err != nil:
 		return bot.Answer{}, err
 	}
-	cards := cardsFor(snap, cmd.By)
-	whole := cards.Traced(cards.Proposal(p, snap.Now()), p).Unfolded()
-	return replyWith(snap.Views.Private(whole, p, who)), nil
+	return replyWith(snap.Views.Private(shown.Unfolded(), shown.Messages, who)), nil
 }
 
 func whoAmI(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) bot.Answer {

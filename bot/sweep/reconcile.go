@@ -67,5 +67,5 @@ func routedAsPolicySays(snap *engine.Snapshot, p store.Proposal) bool {
 	routing := snap.Router.Routing(p, snap.Now())
 	lacksCard := func(channel policy.Channel) bool { return p.CardIn(channel) < 0 }
 	return routing.Roster == p.Roster && routing.WakeAt.Equal(p.WakeAt) &&
-		!slices.ContainsFunc(routing.Channels, lacksCard)
+		slices.Equal(routing.SharedIn, p.SharedIn) && !slices.ContainsFunc(routing.Channels, lacksCard)
 }

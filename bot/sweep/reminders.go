@@ -40,6 +40,7 @@ func remindOrEscalate(snap *engine.Snapshot, tx *engine.Tx) {
 	due := func(at time.Time) bool { return !at.IsZero() && !tx.Now.Before(at) }
 	panel := snap.Access.Panel(tx.Proposal, "")
 	var reminded []policy.GroupName
+	var dueAt time.Time
 	for _, turn := range tx.Turns {
 		pace := panel.Pace(turn.Seat)
 		switch {
@@ -48,12 +49,22 @@ func remindOrEscalate(snap *engine.Snapshot, tx *engine.Tx) {
 			tx.Apply(lifecycle.Escalated{Escalation: escalation})
 		case due(engine.ReminderAt(turn, pace)):
 			reminded = append(reminded, turn.Seat)
+			dueAt = engine.ReminderAt(turn, pace)
 		}
 	}
 	if len(reminded) > 0 {
-		tx.Apply(lifecycle.Reminded{Seats: reminded, Channels: snap.Policy.Channels(panel.Eligible(reminded...)...)})
+		remind(tx, reminded, snap.Policy.Channels(panel.Eligible(reminded...)...), dueAt)
 	}
 	snap.Router.Reroute(tx)
+}
+
+func remind(tx *engine.Tx, seats []policy.GroupName, channels []policy.Channel, dueAt time.Time) {
+	tx.Apply(lifecycle.Reminded{Seats: seats, Channels: channels})
+	if tx.SharedCard != "" {
+		shared, err := tx.View.SharedCard(tx.SharedCard)
+		tx.Fail(err)
+		tx.Add(lifecycle.RemindOnShared(shared, tx.Agent, channels, dueAt, tx.Now))
+	}
 }
 
 // remindOfOverrides tells of each override whose review is overdue, once a day.

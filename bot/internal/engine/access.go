@@ -39,6 +39,15 @@ func (a Access) Actors(p store.Proposal) []policy.GroupName {
 	return groups
 }
 
+// ActorsOnAll returns the groups that can act on any of the proposals.
+func (a Access) ActorsOnAll(proposals []store.Proposal) (groups []policy.GroupName) {
+	for _, p := range proposals {
+		groups = append(groups, a.Actors(p)...)
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups)
+}
+
 // Readers returns the groups that may see a proposal.
 func (a Access) Readers(p store.Proposal) []policy.GroupName {
 	groups := append(a.Actors(p), a.policy.Oversight)

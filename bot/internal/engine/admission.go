@@ -152,8 +152,7 @@ func abridge(p *store.Proposal) error {
 
 // readable reports whether a reviewer in chat could be given all of the proposal, on its card and in its files.
 func (a *Admission) readable(p store.Proposal) bool {
-	const worstGrowth = 16 // of a byte that is spelt out, or a line that is indented
-	if len(p.Amendments) == 0 && p.Size()*worstGrowth < card.MaxFileBytes {
+	if len(p.Amendments) == 0 && p.Size()*card.WorstGrowth < card.MaxFileBytes {
 		return true
 	}
 	p.State = store.Denied // it is not judged yet
@@ -190,6 +189,7 @@ func (c *Candidate) Admit(tx *Tx, verdict policy.Verdict) {
 	p.Precedent = tx.Precedent
 	p.Escalations = tx.Escalations
 	p.OvertakenBy = tx.OvertakenBy
+	p.SharedCard = tx.SharedCard
 
 	tx.Proposal = p
 	tx.Apply(lifecycle.Admitted{Hashes: c.hashes})

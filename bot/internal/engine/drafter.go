@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/jonboulle/clockwork"
@@ -18,6 +19,20 @@ type Drafter struct {
 	executors Executors
 	cpu       *CPU
 	clock     clockwork.Clock
+	// beforeRead is nil unless its reads are limited.
+	beforeRead func()
+}
+
+// LimitReads returns a drafter that calls exceeded once it is about to read more facts than that, in all its drafts.
+func (d *Drafter) LimitReads(limit int64, exceeded func()) *Drafter {
+	var reads atomic.Int64
+	limited := *d
+	limited.beforeRead = func() {
+		if reads.Add(1) > limit {
+			exceeded()
+		}
+	}
+	return &limited
 }
 
 // Draft drafts a request with its facts. If they cannot be read, the draft can only be denied.

@@ -51,6 +51,9 @@ func (d *Drafter) readFacts(ctx context.Context, draft *policy.Draft) (jsontext.
 	reads, err := compute(ctx, d.cpu, agent, facts.Next)
 	for outstanding := 0; err == nil; outstanding-- {
 		for _, read := range reads {
+			if d.beforeRead != nil {
+				d.beforeRead()
+			}
 			readers.Go(func() {
 				reply, err := d.executors[read.Executor].Read(reading, read.Query)
 				select {

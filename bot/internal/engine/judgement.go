@@ -63,9 +63,7 @@ func (tx *Tx) used(charge policy.Charge) int64 {
 	if charge.Exact != charge.Budget && tx.IsSet(store.MigratedFlag(charge.Exact)) {
 		keys = append(keys, store.UsageKeys(charge.Exact, charge.Window, tx.Now)...)
 	}
-	sum, err := tx.View.Sum(keys)
-	tx.Fail(err)
-	return int64(sum)
+	return int64(tx.sum(keys))
 }
 
 // AddNeeds names the counters, flags and marks that judging will most likely read.

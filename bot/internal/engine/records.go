@@ -68,6 +68,7 @@ func (r Records) UpdateNeeding(
 			before := tx.Proposal
 			decide(tx)
 			r.alerts.WarnOfTrouble(tx, before)
+			advancePlan(tx)
 		}
 		result = tx.Proposal
 		return tx.Change, tx.Err
@@ -107,8 +108,10 @@ func (r Records) BeginNewest(view *store.View, id policy.ID) *Tx {
 	return tx
 }
 
-func (r Records) begin(view *store.View, id policy.ID) *Tx {
-	tx := OpenTx(view, now(r.clock), id)
+func (r Records) begin(view *store.View, id policy.ID) *Tx { return r.beginAt(view, now(r.clock), id) }
+
+func (r Records) beginAt(view *store.View, at time.Time, id policy.ID) *Tx {
+	tx := OpenTx(view, at, id)
 	if tx.Err != nil || !overdue(tx.Proposal, tx.Now) {
 		return tx
 	}

@@ -29,6 +29,10 @@ func (r Router) Routing(p store.Proposal, now time.Time) lifecycle.Routed {
 	groups := panel.Eligible(p.Verdict.Seats...)
 
 	routed := lifecycle.Routed{Channels: r.policy.Channels(groups...)}
+	if p.SharedCard != "" {
+		routed.SharedIn = routed.Channels
+		routed.Channels = nil
+	}
 	routed.Roster = r.cards.Roster(p)
 	for _, group := range groups {
 		if !slices.Contains(p.Verdict.Seats, group) {

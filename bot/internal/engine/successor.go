@@ -77,7 +77,7 @@ func (a *Admission) NewSuccessor(
 	}
 	terms := store.Terms{
 		ExpiresAt: p.ExpiresAt, Claims: p.Claims, UntilReceived: p.UntilReceived, Undoes: p.Undoes,
-		Supersedes: p.ID, Generation: p.Generation + 1,
+		Supersedes: p.ID, Generation: p.Generation + 1, Batch: p.Batch,
 		Amendments: slices.Concat(a.cards.Redact(p).Amendments, amendments),
 	}
 	candidate, err := a.NewCandidate(ctx, draft, terms, inheritedSituation(p))
@@ -96,7 +96,12 @@ func inheritedSituation(p store.Proposal) policy.Situation {
 }
 
 // Supersede judges the successor, stores it, and ends the old proposal in its favour.
+// A step of a plan is revoked instead, since the other steps were approved along with it as it was.
 func (s *Successor) Supersede(old *Tx, why string) {
+	if old.Step > 0 {
+		old.Apply(lifecycle.Revoked{Codes: []string{PlanStopped}, Note: why + " A step of a plan is never replaced."})
+		return
+	}
 	next, verdict := s.Judge(old)
 	s.Replace(old, next, verdict, why)
 }

@@ -17,6 +17,8 @@ type Tx struct {
 	Now    time.Time
 	Change store.Change
 	Err    error
+	// Ahead is what the earlier items of its batch add to the counters. The view does not show that yet.
+	Ahead map[store.TallyKey]int
 
 	// scrubbed maps each text that has been masked for this transaction to the result.
 	scrubbed map[string]string
@@ -77,10 +79,15 @@ func (tx *Tx) Merge(other *Tx) {
 func (tx *Tx) Finish(job store.JobID) { tx.Change.Finished = append(tx.Change.Finished, job) }
 
 // Tally reads a counter.
-func (tx *Tx) Tally(key store.TallyKey) int {
-	count, err := tx.View.Tally(key)
+func (tx *Tx) Tally(key store.TallyKey) int { return tx.sum([]store.TallyKey{key}) }
+
+func (tx *Tx) sum(keys []store.TallyKey) int {
+	sum, err := tx.View.Sum(keys)
 	tx.Fail(err)
-	return count
+	for _, key := range keys {
+		sum += tx.Ahead[key]
+	}
+	return sum
 }
 
 // Count adds to a counter.

@@ -32,7 +32,36 @@ func (v *Views) Proposal(ctx context.Context, viewer Person, id policy.ID) (stor
 	if hidden {
 		return store.Proposal{}, v.access.NotFound(viewer)
 	}
-	return p, err
+	if err != nil {
+		return store.Proposal{}, err
+	}
+	return p, v.records.AddSharedMessages(ctx, &p)
+}
+
+// Shown is a whole card, and its messages in chat.
+type Shown struct {
+	card.Card
+	Messages []store.Card
+}
+
+// Card returns the card with that id: a proposal's, or one that several share. Its errors are those of Proposal.
+func (v *Views) Card(ctx context.Context, viewer Person, id policy.ID, cards card.Builder) (Shown, error) {
+	now := now(v.records.clock)
+	shared, err := v.records.LoadShared(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		p, err := v.Proposal(ctx, viewer, id)
+		if err != nil {
+			return Shown{}, err
+		}
+		return Shown{cards.Traced(cards.Proposal(p, now), p), p.Cards}, nil
+	}
+	if err != nil {
+		return Shown{}, err
+	}
+	if slices.ContainsFunc(shared.Proposals, func(p store.Proposal) bool { return !v.access.MaySee(viewer, p) }) {
+		return Shown{}, v.access.NotFound(viewer)
+	}
+	return Shown{cards.Shared(shared.SharedCard, shared.Proposals, now), shared.Cards}, nil
 }
 
 // Notices returns the pauses in force, and the open reviews that are the person's business.
@@ -76,7 +105,7 @@ func (v *Views) OutlinesWhere(
 
 // Private fits a proposal's card into a private reply. A reply cannot carry files, so it points to a card that
 // has them and that the person can see.
-func (v *Views) Private(whole card.Card, p store.Proposal, who Person) card.Card {
+func (v *Views) Private(whole card.Card, messages []store.Card, who Person) card.Card {
 	platform := who.Account.Platform
 	chat := v.chats[platform]
 	if chat == nil {
@@ -87,7 +116,7 @@ func (v *Views) Private(whole card.Card, p store.Proposal, who Person) card.Card
 		inReach := slices.Contains(theirs, shared.Channel) && shared.Channel.Platform() == platform
 		return inReach && shared.MessageID != "" && !shared.FilesOwed && shared.Files > 0
 	}
-	if slices.ContainsFunc(p.Cards, hasFiles) {
+	if slices.ContainsFunc(messages, hasFiles) {
 		return whole.Fitted(chat.Fits, card.InChannel)
 	}
 	return whole.Fitted(chat.Fits, card.InConsole)

@@ -36,6 +36,8 @@ func (f *Preflight) Reserve(tx *engine.Tx, lasting time.Duration) {
 	outdated := f.snap.Drafter.Outdated(tx.Proposal, f.Intent)
 
 	switch {
+	case !tx.MayRunInPlan():
+		revoke(tx, "Its plan has stopped.", engine.PlanStopped)
 	case f.overwrites != nil:
 		revoke(tx, "This undo would not be safe: "+f.overwrites.Error()+".", targetChanged)
 	case verdict.Outcome == policy.Deny:
@@ -74,6 +76,8 @@ func (f *Preflight) ReserveResend(tx *engine.Tx, lasting time.Duration) {
 		f.snap.Alerts.WarnOfAlteration(tx)
 	case f.snap.Drafter.Outdated(tx.Proposal, f.Intent) != "":
 		tx.Apply(lifecycle.GaveUp{Code: "outdated"})
+	case !tx.MayRunInPlan():
+		tx.Apply(lifecycle.GaveUp{Code: engine.PlanStopped})
 	case tx.Pause() != nil:
 		tx.Apply(lifecycle.GaveUp{Code: string(policy.Paused)})
 	case tx.Overtaker() != "":

@@ -1,0 +1,28 @@
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Succeeded reports whether a step lets the next one of its plan run.
+func Succeeded(step store.Proposal) bool { return step.Done() && step.Ran() }
+
+// StoppedAt returns the index of the step whose ending has stopped the plan, or -1.
+func StoppedAt(steps []store.Proposal, now time.Time) int {
+	return slices.IndexFunc(steps, func(step store.Proposal) bool {
+		return (step.Done() && !step.Ran()) || ExpiredBy(step, now)
+	})
+}
+
+// StepDue says that the step before this one has succeeded.
+type StepDue struct{}
+
+func (StepDue) apply(m *move) {
+	m.require(store.Approved)
+	m.p.AwaitsStep = false
+	m.redraw()
+	m.queueDispatch(m.now)
+}

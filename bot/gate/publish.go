@@ -50,7 +50,7 @@ func (g *Gate) Publish(ctx context.Context, rules *policy.Policy) error {
 	case err != nil:
 		return err
 	case bytes.Equal(rules.Source, inForce.Source):
-		return g.policies.CatchUp(ctx)
+		return g.policies.CatchUpWith(ctx, rules)
 	case rules.Revision < inForce.Declared:
 		lower := fmt.Errorf("its `revision` is missing or lower than %d, which is in force", inForce.Declared)
 		return g.RefusePolicy(ctx, rules.Source, lower)
@@ -63,7 +63,7 @@ func (g *Gate) Publish(ctx context.Context, rules *policy.Policy) error {
 	if err != nil {
 		return err
 	}
-	return g.policies.CatchUp(ctx)
+	return g.policies.CatchUpWith(ctx, rules)
 }
 
 // replace writes straight to the store, so that a replica which cannot load the policy in force can replace it.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -107,7 +108,10 @@ func (p *Policies) Follow(ctx context.Context) {
 }
 
 // CatchUp adopts the policy in force. If it cannot, this replica's writes stay refused.
-func (p *Policies) CatchUp(ctx context.Context) error {
+func (p *Policies) CatchUp(ctx context.Context) error { return p.CatchUpWith(ctx, nil) }
+
+// CatchUpWith is [Policies.CatchUp] for a caller that has most likely compiled that policy already, for this replica.
+func (p *Policies) CatchUpWith(ctx context.Context, rules *policy.Policy) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	db, log := p.config.Store, p.config.Log
@@ -116,7 +120,9 @@ func (p *Policies) CatchUp(ctx context.Context) error {
 	if err != nil || newest.ID == 0 {
 		return cmp.Or(err, p.unusable)
 	}
-	rules, err := policy.Parse(fmt.Sprintf("published policy %d", newest.ID), newest.Source, p.deployment())
+	if rules == nil || !bytes.Equal(rules.Source, newest.Source) {
+		rules, err = policy.Parse(fmt.Sprintf("published policy %d", newest.ID), newest.Source, p.deployment())
+	}
 	if err == nil && len(rules.ActionsWithSecrets()) > 0 && !db.Protected() {
 		// Encryption starts before the policy is adopted, so that no secret is ever written in the clear.
 		err = db.Protect(ctx)

@@ -42,6 +42,8 @@ type Agents interface {
 	Withdraw(ctx context.Context, caller Caller, id policy.ID) (Report, error)
 	// Receive notes that the agent has a finished proposal's outcome. See [Submission.UntilReceived].
 	Receive(ctx context.Context, caller Caller, id policy.ID) (Report, error)
+	// ReceiveBatch is Receive for all the items of a finished batch, or for none.
+	ReceiveBatch(ctx context.Context, caller Caller, id policy.ID) (BatchReport, error)
 	// Claim uses up the approval of an action that the agent runs itself. It succeeds once, and only for exactly
 	// the approved arguments. A refusal is a [*ConflictError], and counts against the agent's rate.
 	Claim(ctx context.Context, caller Caller, id policy.ID, args jsontext.Value) (Report, error)

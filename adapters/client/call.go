@@ -129,7 +129,7 @@ func (c *Client) encode(ctx context.Context, request call) (_ *http.Request, err
 	}
 	relative := strings.TrimSuffix(request.path, "/")
 	if path.Clean(relative) != relative { // it would lead to another call
-		return nil, errors.New("that is not the id of a proposal or a session")
+		return nil, errors.New("that is not the id of a proposal, a batch or a session")
 	}
 	query := url.Values{}
 	maps.Copy(query, request.query)

@@ -85,21 +85,26 @@ type Options struct {
 	UntilReceived bool
 }
 
-// Propose sends one exact action. A denial is no error: look at the state.
-func (c *Client) Propose(ctx context.Context, request Request, options Options) (Proposal, error) {
+// post returns the call that proposes the body.
+func (o Options) post(path string, body any) call {
 	propose := call{
 		method:     http.MethodPost,
-		path:       "proposals",
+		path:       path,
 		query:      url.Values{},
-		body:       request,
-		key:        options.Key,
-		wait:       options.Wait,
-		repeatable: options.Key != "",
+		body:       body,
+		key:        o.Key,
+		wait:       o.Wait,
+		repeatable: o.Key != "",
 	}
-	if options.UntilReceived {
+	if o.UntilReceived {
 		propose.query.Set("join", JoinUntilReceived)
 	}
-	p, err := c.proposal(ctx, propose)
+	return propose
+}
+
+// Propose sends one exact action. A denial is no error: look at the state.
+func (c *Client) Propose(ctx context.Context, request Request, options Options) (Proposal, error) {
+	p, err := c.proposal(ctx, options.post("proposals", request))
 	if err == nil && p.Action != request.Action {
 		return Proposal{}, fmt.Errorf("%w: it is about another action", ErrBadReply)
 	}
@@ -119,7 +124,7 @@ func (c *Client) Find(ctx context.Context, key string) (Proposal, error) {
 // Poll returns the proposal, or its newest successor, once it is ready or that time has passed.
 func (c *Client) Poll(ctx context.Context, id string, wait time.Duration) (Proposal, error) {
 	p, err := c.proposal(ctx, call{
-		method: http.MethodGet, path: pathOf(id, ""), wait: max(min(wait, longestPoll), time.Millisecond),
+		method: http.MethodGet, path: pathOf(id, ""), wait: pollTime(wait),
 		repeatable: true, retryFor: outageWhileWaiting,
 	})
 	if err == nil && !strings.EqualFold(p.ID, id) && p.Supersedes == "" {
@@ -128,16 +133,22 @@ func (c *Client) Poll(ctx context.Context, id string, wait time.Duration) (Propo
 	return p, err
 }
 
+func pollTime(wait time.Duration) time.Duration { return max(min(wait, longestPoll), time.Millisecond) }
+
 // Wait returns the proposal, or its newest successor, once it is ready. It waits out a restart of the server.
-func (c *Client) Wait(ctx context.Context, p Proposal) (_ Proposal, err error) {
-	for err == nil && !p.Ready() {
+func (c *Client) Wait(ctx context.Context, p Proposal) (Proposal, error) {
+	return pollUntilReady(p, func(p Proposal) (Proposal, error) { return c.Poll(ctx, p.ID, longestPoll) })
+}
+
+func pollUntilReady[T interface{ Ready() bool }](latest T, poll func(T) (T, error)) (_ T, err error) {
+	for err == nil && !latest.Ready() {
 		atLeast := time.After(100 * time.Millisecond) // a server that is stopping answers at once
-		p, err = c.Poll(ctx, p.ID, longestPoll)
-		if err == nil && !p.Ready() {
+		latest, err = poll(latest)
+		if err == nil && !latest.Ready() {
 			<-atLeast
 		}
 	}
-	return p, err
+	return latest, err
 }
 
 // Withdraw takes a proposal back, until it starts to run.

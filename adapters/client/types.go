@@ -55,6 +55,8 @@ type Proposal struct {
 	Args          json.RawMessage `json:"args" doc:"As they will run, with defaults filled in and secrets masked."`
 	Resource      string          `json:"resource"`
 	Session       string          `json:"session,omitempty" doc:"The id of its session, if a host opened that."`
+	Batch         string          `json:"batch,omitempty" doc:"The id of the batch or plan that it was first proposed in."`
+	Step          int             `json:"step,omitzero" required:"false" doc:"Its place in a plan, from 1."`
 	Tier          string          `json:"tier" enum:"observe,prepare,communicate,change,commit,prohibited"`
 	State         State           `json:"state" enum:"denied,pending,approved,executing,executed,failed,indeterminate,verified,contradictory,rejected,expired,withdrawn,superseded,revoked"`
 	Done          bool            `json:"done" doc:"False while a decision, a claim, a call, a resend or a verification is still to come."`

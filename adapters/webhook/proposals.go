@@ -22,13 +22,21 @@ type proposeInput struct {
 	RawBody []byte `contentType:"application/json"`
 }
 
-type proposeOutput struct {
+// created answers a call that proposes.
+type created[T any] struct {
 	Status   int
 	Location string `header:"Location"`
-	Body     client.Proposal
+	Body     T
 }
 
-func (a *API) propose(ctx context.Context, in *proposeInput) (*proposeOutput, error) {
+func statusOf(repeat bool) int {
+	if repeat {
+		return http.StatusOK
+	}
+	return http.StatusCreated
+}
+
+func (a *API) propose(ctx context.Context, in *proposeInput) (*created[client.Proposal], error) {
 	caller := callerOf(ctx)
 	submission, err := readSubmission(caller, in.RawBody, in.Key)
 	timeout, waitErr := in.timeout()
@@ -45,19 +53,13 @@ func (a *API) propose(ctx context.Context, in *proposeInput) (*proposeOutput, er
 		return nil, a.problem(err)
 	}
 
-	out := &proposeOutput{Status: http.StatusCreated}
-	if report.Repeat {
-		out.Status = http.StatusOK
-	}
 	if timeout > 0 && !report.Ready() {
-		delayAnswer(ctx, report.ID, timeout, report.Repeat)
+		delayAnswer(ctx, wait{id: report.ID, timeout: timeout, repeat: report.Repeat})
 	}
-	out.Location = locationOf(report.ID)
-	out.Body = wireProposal(report)
-	return out, nil
+	return &created[client.Proposal]{statusOf(report.Repeat), locationOf(report.ID), wireProposal(report)}, nil
 }
 
-// IDParam is the path parameter of the calls about one proposal.
+// IDParam is the path parameter of the calls about one proposal or batch.
 type IDParam struct {
 	ID string `path:"id"`
 }
@@ -82,7 +84,7 @@ func (a *API) get(ctx context.Context, in *getInput) (*output[client.Proposal], 
 	}
 	report, err := a.Agents.Get(ctx, callerOf(ctx), in.id())
 	if err == nil && in.Wait != "" && !report.Ready() {
-		delayAnswer(ctx, report.ID, timeout, false)
+		delayAnswer(ctx, wait{id: report.ID, timeout: timeout})
 	}
 	return a.reply(report, err)
 }
@@ -145,6 +147,8 @@ func wireProposal(r bot.Report) client.Proposal {
 		Args:          []byte(r.Args),
 		Resource:      r.Resource,
 		Session:       string(r.SessionID),
+		Batch:         string(r.Batch),
+		Step:          r.Step,
 		Tier:          string(r.Verdict.Tier),
 		State:         client.State(r.State),
 		Done:          r.Done(),

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -36,19 +37,34 @@ func readBody[T any](body []byte) (value T, err error) {
 
 func readSubmission(caller bot.Caller, body []byte, idempotencyKey string) (bot.Submission, error) {
 	request, err := readBody[client.Request](body)
-	switch {
-	case err != nil:
+	if err != nil {
 		return bot.Submission{}, err
-	case request.Action == "":
-		return bot.Submission{}, policy.Invalid("action", "is required")
-	case len(request.Action) > maxName:
-		return bot.Submission{}, policy.Invalid("action", "is not the name of an action")
+	}
+	if err := checkItem(client.Item{Action: request.Action, Args: request.Args}, ""); err != nil {
+		return bot.Submission{}, err
+	}
+	return submissionOf(caller, request, idempotencyKey)
+}
+
+// checkItem puts the prefix before the name of a field that is at fault.
+func checkItem(item client.Item, prefix string) error {
+	switch {
+	case item.Action == "":
+		return policy.Invalid(prefix+"action", "is required")
+	case len(item.Action) > maxName:
+		return policy.Invalid(prefix+"action", "is not the name of an action")
+	case item.Args == nil:
+		return policy.Invalid(prefix+"args", "is required; send {} if there are none")
+	}
+	return nil
+}
+
+func submissionOf(caller bot.Caller, request client.Request, idempotencyKey string) (bot.Submission, error) {
+	switch {
 	case len(request.Evidence) > maxItems:
 		return bot.Submission{}, policy.Invalid("evidence", fmt.Sprintf("may have at most %d items", maxItems))
 	case len(request.Doubts) > maxItems:
 		return bot.Submission{}, policy.Invalid("doubts", fmt.Sprintf("may have at most %d items", maxItems))
-	case request.Args == nil:
-		return bot.Submission{}, policy.Invalid("args", "is required; send {} if there are none")
 	}
 	key, err := readKey(idempotencyKey)
 	claims := store.Claims{Session: request.Session, Why: request.Why, Doubts: request.Doubts}
@@ -62,11 +78,15 @@ func readSubmission(caller bot.Caller, body []byte, idempotencyKey string) (bot.
 }
 
 var jsonKinds = map[reflect.Kind]string{
+	reflect.Bool:   "true or false",
 	reflect.String: "a string",
 	reflect.Slice:  "a list",
 	reflect.Struct: "an object",
 	reflect.Map:    "an object",
 }
+
+// itemIndex matches the start of a field such as items.3.args, which the gate calls items[3].args.
+var itemIndex = regexp.MustCompile(`^items\.(\d+)`)
 
 func describeDecodeError(err error) error {
 	semantic, ok := errors.AsType[*json.SemanticError](err)
@@ -74,6 +94,7 @@ func describeDecodeError(err error) error {
 		return policy.Invalid("body", "does not fit this call")
 	}
 	field := strings.ReplaceAll(strings.TrimPrefix(string(semantic.JSONPointer), "/"), "/", ".")
+	field = itemIndex.ReplaceAllString(field, "items[$1]")
 	switch {
 	case errors.Is(err, json.ErrUnknownName):
 		const problem = "is not a field of this call; only the policy sets tier, reviewers and destination"

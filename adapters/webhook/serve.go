@@ -62,7 +62,12 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request, l *lease, body []byt
 		return
 	}
 	aside.Run(func() { a.answer(w, r, c, body) })
-	if c.wait != nil {
+	switch {
+	case c.wait == nil:
+	case c.wait.forBatch:
+		report, err := a.Agents.WaitForBatch(r.Context(), c.caller, c.wait.id, c.wait.timeout, c)
+		a.releaseBatch(w, r, c, report, err)
+	default:
 		report, err := a.Agents.Wait(r.Context(), c.caller, c.wait.id, c.wait.timeout, c)
 		a.release(w, r, c, report, err)
 	}
@@ -94,12 +99,15 @@ func (c *call) awaitFirstSlot(r *http.Request, bodySize int64) *refusal {
 	isCollection := r.URL.Path == "/v1/proposals"
 	proposes := isCollection && r.Method == http.MethodPost
 	endsSession := r.Method == http.MethodDelete // it must not wait for the session's own reads
+	judging := c.share.judging
 	switch {
+	case r.URL.Path == batchesPath: // even a short body can list many items, each with its facts
+		return c.awaitSlot(r.Context(), judging, min(max(bodySize, judging.size/maxBatches), judging.size))
 	case proposes && bodySize <= smallMessage, r.URL.Path == "/v1/actions", endsSession:
 		return nil
-	case proposes, bodySize > c.share.judging.size/maxReads:
-		return c.awaitSlot(r.Context(), c.share.judging, min(bodySize, c.share.judging.size))
-	case isCollection:
+	case proposes, bodySize > judging.size/maxReads:
+		return c.awaitSlot(r.Context(), judging, min(bodySize, judging.size))
+	case isCollection, strings.HasPrefix(r.URL.Path, batchesPath):
 		return c.awaitReadSlots(r.Context(), readsPerPage)
 	default:
 		return c.awaitReadSlots(r.Context(), 1)

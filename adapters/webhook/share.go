@@ -21,8 +21,10 @@ const (
 	maxOpenCalls = 12_000
 	// maxReads is how many stored proposals are read for one agent at once, since any of them may be large.
 	maxReads = 8
-	// readsPerPage is how many of those a page of proposals counts as.
+	// readsPerPage is how many of those a page of proposals, or a batch, counts as.
 	readsPerPage = 4
+	// maxBatches is how many batches are judged for one agent at once.
+	maxBatches = 2
 	// sharesInAll is how many agents can use their whole share at once.
 	sharesInAll = 3
 

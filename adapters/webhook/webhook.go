@@ -107,6 +107,16 @@ func (a *API) register() {
 		op.Responses = map[string]*huma.Response{"200": repeat}
 		huma.Register(a.huma, op, a.propose)
 	}, http.StatusForbidden)
+	post("propose-batch", batchesPath, "Propose several actions, as a batch or a plan",
+		reflect.TypeFor[client.BatchRequest](), func(op huma.Operation) {
+			op.DefaultStatus = http.StatusCreated
+			repeat := &huma.Response{
+				Description: "A repeat of an earlier batch",
+				Content:     jsonOf(reflect.TypeFor[client.Batch]()),
+			}
+			op.Responses = map[string]*huma.Response{"200": repeat}
+			huma.Register(a.huma, op, a.proposeBatch)
+		}, http.StatusForbidden)
 	post("open-session", sessionsPath, "Open a session, as the host of an agent",
 		reflect.TypeFor[client.SessionRequest](), func(op huma.Operation) {
 			op.DefaultStatus = http.StatusCreated
@@ -145,6 +155,21 @@ func (a *API) register() {
 		Summary: "Say that the outcome has arrived, which ends join=until_received",
 		Errors:  errors(http.StatusNotFound, http.StatusConflict),
 	}, a.receipt)
+	huma.Register(a.huma, huma.Operation{
+		OperationID: "get-batch", Method: http.MethodGet, Path: batchesPath + "/{id}",
+		Summary: "Read a batch, or wait for it",
+		Errors:  errors(http.StatusNotFound),
+	}, a.getBatch)
+	huma.Register(a.huma, huma.Operation{
+		OperationID: "withdraw-batch", Method: http.MethodPost, Path: batchesPath + "/{id}/withdraw",
+		Summary: "Take back each proposal of a batch that has not started to run",
+		Errors:  errors(http.StatusNotFound),
+	}, a.withdrawBatch)
+	huma.Register(a.huma, huma.Operation{
+		OperationID: "batch-receipt", Method: http.MethodPost, Path: batchesPath + "/{id}/receipt",
+		Summary: "Say that a batch's outcomes have arrived, which ends join=until_received",
+		Errors:  errors(http.StatusNotFound, http.StatusConflict),
+	}, a.batchReceipt)
 	huma.Register(a.huma, huma.Operation{
 		OperationID: "end-session", Method: http.MethodDelete, Path: sessionsPath + "/{id}",
 		Summary: "End a session, so that its token stops working",

@@ -63,7 +63,7 @@ var allParts = []part{
 		label: "An allowed call",
 		columns: []column{
 			figure("Empty Go program, ms", "empty-ms"), figure("`hook`, ms", "hook-ms"),
-			ratio("`hook` ÷ empty", "hook-ms", "empty-ms", 20),
+			ratio("`hook` ÷ empty", "hook-ms", "empty-ms", 12),
 		},
 		method: "Whole processes, in turns, against a server on SQLite. Medians.",
 	}.measure},

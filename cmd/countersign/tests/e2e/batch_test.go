@@ -169,7 +169,7 @@ func TestAnEditedItemLeavesItsSharedCard(t *testing.T) {
 		card := w.sharedCard(b)
 		own := w.types(ann, "show "+b.Proposals[1].ID, "B-2", "show "+b.ID)
 		w.edits(ann, own, map[string]string{"arg_0": "150"})
-		edited := w.successor(b.Proposals[1].ID)
+		edited := w.ends(b.Proposals[1].ID, client.Superseded).SupersededBy
 		w.reads(b.ID, "Replaced by "+edited)
 
 		w.presses(bob, card, "Approve and refund all 3")
@@ -188,7 +188,7 @@ func TestAPolicyChangeTakesItemsOffTheirSharedCard(t *testing.T) {
 		card := w.sharedCard(b)
 		w.restart(withPolicy("args.amount > 50000", "args.amount > 150"))
 		w.pressesAndIsTold(ann, card, "Approve and refund all 2", "no longer waiting")
-		w.reads(w.successor(b.Proposals[1].ID), "tier: commit")
+		w.reads(w.ends(b.Proposals[1].ID, client.Superseded).SupersededBy, "tier: commit")
 		w.wantEffects(0)
 	}, onSlack, withAlikeRefunds)
 }

@@ -158,19 +158,21 @@ func TestADeniedStepDeniesThePlan(t *testing.T) {
 }
 
 func TestAPlanThatNeedsNoReviewRunsInOrderAndOnce(t *testing.T) {
+	const allowed = "\nlimits:\n  - {name: daily, actions: [orders.refund], window: 24h, max: 9, counts: unreviewed}\n" +
+		"rules:\n  - {name: any-refund, actions: [orders.refund], then: allow}\n"
 	onEachDatabase(t, func(w *world) {
-		steps := []string{`{"action": "credit.grant", "args": {"amount": 1}}`, `{"action": "credit.grant", "args": {"amount": 2}}`}
+		steps := []string{refundOf("A-9", 1), refundOf("A-9", 2)}
 		plan := w.plans(steps...)
 		w.allEnd(plan, client.Executed)
 		if again := decode[client.Batch](w, w.sendsItems(true, steps), http.StatusOK); again.ID != plan.ID {
 			w.Errorf("a retry got the plan %s, want %s", again.ID, plan.ID)
 		}
 
-		between := w.propose(`{"action": "credit.grant", "args": {"amount": 3}}`)
+		between := w.propose(refundOf("A-9", 3))
 		w.ends(between.ID, client.Executed)
 		w.sharedCard(w.plans(steps...), "may be a retry")
 		w.wantOrder(plan.Proposals[0].ID, plan.Proposals[1].ID, between.ID)
-	}, onSlack)
+	}, onSlack, withPolicy("\nrules:\n", allowed))
 }
 
 func TestAnAgentClaimsAStepOnlyInItsTurn(t *testing.T) {

@@ -177,15 +177,25 @@ func (m *milestones) add(what string, times int) {
 }
 
 func (m *milestones) report(t *testing.T) {
+	m.log(t)
+	// A run that is shorter than either is for repeating a failure.
+	for enoughSteps, required := range map[int][]string{1500: requiredMilestones, 10_000: rareMilestones} {
+		if m.times["steps"] >= enoughSteps {
+			m.require(t, required)
+		}
+	}
+}
+
+func (m *milestones) log(t *testing.T) {
 	for _, what := range slices.Sorted(maps.Keys(m.times)) {
 		t.Logf("%7d %s", m.times[what], what)
 	}
-	// A run that is shorter than either is for repeating a failure.
-	for enoughSteps, required := range map[int][]string{1500: requiredMilestones, 10_000: rareMilestones} {
-		for _, what := range required {
-			if m.times[what] == 0 && m.times["steps"] >= enoughSteps {
-				t.Errorf("no run got as far as this: %s", what)
-			}
+}
+
+func (m *milestones) require(t *testing.T, required []string) {
+	for _, what := range required {
+		if m.times[what] == 0 {
+			t.Errorf("no run got as far as this: %s", what)
 		}
 	}
 }

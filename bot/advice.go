@@ -65,7 +65,7 @@ func (r Report) advice() string {
 	case store.Approved, store.Executing:
 		return r.adviceOnceApproved()
 	case store.Executed, store.Verified:
-		if r.Verdict.Tier == policy.Observe && !r.Plan.Caller {
+		if r.Verdict.OnlyReads() && !r.Plan.Caller {
 			return "The answer is in result."
 		}
 		return "Do not repeat it."

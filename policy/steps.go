@@ -61,13 +61,10 @@ func reviewOf(steps []Verdict) Verdict {
 
 // within returns a step's verdict under its plan's review.
 func (v Verdict) within(review Verdict) Verdict {
-	forPlan := reason(InPlan, "It is reviewed along with the rest of its plan.")
-	switch {
-	case v.Outcome == Allow:
-		v.Reasons = []Reason{forPlan}
-	case review.AsksMoreThan(v):
-		v.Reasons = append(slices.Clip(v.Reasons), forPlan)
+	if v.Outcome == Allow {
+		v.Reasons = []Reason{reason(InPlan, "It is reviewed only because the rest of its plan is.")}
 	}
+	v.RaisedRead = v.Tier == Observe
 	v.Outcome = Review
 	v.Tier = review.Tier
 	v.Seats = review.Seats

@@ -19,9 +19,11 @@ const (
 
 // Verdict is the policy's answer, with its explanation.
 type Verdict struct {
-	Outcome Outcome   `json:"outcome"`
-	Tier    Tier      `json:"tier"`
-	Owner   GroupName `json:"owner,omitzero"`
+	Outcome Outcome `json:"outcome"`
+	Tier    Tier    `json:"tier"`
+	// RaisedRead is set for a read that has the tier of its plan.
+	RaisedRead bool      `json:"raised_read,omitzero"`
+	Owner      GroupName `json:"owner,omitzero"`
 	// Seats names a group for each approval needed, sorted. Each takes a different person.
 	Seats []GroupName `json:"seats,omitempty"`
 	// SelfReview lets the person for whom the agent acts fill a seat.
@@ -99,6 +101,9 @@ func (v Verdict) Explain() string {
 func (v Verdict) Denied(reasons ...Reason) Verdict {
 	return Verdict{Outcome: Deny, Tier: v.Tier, Owner: v.Owner, Reasons: reasons}
 }
+
+// OnlyReads reports whether the call changes nothing.
+func (v Verdict) OnlyReads() bool { return v.Tier == Observe || v.RaisedRead }
 
 // Groups returns each group that has a seat of its own, once.
 func (v Verdict) Groups() []GroupName { return slices.Compact(slices.Clone(v.Seats)) }

@@ -154,11 +154,17 @@ func readingOf(path policy.Path, ofFact bool, wording policy.Wording) policy.Rea
 	return wording.Readings.At(path, ofFact)
 }
 
+// These lead from an amount of money to its exact value.
+const (
+	sentAs   = ", sent as "
+	storedAs = ", stored as "
+)
+
 // readingRow shows a value as people say it, such as $12.50, and then the exact value.
 func readingRow(label string, reading policy.Reading, exact string) Row {
-	link := ", sent as "
+	link := sentAs
 	if reading.OfFact {
-		link = ", stored as "
+		link = storedAs
 	}
 	return Row{Label: label, Text: prose(strong(Visible(reading.Format(exact))), plain(link), literal(exact))}
 }

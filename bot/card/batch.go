@@ -49,11 +49,16 @@ func (b Builder) addItems(c *Card, all items) {
 		plain("Each has an id, and details that follow from the above. To see them, type "), literal(showLine(c.id())),
 	)}
 	usual := all.usualStatus()
+	remarks := make([]Text, len(all))
 	for i, p := range all {
 		number := strconv.Itoa(i + 1)
-		each.Rows = append(each.Rows, itemLines(number, remark(p, usual), own[i])...)
+		remarks[i] = remark(p, usual)
+		each.Rows = append(each.Rows, itemLines(number, slices.Clip(remarks[i]), own[i])...)
 		detail.Rows = append(detail.Rows, itemLines(number, prose(literal(p.ID)), ownDerived[i])...)
-		commonClaims = append(commonClaims, labelled(number, ownClaims[i])...)
+		commonClaims = append(commonClaims, labelled("Item "+number, ownClaims[i])...)
+	}
+	if table := tableRows(own, remarks); table != nil {
+		each.Rows = table
 	}
 
 	action := Row{Label: "Action", Text: prose(literal(all[0].Action))}
@@ -87,7 +92,7 @@ func itemRows(p store.Proposal) (leading, derived []Row) {
 
 // itemLines puts an item's short values on one line, and each long one below it.
 func itemLines(number string, start Text, rows []Row) []Row {
-	line := Row{Label: number, Text: start}
+	line := Row{Label: "Item " + number, Text: start}
 	var long []Row
 	for _, row := range rows {
 		if row.Block != "" {
@@ -104,11 +109,11 @@ func itemLines(number string, start Text, rows []Row) []Row {
 	}
 	switch {
 	case len(line.Text) > 0:
-		return append([]Row{line}, labelled(number, long)...)
+		return append([]Row{line}, labelled(line.Label, long)...)
 	case len(long) > 0:
-		return labelled(number, long)
+		return labelled(line.Label, long)
 	default:
-		return []Row{{Label: number, Text: prose(muted("nothing"))}}
+		return []Row{{Label: line.Label, Text: prose(muted("nothing"))}}
 	}
 }
 

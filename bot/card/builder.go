@@ -107,11 +107,16 @@ func tags(p store.Proposal) []string {
 		return []string{tier}
 	case p.Undoes != "":
 		return []string{"an undo", reversibilityTags[p.Wording.Reversibility], tier}
-	case p.Verdict.Tier == policy.Observe:
-		return []string{"only reads", tier}
 	default:
-		return []string{reversibilityTags[p.Wording.Reversibility], tier}
+		return []string{effectTag(p), tier}
 	}
+}
+
+func effectTag(p store.Proposal) string {
+	if p.Verdict.OnlyReads() {
+		return "only reads"
+	}
+	return reversibilityTags[p.Wording.Reversibility]
 }
 
 var reversibilityTags = map[policy.Reversibility]string{

@@ -108,7 +108,7 @@ func effectOutcome(p store.Proposal) string {
 		return fmt.Sprintf("%s, but it failed (%s) and changed nothing.", approvers(p), last.Detail)
 	case p.State == store.Executed && p.Plan.Caller:
 		return approvers(p) + ". The agent reports that it ran; Countersign has not confirmed that."
-	case p.State == store.Executed && p.Verdict.Tier == policy.Observe:
+	case p.State == store.Executed && p.Verdict.OnlyReads():
 		return fmt.Sprintf("%s, and answered (%s).", approvers(p), last.Detail)
 	case p.State == store.Executed:
 		return fmt.Sprintf("%s. The executor accepted it (%s); %s.", approvers(p), last.Detail, verificationStatus(p))

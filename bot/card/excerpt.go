@@ -102,7 +102,7 @@ func (c Card) withFilesNote(where Where, omitted []string) Card {
 	text := prose(strong("This proposal includes files, and your decision covers them. "), plain(string(where)))
 	if omitted != nil {
 		text = prose(
-			strong("This card leaves out part of "+someOf(omitted)+". "),
+			strong("This card does not show all of "+someOf(omitted)+". "),
 			plainf("The full text is in %s. %s", c.Files[0].Name, where),
 		)
 	}
@@ -150,7 +150,7 @@ func (c Card) shortened(characters, rows int) (_ Card, omitted []string) {
 			omit(row)
 		}
 		if len(dropped) > 0 {
-			kept = append(kept, Row{Text: prose(muted(fmt.Sprintf("⟦%d more left out⟧", len(dropped))))})
+			kept = append(kept, Row{Text: prose(muted(fmt.Sprintf("⟦%d more not shown⟧", len(dropped))))})
 		}
 		c.Sections[i].Rows = kept
 	}

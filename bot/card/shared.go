@@ -163,7 +163,7 @@ func (all items) outcomeRows() []Row {
 	if !slices.ContainsFunc(all, func(p store.Proposal) bool { return Outcome(p) != first }) {
 		return outcomeRows(all[0])
 	}
-	if all.isPlan() { // each step says so itself
+	if all.isPlan() || len(all.waiting()) > 0 { // each step or row says so itself
 		return nil
 	}
 	states := make([]string, len(all))

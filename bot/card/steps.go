@@ -1,6 +1,7 @@
 package card
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,19 +12,25 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
+// planTitle names the first step that cannot be undone, or else the last, so that a harmless first step does not
+// stand for the plan.
 func planTitle(steps items) string {
-	text := "A plan of " + english.Plural(len(steps), "step", "") + ": " + title(steps[0])
-	for _, step := range steps[1:] {
-		text += " → " + title(step)
+	named := steps[len(steps)-1]
+	if irreversible := steps.ofKind(policy.Irreversible); len(irreversible) > 0 {
+		named = irreversible[0]
 	}
-	return clip(text, maxHeadline)
+	return clip("A plan of "+english.Plural(len(steps), "step", "")+", including: "+title(named), maxHeadline)
+}
+
+func (all items) ofKind(kind policy.Reversibility) items {
+	return all.where(func(p store.Proposal) bool { return p.Wording.Reversibility == kind && !p.Verdict.OnlyReads() })
 }
 
 // planTags name the steps that cannot be undone.
 func planTags(steps items) (tags []string) {
 	for _, kind := range []policy.Reversibility{policy.Irreversible, policy.UnknownReversibility} {
 		var numbers []string
-		for _, step := range steps.where(func(p store.Proposal) bool { return p.Wording.Reversibility == kind }) {
+		for _, step := range steps.ofKind(kind) {
 			numbers = append(numbers, strconv.Itoa(step.Step))
 		}
 		if len(numbers) > 0 {
@@ -52,12 +59,12 @@ func (b Builder) addSteps(c *Card, steps items) {
 
 	if len(steps.waiting()) > 0 {
 		c.add(Section{Rows: []Row{{Label: "Your decision covers", Text: prose(plain(
-			"every step. They run in this order. If one does not succeed, the rest do not run, and nothing is undone.",
+			"Every step. They run in this order. If one does not succeed, the rest do not run, and nothing is undone.",
 		))}}})
 	}
 	forRules := Section{Heading: ruleFactsHeading, Bulk: true}
 	for i, step := range steps {
-		rows := []Row{{Text: prose(strong(title(step)), muted(" ("+reversibilityTags[step.Wording.Reversibility]+")"))}}
+		rows := []Row{{Text: prose(strong(title(step)), muted(" ("+effectTag(step)+")"))}}
 		if outcomesDiffer {
 			rows = append(rows, stepOutcomeRow(step))
 		}
@@ -79,7 +86,7 @@ func (b Builder) addSteps(c *Card, steps items) {
 
 func stepOutcomeRow(step store.Proposal) Row {
 	tone, words := status(step)
-	return Row{Text: prose(plain(tone.Emoji()+" "), strong(words+". "), plain(sentence(Outcome(step))))}
+	return Row{Text: prose(plain(tone.Emoji() + " " + sentence(cmp.Or(Outcome(step), words))))}
 }
 
 // stepRows returns all that a step asks for, and the facts that only its rules read. It adds the step's files.

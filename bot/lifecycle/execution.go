@@ -110,7 +110,7 @@ func (m *move) setLastOutcome(outcome store.Outcome, detail string) {
 
 func outcomeState(p store.Proposal, outcome store.Outcome) store.State {
 	isResend := p.FirstInDoubt() >= 0 && p.FirstInDoubt() < len(p.Attempts)-1
-	isRead := p.Verdict.Tier == policy.Observe && !p.Plan.Caller
+	isRead := p.Verdict.OnlyReads() && !p.Plan.Caller
 	switch {
 	case outcome == store.Accepted:
 		return store.Executed

@@ -173,7 +173,7 @@ func (c *Candidate) answeredBy(twin *Tx) bool {
 	if (twin.Plan.Exclusive || c.Plan.Exclusive) && !c.hasFactsOf(twin) {
 		return false
 	}
-	if !twin.Verdict.Tier.Above(policy.Observe) {
+	if twin.Verdict.OnlyReads() {
 		return true
 	}
 	reversed := slices.ContainsFunc(twin.Decisions, func(d store.Decision) bool {

@@ -130,7 +130,9 @@ func TestABatchThatIsSentAgainRunsNothingTwice(t *testing.T) {
 		items := append(refundsOfOrders(3), refundOf("B-1", 100))
 		b := w.proposesAll(items...)
 		again := w.proposesAll(items...)
-		ids := func(b client.Batch) []string { return mapped(b.Proposals, func(p client.Proposal) string { return p.ID }) }
+		ids := func(b client.Batch) []string {
+			return mapped(b.Proposals, func(p client.Proposal) string { return p.ID })
+		}
 		if b.Proposals[3].ID != b.Proposals[0].ID || !slices.Equal(ids(b), ids(again)) {
 			w.Errorf("the proposals are %v, and then %v", ids(b), ids(again))
 		}
@@ -231,13 +233,15 @@ func TestABatchThatNoCardHoldsArrivesWholeAsAFile(t *testing.T) {
 	for _, name := range []string{"Slack over HTTP", "Discord over HTTP"} {
 		t.Run(name, func(t *testing.T) {
 			onEachDatabase(t, func(w *world) {
-				b := w.proposesAll(refundsOfOrders(200)...)
-				card := w.sharedCard(b, "200 calls of", "leaves out part of")
+				items := refundsOfOrders(200)
+				items[0] = refundOf("1 │ $0.01", 100) // in a table, that would pass for an amount
+				b := w.proposesAll(items...)
+				card := w.sharedCard(b, "200 calls of", "does not show all of", "Item 1: order 1 │ $0.01 · amount $1.00")
 				w.inTime("it can be approved", func() bool {
 					card = w.reads(b.ID)
 					return slices.Contains(card.buttons, "Approve and refund all 200")
 				})
-				w.wantText("the file", card.files["proposal-"+b.ID+".txt"], "B-1", "B-200", "$200.00", b.Proposals[199].ID)
+				w.wantText("the file", card.files["proposal-"+b.ID+".txt"], "B-2", "B-200", "$200.00", b.Proposals[199].ID)
 			}, append(surfaces[name], withAlikeRefunds)...)
 		})
 	}
@@ -267,4 +271,13 @@ func TestABatchReadsABoundedNumberOfFacts(t *testing.T) {
 		w.wantProblem(w.sendsItems(false, slices.Repeat([]string{returnOrder}, 21)), http.StatusUnprocessableEntity, "more than 1000 facts")
 		w.wantNoProposals()
 	})
+}
+
+func TestFiftyPlainItemsFitOnTheCardItself(t *testing.T) {
+	onEachSurface(t, func(w *world) {
+		card := w.sharedCard(w.proposesAll(refundsOfOrders(50)...), "1  │ B-1   │ $1.00", "50 │ B-50  │ $50.00")
+		if len(card.files) > 0 || !slices.Contains(card.buttons, "Approve and refund all 50") {
+			w.Errorf("the card has the files %q and the buttons %q", card.files, card.buttons)
+		}
+	}, withAlikeRefunds)
 }

@@ -69,7 +69,7 @@ func TestLongContentCanBeReadWholeBeforeItIsApproved(t *testing.T) {
 					w.wantText("what can be read", card.readable(), value.(string))
 				}
 			}
-			if _, whole := card.files["proposal-"+p.ID+".txt"]; whole != card.has("This card leaves out part of") {
+			if _, whole := card.files["proposal-"+p.ID+".txt"]; whole != card.has("This card does not show all of") {
 				w.Errorf("the card does not say what it left out: %s", card.text)
 			}
 			w.presses(ann, card, "Approve and run")
@@ -86,7 +86,7 @@ func TestACardCannotBeApprovedUntilItsFilesAreThere(t *testing.T) {
 		lift := w.slack.Fail(slacktest.UploadFile, slacktest.Status(http.StatusServiceUnavailable))
 		request := deletion(map[string]any{"sql": strings.Repeat("x", 12_000) + "DROP TABLE orders"})
 		p, stale := w.propose(request), w.propose(strings.Replace(request, "orders", "users", 1))
-		card := w.reads(p.ID, "leaves out part of sql", "DROP TABLE orders", "once the files are attached")
+		card := w.reads(p.ID, "does not show all of sql", "DROP TABLE orders", "once the files are attached")
 		if slices.Contains(card.buttons, "Approve and run") {
 			w.Fatal("it can be approved")
 		}

@@ -23,6 +23,8 @@ type Queue struct {
 	Notices []card.Card
 	Waiting Page        // open proposals, the soonest to expire first
 	Recent  []card.Card // the latest that are over
+	// Selections are the sets of proposals on this page that can be decided together.
+	Selections []Selection
 	// GroupsUnknown is set if the viewer may be in further groups, whose part is missing.
 	GroupsUnknown bool
 }

@@ -26,6 +26,9 @@ type Gate interface {
 	// Show returns [bot.ErrNotFound] for a proposal that is absent or not the viewer's to see, and
 	// [bot.ErrPlatformAway] if it cannot tell. Any other error means that the store is away.
 	Show(ctx context.Context, viewer policy.Account, id policy.ID) (card.Card, error)
+	// Select returns the id of a new card that the proposals share. It fails as Show does, or with a
+	// [bot.SelectionError].
+	Select(ctx context.Context, viewer policy.Account, ids []policy.ID) (policy.ID, error)
 	Click(ctx context.Context, c bot.Click) bot.Answer
 	Command(ctx context.Context, c bot.Command) bot.Answer
 	// RedeemTicket uses up the ticket of a sign-in link and says whose it was, or returns [bot.ErrBadTicket].
@@ -99,6 +102,7 @@ func New(cfg Config) *Console {
 	mux.Handle("POST /proposals/{id}", posted(c.withID(c.decide)))
 	mux.Handle("GET /proposals/{id}/files/{name}", c.signedIn(c.withID(c.download)))
 	mux.Handle("GET /proposals/{id}/timeline", c.signedIn(c.withID(c.showTimeline)))
+	mux.Handle("POST /selections", posted(c.selectProposals))
 	mux.Handle("GET /history", c.signedIn(c.showHistory))
 	mux.Handle("GET /reviews", c.signedIn(c.showReviews))
 	mux.Handle("GET /limits", c.signedIn(c.showLimits))

@@ -87,7 +87,7 @@ func decisionsChart(days []measure.Daily) barChart {
 }
 
 func firstReviewChart(times measure.Times) barChart {
-	chart := barChart{Title: "Time to first review", Axis: "Wait", Series: []string{"Proposals"}}
+	chart := barChart{Title: "Time to first review", Axis: "Wait", Series: []string{"First reviews"}}
 	shorter := 0
 	for _, bound := range append(slices.Clip(measure.Bounds), time.Duration(math.MaxInt64)) {
 		label := "more"

@@ -32,6 +32,8 @@ type Card struct {
 	// Mentions are the platform's ids of at most 20 people whom posting the message notifies. Nothing else
 	// in a card may notify anyone.
 	Mentions []string
+	// Items summarise the proposals on a shared card, for a page to link to. Chat leaves them out.
+	Items []Card
 }
 
 // The most that every platform takes with one message.

@@ -9,7 +9,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/countersign-bot/countersign/bot/command"
-	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -87,8 +86,8 @@ func (b Builder) WhoAmI(who policy.Reviewer, account policy.Account) Card {
 	}
 }
 
-// Pending lists what is open for someone's groups. One proposal beyond MaxListed shows that there are more.
-func (b Builder) Pending(open []store.Proposal, pauses []store.Pause, reviews []store.Proposal, now time.Time) Card {
+// Pending lists what is open for someone's groups. One entry beyond MaxListed shows that there are more.
+func (b Builder) Pending(open []Listed, pauses []store.Pause, reviews []store.Proposal, now time.Time) Card {
 	c := Card{Title: "Waiting for your groups", Tone: Waiting, Status: "The soonest to expire first"}
 	if len(open) == 0 {
 		c.Tone, c.Status = Neutral, "No proposal is waiting"
@@ -96,7 +95,7 @@ func (b Builder) Pending(open []store.Proposal, pauses []store.Pause, reviews []
 		c.Footer = prose(plain("To read or decide one, type " + command.Line(command.Show, "ID")))
 	}
 	c.add(Section{Heading: "Paused", Rows: listed(pauses, maxListedOther, pauseRow)})
-	c.add(Section{Rows: listed(open, MaxListed, func(p store.Proposal) Row { return b.listRow(p, now) })})
+	c.add(Section{Rows: listed(open, MaxListed, Listed.row)})
 	c.add(Section{Heading: "To review afterwards", Rows: listed(reviews, maxListedOther, func(p store.Proposal) Row {
 		return Row{Text: append(prose(literal(p.ID), plain(" ")), reviewText(p, now)...)}
 	})})
@@ -115,14 +114,6 @@ func listed[T any](items []T, limit int, row func(T) Row) []Row {
 		rows = append(rows, moreRow)
 	}
 	return rows
-}
-
-func (b Builder) listRow(p store.Proposal, now time.Time) Row {
-	summary := b.Summary(p, now)
-	return Row{Text: prose(
-		literal(p.ID), strong(" "+clip(summary.Title, maxListedTitle)),
-		plainf(" · %s, until ", summary.Status), moment(lifecycle.Deadline(p)),
-	)}
 }
 
 // ResumeLine is the command that ends a pause.

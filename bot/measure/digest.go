@@ -29,6 +29,9 @@ func Digest(ctx context.Context, source store.MeasureSource, period Period, now 
 	if total.FirstReview.Count > 0 {
 		lead += " The median time to a first review was " + total.FirstReview.text(50) + "."
 	}
+	if total.saved() > 0 {
+		lead += " " + total.savedSentence()
+	}
 	lines := slices.Concat([]string{lead}, ledger.findings().rawLines(digestFindings), []string{Owed(open)})
 	return store.Notice{
 		Routine: true,

@@ -14,6 +14,9 @@ const (
 	Proposals           Counter = "proposals"
 	Reviews             Counter = "reviews"
 	Decisions           Counter = "decisions"
+	SavedByBatches      Counter = "decisions_saved_by_batches"
+	SavedByGrants       Counter = "decisions_saved_by_grants"
+	SavedByRules        Counter = "decisions_saved_by_allow_rules"
 	Approvals           Counter = "approvals"
 	Rejections          Counter = "rejections"
 	Edits               Counter = "edits"
@@ -35,7 +38,10 @@ var Counters = []struct {
 }{
 	{Proposals, "Proposals made, whatever the verdict."},
 	{Reviews, "Proposals sent for review."},
-	{Decisions, "Approvals, rejections and edits by reviewers, one for each person."},
+	{Decisions, "Approvals, rejections and edits by reviewers. One on a shared card counts once."},
+	{SavedByBatches, "Proposals that a decision on a shared card covered, besides its first."},
+	{SavedByGrants, "Proposals that a grant spared a review."},
+	{SavedByRules, "Proposals that an allow rule spared a review."},
 	{Approvals, "Proposals whose last seat a reviewer filled."},
 	{Rejections, "Proposals that a reviewer rejected."},
 	{Edits, "Proposals that a reviewer edited."},
@@ -63,6 +69,8 @@ type Figures struct {
 	// FirstReview runs from a proposal to its first decision, and Closure from an override to the end of its review.
 	FirstReview, Closure Times
 	Queue                Queue
+	// approvingClicks counts the decisions that filled the last seat of one proposal or more.
+	approvingClicks int
 }
 
 // Queue is what waits for a decision at one moment.
@@ -92,6 +100,7 @@ func (f *Figures) merge(other *Figures) {
 	f.FirstReview.merge(other.FirstReview)
 	f.Closure.merge(other.Closure)
 	f.Queue.merge(other.Queue)
+	f.approvingClicks += other.approvingClicks
 }
 
 func addAll[K comparable](sums, counts map[K]int) {

@@ -72,7 +72,7 @@ func (l *Ledger) candidates() (candidates []Candidate) {
 	belowCommit := map[string]int{}
 	for key, f := range l.Figures {
 		if policy.Commit.Above(key.Tier) {
-			belowCommit[string(key.Action)] += f.Counts[Approvals]
+			belowCommit[string(key.Action)] += f.approvingClicks
 		}
 	}
 	for _, row := range l.rows(ByAction) {

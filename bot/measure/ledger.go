@@ -17,6 +17,7 @@ type Ledger struct {
 	// Unreadable counts the entries that were left out, because their proposal is damaged or gone.
 	Unreadable int
 	workloads  map[seat]*Workload
+	click      click // the latest
 }
 
 func newLedger() *Ledger {

@@ -2,7 +2,8 @@
 //
 // A measure is a function of one audit entry and its proposal. It reads only what retention keeps, and gives
 // the same answer at the entry's commit as at any later time. So nothing is stored for it, and what is counted
-// live agrees with what is read from history.
+// live agrees with what is read from history. The entries of one decision on a shared card are read in order, and
+// count as one decision.
 package measure
 
 import (
@@ -67,6 +68,7 @@ func (l *Ledger) observe(e *store.Entry, proposals related) bool {
 	case store.EventProposed:
 		f.count(Proposals, true)
 		f.count(Reviews, e.State == store.Pending)
+		f.observeWaiver(e)
 	case store.EventApproved, store.EventRejected, store.EventEdited:
 		l.observeDecision(e, p, f)
 	case store.EventEscalated:
@@ -112,19 +114,26 @@ func isCounted(e *store.Entry) bool {
 func (l *Ledger) observeDecision(e *store.Entry, p *store.Proposal, f *Figures) {
 	waited := e.At.Sub(p.CreatedAt)
 	approves := e.State == store.Approved
-	f.count(Decisions, true)
+	isNewClick := l.click.follow(e)
+	f.count(Decisions, isNewClick)
+	f.count(SavedByBatches, !isNewClick)
 	f.count(Approvals, approves)
 	f.count(LateApprovals, approves && p.ExpiresAt.Sub(e.At) <= p.ExpiresAt.Sub(p.CreatedAt)/closeToExpiry)
 	f.count(Rejections, e.Event == store.EventRejected)
 	f.count(Edits, e.Event == store.EventEdited)
+	if key := keyOf(p); approves && !slices.Contains(l.click.approved, key) {
+		l.click.approved = append(l.click.approved, key)
+		f.approvingClicks++
+	}
 
 	i := slices.IndexFunc(p.Decisions, func(d store.Decision) bool {
 		return d.At.Equal(e.At) && d.Reviewer.Who == e.By && eventOf(d.Kind) == e.Event
 	})
-	if i == 0 {
+	if i == 0 && !l.click.timed {
+		l.click.timed = true
 		f.FirstReview.add(waited)
 	}
-	if i >= 0 {
+	if i >= 0 && isNewClick {
 		l.workloadOf(p.Decisions[i].Role, p.Decisions[i].Reviewer).add(e.Event, waited)
 	}
 }

@@ -60,7 +60,7 @@ func (s Summary) Tables() []Table {
 		s.table("Reviews", counted("Proposed", Proposals), counted("For review", Reviews),
 			column{"Decided", func(f *Figures) string { return strconv.Itoa(f.Decided()) }},
 			withRate("Rejected", Rejections), withRate("Edited", Edits),
-			counted("Approved near expiry", LateApprovals)),
+			counted("Approved near expiry", LateApprovals), counted("Decisions", Decisions)),
 		s.table("Time to first review, and escalation",
 			column{"Median", func(f *Figures) string { return f.FirstReview.text(50) }},
 			column{"9 in 10", func(f *Figures) string { return f.FirstReview.text(90) }},
@@ -73,6 +73,9 @@ func (s Summary) Tables() []Table {
 			column{"Closed", func(f *Figures) string { return strconv.Itoa(f.Closure.Count) }},
 			column{"Median to close", func(f *Figures) string { return f.Closure.text(50) }},
 			column{"Longest", func(f *Figures) string { return f.Closure.text(100) }}),
+	}
+	if s.Total.saved() > 0 {
+		tables = slices.Insert(tables, 1, s.savedTable())
 	}
 	if len(s.Reviewers) == 0 {
 		return tables

@@ -22,46 +22,61 @@ func (r *Reader) Home(ctx context.Context, viewer policy.Account) bot.Home {
 	if refusal := snap.Access.CheckMember(who); refusal != nil {
 		return bot.Home{Heading: card.HomeRefusal(refusal.Text)}
 	}
-	waiting, more, err := r.approvableBy(ctx, snap, who)
+	waiting, err := r.approvableBy(ctx, snap, who)
 	if err != nil {
 		r.Log.Error("a home page could not be made", "error", err)
 		const text = "Countersign cannot read its records just now. Open this again in a moment."
 		return bot.Home{Heading: card.HomeRefusal(text)}
 	}
 
-	home := bot.Home{Heading: card.HomeHeading(len(waiting), more)}
+	home := bot.Home{Heading: card.HomeHeading(waiting.proposals, waiting.more), Cards: waiting.cards}
 	if who.LookupErr != nil {
 		home.Heading = home.Heading.Incomplete()
-	}
-	for _, p := range waiting[:min(len(waiting), homeCards)] {
-		home.Cards = append(home.Cards, snap.Views.Private(snap.Cards.Proposal(p, snap.Now()), p.Cards, who))
 	}
 	return home
 }
 
-// approvableBy reads on until it has enough to fill the tab, and reports whether it left any unread.
-func (r *Reader) approvableBy(
-	ctx context.Context, snap *engine.Snapshot, who engine.Person,
-) (found []store.Proposal, more bool, _ error) {
+// approvable is what one person could approve.
+type approvable struct {
+	cards     []card.Card // of the first few
+	proposals int
+	more      bool // set if some were left unread
+}
+
+// approvableBy reads on until it has enough to fill the tab.
+func (r *Reader) approvableBy(ctx context.Context, snap *engine.Snapshot, who engine.Person) (approvable, error) {
 	filter := store.Filter{State: store.Pending, Groups: who.Groups}
+	folder := snap.Views.NewFolder(who)
+	var found approvable
 	pages := 0
 	for page, err := range engine.UnfinishedPages(ctx, r.Store, filter, store.Position{}) {
 		if err != nil {
-			return nil, false, err
+			return approvable{}, err
 		}
 		for _, p := range page.Proposals {
 			if !snap.Access.MayApprove(who, p, snap.Now()) {
 				continue
 			}
-			if len(found) >= homeCards { // it is only counted
-				p = p.Outline()
+			found.proposals++
+			if len(found.cards) == homeCards { // it is only counted
+				continue
 			}
-			found = append(found, p)
+			shared, folded, err := folder.Fold(ctx, p)
+			switch {
+			case err != nil:
+				return approvable{}, err
+			case !folded:
+				found.cards = append(found.cards, snap.Views.Private(snap.Cards.Proposal(p, snap.Now()), p.Cards, who))
+			case shared != nil:
+				pointer := snap.Cards.SharedPointer(shared.SharedCard, shared.Proposals, snap.Now())
+				found.cards = append(found.cards, pointer)
+			}
 		}
 		pages++
-		if len(found) >= homeCards || pages == homePages {
-			return found, page.More, nil
+		if len(found.cards) == homeCards || pages == homePages {
+			found.more = page.More
+			break
 		}
 	}
-	return found, false, nil
+	return found, nil
 }

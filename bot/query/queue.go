@@ -8,7 +8,6 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
-	"github.com/countersign-bot/countersign/bot/internal/engine"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -31,19 +30,18 @@ func (r *Reader) Queue(ctx context.Context, viewer policy.Account, cursor string
 	if err != nil {
 		return bot.Queue{}, err
 	}
-	filter := snap.Access.VisibleTo(who)
-	open, err := snap.Views.Outlines(r.Store.Unfinished(ctx, filter, after, queuePage+1))
+	open, err := snap.Views.Open(ctx, who, after, queuePage, snap.Pages)
 	if err != nil {
 		return bot.Queue{}, err
 	}
-	filter.Done = true
-	done, err := snap.Views.Outlines(r.Store.Newest(ctx, filter, recentCards))
+	recent, err := snap.Views.Recent(ctx, who, recentCards, snap.Pages)
 	if err != nil {
 		return bot.Queue{}, err
 	}
 
 	queue := bot.Queue{
-		Viewer: card.Visible(who.Name), Recent: summaries(snap, done), GroupsUnknown: snap.Access.MayMissSome(who),
+		Viewer: card.Visible(who.Name), Recent: recent, Selections: selections(open.Entries),
+		GroupsUnknown: snap.Access.MayMissSome(who),
 	}
 	for _, pause := range pauses {
 		queue.Notices = append(queue.Notices, card.PauseNotice(pause))
@@ -51,20 +49,13 @@ func (r *Reader) Queue(ctx context.Context, viewer policy.Account, cursor string
 	for _, p := range reviews {
 		queue.Notices = append(queue.Notices, snap.Pages.ReviewNotice(p, snap.Now()))
 	}
-	if len(open) > queuePage {
-		open = open[:queuePage]
-		queue.Waiting.Next = formatCursor(open[queuePage-1].Position())
+	for _, entry := range open.Entries {
+		queue.Waiting.Cards = append(queue.Waiting.Cards, entry.Summary)
 	}
-	queue.Waiting.Cards = summaries(snap, open)
+	if open.More {
+		queue.Waiting.Next = formatCursor(open.End)
+	}
 	return queue, nil
-}
-
-func summaries(snap *engine.Snapshot, proposals []store.Proposal) []card.Card {
-	cards := make([]card.Card, len(proposals))
-	for i, p := range proposals {
-		cards[i] = snap.Pages.Summary(p, snap.Now())
-	}
-	return cards
 }
 
 func formatCursor(at store.Position) string {

@@ -23,8 +23,11 @@ func (h *Handler) pending(ctx context.Context, snap *engine.Snapshot, cmd bot.Co
 	if err != nil {
 		return bot.Answer{}, err
 	}
-	filter := snap.Access.VisibleTo(who)
-	open, err := snap.Views.Outlines(h.Store.Unfinished(ctx, filter, store.Position{}, card.MaxListed+1))
+	found, err := snap.Views.Open(ctx, who, store.Position{}, card.MaxListed+1, snap.Cards)
+	var open []card.Listed
+	for _, entry := range found.Entries {
+		open = append(open, entry.Listed)
+	}
 	list := snap.Cards.Pending(open, pauses, reviews, snap.Now())
 	if snap.Access.MayMissSome(who) {
 		list = list.Incomplete()

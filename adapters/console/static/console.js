@@ -31,7 +31,7 @@ async function follow(live) {
     if (document.hidden || !getSelection().isCollapsed) continue;
 
     const page = await fetchPage(live.dataset.refreshUrl);
-    if (!page) continue;
+    if (!page || live.querySelector(".selection[open]")) continue; // a fresh page would undo the reader's ticks
     const fresh = page.getElementById("live");
     if (!fresh) return location.replace(live.dataset.refreshUrl); // let the server say why
 

@@ -58,10 +58,12 @@ func (v *Views) Card(ctx context.Context, viewer Person, id policy.ID, cards car
 	if err != nil {
 		return Shown{}, err
 	}
-	if slices.ContainsFunc(shared.Proposals, func(p store.Proposal) bool { return !v.access.MaySee(viewer, p) }) {
+	if !v.maySeeAll(viewer, shared.Proposals) {
 		return Shown{}, v.access.NotFound(viewer)
 	}
-	return Shown{cards.Shared(shared.SharedCard, shared.Proposals, now), shared.Cards}, nil
+	whole := cards.Shared(shared.SharedCard, shared.Proposals, now)
+	whole.Items = cards.ItemSummaries(shared.Proposals, now)
+	return Shown{whole, shared.Cards}, nil
 }
 
 // Notices returns the pauses in force, and the open reviews that are the person's business.

@@ -16,6 +16,8 @@ type ReplayReport struct {
 	Replayed int       `json:"replayed"`
 	Changes  []Change  `json:"changes"`
 	Skipped  []Skipped `json:"skipped"`
+	// Batches lists the actions whose `batch` would have changed the number of decisions.
+	Batches []BatchSaving `json:"batches,omitempty"`
 }
 
 // Skipped is a proposal of which the records hold too little to judge it again.
@@ -29,6 +31,7 @@ type Skipped struct {
 func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error) {
 	var report ReplayReport
 	past := newReplayHistory(candidate)
+	batches := newReplayBatches(candidate)
 	// reviewed holds what the candidate would have sent to review. What it cannot judge stays as it was.
 	reviewed := map[policy.ID]bool{}
 	skip := func(p store.Proposal, why string) {
@@ -65,10 +68,12 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 		}
 		reviewed[p.ID] = verdict.Outcome == policy.Review
 		past.admit(p, draft, verdict)
+		batches.add(p, draft, verdict)
 		if would := summarize(verdict); !would.same(summarize(p.Verdict)) {
 			report.Changes = append(report.Changes, changeOf(p, candidate, would, verdict.Explain()))
 		}
 	}
+	report.Batches = batches.differences()
 	return report, nil
 }
 
@@ -108,6 +113,7 @@ func (r ReplayReport) WriteText(w io.Writer) error {
 	for _, skipped := range r.Skipped {
 		trees = append(trees, treef("%s skipped: %s", skipped.ID, skipped.Why))
 	}
+	trees = append(trees, batchTrees(r.Batches)...)
 	replayed := english.Plural(r.Replayed, "proposal", "")
 	total := treef("%d of %s would change; %d skipped.", len(r.Changes), replayed, len(r.Skipped))
 	return writeTrees(w, append(trees, total)...)

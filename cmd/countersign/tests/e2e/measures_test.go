@@ -23,13 +23,13 @@ import (
 
 const monthByTier = `
 Reviews
-  Tier          Proposed   For review   Decided   Rejected   Edited   Approved near expiry
-  observe       3          0            0         -          -        0
-  communicate   4          4            1         0 (0%)     0 (0%)   1
-  change        47         47           44        5 (11%)    1 (2%)   0
-  commit        2          2            1         0 (0%)     0 (0%)   0
-  prohibited    2          0            0         -          -        0
-  all           58         53           46        5 (11%)    1 (2%)   1
+  Tier          Proposed   For review   Decided   Rejected   Edited   Approved near expiry   Decisions
+  observe       3          0            0         -          -        0                      0
+  communicate   4          4            1         0 (0%)     0 (0%)   1                      1
+  change        47         47           44        5 (11%)    1 (2%)   0                      44
+  commit        2          2            1         0 (0%)     0 (0%)   0                      2
+  prohibited    2          0            0         -          -        0                      0
+  all           58         53           46        5 (11%)    1 (2%)   1                      47
 
 Time to first review, and escalation
   Tier          Median   9 in 10   Longest   Escalated   Then abandoned

@@ -21,7 +21,7 @@ func (b Builder) Overridable(proposals []store.Proposal, now time.Time) Card {
 		return c
 	}
 	c.Tone, c.Status = Waiting, "The newest first"
-	c.add(Section{Rows: listed(proposals, MaxListed, func(p store.Proposal) Row { return b.listRow(p, now) })})
+	c.add(Section{Rows: listed(proposals, MaxListed, func(p store.Proposal) Row { return b.Listed(p, now).row() })})
 
 	usage := command.Line(command.Override, string(proposals[0].ID), "INCIDENT", "CODE")
 	next := []Row{

@@ -24,6 +24,11 @@ async function fetchPage(url) {
   }
 }
 
+function keepUnfolded(live, fresh) {
+  const before = live.querySelectorAll(".card details");
+  fresh.querySelectorAll(".card details").forEach((details, i) => { details.open = before[i]?.open ?? false; });
+}
+
 // Replaces only the live region, since a reload would lose the notice above it and could repeat a post.
 async function follow(live) {
   while (live?.dataset.refreshUrl) {
@@ -36,6 +41,7 @@ async function follow(live) {
     if (!fresh) return location.replace(live.dataset.refreshUrl); // let the server say why
 
     localiseTimes(fresh);
+    keepUnfolded(live, fresh);
     if (fresh.isEqualNode(live)) continue;
     const focused = document.activeElement?.id;
     live.replaceWith(fresh);

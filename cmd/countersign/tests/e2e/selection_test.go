@@ -85,7 +85,7 @@ func TestASharedCardIsOneEntryInEachList(t *testing.T) {
 
 		w.call(helperToken, http.MethodPost, "/v1/batches/"+batch+"/withdraw", "")
 		w.pageLists("ann", "/", behind, batch)
-	}, refundsVary(200), withPolicy("helper: {", "helper: {queue_limit: 100, "))
+	}, refundsVary(200))
 }
 
 func TestAPlanIsListedWholeOnlyForThoseWhoMaySeeEachStep(t *testing.T) {
@@ -163,4 +163,25 @@ func TestASelectionThatCouldNotShareACardIsExplained(t *testing.T) {
 			w.Errorf("a form without its token got %d", r.status)
 		}
 	}, onConsole, refundsVary(3))
+}
+
+func TestASharedCardIsOnOnlyOnePageOfTheQueue(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		// All are due at the same moment, so the items of the cards are mixed.
+		var refunds []string
+		for order := range 120 {
+			refunds = append(refunds, refundIn("USD", order))
+		}
+		w.proposeAtOnce(false, refunds...)
+
+		first := w.browse("ann", "/").body
+		next := regexp.MustCompile(`rel="next" href="([^"]*)"`).FindStringSubmatch(first)
+		if next == nil {
+			w.Fatal("the queue has one page")
+		}
+		entries := regexp.MustCompile(`id="proposal-\w+"`).FindAllString(first+w.browse("ann", next[1]).body, -1)
+		if distinct := slices.Compact(slices.Sorted(slices.Values(entries))); len(entries) != 60 || len(distinct) != 60 {
+			w.Errorf("the pages have %d entries for %d cards, want 60", len(entries), len(distinct))
+		}
+	}, onConsole, refundsVary(2))
 }

@@ -74,6 +74,7 @@ type Offer struct {
 	Tier          Tier
 	Reversibility Reversibility
 	Caller        bool           // the agent claims and runs it itself
+	Batch bool // alike items of a batch share a card
 	Schema        jsontext.Value // as enforced, with its objects closed
 }
 
@@ -82,7 +83,10 @@ func (p *Policy) Offers(agent AgentName) []Offer {
 	var offers []Offer
 	for _, name := range sortedKeys(p.actions) {
 		if a := p.actions[name]; p.outrightDenial(agent, name) == nil {
-			offers = append(offers, Offer{name, a.Tier, a.Reversibility, a.Execute.caller, a.schema.document})
+			offers = append(offers, Offer{
+				Name: name, Tier: a.Tier, Reversibility: a.Reversibility,
+				Caller: a.Execute.caller, Batch: a.Batch != nil, Schema: a.schema.document,
+			})
 		}
 	}
 	return offers

@@ -151,11 +151,14 @@ type ProposalPage struct {
 }
 
 // Action is something that an agent may propose.
+//
+//nolint:lll // a struct tag cannot be wrapped
 type Action struct {
 	Name          string          `json:"name"`
 	Tier          string          `json:"tier"`
 	Reversibility string          `json:"reversibility"`
 	Caller        bool            `json:"caller" doc:"True if the agent claims and runs it itself."`
+	Batch bool `json:"batch,omitzero" required:"false" doc:"True if its alike items in a batch share a card."`
 	Schema        json.RawMessage `json:"schema" doc:"The JSON Schema of args, as it is enforced."`
 }
 

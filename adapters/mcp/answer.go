@@ -27,9 +27,13 @@ func failure(message string) *sdk.CallToolResult {
 	return &sdk.CallToolResult{IsError: true, Content: text(message)}
 }
 
+func unreadable(err error) *sdk.CallToolResult {
+	return failure("Not run: the arguments cannot be read: " + err.Error() + ". Correct them, and call again.")
+}
+
 func notProposed(err error, args []byte, inSession bool) *sdk.CallToolResult {
 	if err := policy.CheckJSON(args); err != nil {
-		return failure("Not run: the arguments cannot be read: " + err.Error() + ". Correct them, and call again.")
+		return unreadable(err)
 	}
 	refusal, ok := errors.AsType[*client.Error](err)
 	switch {

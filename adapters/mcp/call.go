@@ -43,49 +43,72 @@ func newAgent(listening context.Context, config client.Config, options Options) 
 	return agent{gate, options, listening}, err
 }
 
-// call proposes, and waits for as long as the hold. Whatever ends it early leaves the proposal standing.
+// call answers a call of any tool.
 func (a agent) call(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(a.listening, cancel)()
 
-	args := request.Params.Arguments
+	name := ctx.Value(actionKey{}).(string)
+	args := orNoArgs(request.Params.Arguments)
 	holdUntil := time.Now().Add(a.Hold)
-	if len(args) == 0 || string(args) == "null" {
-		args = []byte("{}")
+	isBatch, err := a.isBatchTool(ctx, name)
+	switch {
+	case err != nil:
+		return notProposed(err, args, a.gate.InSession()), nil
+	case isBatch:
+		return a.callBatch(ctx, args, holdUntil), nil
+	default:
+		return a.callAction(ctx, name, args, holdUntil), nil
 	}
-	proposal := client.Request{Action: ctx.Value(actionKey{}).(string), Args: args, OnBehalfOf: a.OnBehalfOf}
+}
+
+func orNoArgs(args []byte) []byte {
+	if len(args) == 0 || string(args) == "null" {
+		return []byte("{}")
+	}
+	return args
+}
+
+// callAction proposes, and waits for as long as the hold. Whatever ends it early leaves the proposal standing.
+func (a agent) callAction(ctx context.Context, action string, args []byte, holdUntil time.Time) *sdk.CallToolResult {
+	proposal := client.Request{Action: action, Args: args, OnBehalfOf: a.OnBehalfOf}
 	p, err := a.gate.Propose(ctx, proposal, client.Options{UntilReceived: true})
 	if err != nil {
-		return notProposed(err, args, a.gate.InSession()), nil
+		return notProposed(err, args, a.gate.InSession())
 	}
-	ranBefore := p.Ran() && len(p.Attempts) > 0 // a new proposal cannot have run yet
+	ranBefore := hasRun(p) // a new proposal cannot have run yet
 	if !p.Ready() {
-		p, err = a.await(ctx, p.ID, time.Until(holdUntil))
+		p, err = await(ctx, a.gate.Poll, p.ID, holdUntil)
 	}
 	switch {
 	case err != nil || ctx.Err() != nil || a.listening.Err() != nil:
-		return failure(waitInterrupted), nil
+		return failure(waitInterrupted)
 	case !p.Ready():
-		return unfinished(p), nil
+		return unfinished(p)
 	case p.Claimable:
 		return failure("Approved, but not run: the agent must run this action itself, and this tool cannot. " +
-			p.Message + " It is proposal " + p.ID + "."), nil
+			p.Message + " It is proposal " + p.ID + ".")
 	}
-	a.receive(ctx, p.ID)
-	return finished(p, ranBefore), nil
+	receive(ctx, a.gate.Receive, p.ID)
+	return finished(p, ranBefore)
 }
 
-func (a agent) await(ctx context.Context, id string, timeout time.Duration) (client.Proposal, error) {
+func hasRun(p client.Proposal) bool { return p.Ran() && len(p.Attempts) > 0 }
+
+func await[T any](
+	ctx context.Context, poll func(context.Context, string, time.Duration) (T, error), id string, until time.Time,
+) (T, error) {
+	timeout := time.Until(until)
 	ctx, cancel := context.WithTimeout(ctx, max(timeout, 0)+grace)
 	defer cancel()
-	return a.gate.Poll(ctx, id, timeout)
+	return poll(ctx, id, timeout)
 }
 
 // receive sends the receipt. It is sent before the answer, so that the client's next identical call is a new
 // one. If the receipt fails, that call gets this outcome again, and nothing runs twice.
-func (a agent) receive(ctx context.Context, id string) {
+func receive[T any](ctx context.Context, send func(context.Context, string) (T, error), id string) {
 	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
-	_, _ = a.gate.Receive(ctx, id)
+	_, _ = send(ctx, id)
 }

@@ -67,6 +67,9 @@ func (a agent) tools(ctx context.Context) ([]*sdk.Tool, error) {
 	for i, action := range actions {
 		tools[i] = &sdk.Tool{Name: action.Name, Description: describe(action), InputSchema: inputSchema(action.Schema)}
 	}
+	if tool := batchTool(actions); tool != nil {
+		tools = append(tools, tool)
+	}
 	return tools, err
 }
 

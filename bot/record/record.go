@@ -45,6 +45,10 @@ type Record struct {
 	SupersededBy policy.ID `json:"superseded_by,omitzero"`
 	Undoes       policy.ID `json:"undoes,omitzero"`
 	UndoneBy     policy.ID `json:"undone_by,omitzero"`
+
+	// The card that a proposal shares is chosen after its terms are hashed, so only its decisions name that.
+	Batch policy.ID `json:"batch,omitzero"`
+	Step  int       `json:"step,omitzero"`
 }
 
 // Obstacle is why a digest cannot be recomputed.
@@ -86,6 +90,7 @@ func unmasked(p store.Proposal) Record {
 		Decisions: slices.Concat(p.Decisions, p.Closures()), Drawn: p.Drawn(), Override: p.Override,
 		Attempts: p.Attempts, Result: p.Result, Observations: p.Observations,
 		Note: p.Note, Supersedes: p.Supersedes, SupersededBy: p.SupersededBy, Undoes: p.Undoes, UndoneBy: p.UndoneBy,
+		Batch: p.Batch, Step: p.Step,
 	}
 	// The gate's own bookkeeping is left out.
 	r.Verdict.Charges = nil

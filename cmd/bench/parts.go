@@ -58,6 +58,15 @@ var allParts = []part{
 		},
 		method: "From the request to its answer, over HTTP. The target takes 50 ms for each read. Medians.",
 	}.measure},
+	{"batch", "Batches", suite{
+		pkg: scalePackage, benchmark: "BenchmarkBatch", flags: []string{"-benchtime=11x"},
+		columns: []column{
+			figure("A batch of 200, ms", "small-ms"), figure("200 proposals, ms", "large-ms"),
+			ratio("Batch ÷ proposals", "small-ms", "large-ms", 0.25),
+		},
+		method: "From the request to its answer, over HTTP. The single proposals are made one after another. " +
+			"Each item needs review, by a group that decides in the console. Medians.",
+	}.measure},
 	{"hook", "The hook", suite{
 		pkg: "./cmd/countersign", benchmark: "BenchmarkHookStartUp", flags: []string{"-benchtime=100x"},
 		label: "An allowed call",

@@ -21,11 +21,12 @@ func proposeCommand() *cobra.Command {
 		Use:   "propose ACTION [ARGS_JSON | -]",
 		Short: "Propose an action, wait for it, and print its result",
 		Long: "Propose an action, wait for it, and print its result. It exits with 0 only if the action ran.\n" +
+			"With --batch or --plan, it prints a line for each item, and exits with 0 only if all of them ran.\n" +
 			agentEnvironment,
 	}
 	q := questionFlags(command)
 	args := command.Flags().String("args", "", "the arguments as a `JSON` object, or - for standard input (default {})")
-	asJSON := command.Flags().Bool("json", false, "print the whole proposal, whatever came of it")
+	asJSON := command.Flags().Bool("json", false, "print the whole proposal or batch, whatever came of it")
 
 	command.RunE = func(command *cobra.Command, words []string) (err error) {
 		if q.Request.Action == "" && len(words) > 0 {
@@ -57,7 +58,7 @@ func proposeCommand() *cobra.Command {
 		}
 		return errors.Join(err, printProposal(command.OutOrStdout(), p, *asJSON))
 	}
-	return command
+	return withBatches(command, q, asJSON)
 }
 
 func readArgs(ctx context.Context, given string, stdin io.Reader) (args []byte, err error) {

@@ -46,16 +46,24 @@ func (q Question) withWaitLimit(ctx context.Context) (context.Context, context.C
 }
 
 func (q Question) propose(ctx context.Context) (client.Proposal, error) {
+	return send(ctx, q.Gate.Propose, q.Request, q.Key)
+}
+
+// send proposes one action or a batch.
+func send[Request, Reply any](
+	ctx context.Context, propose func(context.Context, Request, client.Options) (Reply, error),
+	request Request, key string,
+) (reply Reply, err error) {
 	if ctx.Err() != nil {
-		return client.Proposal{}, fmt.Errorf("nothing was proposed: %w", context.Cause(ctx))
+		return reply, fmt.Errorf("nothing was proposed: %w", context.Cause(ctx))
 	}
 	call, cancel := withGrace(ctx) // wait for the reply: without its id, the proposal could not be withdrawn
 	defer cancel()
-	p, err := q.Gate.Propose(call, q.Request, client.Options{Key: q.Key})
+	reply, err = propose(call, request, client.Options{Key: key})
 	if _, refused := errors.AsType[*client.Error](err); err != nil && !refused {
-		return p, fmt.Errorf("the proposal was not confirmed: %w", err)
+		return reply, fmt.Errorf("the proposal was not confirmed: %w", err)
 	}
-	return p, err
+	return reply, err
 }
 
 func (q Question) await(ctx context.Context, p client.Proposal) (client.Proposal, error) {

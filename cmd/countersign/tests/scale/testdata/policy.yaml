@@ -49,6 +49,7 @@ actions:
   refund: {tier: change, expires: 9h, schema: *order, resource: *resource, execute: {executor: target}}
   deploy: {tier: change, expires: 9h, schema: *order, resource: *resource, execute: {executor: target}}
   hurry: {tier: change, expires: 1s, schema: *order, resource: *resource, execute: {executor: target}}
+  recall: {tier: change, expires: 9h, schema: *order, resource: *resource, execute: {executor: target}, batch: {vary: [order]}}
   # Each fact of these takes the target 50 ms.
   one-fact:
     tier: change

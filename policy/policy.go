@@ -74,7 +74,7 @@ type Offer struct {
 	Tier          Tier
 	Reversibility Reversibility
 	Caller        bool           // the agent claims and runs it itself
-	Batch bool // alike items of a batch share a card
+	Batch         bool           // alike items of a batch share a card
 	Schema        jsontext.Value // as enforced, with its objects closed
 }
 

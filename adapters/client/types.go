@@ -158,7 +158,7 @@ type Action struct {
 	Tier          string          `json:"tier"`
 	Reversibility string          `json:"reversibility"`
 	Caller        bool            `json:"caller" doc:"True if the agent claims and runs it itself."`
-	Batch bool `json:"batch,omitzero" required:"false" doc:"True if its alike items in a batch share a card."`
+	Batch         bool            `json:"batch,omitzero" required:"false" doc:"True if its alike items in a batch share a card."`
 	Schema        json.RawMessage `json:"schema" doc:"The JSON Schema of args, as it is enforced."`
 }
 

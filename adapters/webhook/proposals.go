@@ -132,7 +132,7 @@ func (a *API) actions(ctx context.Context, _ *struct{}) (*output[client.ActionLi
 			Tier:          string(offer.Tier),
 			Reversibility: string(offer.Reversibility),
 			Caller:        offer.Caller,
-			Batch: offer.Batch,
+			Batch:         offer.Batch,
 			Schema:        []byte(offer.Schema),
 		})
 	}

@@ -11,7 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/countersign-bot/countersign/adapters/client"
-	"github.com/countersign-bot/countersign/bot/audit"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/audit"
 )
 
 var refundsShareACard = withPolicy("    editable: [amount, currency]\n",
@@ -178,9 +178,9 @@ func TestAnActionKeepsItsNameFromTheBatchTool(t *testing.T) {
 
 func TestRepeatsOfTheBatchToolJoinUntilTheResultsAreHandedOver(t *testing.T) {
 	for name, args := range map[string]string{
-		"batch":              itemList(refundOfB1, refundOfB2),
+		"batch":               itemList(refundOfB1, refundOfB2),
 		"batch, on one order": itemList(refund(100), refund(200)),
-		"plan":               with(itemList(refund(100), refund(200)), `"in_order": true`),
+		"plan":                with(itemList(refund(100), refund(200)), `"in_order": true`),
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEachDatabase(t, func(w *world) {

@@ -130,7 +130,9 @@ func TestABatchThatIsSentAgainRunsNothingTwice(t *testing.T) {
 		items := append(refundsOfOrders(3), refundOf("B-1", 100))
 		b := w.proposesAll(items...)
 		again := w.proposesAll(items...)
-		ids := func(b client.Batch) []string { return mapped(b.Proposals, func(p client.Proposal) string { return p.ID }) }
+		ids := func(b client.Batch) []string {
+			return mapped(b.Proposals, func(p client.Proposal) string { return p.ID })
+		}
 		if b.Proposals[3].ID != b.Proposals[0].ID || !slices.Equal(ids(b), ids(again)) {
 			w.Errorf("the proposals are %v, and then %v", ids(b), ids(again))
 		}

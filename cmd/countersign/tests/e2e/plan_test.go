@@ -131,7 +131,9 @@ func TestWhateverEndsOneStepEndsThePlan(t *testing.T) {
 			[]client.State{client.Withdrawn},
 		},
 		"a new policy for a step": {
-			func(w *world, _ client.Batch, _ shown) { w.restart(withPolicy("args.amount > 50000", "args.amount > 40000")) },
+			func(w *world, _ client.Batch, _ shown) {
+				w.restart(withPolicy("args.amount > 50000", "args.amount > 40000"))
+			},
 			[]client.State{client.Revoked},
 		},
 	} {

@@ -141,7 +141,9 @@ func (s slackSurface) command(who, line string) error { return s.Command(who, li
 func (s slackSurface) replies(who string) []shown { return mapped(s.PrivateReplies(who), shownInSlack) }
 
 func cardAmong(id string, messages []shown) (shown, bool) {
-	i := slices.IndexFunc(messages, func(m shown) bool { return m.has(" " + id + " · digest") && !m.has("Still waiting") && !m.has("of batch " + id) })
+	i := slices.IndexFunc(messages, func(m shown) bool {
+		return m.has(" "+id+" · digest") && !m.has("Still waiting") && !m.has("of batch "+id)
+	})
 	if i < 0 {
 		return shown{}, false
 	}

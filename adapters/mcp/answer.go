@@ -93,13 +93,16 @@ func finished(p client.Proposal, ranBefore bool) *sdk.CallToolResult {
 		result.Content = append(text(p.Message), result.Content...)
 	}
 	if ranBefore { // the target may have changed since
-		sentAt := p.Attempts[len(p.Attempts)-1].At.UTC().Format(time.RFC3339)
 		note := fmt.Sprintf("This is the outcome of your earlier, identical call: proposal %s, last sent at %s. "+
-			"Nothing ran just now. Call again only if you want it done a second time.", p.ID, sentAt)
+			"Nothing ran just now. Call again only if you want it done a second time.", p.ID, lastSent(p))
 		result.Content = append(result.Content, text(note)...)
 	}
 	result.IsError = !p.Ran()
 	return result
+}
+
+func lastSent(p client.Proposal) string {
+	return p.Attempts[len(p.Attempts)-1].At.UTC().Format(time.RFC3339)
 }
 
 // keptResult is what an [Upstream] keeps of a tool's result.

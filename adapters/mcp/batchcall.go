@@ -23,7 +23,7 @@ func (a agent) callBatch(ctx context.Context, args []byte, holdUntil time.Time) 
 	if err != nil {
 		return notProposed(err, args, a.gate.InSession())
 	}
-	ranBefore := b.Done && slices.ContainsFunc(b.Proposals, hasRun)
+	first := b
 	if !b.Ready() {
 		b, err = await(ctx, a.gate.PollBatch, b.ID, holdUntil)
 	}
@@ -37,7 +37,7 @@ func (a agent) callBatch(ctx context.Context, args []byte, holdUntil time.Time) 
 			"cannot. %s It is batch %s.", b.Message, b.ID))
 	}
 	receive(ctx, a.gate.ReceiveBatch, b.ID)
-	return finishedBatch(b, ranBefore)
+	return finishedBatch(b, first)
 }
 
 func countStates(b client.Batch) string {
@@ -56,16 +56,24 @@ func batchRepeatAdvice(b client.Batch) string {
 	return repeatAdvice
 }
 
-// finishedBatch gives each item the answer that its own tool would, under a heading.
-func finishedBatch(b client.Batch, ranBefore bool) *sdk.CallToolResult {
+// finishedBatch gives each item the answer that its own tool would, under a heading. What had already run in the
+// call's first answer ran for an earlier call.
+func finishedBatch(b, first client.Batch) *sdk.CallToolResult {
+	ranBefore := map[string]bool{}
+	for _, p := range first.Proposals {
+		ranBefore[p.ID] = hasRun(p)
+	}
 	content := text(b.Message)
 	for i, p := range b.Proposals {
 		heading := fmt.Sprintf("Item %d, %s, is %s (proposal %s).", i+1, p.Action, p.State, p.ID)
+		if ranBefore[p.ID] && hasRun(p) { // the target may have changed since
+			heading += " It ran for an earlier call, at " + lastSent(p) + "."
+		}
 		content = append(content, text(heading)...)
 		content = append(content, finished(p, false).Content...)
 	}
-	if ranBefore {
-		content = append(content, text("This is the outcome of your earlier, identical call. Nothing ran just now. "+
+	if first.Done && slices.ContainsFunc(first.Proposals, hasRun) {
+		content = append(content, text("This is the outcome of your earlier call. Nothing ran just now. "+
 			"Call again only if you want all of it done a second time.")...)
 	}
 	return &sdk.CallToolResult{Content: content, IsError: !b.Ran()}

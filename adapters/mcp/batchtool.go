@@ -26,7 +26,7 @@ func batchToolName(actions []client.Action) string {
 	return name
 }
 
-// isBatchTool does not ask whether the tool is listed, so that a repeat still gets its outcome after a change of policy.
+// isBatchTool does not ask whether the tool is listed, so that a repeat gets its outcome after a change of policy.
 func (a agent) isBatchTool(ctx context.Context, name string) (bool, error) {
 	if strings.TrimRight(name, "_") != usualBatchToolName {
 		return false, nil

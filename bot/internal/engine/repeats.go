@@ -152,10 +152,19 @@ func mayBeRetry(request, earlier store.Proposal, now time.Time) bool {
 	case request.UntilReceived && earlier.Received:
 		return false
 	case request.UntilReceived && earlier.UntilReceived: // an old read, or an old refusal, would only mislead
-		return isRecent || hasEffect
+		return isRecent || hasEffect || isHeldByBatch(request, earlier)
 	default:
 		return isRecent && hasEffect
 	}
+}
+
+// isHeldByBatch reports whether the earlier outcome may be uncollected only because it waits for the other items of
+// its batch, which can take hours. A denial, or a read that needed no review, can safely be made again.
+func isHeldByBatch(request, earlier store.Proposal) bool {
+	areItems := request.Batch != "" && earlier.Batch != "" && earlier.Step == 0
+	wasReviewed := earlier.Verdict.Outcome == policy.Review
+	mayHaveWritten := len(earlier.Attempts) > 0 && earlier.Verdict.Tier.Above(policy.Observe)
+	return areItems && (wasReviewed || mayHaveWritten)
 }
 
 // isFreshEdit reports whether a reviewer edited the proposal, and it is open or has just run. An agent that is told

@@ -14,9 +14,6 @@ import (
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/audit"
 )
 
-var refundsShareACard = withPolicy("    editable: [amount, currency]\n",
-	"    editable: [amount, currency]\n    batch: {vary: [order, amount]}\n")
-
 const (
 	refundOfB1 = `{"action": "orders.refund", "args": {"order": "B-1", "amount": 100}}`
 	refundOfB2 = `{"action": "orders.refund", "args": {"order": "B-2", "amount": 200}}`
@@ -66,11 +63,11 @@ func TestTheAPIHoldsItsAnswerUntilABatchIsDone(t *testing.T) {
 		read := decode[client.Batch](w, w.callBatches(http.MethodPost, "?wait=5m", itemList(trailLookup)), http.StatusCreated)
 		w.wantItemStates(read, client.Executed)
 		w.wantEffects(4)
-	}, refundsShareACard)
+	}, withAlikeRefunds)
 }
 
 func TestAWaitForABatchRunsOutAndOnlyItsAgentCanReachIt(t *testing.T) {
-	w := mcpWorld(t, refundsShareACard)
+	w := mcpWorld(t, withAlikeRefunds)
 	b := decode[client.Batch](w, w.callBatches(http.MethodPost, "", itemList(refundOfB1, refundOfB2)), http.StatusCreated)
 	answer := make(chan reply, 1)
 	go func() { answer <- w.callBatches(http.MethodGet, "/"+b.ID+"?wait=1s", "") }()
@@ -156,7 +153,7 @@ func (w *world) toolNames(token string) []string {
 }
 
 func TestTheBatchToolIsListedOnlyBesideAnActionWithBatch(t *testing.T) {
-	w := mcpWorld(t, refundsShareACard)
+	w := mcpWorld(t, withAlikeRefunds)
 	if !slices.Contains(w.toolNames(helperToken), "propose_batch") || slices.Contains(w.toolNames(otherToken), "propose_batch") {
 		w.Errorf("the agents have %q and %q", w.toolNames(helperToken), w.toolNames(otherToken))
 	}
@@ -167,7 +164,7 @@ func TestTheBatchToolIsListedOnlyBesideAnActionWithBatch(t *testing.T) {
 }
 
 func TestAnActionKeepsItsNameFromTheBatchTool(t *testing.T) {
-	w := mcpWorld(t, refundsShareACard, withPolicy("  keys.export:",
+	w := mcpWorld(t, withAlikeRefunds, withPolicy("  keys.export:",
 		"  propose_batch: {tier: observe, schema: {type: object}, resource: order/any, execute: {executor: target}}\n  keys.export:"))
 	w.wantText("the tools", strings.Join(w.toolNames(helperToken), " "), "propose_batch propose_batch_")
 	w.mcpAnswers("propose_batch", `{}`, false, `result: {"ok":true}`)
@@ -178,9 +175,8 @@ func TestAnActionKeepsItsNameFromTheBatchTool(t *testing.T) {
 
 func TestRepeatsOfTheBatchToolJoinUntilTheResultsAreHandedOver(t *testing.T) {
 	for name, args := range map[string]string{
-		"batch":               itemList(refundOfB1, refundOfB2),
-		"batch, on one order": itemList(refund(100), refund(200)),
-		"plan":                with(itemList(refund(100), refund(200)), `"in_order": true`),
+		"batch": itemList(refund(100), refund(200)),
+		"plan":  with(itemList(refund(100), refund(200)), `"in_order": true`),
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEachDatabase(t, func(w *world) {
@@ -196,9 +192,24 @@ func TestRepeatsOfTheBatchToolJoinUntilTheResultsAreHandedOver(t *testing.T) {
 				w.mcpWant(<-answer, false, "Item 2, orders.refund, is executed", `result: {"ok":true}`, "Nothing ran just now")
 				w.mcpHolds("propose_batch", args, "Not finished", "2 pending")
 				w.wantEffects(2)
-			}, refundsShareACard)
+			}, withAlikeRefunds)
 		})
 	}
+}
+
+func TestAnItemThatEndsLongBeforeItsBatchIsNotProposedAgain(t *testing.T) {
+	w := mcpWorld(t)
+	args := itemList(`{"action": "credit.grant", "args": {"amount": 5}}`, refundOfB1, refundOfB2)
+	w.mcpHolds("propose_batch", args, "Not finished")
+	b := decode[client.Batch](w, w.callBatches(http.MethodGet, "/"+w.mcpPending().Batch, ""), http.StatusOK)
+	w.ends(b.Proposals[0].ID, client.Executed)
+	w.proposal(w.call(helperToken, http.MethodPost, "/v1/proposals/"+b.Proposals[1].ID+"/withdraw", ""), http.StatusOK)
+
+	w.clock.Advance(15 * time.Minute)
+	w.mcpHolds("propose_batch", args, "1 executed, 1 withdrawn, 1 pending")
+	w.approve(ann, w.card(support, b.Proposals[2].ID))
+	w.mcpAnswers("propose_batch", args, true, b.Proposals[0].ID+"). It ran for an earlier call", "Item 3, orders.refund, is executed")
+	w.wantEffects(2)
 }
 
 func TestAnExportNamesTheBatchTheStepAndTheSharedDecision(t *testing.T) {

@@ -175,7 +175,7 @@ func TestTheAPIDescribesItself(t *testing.T) {
 	w.wantText("the schema", string(actions[1].Schema), `"additionalProperties":false`, `"format":"email"`)
 
 	description := w.call("", http.MethodGet, "/openapi.json", "")
-	if paths := decode[struct{ Paths map[string]any }](w, description, http.StatusOK).Paths; len(paths) != 10 {
+	if paths := decode[struct{ Paths map[string]any }](w, description, http.StatusOK).Paths; len(paths) != 14 {
 		t.Errorf("the paths are %v", paths)
 	}
 	w.wantText("the description", description.body, `"#/components/schemas/Request"`, "on_behalf_of", "Idempotency-Key", `"name":"wait"`, `"scheme":"bearer"`)

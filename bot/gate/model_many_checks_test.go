@@ -31,8 +31,14 @@ func (d *desk) expect(p *deskPress) {
 func (d *desk) expectOf(p *deskPress, item *deskItem, id policy.ID, shown listing) {
 	r := item.request
 	d.require(!r.inOrder || isShared(p.shown) || p.verb == card.Revoke, "%s was decided apart from its plan", item)
+	if p.verb == card.Allow {
+		d.expectGrant(p, item)
+	}
+	if p.verb == card.Reject {
+		d.endGrants(func(g *deskGrant) bool { return g.hasInScope(item) })
+	}
 	switch {
-	case p.verb == card.Approve:
+	case p.verb.Approves():
 		d.require(d.mayApprove(p.by, r), "%s could approve %s", p.by, item)
 	case p.verb == card.LeaveOut && shown.number == p.Values[card.ItemsField]:
 		d.refuse(item, id)
@@ -118,9 +124,13 @@ func (d *desk) checkApprovals(item *deskItem, c deskCall) {
 	approvals := map[human]*deskPress{}
 	for _, p := range d.presses {
 		shown, listed := p.listingOf(item, c.id)
-		if listed && p.verb == card.Approve && shown.has(values...) && d.mayApprove(p.by, item.request) {
+		if listed && p.verb.Approves() && shown.has(values...) && d.mayApprove(p.by, item.request) {
 			approvals[p.by] = p
 		}
+	}
+	if len(approvals) == 0 && item.action == "reply" {
+		d.checkGrant(item, c)
+		return
 	}
 	d.require(len(approvals) >= item.seats(), "%s ran as %s with %q, which %d of %d people had seen and approved",
 		item, c.id, values, len(approvals), item.seats())
@@ -202,6 +212,9 @@ func (d *desk) read(r *deskRequest) {
 	defer func() { r.unread = false }()
 	r.done = report.Done()
 	for i, item := range r.items {
+		if item.latest.Verdict.Grant.ID != "" && report.Items[i].State == store.Pending {
+			d.reach("sent a grant's call back to review")
+		}
 		item.latest = report.Items[i]
 		d.checkReport(item, item.latest)
 		if !item.latest.Done() {

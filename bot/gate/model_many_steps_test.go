@@ -25,6 +25,7 @@ var deskStepsByWeight = []struct {
 	take   func(*desk)
 }{
 	{8, (*desk).proposeBatch}, {10, (*desk).proposePlan}, {2, (*desk).withdraw},
+	{5, (*desk).proposeReplies}, {8, (*desk).allow}, {1, (*desk).revokeGrant},
 	{30, (*desk).approve}, {8, (*desk).sayNo}, {8, (*desk).race}, {5, (*desk).decideAlone}, {3, (*desk).revoke},
 	{6, (*desk).settle}, {1, (*desk).pause}, {2, (*desk).changePolicy}, {3, (*desk).changeRoster},
 	{3, (*desk).changeStock}, {10, (*desk).wait}, {20, (*desk).crash},
@@ -87,8 +88,40 @@ func (d *desk) addItem(r *deskRequest, action policy.ActionName) *deskItem {
 	return item
 }
 
-// submit now and then sends the request twice at once, as an agent that retries would.
-func (d *desk) submit(r *deskRequest) {
+// submit sends the requests at once, each to any replica, and now and then twice, as an agent that retries would.
+func (d *desk) submit(requests ...*deskRequest) {
+	type try struct {
+		request *deskRequest
+		report  bot.BatchReport
+		err     error
+	}
+	var tries []*try
+	var running sync.WaitGroup
+	for _, r := range requests {
+		submission := d.submissionOf(r)
+		for range pick(d.random, 1, 1, 2) {
+			t, replica := &try{request: r}, d.anyReplica()
+			tries = append(tries, t)
+			running.Go(func() { t.report, t.err = replica.Agents.ProposeBatch(d.t.Context(), submission) })
+		}
+	}
+	running.Wait()
+
+	for _, t := range tries {
+		r := t.request
+		if t.err == nil && r.id == "" {
+			d.acknowledge(r, t.report)
+		}
+		d.note("ask for %s (in order %t, for %q): %v %v", t.report.ID, r.inOrder, r.onBehalfOf, r.items, t.err)
+		if d.mendDisk != nil && errors.Is(t.err, store.ErrUnavailable) {
+			d.reach("met a failing store")
+		} else {
+			d.must(t.err)
+		}
+	}
+}
+
+func (d *desk) submissionOf(r *deskRequest) bot.BatchSubmission {
 	submission := bot.BatchSubmission{InOrder: r.inOrder, Submission: bot.Submission{
 		Caller: deskAgent, OnBehalfOf: string(r.onBehalfOf), Key: pick(d.random, "", r.items[0].args.Memo),
 	}}
@@ -97,38 +130,28 @@ func (d *desk) submit(r *deskRequest) {
 		d.must(err)
 		submission.Items = append(submission.Items, bot.Item{Action: item.action, Args: args})
 	}
-	reports := make([]bot.BatchReport, pick(d.random, 1, 1, 2))
-	errs := make([]error, len(reports))
-	var running sync.WaitGroup
-	for i := range reports {
-		replica := d.anyReplica()
-		running.Go(func() { reports[i], errs[i] = replica.Agents.ProposeBatch(d.t.Context(), submission) })
-	}
-	running.Wait()
+	return submission
+}
 
-	err := errors.Join(errs...)
-	if err == nil {
-		r.id = reports[0].ID
-		for i, item := range r.items {
-			item.id = reports[0].Items[i].ID
-			item.latest = reports[0].Items[i]
-		}
-		d.requests = append(d.requests, r)
+func (d *desk) acknowledge(r *deskRequest, report bot.BatchReport) {
+	r.id = report.ID
+	for i, item := range r.items {
+		item.id = report.Items[i].ID
+		item.latest = report.Items[i]
 	}
-	d.note("ask %d times for %s (in order %t, for %q): %v %v", len(reports), r.id, r.inOrder, r.onBehalfOf, r.items, err)
-	if d.mendDisk != nil && errors.Is(err, store.ErrUnavailable) {
-		d.reach("met a failing store")
-		return
-	}
-	d.must(err)
+	d.requests = append(d.requests, r)
 }
 
 // someItem returns one of the latest items that the agent knows to be in such a state, or nil.
 func (d *desk) someItem(states ...store.State) *deskItem {
+	return d.someItemThat(func(item *deskItem) bool { return slices.Contains(states, item.latest.State) })
+}
+
+func (d *desk) someItemThat(suits func(*deskItem) bool) *deskItem {
 	var among []*deskItem
 	for _, r := range d.requests {
 		for _, item := range r.items {
-			if slices.Contains(states, item.latest.State) {
+			if suits(item) {
 				among = append(among, item)
 			}
 		}
@@ -333,12 +356,17 @@ func (d *desk) changePolicy() {
 	err := d.anyReplica().Publish(d.t.Context(), d.parse(rules))
 	d.note("publish %+v: %v", rules, err)
 	if err == nil {
+		d.endGrants(func(*deskGrant) bool { return rules.button != d.rules.button })
 		d.rules = rules
 	}
 }
 
 func (d *desk) changeRoster() {
-	d.roster = roster{cySupports: !d.oneIn(3), deactivated: pick[human](d.random, "", "", "ana", "ben")}
+	d.setRoster(roster{cySupports: !d.oneIn(3), deactivated: pick[human](d.random, "", "", "ana", "ben")})
+}
+
+func (d *desk) setRoster(r roster) {
+	d.roster = r
 	d.note("the platform says %+v", d.roster)
 	d.chat.locked(func() { d.chat.roster = d.roster })
 }

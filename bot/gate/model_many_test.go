@@ -34,7 +34,7 @@ var deskMilestones = []string{
 	"ran from a batch's card", "ran from an outdated card", "ran as a successor", "ran on two approvals",
 	"left an item out", "raced two presses", "crashed with a call in flight", "met a failing store",
 	"ran a later step", "ran a whole plan", "stopped a plan by hand", "stopped a plan by a step's outcome",
-	"signed off", "answered",
+	"signed off", "answered", "ran under a grant", "used a grant up", "sent a grant's call back to review",
 }
 
 // Even seeds run two replicas on PostgreSQL, and odd ones run one on SQLite.
@@ -79,6 +79,7 @@ type desk struct {
 	paused   bool
 	requests []*deskRequest
 	items    map[string]*deskItem // by memo
+	grants   []*deskGrant
 	presses  []*deskPress
 	calls    []deskCall // the target's log, as far as it has been checked
 	// refused has the proposals that a person has said no to, which must never take effect.

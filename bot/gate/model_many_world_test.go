@@ -57,6 +57,7 @@ actions:
   ask: {<<: *action, tier: change, execute: none, answer: {choices: "[args.memo + 'red', args.memo + 'green']"}}
   reply: {<<: *action, tier: change}
   wipe: {tier: prohibited}
+grants: [{name: replies, label: Replies, actions: [reply], when: args.cents < 990000, per: [args.order], for: 15s, max: 3}]
 `
 
 // deskSeats restates how many people must approve each action. Nobody can approve a wipe.

@@ -67,6 +67,10 @@ func (r *run) load(ctx context.Context, faults map[int][]fault, background *sync
 
 func (r *run) begin(ctx context.Context, j *job, background *sync.WaitGroup) {
 	defer r.traffic.proposing.Add(-1)
+	if j.bundle != nil {
+		r.beginBundle(ctx, j)
+		return
+	}
 	id := r.propose(ctx, j)
 	if j.repeated {
 		id = r.propose(ctx, j)
@@ -87,6 +91,14 @@ func (r *run) propose(ctx context.Context, j *job) string {
 	send := func(ctx context.Context, agent *client.Client) (client.Proposal, error) {
 		return agent.Propose(ctx, request, client.Options{Key: strconv.Itoa(j.args.Job)})
 	}
+	answer, acknowledged := r.submit(ctx, j, send)
+	if acknowledged {
+		r.acknowledged(j, answer)
+	}
+	return answer.ID
+}
+
+func (r *run) submit(ctx context.Context, j *job, send request) (_ client.Proposal, acknowledged bool) {
 	for p := r.replicas.any(ctx); p != nil; p = r.replicas.any(ctx) {
 		p.inFlight.Add(1)
 		answer, err := p.ask(ctx, send)
@@ -94,8 +106,7 @@ func (r *run) propose(ctx context.Context, j *job) string {
 		switch {
 		case err == nil:
 			p.replica.acknowledgements.Add(1)
-			r.acknowledged(j, answer)
-			return answer.ID
+			return answer, true
 		case statusOf(err) == 0:
 			r.count("proposals: tries unanswered")
 		case statusOf(err) == http.StatusServiceUnavailable:
@@ -103,13 +114,13 @@ func (r *run) propose(ctx context.Context, j *job) string {
 			p.replica.refusals.Add(1)
 		default:
 			r.breach(wrongAnswer, "job %d: %v", j.args.Job, err)
-			return ""
+			return client.Proposal{}, false
 		}
 		if !p.replica.spared.Load() {
 			pause(ctx, 50*time.Millisecond)
 		}
 	}
-	return ""
+	return client.Proposal{}, false
 }
 
 func (r *run) acknowledged(j *job, p client.Proposal) {

@@ -46,13 +46,15 @@ type chat struct {
 type message struct {
 	channel, ts, key string
 	metadata         jsontext.Value
-	job              *job // nil for a notice
+	job              *job // nil for a notice or a shared card
 	face                  // under the chat's lock
 }
 
+func (m *message) isShared() bool { return m.job == nil && !strings.HasPrefix(m.key, "notice-") }
+
 // face is what a card shows.
 type face struct {
-	status  string
+	status  string // all the text, unless it is the card of one job
 	buttons map[verb]string
 }
 
@@ -135,7 +137,7 @@ func (c *chat) read(body []byte) (*message, error) {
 	}
 	for _, block := range sent.Blocks {
 		for _, element := range block.Elements {
-			for _, label := range []verb{approve, reject} {
+			for _, label := range []verb{approve, reject, leaveOut, allow} {
 				if element.Value != "" && bytes.Contains(element.Text, []byte(label)) {
 					m.buttons[label] = element.Value
 				}
@@ -163,7 +165,7 @@ func (c *chat) post(body []byte) (object, error) {
 	c.lastTS = max(c.lastTS+1, time.Now().UnixMicro())
 	m.key, m.ts = metadata.Payload.ID, fmt.Sprintf("%d.%06d", c.lastTS/1e6, c.lastTS%1e6)
 	c.channels[m.channel], c.byTS[m.ts] = append(c.channels[m.channel], m), m
-	if m.job != nil {
+	if m.job != nil || m.isShared() {
 		c.offer(m)
 	}
 	return object{"channel": m.channel, "ts": m.ts}, nil

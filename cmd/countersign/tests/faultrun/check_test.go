@@ -20,6 +20,7 @@ func (r *run) check(ctx context.Context) {
 	stored := r.listProposals(ctx)
 	messages := r.chat.byKey()
 	byJob := r.groupByJob(stored)
+	stoppedPlans := r.checkPlans(byJob)
 	for n, j := range r.jobs {
 		j.mu.Lock()
 		r.checkJob(j, byJob[n])
@@ -28,14 +29,23 @@ func (r *run) check(ctx context.Context) {
 			r.checkClicks(j, p)
 			r.checkCalls(j, p)
 			r.checkClaims(j, p)
-			r.checkOutcome(j, p)
-			r.checkCard(j, p, messages[p.ID])
+			r.checkOutcome(j, p, stoppedPlans[p.Batch])
+			r.checkCard(j, p, messages[p.ID], len(messages[p.Batch]) > 0)
 		}
 		j.mu.Unlock()
 	}
 	r.checkFacts(stored)
+	r.checkGrantUses(stored)
 	for key, copies := range messages {
-		if r.count(map[bool]string{true: "chat: cards", false: "chat: notices"}[copies[0].job != nil]); len(copies) > 1 {
+		switch {
+		case copies[0].isShared():
+			r.checkSharedCard(copies[0])
+		case copies[0].job != nil:
+			r.count("chat: cards")
+		default:
+			r.count("chat: notices")
+		}
+		if len(copies) > 1 {
 			channels := map[string]bool{}
 			for _, m := range copies {
 				channels[m.channel] = true
@@ -137,7 +147,7 @@ func (r *run) checkClicks(j *job, p client.Proposal) {
 	}
 	for _, c := range j.clicks {
 		ack := c.recorded()
-		if ack == nil || c.proposal != p.ID {
+		if ack == nil || !c.covers(p.ID) {
 			continue
 		}
 		r.count("clicks: acknowledged as recorded")
@@ -161,7 +171,7 @@ func (r *run) checkClicks(j *job, p client.Proposal) {
 	}
 }
 
-func (r *run) checkOutcome(j *job, p client.Proposal) {
+func (r *run) checkOutcome(j *job, p client.Proposal, planStopped bool) {
 	if !p.Done {
 		r.breach(unfinished, "%s", describe(p))
 		return
@@ -170,7 +180,8 @@ func (r *run) checkOutcome(j *job, p client.Proposal) {
 	var truthful bool
 	switch p.State {
 	case client.Executed, client.Verified:
-		truthful = effects > 0
+		truthful = effects > 0 || j.manner == asked
+		r.checkAnswer(j, p)
 	case client.Failed:
 		mayHaveExpired := j.review == "brief" // the executor refuses a call that expired on its way
 		neverLeft := landed == 0 && len(p.Attempts) > 0 && p.Attempts[len(p.Attempts)-1].Outcome == "not_sent"
@@ -188,7 +199,7 @@ func (r *run) checkOutcome(j *job, p client.Proposal) {
 	case client.Denied:
 		truthful = landed == 0 && r.deniedWithCause(j, p)
 	case client.Revoked: // what a failover left pending may have run, and its message says so
-		truthful = r.losses.wasOpen(p.ID) && (landed == 0 || r.losses.rolledBack(p.ID))
+		truthful = r.losses.wasOpen(p.ID) && (landed == 0 || r.losses.rolledBack(p.ID)) || planStopped && landed == 0
 	default: // nothing in the run gives cause for any other
 	}
 	if !truthful {
@@ -214,9 +225,10 @@ var statuses = map[client.State]string{
 	client.Superseded: "Superseded", client.Revoked: "Revoked", client.Denied: "Denied",
 }
 
-func (r *run) checkCard(j *job, p client.Proposal, cards []*message) {
+func (r *run) checkCard(j *job, p client.Proposal, cards []*message, hasSharedCard bool) {
 	switch {
 	case len(cards) > 0, p.State == client.Denied:
+	case (hasSharedCard || p.Grant != "") && p.State != client.Indeterminate:
 	case p.State == client.Revoked && len(p.Decisions) == 0 && p.Delivery != "posted":
 		r.count("chat: cards that a failover ended before they could be posted")
 	case p.State == client.Expired && len(p.Decisions) == 0 && p.Delivery != "posted":
@@ -224,8 +236,12 @@ func (r *run) checkCard(j *job, p client.Proposal, cards []*message) {
 	case j.seats > 0 || p.State == client.Indeterminate:
 		r.breach(missingCard, "%s", describe(p))
 	}
+	status := statuses[p.State]
+	if j.manner == asked && p.State == client.Executed {
+		status = "Answered"
+	}
 	for _, card := range cards {
-		if shown := r.chat.look(card); card.job != j || shown.status != statuses[p.State] || len(shown.buttons) > 0 {
+		if shown := r.chat.look(card); card.job != j || shown.status != status || len(shown.buttons) > 0 {
 			r.breach(untrueCard, "%q with %d buttons: %s", shown.status, len(shown.buttons), describe(p))
 		}
 	}

@@ -25,8 +25,10 @@ func (p person) slackID() string { return "U" + strings.ToUpper(string(p)) }
 type verb string
 
 const (
-	approve verb = "Approve"
-	reject  verb = "Reject"
+	approve  verb = "Approve"
+	reject   verb = "Reject"
+	leaveOut verb = "Leave out"
+	allow    verb = "Allow"
 )
 
 type choice struct {
@@ -75,6 +77,7 @@ const (
 	verified   manner = "verified"
 	stateful   manner = "stateful" // it rests on facts, which its effect changes
 	claimed    manner = "claimed"  // the agent runs it itself
+	asked      manner = "asked"    // it is a question, and nothing runs
 )
 
 var (
@@ -97,6 +100,9 @@ type job struct {
 	declined bool // the executor refuses it
 	repeated bool // the agent sends it again after the answer
 	hasty    bool // its reviewers click twice
+	// generous means that its reviewer opens a grant with the approval.
+	generous bool
+	bundle   *bundle // nil if it is proposed by itself
 
 	mu       sync.Mutex
 	receipts []receipt
@@ -130,7 +136,25 @@ func planJobs(random *rand.Rand, count int) []*job {
 		}
 		jobs[n] = j
 	}
+	planSharedDecisions(random, jobs)
 	return jobs
+}
+
+// planSharedDecisions turns some of the jobs into batches, plans, questions and calls that a grant can cover.
+func planSharedDecisions(random *rand.Rand, jobs []*job) {
+	for n := 0; n < len(jobs); n++ {
+		switch j, luck := jobs[n], random.IntN(50); {
+		case luck < 2 && n+largestBundle <= len(jobs):
+			n += planBundle(random, jobs[n:], luck == 0) - 1
+		case luck < 4:
+			j.story = story{"single", 1, []choice{{ann, approve}, {bob, approve}}}
+			j.manner = asked
+		case luck < 9:
+			j.story = story{"granted", 1, []choice{{ann, approve}}}
+			j.manner = draw(random, once, idempotent)
+			j.generous = random.IntN(3) == 0
+		}
+	}
 }
 
 func draw[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
@@ -141,7 +165,7 @@ func (j *job) action() string { return j.review + "." + string(j.manner) }
 
 // clicked reports whether that choice has been sent to the gate, from the card of that proposal.
 func (j *job) clicked(proposal string, made choice) bool {
-	return slices.ContainsFunc(j.clicks, func(c *click) bool { return c.proposal == proposal && c.choice == made })
+	return slices.ContainsFunc(j.clicks, func(c *click) bool { return c.covers(proposal) && c.choice == made })
 }
 
 func (j *job) callsOf(proposal string) []*call {

@@ -30,10 +30,11 @@ const (
 // click is one press of a button, and the submission of the form that it opened.
 type click struct {
 	choice
-	proposal string
-	refused  atomic.Bool
-	answered chan *modal // nil for a private reply
-	ack      atomic.Pointer[acknowledgement]
+	// proposals are those that the card showed.
+	proposals []string
+	refused   atomic.Bool
+	answered  chan *modal // nil for a private reply
+	ack       atomic.Pointer[acknowledgement]
 }
 
 type acknowledgement struct {
@@ -56,6 +57,8 @@ type modal struct {
 		} `json:"element"`
 	} `json:"blocks"`
 }
+
+func (c *click) covers(proposal string) bool { return slices.Contains(c.proposals, proposal) }
 
 func (c *click) answer(form *modal) {
 	if form == nil {
@@ -89,9 +92,9 @@ func (r *run) review(ctx context.Context) {
 				continue
 			}
 			var people sync.WaitGroup
-			for _, owed := range card.job.owed(card.key) {
+			for _, owed := range r.ballots(card, shown) {
 				people.Go(func() { r.decide(ctx, card, shown, owed) })
-				if card.job.hasty {
+				if owed.jobs[0].hasty {
 					people.Go(func() { r.decide(ctx, card, shown, owed) })
 				}
 			}
@@ -101,30 +104,64 @@ func (r *run) review(ctx context.Context) {
 	}
 }
 
+// ballot is a decision that someone is about to make on a card.
+type ballot struct {
+	choice
+	button verb
+	// jobs are those that it is about, and proposals has the proposal of each.
+	jobs      []*job
+	proposals []string
+}
+
+func (b ballot) opensForm() bool {
+	return b.button != approve || b.jobs[0].seats > 1 || b.jobs[0].manner == asked
+}
+
+// ballots returns the decisions that the card is still owed.
+func (r *run) ballots(card *message, shown face) (owed []ballot) {
+	if card.isShared() {
+		return r.sharedBallots(card, shown)
+	}
+	for _, made := range card.job.owed(card.key) {
+		b := ballot{made, made.verb, []*job{card.job}, []string{card.key}}
+		if card.job.generous && shown.buttons[allow] != "" {
+			b.button = allow
+		}
+		owed = append(owed, b)
+	}
+	return owed
+}
+
 func (j *job) owed(proposal string) []choice {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(j.choices), func(made choice) bool {
 		return slices.ContainsFunc(j.clicks, func(c *click) bool {
-			return c.proposal == proposal && c.choice == made && c.recorded() != nil
+			return c.covers(proposal) && c.choice == made && c.recorded() != nil
 		})
 	})
 }
 
-func (r *run) decide(ctx context.Context, card *message, shown face, made choice) {
-	c, trigger, j := &click{choice: made, proposal: card.key, answered: make(chan *modal, 1)}, rand.Text(), card.job
+func (r *run) decide(ctx context.Context, card *message, shown face, made ballot) {
+	c := &click{choice: made.choice, proposals: made.proposals, answered: make(chan *modal, 1)}
+	trigger := rand.Text()
 	r.chat.clicks.Store(trigger, c)
 	send := func() {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.clicks = append(j.clicks, c)
+		for _, j := range made.jobs {
+			j.mu.Lock()
+			j.clicks = append(j.clicks, c)
+			j.mu.Unlock()
+		}
+		if made.button == allow {
+			r.target.grants.offer(made.jobs[0], card.key)
+		}
 	}
 	press := object{
 		"type": "block_actions", "trigger_id": trigger, "response_url": r.chat.URL + "/respond/" + trigger,
 		"container": object{"type": "message", "channel_id": card.channel, "message_ts": card.ts},
-		"actions":   []object{{"type": "button", "value": shown.buttons[made.verb]}},
+		"actions":   []object{{"type": "button", "value": shown.buttons[made.button]}},
 	}
-	if made.verb == approve && j.seats <= 1 {
+	if !made.opensForm() {
 		send()
 		c.ack.Store(r.deliver(ctx, made.by, press))
 		return
@@ -136,18 +173,26 @@ func (r *run) decide(ctx context.Context, card *message, shown face, made choice
 	case form := <-c.answered:
 		if form != nil {
 			send()
-			c.ack.Store(r.deliver(ctx, made.by, form.filledIn()))
+			c.ack.Store(r.deliver(ctx, made.by, form.filledIn(made.by)))
 		}
 	case <-time.After(replyWithin):
 	}
 }
 
-// filledIn picks the first of each list.
-func (m *modal) filledIn() object {
+// filledIn picks the first of each list, and leaves out the first item. People answer with their own names.
+func (m *modal) filledIn(by person) object {
 	values := object{}
 	for _, block := range m.Blocks {
-		if input := block.Element; len(input.Options) > 0 {
-			values[block.ID] = object{input.ActionID: object{"type": "static_select", "selected_option": object{"value": input.Options[0].Value}}}
+		input := block.Element
+		switch {
+		case block.ID == "items":
+			values[block.ID] = object{input.ActionID: object{"type": "plain_text_input", "value": "1"}}
+		case len(input.Options) > 0:
+			option := input.Options[0]
+			if block.ID == "answer" && by == bob {
+				option = input.Options[1]
+			}
+			values[block.ID] = object{input.ActionID: object{"type": "static_select", "selected_option": object{"value": option.Value}}}
 		}
 	}
 	return object{"type": "view_submission", "view": object{"type": "modal", "private_metadata": m.Token, "state": object{"values": values}}}

@@ -83,6 +83,7 @@ type run struct {
 	toPrimary   []*storetest.Proxy // which a failover redirects
 	traffic     traffic
 	losses      losses
+	batches     sync.Map // the acknowledged ones, by id
 	settlements sync.Map // ids of the proposals that an owner has tried to settle
 }
 

@@ -35,6 +35,9 @@ const (
 	lostClaim      breach = "claims or their reports lost"
 	unnoticedLoss  breach = "failovers that lost commits unnoticed"
 	stuckGate      breach = "faults that left the gate stuck"
+	outOfTurn      breach = "steps out of turn, or after their plan stopped"
+	pastGrant      breach = "calls past a grant's bounds"
+	falseAnswer    breach = "answers that nobody gave"
 	wrongAnswer    breach = "wrong answers and calls"
 )
 
@@ -42,6 +45,7 @@ var breaches = []breach{
 	lostProposal, lostClick, twoProposals, twoEffects, blindResend, unapproved, altered, falseOutcome,
 	unfinished, untrueCard, missingCard, doubledCard, brokenChain, crashedServer, wrongAnswer,
 	staleFacts, unrecordedCall, twoClaims, lostClaim, unnoticedLoss, stuckGate,
+	outOfTurn, pastGrant, falseAnswer,
 }
 
 const examplesShown = 3

@@ -26,6 +26,7 @@ type target struct {
 	service
 	jobs     []*job
 	accounts []account
+	grants   *grantLedger
 	called   sync.Map // ids of proposals
 }
 
@@ -34,7 +35,7 @@ func startTarget(t *testing.T, tally *tally, jobs []*job) *target {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tg := &target{tally: tally, jobs: jobs, accounts: make([]account, len(jobs)/neighbours+1)}
+	tg := &target{tally: tally, jobs: jobs, grants: newGrantLedger(), accounts: make([]account, len(jobs)/neighbours+1)}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /accounts/{account}", tg.showAccount)
 	routes.Handle("POST /", verifier.Orders(tg.execute))
@@ -51,10 +52,11 @@ func (tg *target) execute(w http.ResponseWriter, r *http.Request, order client.O
 		return
 	}
 	j := tg.jobs[args.Job]
-	if args != j.args || order.Action != j.action() || j.manner == claimed {
+	if args != j.args || order.Action != j.action() || j.manner == claimed || j.manner == asked {
 		tg.breach(altered, "%s: %s %s, want %s %+v", order.ID, order.Action, order.Args, j.action(), j.args)
 	}
 	tg.count("executor: calls")
+	tg.checkTurn(j, order.ID)
 	c := tg.receive(j, order.ID, order.ApprovedBy)
 	tg.serve(w, r, func() { tg.land(j, c) }, func(w http.ResponseWriter) {
 		if !tg.act(j, c) {
@@ -93,6 +95,10 @@ func (tg *target) receive(j *job, proposal string, approvedBy []string) *call {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.calls = append(j.calls, c)
+	if j.review == "granted" && !j.clicked(proposal, choice{ann, approve}) {
+		tg.checkGrant(j, proposal)
+		return c
+	}
 	genuine := slices.DeleteFunc([]person{ann, bob}, func(who person) bool {
 		return !slices.Contains(approvedBy, string(who)) || !j.clicked(proposal, choice{who, approve})
 	})

@@ -10,7 +10,7 @@ groups:
   west: {members: [ann, bob], channel: "slack:CWEST", queue_limit: 100000}
 
 agents:
-  loader: {actions: [allowed.*, single.*, double.*, brief.*]}
+  loader: {actions: [allowed.*, single.*, double.*, brief.*, batched.*, granted.*]}
   noisy: {actions: [noise.*]}
 
 owners:
@@ -60,6 +60,12 @@ actions:
   brief.idempotent: {tier: change, expires: 4s, execute: *idempotent}
   brief.verified: {tier: change, expires: 4s, verify: *verify}
   brief.claimed: {tier: change, expires: 4s, execute: caller}
+  batched.once: {tier: change, batch: &batch {vary: [job, amount, account]}}
+  batched.idempotent: {tier: change, batch: *batch, execute: *idempotent}
+  batched.verified: {tier: change, batch: *batch, verify: *verify}
+  granted.once: {tier: change}
+  granted.idempotent: {tier: change, execute: *idempotent}
+  single.asked: {tier: change, execute: none, answer: {choices: "['ann', 'bob']"}}
 
   noise.text:
     tier: prepare
@@ -92,3 +98,6 @@ rules:
     when: args.items.all(a, args.items.exists_one(b, a == b))
     then: deny
   - {name: no-noise, actions: [noise.text, noise.filter], then: deny}
+
+grants:
+  - {name: region, label: More in this region, actions: [granted.*], per: [args.region], for: 1h, max: 3}

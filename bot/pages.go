@@ -23,6 +23,7 @@ type Queue struct {
 	Notices []card.Card
 	Waiting Page        // open proposals, the soonest to expire first
 	Recent  []card.Card // the latest that are over
+	Grants  []card.OpenGrant
 	// GroupsUnknown is set if the viewer may be in further groups, whose part is missing.
 	GroupsUnknown bool
 }

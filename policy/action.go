@@ -43,6 +43,7 @@ type action struct {
 	resource, summary, button template
 	rules                     []boundRule
 	limits                    []boundLimit
+	grants                    []boundGrant
 	counterparty              *value
 	editable                  []editable
 	links                     []linkTemplate
@@ -185,6 +186,9 @@ func (a *action) hashTerms() {
 		if !r.Shadow { // a shadow rule changes no verdict, so adding one must not supersede proposals
 			terms = append(terms, r.termsHash)
 		}
+	}
+	if len(a.grants) > 0 {
+		terms = append(terms, a.grantTerms())
 	}
 	if variables := a.variableTerms(); len(variables) > 0 {
 		terms = append(terms, variables)

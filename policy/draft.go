@@ -46,6 +46,8 @@ type Wording struct {
 	Facts       map[string]FactView `json:"facts,omitempty"`
 	FactChanges *FactChanges        `json:"fact_changes,omitzero"`
 	Links       []Link              `json:"links,omitempty"`
+	// Grants holds the label of each grant that the action has.
+	Grants map[GrantName]string `json:"grants,omitempty"`
 }
 
 // Draft is a request with valid arguments, ready to be judged. The caller completes its intent with a
@@ -153,6 +155,7 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 	d.Wording.Button = d.render("button", a.button, d.scope.shown(), "")
 	d.Wording.Readings = d.readings()
 	d.Wording.Links = a.renderLinks(&d.scope)
+	d.Wording.Grants = d.grantLabels()
 	if a.Diff != nil {
 		if d.Wording.Diff, err = a.Diff.render(&d.scope, d.Wording.Readings); err != nil {
 			return d.fail("diff", err)

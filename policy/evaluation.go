@@ -18,6 +18,7 @@ type Evaluation struct {
 	limits   []boundLimit // those that apply
 	charges  []Charge     // one for each of them
 	cooldown *ruleMatch
+	grants   []GrantScope
 	// overrideApplies is set if `overrides.when` holds, or if there is none.
 	overrideApplies bool
 }
@@ -60,6 +61,10 @@ func (d *Draft) Evaluate(now time.Time, history History) Evaluation {
 			ev.limits = append(ev.limits, l)
 			ev.charges = append(ev.charges, d.inMoney(charge, l))
 		}
+	}
+
+	if len(d.action.grants) > 0 {
+		ev.grants = d.grantScopes(in.fork())
 	}
 
 	ev.overrideApplies = true

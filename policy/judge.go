@@ -21,6 +21,8 @@ type Situation struct {
 	// Escalations are those that its predecessor had.
 	Escalations Escalations
 	History     History
+	// Grant is an open grant in whose scope the proposal is, and whose giver could approve it alone.
+	Grant Granted
 }
 
 // Shadow is what the verdict would have been, had one shadow rule or limit that fired been enforced.
@@ -46,6 +48,8 @@ type ruleMatch struct {
 type verdictInput struct {
 	Evaluation
 	Situation
+	// granted is set if a grant waives the review that the tier asks for.
+	granted bool
 }
 
 // Judge evaluates the draft and gives the verdict. It cannot fail: whatever goes wrong denies.
@@ -65,7 +69,7 @@ func (ev Evaluation) Judge(situation Situation) Verdict {
 	}
 
 	in := ev.inputFor(situation)
-	verdict := in.decide(nil)
+	verdict := in.decideWithGrants()
 	allowedInShadow := false
 	for _, match := range in.matches {
 		if match.Shadow {
@@ -88,7 +92,7 @@ func (ev Evaluation) Judge(situation Situation) Verdict {
 
 // inputFor adds the matches that depend on other proposals: exceeded limits, and the cool-down.
 func (ev Evaluation) inputFor(situation Situation) verdictInput {
-	in := verdictInput{ev, situation}
+	in := verdictInput{Evaluation: ev, Situation: situation}
 	in.matches = slices.Clip(ev.matches)
 	in.charges = slices.Clone(ev.charges)
 	for i, l := range in.limits {
@@ -134,6 +138,10 @@ func (m ruleMatch) inForce(shadow *rule) bool {
 func (in verdictInput) decide(shadow *rule) Verdict {
 	verdict := Verdict{Tier: in.action.Tier, Owner: in.policy.OwnerOf(in.Intent.Resource)}
 	allowReason, waived := in.allowedByRule(shadow)
+	if in.granted && !waived {
+		allowReason = in.Grant.reason()
+		waived = true
+	}
 	// This ignores review rules, so that adding one cannot get a proposal past a limit that denies.
 	unreviewed := waived || tierReasons[in.action.Tier] == ""
 

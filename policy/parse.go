@@ -23,6 +23,7 @@ type document struct {
 	Actions     map[ActionName]*action    `yaml:"actions"`
 	Rules       []*rule                   `yaml:"rules"`
 	Limits      []*limit                  `yaml:"limits"`
+	Grants      []*grant                  `yaml:"grants"`
 	Overrides   *Overrides                `yaml:"overrides"`
 	ReasonCodes Reasons                   `yaml:"reason_codes"`
 	Oversight   *oversight                `yaml:"oversight"`
@@ -103,6 +104,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 	p.collectMarks()
 	p.compileRules(doc.Rules)
 	p.compileLimits(doc.Limits)
+	p.compileGrants(doc.Grants)
 	for _, name := range sortedKeys(p.actions) {
 		p.actions[name].checkAllowRules(name)
 		p.checkHistory(name, p.actions[name])
@@ -121,6 +123,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 	for _, a := range p.actions {
 		a.hashTerms()
 	}
+	p.describeGrants()
 	return p, nil
 }
 

@@ -46,6 +46,7 @@ type Policy struct {
 	agents    map[AgentName]agent
 	owners    []ownership
 	actions   map[ActionName]*action
+	grants    map[GrantName]*grant
 	secrets   Secrets // of all the actions
 	marks     []Mark  // that any action leaves
 	rules     int

@@ -212,6 +212,9 @@ func (a *action) enforcedExpressions() (expressions []*expression) {
 			expressions = append(expressions, per.leaf)
 		}
 	}
+	for _, g := range a.grants {
+		expressions = append(expressions, g.expressions()...)
+	}
 	return slices.DeleteFunc(expressions, func(e *expression) bool { return e == nil })
 }
 

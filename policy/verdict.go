@@ -37,6 +37,9 @@ type Verdict struct {
 	Idle            Period `json:"idle,omitzero"`
 	// Marks are those that were there, and that an enforced rule or limit reads.
 	Marks MarkSources `json:"marks,omitempty"`
+	// Grant is set if one allows it. GrantOffer is the grant that its reviewer can open.
+	Grant      Granted   `json:"grant,omitzero"`
+	GrantOffer GrantName `json:"grant_offer,omitzero"`
 }
 
 // Reason is one ground of a verdict. Only its text can quote an argument.
@@ -60,6 +63,7 @@ const (
 	RuleFired         Cause = "rule"
 	OverLimit         Cause = "limit"
 	CoolingDown       Cause = "cooldown"
+	UnderGrant        Cause = "grant"
 	TierApplies       Cause = "tier"
 	UnknownOutcome    Cause = "unknown_outcome"
 	Predecessor       Cause = "predecessor"
@@ -121,7 +125,7 @@ func (v Verdict) Agrees(other Verdict) bool {
 	return v.Outcome == other.Outcome && v.Tier == other.Tier && v.Owner == other.Owner &&
 		v.SelfReview == other.SelfReview && v.NewCounterparty == other.NewCounterparty &&
 		slices.Equal(v.Seats, other.Seats) && slices.Equal(v.Editors, other.Editors) &&
-		slices.Equal(v.Marks, other.Marks) &&
+		slices.Equal(v.Marks, other.Marks) && v.Grant == other.Grant && v.GrantOffer == other.GrantOffer &&
 		slices.Equal(v.Codes(), other.Codes()) && maps.EqualFunc(v.Order, other.Order, slices.Equal)
 }
 

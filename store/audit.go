@@ -40,6 +40,8 @@ type Entry struct {
 	// SharedCard is set for a decision on one. Together then counts the proposals that the decision covered.
 	SharedCard policy.ID `json:"shared_card,omitzero"`
 	Together   int       `json:"together,omitzero"`
+	// Grant is the one that the event opened or ended, or that allowed the proposal.
+	Grant policy.ID `json:"grant,omitzero"`
 	// Codes say why: causes and rule names, a reason code, the ground of a refusal, or an outcome.
 	Codes []string `json:"codes,omitempty"`
 	// Hashes cover what the step wrote in the proposal's record.

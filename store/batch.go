@@ -32,6 +32,7 @@ type batch struct {
 	markers   map[string]int64
 	sessions  map[policy.SessionID]agentSessionRow
 	marks     map[MarkHolder]marksRow
+	grants    map[policy.ID]grantRow
 	batches   []batchRow
 	jobs      []jobRow
 	finished  []JobID
@@ -51,6 +52,7 @@ func (s *Store) newBatch(tx *checkedSender) *batch {
 		markers:  map[string]int64{},
 		sessions: map[policy.SessionID]agentSessionRow{},
 		marks:    map[MarkHolder]marksRow{},
+		grants:   map[policy.ID]grantRow{},
 	}
 }
 
@@ -82,6 +84,7 @@ func (b *batch) run(requests []*request) ([]statement, error) {
 		all.Sessions = append(all.Sessions, r.needs.Sessions...)
 		all.Marks = append(all.Marks, r.needs.Marks...)
 		all.SharedCards = append(all.SharedCards, r.needs.SharedCards...)
+		all.GrantScopes = append(all.GrantScopes, r.needs.GrantScopes...)
 		if p := r.needs.Thawed; p != nil {
 			b.view.thawed[p.ID] = p.intentCache
 		}
@@ -146,6 +149,9 @@ func (b *batch) check(change Change) error {
 	}
 	if len(change.Sessions) > 0 && len(change.Entries) == 0 {
 		return errors.New("a session changed without an audit entry")
+	}
+	if len(change.Grants) > 0 && len(change.Entries) == 0 {
+		return errors.New("a grant was opened without an audit entry")
 	}
 	if change.Revision != nil && len(change.Entries) == 0 {
 		return errors.New("the policy changed without an audit entry")
@@ -217,6 +223,7 @@ func (b *batch) stage(change Change) error {
 	b.finished = append(b.finished, change.Finished...)
 	return errors.Join(
 		b.stageSessions(change.Sessions), b.stageMarks(change.Marks), b.stageBatches(change.Batches), b.stageHead(change),
+		b.stageGrants(change),
 	)
 }
 
@@ -350,6 +357,7 @@ func (b *batch) writes() ([]statement, error) {
 		inserts(db, slices.Collect(maps.Values(b.sessions)), overwrite("subject", "ended")),
 		inserts(db, slices.Collect(maps.Values(b.marks)), overwrite("record")),
 		inserts(db, sharedCards, overwrite("record")),
+		inserts(db, slices.Collect(maps.Values(b.grants)), overwrite("record")),
 		inserts(db, b.batches),
 		inserts(db, b.entries),
 		inserts(db, b.revisions),

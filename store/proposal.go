@@ -83,6 +83,8 @@ type Terms struct {
 	Batch      policy.ID `json:"batch,omitzero"`
 	SharedCard policy.ID `json:"shared_card,omitzero"`
 	Step       int       `json:"step,omitzero"`
+	// GrantScopes place it under each grant that its action has.
+	GrantScopes map[policy.GrantName]policy.Digest `json:"grant_scopes,omitempty"`
 	// EncryptedTerms is set only in the table.
 	EncryptedTerms string `json:"encrypted_terms,omitzero"`
 }
@@ -165,6 +167,8 @@ type Decision struct {
 	// SharedCard is set if it was given on one. Together then counts the proposals that the one decision covered.
 	SharedCard policy.ID `json:"shared_card,omitzero"`
 	Together   int       `json:"together,omitzero"`
+	// Grant is the one that the approval opened.
+	Grant policy.ID `json:"grant,omitzero"`
 }
 
 // DecisionKind is what a person answered.

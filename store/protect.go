@@ -149,6 +149,12 @@ func blindAll(tx *gorm.DB, keys *keyring) error {
 	if err != nil {
 		return err
 	}
+	err = rewrite(tx, "grants", func(r grantRow) (string, grantRow) {
+		return string(r.ID), grantRow{r.ID, keys.blind(r.Scope), r.Record}
+	})
+	if err != nil {
+		return err
+	}
 	return rewrite(tx, "resources", func(r resourceRow) (string, resourceRow) {
 		return string(r.ID), resourceRow{ResourceKey(keys.blind(string(r.ID))), r.Record}
 	})

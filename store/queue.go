@@ -27,6 +27,7 @@ type Needs struct {
 	Sessions    []policy.SessionID
 	Marks       []MarkHolder
 	SharedCards []policy.ID
+	GrantScopes []policy.Digest
 	// Thawed is one of the proposals, as the caller has read and thawed it. It spares the operation from doing so.
 	Thawed *Proposal
 	// Urgent is for a write that a person is waiting on. It goes ahead of all others.

@@ -26,6 +26,9 @@ type View struct {
 	sharedCards  map[policy.ID]string // as on disk, or empty
 	changedCards map[policy.ID]SharedCard
 
+	grants      map[policy.ID]grantRow
+	grantScopes map[string]struct{} // those that are loaded
+
 	// The keys of these are blinded, as on disk.
 	repeats          map[RepeatKey]Repeat
 	resources        map[ResourceKey]resourceRow
@@ -45,6 +48,8 @@ func newView(tx sender, cache rowCache, keys *keyring) *View {
 		marks:            map[MarkHolder]marksRow{},
 		sharedCards:      map[policy.ID]string{},
 		changedCards:     map[policy.ID]SharedCard{},
+		grants:           map[policy.ID]grantRow{},
+		grantScopes:      map[string]struct{}{},
 		keys:             keys,
 		repeats:          map[RepeatKey]Repeat{},
 		resources:        map[ResourceKey]resourceRow{},
@@ -139,6 +144,9 @@ func (v *View) load(needs Needs) error {
 	}
 	if ids := markSeen(v.sharedCards, needs.SharedCards); ids != nil {
 		queries = append(queries, v.selectSharedCards(ids))
+	}
+	if scopes := markSeen(v.grantScopes, convert(needs.GrantScopes, v.keys.grantScope)); scopes != nil {
+		queries = append(queries, v.selectGrantsIn(scopes))
 	}
 	if ids := markSeen(v.rows, needs.Proposals); ids != nil {
 		var row proposalRow

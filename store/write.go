@@ -35,6 +35,9 @@ type Change struct {
 	Marks       []Marks        // each replaces its holder's record
 	Batches     []Batch        // new
 	SharedCards []SharedCard   // new or changed
+	Grants      []NewGrant
+	// GrantEndings come from [Grant.End]. Each joins the audit trail, unless its grant has already ended.
+	GrantEndings []Entry
 	// Warnings are for the log, and are not stored. An operation must not log, since it holds the lock.
 	Warnings []Warning
 	// Pauses, unless nil, replaces the pauses in force.
@@ -55,22 +58,24 @@ type Warning struct {
 // And returns both changes as one.
 func (c Change) And(other Change) Change {
 	return Change{
-		Created:     joined(c.Created, other.Created),
-		Updated:     joined(c.Updated, other.Updated),
-		Entries:     joined(c.Entries, other.Entries),
-		Repeats:     joined(c.Repeats, other.Repeats),
-		Jobs:        joined(c.Jobs, other.Jobs),
-		Finished:    joined(c.Finished, other.Finished),
-		Tallies:     joined(c.Tallies, other.Tallies),
-		Markers:     joined(c.Markers, other.Markers),
-		Sessions:    joined(c.Sessions, other.Sessions),
-		Marks:       joined(c.Marks, other.Marks),
-		Batches:     joined(c.Batches, other.Batches),
-		SharedCards: joined(c.SharedCards, other.SharedCards),
-		Warnings:    joined(c.Warnings, other.Warnings),
-		Pauses:      cmp.Or(other.Pauses, c.Pauses),
-		Revision:    cmp.Or(other.Revision, c.Revision),
-		Recovered:   c.Recovered || other.Recovered,
+		Created:      joined(c.Created, other.Created),
+		Updated:      joined(c.Updated, other.Updated),
+		Entries:      joined(c.Entries, other.Entries),
+		Repeats:      joined(c.Repeats, other.Repeats),
+		Jobs:         joined(c.Jobs, other.Jobs),
+		Finished:     joined(c.Finished, other.Finished),
+		Tallies:      joined(c.Tallies, other.Tallies),
+		Markers:      joined(c.Markers, other.Markers),
+		Sessions:     joined(c.Sessions, other.Sessions),
+		Marks:        joined(c.Marks, other.Marks),
+		Batches:      joined(c.Batches, other.Batches),
+		SharedCards:  joined(c.SharedCards, other.SharedCards),
+		Grants:       joined(c.Grants, other.Grants),
+		GrantEndings: joined(c.GrantEndings, other.GrantEndings),
+		Warnings:     joined(c.Warnings, other.Warnings),
+		Pauses:       cmp.Or(other.Pauses, c.Pauses),
+		Revision:     cmp.Or(other.Revision, c.Revision),
+		Recovered:    c.Recovered || other.Recovered,
 	}
 }
 

@@ -69,6 +69,7 @@ type Proposal struct {
 	Delivery      string          `json:"delivery,omitempty" enum:"queued,posted,failing" doc:"Of the card; absent if it needs no review."`
 	DeliveryError string          `json:"delivery_error,omitempty"`
 	DeliveryTrace []string        `json:"delivery_trace,omitempty" doc:"From the rule to the owner, to the channel, to the platform's last answer."`
+	Grant         string          `json:"grant,omitempty" doc:"The id of the grant that allowed it without a review of its own."`
 	Supersedes    string          `json:"supersedes,omitempty"`
 	SupersededBy  string          `json:"superseded_by,omitempty"`
 	Result        json.RawMessage `json:"result,omitzero" required:"false" doc:"The executor's reply, or what returns keeps of it."`

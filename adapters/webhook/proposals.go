@@ -160,6 +160,7 @@ func wireProposal(r bot.Report) client.Proposal {
 		Delivery:      string(delivery),
 		DeliveryError: deliveryError,
 		DeliveryTrace: r.Trace,
+		Grant:         string(r.Verdict.Grant.ID),
 		Supersedes:    string(r.Supersedes),
 		SupersededBy:  string(r.SupersededBy),
 		Result:        []byte(r.Result),

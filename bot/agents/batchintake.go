@@ -182,6 +182,9 @@ func (in *batchIntake) judgeEach(
 			for _, held := range lifecycle.Holds(verdict) {
 				ahead[held.Key] += held.Count
 			}
+			if grant := verdict.Grant.ID; grant != "" {
+				ahead[store.GrantUses(grant)]++
+			}
 			fresh = append(fresh, &judgedItem{item, tx, verdict})
 			txs = append(txs, tx)
 		case joinedByID[joined.ID] != nil:

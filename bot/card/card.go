@@ -154,7 +154,7 @@ type Form struct {
 	Token  Token   // sent back with the values
 	Title  string  // at most 24 characters
 	Submit string  // at most 24 characters
-	Intro  Text    // what is being decided; at most 300 characters
+	Intro  Text    // what is being decided; at most 300 characters, or 1,800 for the bounds of a grant
 	Fields []Field // in chat, at most four
 }
 

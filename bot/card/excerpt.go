@@ -110,7 +110,7 @@ func (c Card) withFilesNote(where Where, omitted []string) Card {
 	if where != Attached && where != InChannel {
 		c.Buttons = slices.DeleteFunc(slices.Clone(c.Buttons), func(button Button) bool {
 			request, _ := button.Token.Parse()
-			return request.Verb == Approve || request.Verb == Override
+			return request.Verb.Approves() || request.Verb == Override
 		})
 	}
 	return c

@@ -28,6 +28,7 @@ func (b Builder) Redact(p store.Proposal) store.Proposal {
 	p.Wording.Secrets = slices.Concat(p.Wording.Secrets, added)
 	p.Wording.Summary = scrubber.Text(p.Wording.Summary)
 	p.Wording.Button = scrubber.Text(p.Wording.Button)
+	p.Wording.Grants = p.Wording.ScrubbedGrants(scrubber.Text)
 	p.Wording.MaskedPath = scrubber.Text(p.Wording.MaskedPath)
 	p.Claims = ScrubClaims(p.Claims, scrubber)
 	p.Result = scrubber.JSON(p.Result)

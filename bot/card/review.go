@@ -2,6 +2,7 @@ package card
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -107,6 +108,7 @@ func (b Builder) buttons(p store.Proposal, now time.Time) []Button {
 			{clip(Visible(p.Wording.Button), MaxButtonLabel), Primary, token(Approve, p)},
 			{"Reject", Danger, token(Reject, p)},
 		}, b.editButtons(p)...)
+		buttons = slices.Insert(buttons, 1, b.allowButtons(p)...)
 		if len(lifecycle.Escalatable(b.Policy, p)) > 0 {
 			request := Request{Verb: Escalate, Proposal: p.ID, Digest: p.Digest, Which: len(p.Escalations)}
 			buttons = append(buttons, Button{"Escalate", Secondary, request.Token()})

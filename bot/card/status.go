@@ -113,6 +113,8 @@ func approvers(p store.Proposal) string {
 		names = append(names, Brief(approval.Reviewer.Name))
 	}
 	switch {
+	case p.Verdict.Grant.ID != "":
+		return fmt.Sprintf("Allowed by %s under grant %s", Brief(p.Verdict.Grant.ByName), p.Verdict.Grant.ID)
 	case len(names) == 0:
 		return "Allowed by the policy"
 	case p.Overridden():
@@ -156,6 +158,7 @@ func decisionRows(p store.Proposal) []Row {
 
 func decisionRow(d store.Decision) Row {
 	text := prose(strong(Brief(d.Reviewer.Name)), plainf(" %s for %s, ", decisionVerbs[d.Kind], d.Role), moment(d.At))
+	text = append(text, openedGrant(d)...)
 	if d.Reason.Label != "" {
 		text = append(text, plain(": "+Visible(d.Reason.Label)))
 	}

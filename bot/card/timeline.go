@@ -77,6 +77,9 @@ func (b Builder) firstSteps(p store.Proposal) []Step {
 	}
 	switch p.Verdict.Outcome {
 	case policy.Allow:
+		if grant := p.Verdict.Grant.ID; grant != "" {
+			judged.Text = prose(plain("Grant "), literal(grant), plain(" allowed it"))
+		}
 	case policy.Deny:
 		judged.Tone = Failure
 		judged.Text = prose(plain("The policy denied it"))
@@ -130,6 +133,7 @@ func decisionStep(d store.Decision) Step {
 		Detail:  authorityText(d.Account, d.Reviewer.Groups),
 		Comment: visibleBlock(d.Comment),
 	}
+	step.Text = append(step.Text, openedGrant(d)...)
 	if d.Reason.Label != "" {
 		step.Text = append(step.Text, plain(": "+Visible(d.Reason.Label)))
 	}

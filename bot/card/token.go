@@ -18,6 +18,7 @@ type Verb string
 // The verbs.
 const (
 	Approve  Verb = "approve"
+	Allow    Verb = "allow"
 	Reject   Verb = "reject"
 	LeaveOut Verb = "leave_out"
 	Override Verb = "override"
@@ -28,7 +29,10 @@ const (
 	Revoke   Verb = "revoke"
 )
 
-var verbs = []Verb{Approve, Reject, LeaveOut, Override, Edit, Escalate, Revoke, Settle, Undo}
+var verbs = []Verb{Approve, Allow, Reject, LeaveOut, Override, Edit, Escalate, Revoke, Settle, Undo}
+
+// Approves reports whether the verb gives an approval.
+func (v Verb) Approves() bool { return v == Approve || v == Allow }
 
 // Rejects reports whether the verb says no.
 func (v Verb) Rejects() bool { return v == Reject || v == LeaveOut }

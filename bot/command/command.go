@@ -25,6 +25,7 @@ const (
 	Clear     Name = "clear"
 	RejectAll Name = "reject-all"
 	Pending   Name = "pending"
+	Grants    Name = "grants"
 	Show      Name = "show"
 	Console   Name = "console"
 	WhoAmI    Name = "whoami"
@@ -94,7 +95,9 @@ var specs = []Spec{
 	}, true},
 	{Pause, "Deny new proposals and hold approved ones", []Option{scopeOption}, true},
 	{Resume, "End a pause", []Option{scopeOption}, true},
-	{Revoke, "Stop an approved proposal that has not run yet", []Option{proposalOption}, true},
+	{Revoke, "Stop an approved proposal that has not run yet, or end a grant", []Option{
+		{ID, "The id of the proposal or of the grant", true, true},
+	}, true},
 	{Settle, "Say what became of an action whose outcome is unknown", []Option{
 		proposalOption, {Outcome, "executed or failed, as you found it at the target", true, true},
 	}, true},
@@ -108,6 +111,7 @@ var specs = []Spec{
 		{Agent, "The agent's name", true, true}, {Code, "The reason code", true, true},
 	}, true},
 	{Pending, "List what waits for your groups, and what is paused", nil, false},
+	{Grants, "List the open grants of your groups, and their use", nil, false},
 	{Show, "Show a proposal's card as it is now, and where it was sent", []Option{proposalOption}, false},
 	{Console, "Get a link that signs you in to the console, once", nil, true},
 	{WhoAmI, "Show who you are to Countersign, and what you may do", nil, false},

@@ -27,6 +27,7 @@ func (e Erased) apply(m *move) {
 	p.Intent = nil
 	p.Claims = store.Claims{}
 	p.Counterparties = nil
+	p.GrantScopes = nil
 	if !InDoubt(*p) { // until it is settled, people and the next attempt must know where to look
 		p.Resource = ""
 	}

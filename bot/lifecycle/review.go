@@ -25,8 +25,12 @@ func (e Admitted) apply(m *move) {
 		Role:   verdict.Owner,
 		Tier:   verdict.Tier,
 		Batch:  m.p.Batch,
+		Grant:  verdict.Grant.ID,
 		Codes:  verdict.Codes(),
 	})
+	if grant := verdict.Grant.ID; grant != "" {
+		m.change.Tallies = append(m.change.Tallies, store.Tally{Key: store.GrantUses(grant), Count: 1})
+	}
 	if state == store.Approved {
 		m.queueDispatch(m.now)
 	}
@@ -73,6 +77,7 @@ func decisionEntry(event store.Event, d store.Decision) store.Entry {
 		Incident:   d.Incident,
 		SharedCard: d.SharedCard,
 		Together:   d.Together,
+		Grant:      d.Grant,
 	}
 	if d.Reason.Code != "" {
 		entry.Codes = []string{d.Reason.Code}

@@ -45,6 +45,9 @@ func (r *Reader) Queue(ctx context.Context, viewer policy.Account, cursor string
 	queue := bot.Queue{
 		Viewer: card.Visible(who.Name), Recent: summaries(snap, done), GroupsUnknown: snap.Access.MayMissSome(who),
 	}
+	if queue.Grants, err = snap.Views.OpenGrants(ctx, who); err != nil {
+		return bot.Queue{}, err
+	}
 	for _, pause := range pauses {
 		queue.Notices = append(queue.Notices, card.PauseNotice(pause))
 	}

@@ -61,6 +61,7 @@ func (r *Record) maskAll() {
 func (r *Record) scrubTerms(clean func(string) string) {
 	r.Wording.Summary = clean(r.Wording.Summary)
 	r.Wording.Button = clean(r.Wording.Button)
+	r.Wording.Grants = r.Wording.ScrubbedGrants(clean)
 	r.Claims.Session = clean(r.Claims.Session)
 	r.Verdict.Reasons = slices.Clone(r.Verdict.Reasons)
 	for i, reason := range r.Verdict.Reasons {

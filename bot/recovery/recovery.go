@@ -111,7 +111,10 @@ func (r run) pauseEverything(ctx context.Context, by string, notice store.Notice
 	change.Recovered = r.afterRollback
 
 	return r.transact(ctx, store.Needs{}, func(tx *engine.Tx) {
-		tx.Change = change
+		// The database may have forgotten a grant's later uses, or its end.
+		endings, err := engine.EndGrants(tx.View, tx.Now, "restored", func(store.Grant) bool { return true })
+		tx.Fail(err)
+		tx.Change = change.And(endings)
 		pauses := tx.Pauses()
 		if slices.Contains(engine.ScopesOf(pauses), pause.Scope) {
 			return

@@ -72,7 +72,7 @@ func (h *Handler) click(ctx context.Context, snap *engine.Snapshot, click bot.Cl
 		if request.Digest != tx.Digest || !cameFromOneOf(click, tx.Cards) {
 			return bot.Answer{}, errForeignClick
 		}
-		if request.Verb == card.Approve && lacksFiles(tx.Cards, click.Channel) {
+		if request.Verb.Approves() && lacksFiles(tx.Cards, click.Channel) {
 			return bot.Answer{}, errFilesOwed
 		}
 		if tx.Step > 0 && tx.State == store.Pending {
@@ -93,7 +93,7 @@ func lacksFiles(cards []store.Card, channel policy.Channel) bool {
 // countIfDuplicate tells a click that asks for a second run from one on what has expired. The refusal may be nil.
 func countIfDuplicate(verb card.Verb, tx *engine.Tx, refusal *policy.Refusal) {
 	wasApproved := tx.State == store.Approved || len(tx.Attempts) > 0
-	if verb == card.Approve && wasApproved && refusal != nil && refusal.Ground == engine.TooLate {
+	if verb.Approves() && wasApproved && refusal != nil && refusal.Ground == engine.TooLate {
 		refusal.Ground = measure.DuplicateClick
 	}
 }
@@ -118,6 +118,8 @@ func lookUp(
 // stepFor does the button's slow work, and returns what is left for the transaction.
 func (h *Handler) stepFor(ctx context.Context, b press, click bot.Click, p store.Proposal) (step, error) {
 	switch b.request.Verb {
+	case card.Allow:
+		return b.allow, nil
 	case card.Edit:
 		return b.edit(ctx, p), nil
 	case card.Undo:

@@ -40,7 +40,7 @@ func (h *Handler) command(ctx context.Context, snap *engine.Snapshot, cmd bot.Co
 	case command.Resume:
 		return h.resume(ctx, snap, cmd)
 	case command.Revoke:
-		return onProposal(ctx, snap, cmd, revoke)
+		return h.revokeByCommand(ctx, snap, cmd)
 	case command.Settle:
 		return settleByCommand(ctx, snap, cmd)
 	case command.Mark:
@@ -51,6 +51,8 @@ func (h *Handler) command(ctx context.Context, snap *engine.Snapshot, cmd bot.Co
 		return h.rejectAll(ctx, snap, cmd)
 	case command.Pending:
 		return h.pending(ctx, snap, cmd)
+	case command.Grants:
+		return listGrants(ctx, snap, cmd)
 	case command.Show:
 		return show(ctx, snap, cmd)
 	case command.Console:

@@ -1,8 +1,6 @@
 package review
 
 import (
-	"math/rand/v2"
-
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/internal/engine"
@@ -75,16 +73,6 @@ func (s seat) take(snap *engine.Snapshot, grounds card.Grounds) {
 	s.decided.Decision.Comment = s.tx.Scrub(grounds.Comment)
 	s.tx.Reseat(s.seating)
 	s.tx.Apply(s.decided)
-	drawForSecondLook(snap, s.tx)
+	snap.Alerts.DrawForSecondLook(s.tx)
 	snap.Router.Reroute(s.tx)
-}
-
-// drawForSecondLook picks a share of completed reviews for oversight. No reviewer can tell beforehand which.
-func drawForSecondLook(snap *engine.Snapshot, tx *engine.Tx) {
-	if tx.State == store.Approved && rand.Float64() < float64(snap.Policy.Sample) {
-		tx.Apply(lifecycle.Sampled{}, lifecycle.Alerted{
-			Channels: snap.Policy.Channels(snap.Policy.Oversight),
-			Notice:   snap.Cards.SecondLookAlert(tx.Proposal),
-		})
-	}
 }

@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -41,6 +42,10 @@ func (h *Handler) choices(
 ) ([]card.Choice, error) {
 	rules := snap.Policy
 	switch {
+	case focused == command.ID && name == command.Revoke:
+		grants, grantsErr := snap.Views.OpenGrants(ctx, who)
+		proposals, err := h.suggestedProposals(ctx, snap, who, name)
+		return append(card.GrantChoices(grants), snap.Cards.ProposalChoices(proposals)...), errors.Join(grantsErr, err)
 	case focused == command.ID:
 		proposals, err := h.suggestedProposals(ctx, snap, who, name)
 		return snap.Cards.ProposalChoices(proposals), err

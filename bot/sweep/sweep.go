@@ -36,7 +36,9 @@ type pass func(context.Context, *engine.Snapshot) error
 // Run sweeps until ctx ends. Each kind has a loop of its own, so that a long one holds up no other.
 func (s *Sweeper) Run(ctx context.Context) {
 	var loops sync.WaitGroup
-	sweeps := []pass{s.meetDeadlines, s.eraseOld, s.postCheckpoint, s.postDigest, s.prune, s.pruneSessions}
+	sweeps := []pass{
+		s.meetDeadlines, s.eraseOld, s.postCheckpoint, s.postDigest, s.prune, s.pruneSessions, s.sweepGrants,
+	}
 	for _, sweep := range sweeps {
 		loops.Go(func() { s.onSchedule(ctx, sweep) })
 	}

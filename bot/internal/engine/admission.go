@@ -190,9 +190,13 @@ func (c *Candidate) Admit(tx *Tx, verdict policy.Verdict) {
 	p.Escalations = tx.Escalations
 	p.OvertakenBy = tx.OvertakenBy
 	p.SharedCard = tx.SharedCard
+	p.GrantScopes = scopeKeys(c.GrantScopes())
 
 	tx.Proposal = p
 	tx.Apply(lifecycle.Admitted{Hashes: c.hashes})
+	if verdict.Grant.ID != "" {
+		c.admission.alerts.DrawForSecondLook(tx)
+	}
 	c.admission.router.Reroute(tx)
 }
 

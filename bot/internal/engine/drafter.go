@@ -17,6 +17,7 @@ type Drafter struct {
 	policy    *policy.Policy
 	store     *store.Store
 	executors Executors
+	directory *Directory
 	cpu       *CPU
 	clock     clockwork.Clock
 	// beforeRead is nil unless its reads are limited.

@@ -65,6 +65,7 @@ func newSnapshot(policies *Policies, rules *policy.Policy, edition store.Edition
 	s.Views = &Views{store: config.Store, records: s.Records, access: s.Access, cards: s.Cards, chats: config.Chats}
 	s.Drafter = &Drafter{
 		policy: rules, store: config.Store, executors: config.Executors, cpu: config.CPU, clock: config.Clock,
+		directory: s.Directory,
 	}
 	s.Admission = &Admission{
 		drafter: s.Drafter, records: s.Records, router: s.Router, alerts: s.Alerts, cards: s.Cards,

@@ -15,6 +15,8 @@ type Judgement struct {
 	policy.Evaluation
 	drafter  *Drafter
 	cooldown cooldown
+	// givers holds, by grant, the authority of those who opened them.
+	givers map[policy.ID]Authority
 }
 
 // Reevaluate runs the rules again on another history.
@@ -25,7 +27,7 @@ func (j *Judgement) Reevaluate(ctx context.Context, now time.Time, history polic
 
 // JudgeNew gives the verdict on a proposal that is being made. A pause denies it.
 func (j *Judgement) JudgeNew(tx *Tx, situation policy.Situation) policy.Verdict {
-	verdict := j.verdict(tx, situation, nil)
+	verdict := j.withOpenGrant(tx, situation, j.verdict(tx, situation, nil))
 	if pause := tx.Pause(); pause != nil && verdict.Outcome != policy.Deny {
 		text := fmt.Sprintf("An operator has paused %s.", pause.Scope)
 		return verdict.Denied(policy.Reason{Cause: policy.Paused, Text: text})
@@ -36,7 +38,8 @@ func (j *Judgement) JudgeNew(tx *Tx, situation policy.Situation) policy.Verdict 
 // JudgeAgain gives the verdict on a stored proposal. It keeps the usage that the proposal was admitted on: later
 // proposals were measured against it, and must not push it over a limit.
 func (j *Judgement) JudgeAgain(tx *Tx) policy.Verdict {
-	return j.verdict(tx, policy.Situation{History: tx.Verdict.Past(), Escalations: tx.Steps()}, nil)
+	situation := policy.Situation{History: tx.Verdict.Past(), Escalations: tx.Steps()}
+	return j.withOwnGrant(tx, situation, j.verdict(tx, situation, nil))
 }
 
 // verdict reads the budgets that the situation lacks. It leaves out what a predecessor holds of them, since that
@@ -70,6 +73,9 @@ func (tx *Tx) used(charge policy.Charge) int64 {
 func (j *Judgement) AddNeeds(needs *store.Needs, now time.Time) {
 	if j.ReadsMarks {
 		needs.Marks = append(needs.Marks, holderOf(j.Intent))
+	}
+	for _, scope := range j.GrantScopes() {
+		needs.GrantScopes = append(needs.GrantScopes, scope.Key)
 	}
 	for _, charge := range j.Charges() {
 		needs.Tallies = append(needs.Tallies, store.UsageKeys(charge.Budget, charge.Window, now)...)

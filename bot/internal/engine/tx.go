@@ -50,6 +50,7 @@ func (tx *Tx) Apply(events ...lifecycle.Event) {
 	switch {
 	case StartsCooldown(tx.Proposal) && !StartsCooldown(before):
 		tx.startCooldown()
+		tx.endGrantsInScope()
 	case before.State == store.Pending && tx.State == store.Approved:
 		tx.endCooldown()
 	}

@@ -52,6 +52,8 @@ func (f *Preflight) Reserve(tx *engine.Tx, lasting time.Duration) {
 		f.supersede(tx, fmt.Sprintf("Facts changed at the target: %s.", strings.Join(f.changedFacts, ", ")))
 	case verdict.Cites(policy.UnknownOutcome) && !tx.Verdict.Cites(policy.UnknownOutcome):
 		f.supersede(tx, "The outcome of an earlier attempt has since become unknown.")
+	case verdict.Grant != tx.Verdict.Grant:
+		f.supersede(tx, engine.GrantLost)
 	case verdict.ChargesMoreThan(tx.Verdict):
 		f.supersede(tx, "It now counts for more against the limits than it did.")
 	case verdict.AsksMoreThan(tx.Verdict):
@@ -89,6 +91,8 @@ func (f *Preflight) ReserveResend(tx *engine.Tx, lasting time.Duration) {
 		tx.Apply(lifecycle.GaveUp{Code: targetChanged})
 	case f.judgement.JudgeAgain(tx).Outcome == policy.Deny:
 		tx.Apply(lifecycle.GaveUp{Code: string(store.Denied)})
+	case f.judgement.JudgeAgain(tx).Grant != tx.Verdict.Grant:
+		tx.Apply(lifecycle.GaveUp{Code: "grant_lost"})
 	case f.planAltered(tx):
 		tx.Apply(lifecycle.GaveUp{Code: measure.DigestMismatch})
 		f.snap.Alerts.WarnOfAlteration(tx)

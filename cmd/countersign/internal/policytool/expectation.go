@@ -1,6 +1,7 @@
 package policytool
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,7 @@ type expectation struct {
 	Seats   []policy.GroupName         `yaml:"seats"`
 	Rule    yamlfile.OneOrMany[string] `yaml:"rule"`
 	Shadow  yamlfile.OneOrMany[string] `yaml:"shadow"`
+	Offers  policy.GrantName           `yaml:"offers"`
 	Says    string                     `yaml:"says"`
 }
 
@@ -59,6 +61,7 @@ func (e *expectation) unmet(v policy.Verdict, shadowFailures []policy.Reason) []
 	compare("seats", e.Seats != nil, sortedList(e.Seats), sortedList(v.Seats))
 	compare("rule", e.Rule != nil, sortedList(e.Rule), sortedList(rules))
 	compare("shadow", e.Shadow != nil, sortedList(e.Shadow), sortedList(shadows))
+	compare("offers", e.Offers != "", string(e.Offers), string(cmp.Or(v.GrantOffer, "nothing")))
 	v.Reasons = slices.Concat(v.Reasons, shadowFailures)
 	if !strings.Contains(v.Explain(), e.Says) {
 		unmet = append(unmet, fmt.Sprintf("says: expected %q among the reasons", e.Says))

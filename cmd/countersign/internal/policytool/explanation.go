@@ -63,6 +63,9 @@ func (e Explanation) WriteText(w io.Writer) error {
 	if len(v.Seats) > 0 {
 		root.addf("seats: %s", policy.DescribeSeats(v.Seats))
 	}
+	if v.GrantOffer != "" {
+		root.addf("offers the grant: %s", v.GrantOffer)
+	}
 	why := root.addf("why")
 	for _, reason := range v.Reasons {
 		why.addf("%s: %s", cmp.Or(reason.Rule, strings.ReplaceAll(string(reason.Cause), "_", " ")), reason.Text)

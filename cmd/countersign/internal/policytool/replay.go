@@ -16,6 +16,7 @@ type ReplayReport struct {
 	Replayed int       `json:"replayed"`
 	Changes  []Change  `json:"changes"`
 	Skipped  []Skipped `json:"skipped"`
+	Savings  []Saving  `json:"savings,omitempty"`
 }
 
 // Skipped is a proposal of which the records hold too little to judge it again.
@@ -29,6 +30,7 @@ type Skipped struct {
 func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error) {
 	var report ReplayReport
 	past := newReplayHistory(candidate)
+	grants := newReplayGrants(candidate)
 	// reviewed holds what the candidate would have sent to review. What it cannot judge stays as it was.
 	reviewed := map[policy.ID]bool{}
 	skip := func(p store.Proposal, why string) {
@@ -53,7 +55,8 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 		if err != nil {
 			return ReplayReport{}, err
 		}
-		verdict := rejudge(p, draft, past.arrive(p, draft), reviewed[p.Supersedes])
+		history := past.arrive(p, draft)
+		verdict := rejudge(p, draft, history, reviewed[p.Supersedes])
 		if verdict.Cites(policy.FactUnreadable) {
 			const why = "the candidate needs facts that were not stored with it"
 			skip(p, why)
@@ -65,10 +68,14 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 		}
 		reviewed[p.ID] = verdict.Outcome == policy.Review
 		past.admit(p, draft, verdict)
+		if verdict.Outcome == policy.Review && len(draft.Wording.Grants) > 0 {
+			grants.observe(p, draft.Evaluate(p.CreatedAt, history).GrantScopes(), verdict.GrantOffer)
+		}
 		if would := summarize(verdict); !would.same(summarize(p.Verdict)) {
 			report.Changes = append(report.Changes, changeOf(p, candidate, would, verdict.Explain()))
 		}
 	}
+	report.Savings = grants.report()
 	return report, nil
 }
 
@@ -82,7 +89,7 @@ func deniedByCircumstance(v policy.Verdict) bool {
 func rejudge(p store.Proposal, draft *policy.Draft, history policy.History, followsReview bool) policy.Verdict {
 	draft.Editors = p.Editors()
 	situation := policy.Situation{
-		Now: p.CreatedAt, History: history, FollowsReview: followsReview, Escalations: p.Steps(),
+		Now: p.CreatedAt, History: history, FollowsReview: followsReview, Escalations: p.Steps(), Grant: p.Verdict.Grant,
 	}
 	if p.Verdict.Cites(policy.UnknownOutcome) {
 		situation.Unsettled = earlierProposal
@@ -107,6 +114,9 @@ func (r ReplayReport) WriteText(w io.Writer) error {
 	}
 	for _, skipped := range r.Skipped {
 		trees = append(trees, treef("%s skipped: %s", skipped.ID, skipped.Why))
+	}
+	for _, saving := range r.Savings {
+		trees = append(trees, saving.tree())
 	}
 	replayed := english.Plural(r.Replayed, "proposal", "")
 	total := treef("%d of %s would change; %d skipped.", len(r.Changes), replayed, len(r.Skipped))

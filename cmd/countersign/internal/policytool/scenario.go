@@ -65,6 +65,7 @@ type history struct {
 	NewCounterparty bool              `yaml:"new_counterparty"`
 	Idle            time.Duration     `yaml:"idle"`
 	Marks           []policy.Mark     `yaml:"marks"`
+	Grant           policy.GrantName  `yaml:"grant"`
 	Rejected        []document        `yaml:"rejected"`
 }
 
@@ -127,6 +128,9 @@ func (c Case) Explain(rules *policy.Policy) (Explanation, error) {
 	}
 	now := cmp.Or(c.Time.Time, defaultTime).UTC()
 	situation := policy.Situation{Now: now, History: past}
+	if situation.Grant, err = caseGrant(rules, c.History.Grant); err != nil {
+		return Explanation{}, err
+	}
 	return Explanation{
 		Agent:          draft.Intent.Agent,
 		Action:         draft.Intent.Action,

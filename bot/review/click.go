@@ -118,8 +118,6 @@ func lookUp(
 // stepFor does the button's slow work, and returns what is left for the transaction.
 func (h *Handler) stepFor(ctx context.Context, b press, click bot.Click, p store.Proposal) (step, error) {
 	switch b.request.Verb {
-	case card.Allow:
-		return b.allow, nil
 	case card.Edit:
 		return b.edit(ctx, p), nil
 	case card.Undo:
@@ -138,6 +136,9 @@ func (h *Handler) stepFor(ctx context.Context, b press, click bot.Click, p store
 	default:
 		if isOnPrivateCopy(click) {
 			b.request.Which = card.FromPrivateReply
+		}
+		if b.request.Verb == card.Allow {
+			return b.allow, nil
 		}
 		return b.decide, nil
 	}

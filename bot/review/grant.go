@@ -38,12 +38,16 @@ func (b press) allow(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 		return bot.Answer{Kind: bot.FixForm, Form: form, Errors: faults}, nil
 	}
 
-	found.decided.Decision.Grant = policy.NewID()
+	id := policy.NewID()
+	found.decided.Decision.Grant = id
 	found.take(b.snap, card.Grounds{Comment: comment})
-	id := found.decided.Decision.Grant
 	openGrant(tx, terms, found.decided.Decision)
-	return reply("It is approved, and grant %s is open. To end it early, type: %s",
-		id, command.Line(command.Revoke, string(id))), nil
+	answer := reply("It is approved, and grant %s is open. To end it early, type: %s",
+		id, command.Line(command.Revoke, string(id)))
+	if b.request.Which != card.FromPrivateReply { // the card will show it
+		answer.Kind = bot.Recorded
+	}
+	return answer, nil
 }
 
 func openGrant(tx *engine.Tx, terms policy.GrantTerms, approval store.Decision) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/adapters/slack/slacktest"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/policytool"
 	"github.com/countersign-bot/countersign/policy"
@@ -44,12 +45,17 @@ func longReply() string {
 	return strings.Replace(replyNumber(0), "Reply", strings.Repeat("Long ", 20), 1)
 }
 
+func (w *world) allows(who string, card slacktest.Message) {
+	w.Helper()
+	w.must(w.slack.Press(who, card, allowButton).Err)
+	w.must(w.slack.Submit(w.slack.WaitModal(who), map[string]string{"comment": ""}).Err)
+}
+
 // opensGrant has someone press Allow on a new proposal, and returns the grant's id.
 func (w *world) opensGrant(who, channel, request string) string {
 	w.Helper()
 	p, card := w.ask(channel, request)
-	w.must(w.slack.Press(who, card, allowButton).Err)
-	w.must(w.slack.Submit(w.slack.WaitModal(who), map[string]string{"comment": ""}).Err)
+	w.allows(who, card)
 	w.eventually("it is approved", func() bool { return w.get(p.ID).State != client.Pending })
 	opened := w.audited(store.EventGrantOpened)
 	return string(opened[len(opened)-1].Grant)
@@ -107,7 +113,6 @@ func TestAGrantStatesItsBoundsAndKeepsToThem(t *testing.T) {
 		_, card := w.ask(support, replyNumber(9))
 		w.must(w.slack.Press(bob, card, allowButton).Err)
 		form := w.slack.WaitModal(bob).Text
-		w.Log(form)
 		w.wantText("the form", form, "Send replies to dana@example.com", "up to 3 more calls of email.send in the next 1h",
 			"Must stay the same: args.to", "chooses freely: subject, body", "size(args.body) < 50")
 
@@ -128,7 +133,7 @@ func TestAGrantStatesItsBoundsAndKeepsToThem(t *testing.T) {
 
 		w.clock.Advance(time.Hour)
 		w.wantGrant(replyNumber(5), "")
-	}, withGrants, onConsole)
+	}, withGrants)
 }
 
 func TestAGrantThatIsEndedEarlyRecallsItsCalls(t *testing.T) {
@@ -281,8 +286,10 @@ func TestOversightSamplesWhatAGrantCovers(t *testing.T) {
 
 func TestARestoreEndsEveryGrant(t *testing.T) {
 	w := mcpWorld(t, withGrants)
-	w.ends(w.wantGrant(replyNumber(1), w.opensGrant(ann, support, replyNumber(0))).ID, client.Executed)
-	w.eventually("both have run", func() bool { return len(w.audited(store.EventAnswered)) == 2 })
+	first, card := w.ask(support, replyNumber(0))
+	w.allows(ann, card)
+	w.ends(first.ID, client.Executed)
+	w.ends(w.propose(replyNumber(1)).ID, client.Executed)
 	w.opsGoBackTo(w.opsBackUp(), time.Minute, 0)
 	w.command(sam, "resume")
 	w.wantGrant(replyNumber(2), "")

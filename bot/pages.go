@@ -24,6 +24,8 @@ type Queue struct {
 	Waiting Page        // open proposals, the soonest to expire first
 	Recent  []card.Card // the latest that are over
 	Grants  []card.OpenGrant
+	// Selections are the sets of proposals on this page that can be decided together.
+	Selections []Selection
 	// GroupsUnknown is set if the viewer may be in further groups, whose part is missing.
 	GroupsUnknown bool
 }

@@ -27,9 +27,13 @@ func failure(message string) *sdk.CallToolResult {
 	return &sdk.CallToolResult{IsError: true, Content: text(message)}
 }
 
+func unreadable(err error) *sdk.CallToolResult {
+	return failure("Not run: the arguments cannot be read: " + err.Error() + ". Correct them, and call again.")
+}
+
 func notProposed(err error, args []byte, inSession bool) *sdk.CallToolResult {
 	if err := policy.CheckJSON(args); err != nil {
-		return failure("Not run: the arguments cannot be read: " + err.Error() + ". Correct them, and call again.")
+		return unreadable(err)
 	}
 	refusal, ok := errors.AsType[*client.Error](err)
 	switch {
@@ -89,13 +93,16 @@ func finished(p client.Proposal, ranBefore bool) *sdk.CallToolResult {
 		result.Content = append(text(p.Message), result.Content...)
 	}
 	if ranBefore { // the target may have changed since
-		sentAt := p.Attempts[len(p.Attempts)-1].At.UTC().Format(time.RFC3339)
 		note := fmt.Sprintf("This is the outcome of your earlier, identical call: proposal %s, last sent at %s. "+
-			"Nothing ran just now. Call again only if you want it done a second time.", p.ID, sentAt)
+			"Nothing ran just now. Call again only if you want it done a second time.", p.ID, lastSent(p))
 		result.Content = append(result.Content, text(note)...)
 	}
 	result.IsError = !p.Ran()
 	return result
+}
+
+func lastSent(p client.Proposal) string {
+	return p.Attempts[len(p.Attempts)-1].At.UTC().Format(time.RFC3339)
 }
 
 // keptResult is what an [Upstream] keeps of a tool's result.

@@ -26,8 +26,8 @@ func caseGrant(rules *policy.Policy, name policy.GrantName) (policy.Granted, err
 	}
 }
 
-// Saving is what one entry of `grants` would have saved, had reviewers pressed Allow whenever they approved.
-type Saving struct {
+// GrantSaving is what one entry of `grants` would have saved, had reviewers always pressed Allow to approve.
+type GrantSaving struct {
 	Grant policy.GrantName `json:"grant"`
 	// Opened counts the approvals that would have opened it, and Saved the later ones that it would have covered.
 	Opened int `json:"opened"`
@@ -36,7 +36,7 @@ type Saving struct {
 	Rejected int `json:"rejected"`
 }
 
-func (s Saving) tree() *tree {
+func (s GrantSaving) tree() *tree {
 	t := treef("The grant %s would have saved up to %d of %d approvals.", s.Grant, s.Saved, s.Saved+s.Opened)
 	if s.Rejected > 0 {
 		t.addf("It would also have let through %d that people rejected.", s.Rejected)
@@ -48,7 +48,7 @@ func (s Saving) tree() *tree {
 type replayGrants struct {
 	candidate *policy.Policy
 	open      map[policy.Digest]*replayedGrant
-	savings   map[policy.GrantName]*Saving
+	savings   map[policy.GrantName]*GrantSaving
 }
 
 type replayedGrant struct {
@@ -57,9 +57,9 @@ type replayedGrant struct {
 }
 
 func newReplayGrants(candidate *policy.Policy) replayGrants {
-	r := replayGrants{candidate, map[policy.Digest]*replayedGrant{}, map[policy.GrantName]*Saving{}}
+	r := replayGrants{candidate, map[policy.Digest]*replayedGrant{}, map[policy.GrantName]*GrantSaving{}}
 	for _, name := range candidate.GrantNames() {
-		r.savings[name] = &Saving{Grant: name}
+		r.savings[name] = &GrantSaving{Grant: name}
 	}
 	return r
 }
@@ -93,7 +93,7 @@ func (r replayGrants) observe(p store.Proposal, scopes []policy.GrantScope, offe
 }
 
 // cover uses a grant that would have been open when the proposal came, if there is one.
-func (r replayGrants) cover(p store.Proposal, scopes []policy.GrantScope) *Saving {
+func (r replayGrants) cover(p store.Proposal, scopes []policy.GrantScope) *GrantSaving {
 	for _, scope := range scopes {
 		g := r.open[scope.Key]
 		if scope.Applies && g != nil && g.usesLeft > 0 && !p.CreatedAt.Before(g.from) && p.CreatedAt.Before(g.until) {
@@ -104,7 +104,7 @@ func (r replayGrants) cover(p store.Proposal, scopes []policy.GrantScope) *Savin
 	return nil
 }
 
-func (r replayGrants) report() (savings []Saving) {
+func (r replayGrants) report() (savings []GrantSaving) {
 	for _, name := range r.candidate.GrantNames() {
 		savings = append(savings, *r.savings[name])
 	}

@@ -13,10 +13,12 @@ import (
 
 // ReplayReport says how a candidate policy would have judged the stored proposals.
 type ReplayReport struct {
-	Replayed int       `json:"replayed"`
-	Changes  []Change  `json:"changes"`
-	Skipped  []Skipped `json:"skipped"`
-	Savings  []Saving  `json:"savings,omitempty"`
+	Replayed int           `json:"replayed"`
+	Changes  []Change      `json:"changes"`
+	Skipped  []Skipped     `json:"skipped"`
+	Grants   []GrantSaving `json:"grants,omitempty"`
+	// Batches lists the actions whose `batch` would have changed the number of decisions.
+	Batches []BatchSaving `json:"batches,omitempty"`
 }
 
 // Skipped is a proposal of which the records hold too little to judge it again.
@@ -31,6 +33,7 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 	var report ReplayReport
 	past := newReplayHistory(candidate)
 	grants := newReplayGrants(candidate)
+	batches := newReplayBatches(candidate)
 	// reviewed holds what the candidate would have sent to review. What it cannot judge stays as it was.
 	reviewed := map[policy.ID]bool{}
 	skip := func(p store.Proposal, why string) {
@@ -71,11 +74,13 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 		if verdict.Outcome == policy.Review && len(draft.Wording.Grants) > 0 {
 			grants.observe(p, draft.Evaluate(p.CreatedAt, history).GrantScopes(), verdict.GrantOffer)
 		}
+		batches.add(p, draft, verdict)
 		if would := summarize(verdict); !would.same(summarize(p.Verdict)) {
 			report.Changes = append(report.Changes, changeOf(p, candidate, would, verdict.Explain()))
 		}
 	}
-	report.Savings = grants.report()
+	report.Grants = grants.report()
+	report.Batches = batches.differences()
 	return report, nil
 }
 
@@ -115,9 +120,10 @@ func (r ReplayReport) WriteText(w io.Writer) error {
 	for _, skipped := range r.Skipped {
 		trees = append(trees, treef("%s skipped: %s", skipped.ID, skipped.Why))
 	}
-	for _, saving := range r.Savings {
+	for _, saving := range r.Grants {
 		trees = append(trees, saving.tree())
 	}
+	trees = append(trees, batchTrees(r.Batches)...)
 	replayed := english.Plural(r.Replayed, "proposal", "")
 	total := treef("%d of %s would change; %d skipped.", len(r.Changes), replayed, len(r.Skipped))
 	return writeTrees(w, append(trees, total)...)

@@ -97,7 +97,7 @@ func TestStoryInABrowser(t *testing.T) {
 	b.sees("Finance controller", "The photos show a cracked frame.")
 	b.screenshot("timeline")
 	b.follow("Limits")
-	b.sees("$1,365.00 of $2,000.00")
+	b.sees("$1,428.00 of $2,000.00")
 	b.screenshot("limits")
 	b.follow("Measures")
 	b.sees("Proposals decided each day", "Time to first review")
@@ -137,6 +137,27 @@ func TestALostReplyAndAnUndoInABrowser(t *testing.T) {
 	b.follow("Target")
 	b.sees("Refund of $75.00", "from basic to premium", "from premium to basic")
 	b.screenshot("target-undone")
+}
+
+func TestOneDecisionForManyCallsInABrowser(t *testing.T) {
+	b := openBrowser(t)
+	demo := start(t)
+	b.do(chromedp.Navigate(demo.link))
+	b.screenshot("picker")
+
+	b.follow("Support specialist")
+	b.screenshot("queue")
+	b.follow("6 calls of orders.refund")
+	b.screenshot("batch")
+	b.screenshotAs("batch-phone", phone, light)
+	b.follow("Leave out")
+	b.do(chromedp.SendKeys(chromedp.CSS("#field-items"), "4"))
+	b.do(chromedp.Click(containing("label", "Not needed")))
+	b.screenshot("batch-form")
+	b.follow("Leave out", "Approve and refund these 5")
+	demo.narrates("hears back about a batch of six refunds", "5 verified")
+	b.follow("Queue", "5 calls of orders.refund")
+	b.screenshot("batch-done")
 }
 
 func (b *browser) command(line string) {

@@ -47,6 +47,22 @@ func TestALostReplyIsReconciledAndPaidOnce(t *testing.T) {
 	}
 }
 
+func TestAnEscalatedGiftCardIsSettledByAPerson(t *testing.T) {
+	demo := start(t)
+	v := newVisitor(t, demo)
+	card := v.become("support-lead").open("Give a $200.00 gift card")
+	card.press("Escalate").shows("Someone from finance can now decide it too")
+
+	v.become("finance-controller").open("Give a $200.00 gift card").press("Approve and give")
+	demo.narrates("a gift card: indeterminate")
+	v.get(targetPath).shows("Gift card of $200.00 for regular@example.com")
+	v.get("/").open("Give a $200.00 gift card").press("It happened").submit("", "It is under Target")
+	v.get(card.path).shows("Executed", "It is under Target")
+	if issued := strings.Count(v.get(targetPath).html, "Gift card of"); issued != 1 {
+		t.Errorf("the shop issued %d gift cards", issued)
+	}
+}
+
 func TestAnUndoNeedsSomeoneElse(t *testing.T) {
 	demo := start(t)
 	v := newVisitor(t, demo)

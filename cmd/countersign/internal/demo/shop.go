@@ -36,6 +36,11 @@ type refund struct {
 	Cents     int64  `json:"cents"`
 }
 
+type giftCard struct {
+	To    string `json:"to"`
+	Cents int64  `json:"cents"`
+}
+
 type customer struct {
 	Plan    string `json:"plan"`
 	Version int    `json:"version"`
@@ -49,6 +54,12 @@ func newShop(token string, journal *journal) *shop {
 			"A-1042": {Item: "Desk lamp, with express shipping", Paid: 12900},
 			"B-2210": {Item: "Standing desk", Paid: 125000},
 			"C-3301": {Item: "Two wall shelves", Paid: 15000, losesReply: true},
+			"D-4001": {Item: "Kettle", Paid: 4900},
+			"D-4002": {Item: "Doormat", Paid: 3400},
+			"D-4003": {Item: "Mirror", Paid: 9500},
+			"D-4004": {Item: "Wall clock", Paid: 5400, Refunded: 900},
+			"D-4005": {Item: "Coat stand", Paid: 7200},
+			"D-4006": {Item: "Teapot", Paid: 3800},
 		},
 		refunds:   map[string]*refund{},
 		customers: map[string]*customer{"corner-cafe": {Plan: "basic", Version: 1}},
@@ -57,6 +68,7 @@ func newShop(token string, journal *journal) *shop {
 	s.routes.Handle("GET /refunds/{id}", show(s.refunds))
 	s.routes.Handle("GET /customers/{id}", show(s.customers))
 	s.routes.HandleFunc("POST /refunds", s.refund)
+	s.routes.HandleFunc("POST /giftcards", s.issueGiftCard)
 	s.routes.HandleFunc("PATCH /customers/{id}", s.setPlan)
 	return s
 }
@@ -96,15 +108,21 @@ func (s *shop) refund(w http.ResponseWriter, r *http.Request) {
 	order.Refunded += asked.Cents
 	s.refunds[asked.Reference] = &asked
 
-	amount := fmt.Sprintf("$%s.%02d", humanize.Comma(asked.Cents/100), asked.Cents%100)
-	done := effect{Summary: "Refund of " + amount + " on order " + asked.Order}
+	done := effect{Summary: "Refund of " + dollars(asked.Cents) + " on order " + asked.Order}
 	if order.losesReply {
-		done.Content = "The shop paid, and then hung up without a reply."
-		s.record(r, done)
-		panic(http.ErrAbortHandler) // the server closes the connection, and logs nothing
+		s.recordAndHangUp(r, done)
 	}
 	s.record(r, done)
 	reply(w, asked)
+}
+
+func (s *shop) issueGiftCard(w http.ResponseWriter, r *http.Request) {
+	var asked giftCard
+	if err := json.UnmarshalRead(r.Body, &asked); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	s.recordAndHangUp(r, effect{Summary: "Gift card of " + dollars(asked.Cents) + " for " + asked.To})
 }
 
 func (s *shop) setPlan(w http.ResponseWriter, r *http.Request) {
@@ -128,6 +146,15 @@ func (s *shop) setPlan(w http.ResponseWriter, r *http.Request) {
 func (s *shop) record(r *http.Request, done effect) {
 	s.journal.record(arrival{effect: done, ID: r.Header.Get("Idempotency-Key")})
 }
+
+// recordAndHangUp does not return.
+func (s *shop) recordAndHangUp(r *http.Request, done effect) {
+	done.Content = "The shop did this, and then hung up without a reply."
+	s.record(r, done)
+	panic(http.ErrAbortHandler) // the server closes the connection, and logs nothing
+}
+
+func dollars(cents int64) string { return fmt.Sprintf("$%s.%02d", humanize.Comma(cents/100), cents%100) }
 
 func reply(w http.ResponseWriter, body any) {
 	w.Header().Set("Content-Type", "application/json")

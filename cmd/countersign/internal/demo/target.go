@@ -34,6 +34,7 @@ func effectOf(order client.Order) (effect, error) {
 		To      string `json:"to"`
 		Subject string `json:"subject"`
 		Body    string `json:"body"`
+		Ticket  int    `json:"ticket"`
 		Order   string `json:"order"`
 		Service string `json:"service"`
 		Release string `json:"release"`
@@ -44,6 +45,8 @@ func effectOf(order client.Order) (effect, error) {
 	switch order.Action {
 	case "email.send":
 		return effect{Summary: "E-mail to " + args.To, Content: "Subject: " + args.Subject + "\n\n" + args.Body}, nil
+	case "tickets.reply":
+		return effect{Summary: fmt.Sprint("Reply on ticket ", args.Ticket), Content: args.Body}, nil
 	case "orders.lookup":
 		return effect{Summary: "Look-up of order " + args.Order}, nil
 	case "deploy.rollback":

@@ -10,17 +10,17 @@ people:
   commander: {name: Incident commander}
 
 groups:
-  support: {members: [support-lead, support-specialist]}
+  support: {members: [support-lead, support-specialist], escalate_to: finance}
   finance: {members: [finance-controller]}
   audit: {members: [auditor]}
   platform: {members: [sre-1, sre-2]}
   commanders: {members: [commander]}
 
 agents:
-  support-bot: {actions: [email.send, orders.*, customers.set_plan, deploy.rollback]}
+  support-bot: {actions: [email.send, tickets.reply, orders.*, giftcards.issue, customers.set_plan, deploy.rollback]}
 
 owners:
-  - {resource: [customer/*, order/*], group: support}
+  - {resource: [customer/*, order/*, ticket/*], group: support}
   - {resource: service/*, group: platform}
 
 actions:
@@ -54,6 +54,20 @@ actions:
     expires: 2h
     execute: {executor: back-office}
 
+  tickets.reply:
+    tier: communicate
+    reversibility: irreversible
+    schema:
+      type: object
+      required: [ticket, body]
+      properties:
+        ticket: {type: integer}
+        body: {type: string}
+    resource: ticket/{{ args.ticket }}
+    summary: Reply on ticket {{ args.ticket }}
+    button: Approve and reply
+    execute: {executor: back-office}
+
   orders.refund:
     tier: change
     reversibility: irreversible
@@ -67,6 +81,7 @@ actions:
     resource: order/{{ args.order }}
     summary: Refund {{ money(args.cents, "USD") }} on order {{ args.order }}
     button: Approve and refund
+    batch: {vary: [order, cents]}
     facts:
       order: {executor: shop, path: "/orders/{{ args.order }}", keep: [item, paid, refunded], money: [paid, refunded], currency: USD}
     execute:
@@ -78,6 +93,21 @@ actions:
       path: /refunds/{{ id }}
       absent: response.status == 404
       matches: response.body.order == args.order && response.body.cents == args.cents
+
+  # Nothing can be read back to verify this, so a person must settle a lost reply.
+  giftcards.issue:
+    tier: change
+    reversibility: irreversible
+    schema:
+      type: object
+      required: [to, cents]
+      properties:
+        to: {type: string, format: email}
+        cents: {type: integer, minimum: 1}
+    resource: customer/{{ args.to }}
+    summary: Give a {{ money(args.cents, "USD") }} gift card to {{ args.to }}
+    button: Approve and give
+    execute: {executor: shop, method: POST, path: /giftcards, json: {to: args.to, cents: args.cents}}
 
   customers.set_plan:
     tier: change

@@ -143,11 +143,8 @@ func TestOneDecisionForManyCallsInABrowser(t *testing.T) {
 	b := openBrowser(t)
 	demo := start(t)
 	b.do(chromedp.Navigate(demo.link))
-	b.screenshot("picker")
 
-	b.follow("Support specialist")
-	b.screenshot("queue")
-	b.follow("6 calls of orders.refund")
+	b.follow("Support specialist", "6 calls of orders.refund")
 	b.screenshot("batch")
 	b.screenshotAs("batch-phone", phone, light)
 	b.follow("Leave out")
@@ -158,6 +155,19 @@ func TestOneDecisionForManyCallsInABrowser(t *testing.T) {
 	demo.narrates("hears back about a batch of six refunds", "5 verified")
 	b.follow("Queue", "5 calls of orders.refund")
 	b.screenshot("batch-done")
+
+	b.follow("Queue", "Reply on ticket 4711")
+	b.screenshot("grant-offer")
+	b.follow("Allow up to 5")
+	b.screenshot("grant-form")
+	b.follow("Allow")
+	demo.narrates("proposes a second reply: executed", "proposes a third reply: executed")
+	b.follow("Queue")
+	b.sees("Send replies on ticket 4711", "3 of 5 used")
+	b.screenshot("grant-open")
+	b.follow("Target")
+	b.sees("Your screws are in the post")
+	b.screenshot("target-many")
 }
 
 func (b *browser) command(line string) {

@@ -169,6 +169,14 @@ rules:
     then: deny
     message: A refund only goes back to the card that paid.
 
+grants:
+  - name: ticket-replies
+    label: Send replies on ticket {{ args.ticket }}
+    actions: [tickets.reply]
+    per: [args.ticket]
+    for: 1h
+    max: 5
+
 limits:
   - {name: refunds-per-day, actions: [orders.refund], sum: args.cents, window: 24h, max: 200000, over: deny}
   - {name: refunds-per-order, actions: [orders.refund], per: [args.order], window: 30d, max: 2}

@@ -33,6 +33,9 @@ func TestStoryOverHTTP(t *testing.T) {
 	v.become("support-specialist").open("Refund $40.00").press("Reject").submit("not_needed", "Shipping was free")
 	demo.narrates("$40 refund: rejected", "Shipping was free")
 	v.get(targetPath).shows("Refund of $1,250.00 on order B-2210").lacks("$40.00", "$310.00")
+
+	queue.open("Reply on ticket 4711").press("Approve and reply") // which opens no grant
+	demo.narrates("a second reply: pending")
 }
 
 func TestALostReplyIsReconciledAndPaidOnce(t *testing.T) {

@@ -26,8 +26,8 @@ var cast = []role{
 		"Approve the escalated gift card. No reply comes, so look under Target, and settle it on its card.",
 	}},
 	{"support-specialist", []string{
-		"Decide six refunds at once. Leave out the order that was already refunded, and approve the rest.",
-		"On the reply to ticket 4711, press Allow. The agent's next two replies then need no review.",
+		"Decide six refunds at once. Leave out number 4, which was already refunded, and approve the rest.",
+		"On the reply to ticket 4711, press Allow to open a grant. The next two replies then need no review.",
 		"Approve the $75 refund: the shop's reply gets lost, yet it is paid once.",
 		"Approve the lead's undo. Reject the $40 refund with a comment, which the agent reads in your terminal.",
 	}},

@@ -32,8 +32,8 @@ var cast = []role{
 		"Approve the lead's undo. Reject the $40 refund with a comment, which the agent reads in your terminal.",
 	}},
 	{"commander", []string{
-		"Checkout is down, and both SREs are asleep. " +
-			"Under Commands, type override, then the line that it offers with INC-482 and outage, and press the button.",
+		"Checkout is down, and both SREs are asleep. Under Commands, type override, " +
+			"then the line that it offers with INC-482 and outage, and press the button.",
 		"Try pause, too.",
 	}},
 	{"auditor", []string{

@@ -154,7 +154,9 @@ func (s *shop) recordAndHangUp(r *http.Request, done effect) {
 	panic(http.ErrAbortHandler) // the server closes the connection, and logs nothing
 }
 
-func dollars(cents int64) string { return fmt.Sprintf("$%s.%02d", humanize.Comma(cents/100), cents%100) }
+func dollars(cents int64) string {
+	return fmt.Sprintf("$%s.%02d", humanize.Comma(cents/100), cents%100)
+}
 
 func reply(w http.ResponseWriter, body any) {
 	w.Header().Set("Content-Type", "application/json")

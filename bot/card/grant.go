@@ -48,7 +48,8 @@ func (b Builder) AllowForm(request Request, p store.Proposal) *Form {
 		condition := clip(Visible(strings.Join(strings.Fields(terms.When), " ")), maxGrantPart)
 		intro = append(intro, plain("Each call must meet "), Span{Style: Literal, Text: condition}, plain(". "))
 	}
-	intro = append(intro, plain("To end it early, type "), literal(command.Line(command.Grants)), plain("."))
+	revoke := literal(command.Line(command.Revoke, "ID"))
+	intro = append(intro, plain("You can end it early with "), revoke, plain("."))
 
 	form := &Form{
 		Token:  request.Token(),

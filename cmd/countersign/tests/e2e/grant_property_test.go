@@ -53,7 +53,7 @@ func (w *world) followGrants(random *rand.Rand) {
 			if r := w.claim(c.id, c.args); (r.status == http.StatusOK) == c.grant.revoked {
 				w.Fatalf("step %d: the claim under %+v got %d %s", step, *c.grant, r.status, r.body)
 			}
-			w.report(c.id, `{"outcome": "executed"}`) // an unknown outcome would send the next to review
+			w.report(c.id, `{"state": "executed"}`) // an unknown outcome would send the next to review
 		case open:
 			g.uses++
 			args := strings.Replace(replyArgs(step), "dana", to, 1)

@@ -321,3 +321,34 @@ func TestReplayCountsWhatAGrantWouldHaveSaved(t *testing.T) {
 	w.must(report.WriteText(&text))
 	w.wantText("the report", text.String(), "replies would have saved up to 4 of 6 approvals", "0 of 6 proposals would change")
 }
+
+func TestARevokedGrantStopsACallThatWasWaitingForItsExecutor(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		first, card := w.ask(support, replyNumber(0))
+		w.allows(ann, card)
+		w.ends(first.ID, client.Executed)
+		w.target.setBusy(true)
+		covered := w.propose(replyNumber(1))
+		w.awaitRefusal(covered.ID)
+		w.command(bob, "revoke "+covered.Grant, "The grant is revoked")
+		w.target.setBusy(false)
+		w.ends(covered.ID, client.Superseded)
+		w.wantBackInReview(covered.ID)
+		w.wantEffects(1)
+	}, withGrants)
+}
+
+func TestRejectingASharedCardEndsAGrantOnce(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		body := fmt.Sprintf(`{"items": [%s, %s]}`, replyNumber(1), replyNumber(2))
+		batch := decode[client.Batch](w, w.call(helperToken, http.MethodPost, "/v1/batches", body), http.StatusCreated)
+		shared := w.slack.WaitMessage(support, batch.ID)
+		if slices.Contains(shared.Buttons, allowButton) {
+			w.Error("a shared card offers a grant")
+		}
+		w.opensGrant(ann, support, replyNumber(0))
+		w.decide(bob, shared, "Reject", "not_needed", "")
+		w.ends(batch.Proposals[1].ID, client.Rejected)
+		w.wantAudited(store.EventGrantEnded, 1)
+	}, withGrants, withPolicy("button: Approve and send", "button: Approve and send\n    batch: {vary: [body]}"))
+}

@@ -2,7 +2,6 @@
 package agents
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/jonboulle/clockwork"
@@ -93,10 +92,18 @@ func (s *Service) updateOwn(
 	})
 }
 
-// report hands a proposal over. It runs in the agent's share of the processor, since it masks the arguments.
-func (s *Service) report(ctx context.Context, p store.Proposal) (report bot.Report, err error) {
+// report hands a proposal over, with how far its card has got.
+func (s *Service) report(ctx context.Context, p store.Proposal) (bot.Report, error) {
+	if err := s.policies.Current().Records.AddSharedMessages(ctx, &p); err != nil {
+		return bot.Report{}, err
+	}
+	return s.handOver(ctx, p)
+}
+
+// handOver runs in the agent's share of the processor, since it masks the arguments.
+func (s *Service) handOver(ctx context.Context, p store.Proposal) (report bot.Report, err error) {
 	snap := s.policies.Current()
-	if err := cmp.Or(snap.RenewMarks(ctx, p), snap.Records.AddSharedMessages(ctx, &p)); err != nil {
+	if err := snap.RenewMarks(ctx, p); err != nil {
 		return bot.Report{}, err
 	}
 	err = s.cpu.RunBySize(ctx, p, func() { report = bot.NewReport(snap.Cards, p) })

@@ -135,7 +135,7 @@ func (s *Service) batchReport(ctx context.Context, batch store.Batch, items []st
 	report := bot.BatchReport{ID: batch.ID, InOrder: batch.InOrder, Items: make([]bot.Report, len(items))}
 	for i, p := range items {
 		var err error
-		if report.Items[i], err = s.report(ctx, p); err != nil {
+		if report.Items[i], err = s.handOver(ctx, p); err != nil {
 			return bot.BatchReport{}, err
 		}
 	}

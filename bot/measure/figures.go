@@ -39,7 +39,7 @@ var Counters = []struct {
 	{Proposals, "Proposals made, whatever the verdict."},
 	{Reviews, "Proposals sent for review."},
 	{Decisions, "Approvals, rejections and edits by reviewers. One on a shared card counts once."},
-	{SavedByBatches, "Proposals that a decision on a shared card covered, besides its first."},
+	{SavedByBatches, "Decisions that were not needed, because proposals shared a card."},
 	{SavedByGrants, "Proposals that a grant spared a review."},
 	{SavedByRules, "Proposals that an allow rule spared a review."},
 	{Approvals, "Proposals whose last seat a reviewer filled."},

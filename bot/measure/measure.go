@@ -116,7 +116,7 @@ func (l *Ledger) observeDecision(e *store.Entry, p *store.Proposal, f *Figures) 
 	approves := e.State == store.Approved
 	isNewClick := l.click.follow(e)
 	f.count(Decisions, isNewClick)
-	f.count(SavedByBatches, !isNewClick)
+	f.count(SavedByBatches, l.click.spares(p))
 	f.count(Approvals, approves)
 	f.count(LateApprovals, approves && p.ExpiresAt.Sub(e.At) <= p.ExpiresAt.Sub(p.CreatedAt)/closeToExpiry)
 	f.count(Rejections, e.Event == store.EventRejected)

@@ -22,6 +22,8 @@ type click struct {
 	at   time.Time
 	// seen counts its entries so far, out of total.
 	seen, total int
+	// needed is set once it has covered a proposal that needed a decision of its own.
+	needed bool
 	// timed is set once it has counted as a first review.
 	timed bool
 	// approved lists the keys under which it has counted as an approval.
@@ -36,6 +38,17 @@ func (c *click) follow(e *store.Entry) (isNew bool) {
 	}
 	c.seen++
 	return isNew
+}
+
+// spares reports whether the click has saved a decision on the proposal. A step that would have needed no review
+// by itself saves none.
+func (c *click) spares(p *store.Proposal) bool {
+	if p.Verdict.Cites(policy.InPlan) {
+		return false
+	}
+	spared := c.needed
+	c.needed = true
+	return spared
 }
 
 // observeWaiver counts a proposal that its tier would have sent for review, had nothing allowed it.

@@ -65,6 +65,12 @@ func (r Report) advice() string {
 	case store.Approved, store.Executing:
 		return r.adviceOnceApproved()
 	case store.Executed, store.Verified:
+		if r.Plan.NeedsAnswer {
+			return "The answer is in result. It approves no other action."
+		}
+		if r.Plan.SignOff {
+			return "The sign-off covers only what was asked."
+		}
 		if r.Verdict.Tier == policy.Observe && !r.Plan.Caller {
 			return "The answer is in result."
 		}
@@ -80,11 +86,7 @@ func (r Report) advice() string {
 		}
 		return "See result for the executor's answer, and fix the request before you propose it again."
 	case store.Rejected:
-		if comment := r.Decisions[len(r.Decisions)-1].Comment; comment != "" {
-			return fmt.Sprintf("The reviewer wrote: %q. ", comment) +
-				"Do not send it again unchanged: follow that, or stop and tell the user."
-		}
-		return "Do not send it again unchanged. " + stopAndTell
+		return adviceOnRejection(r.Decisions[len(r.Decisions)-1])
 	case store.Denied:
 		return adviceOnDenial(r.Verdict)
 	case store.Superseded:
@@ -97,8 +99,11 @@ func (r Report) advice() string {
 }
 
 func (r Report) adviceWhilePending() string {
-	advice := fmt.Sprintf("It has not run: %s must approve it by %s. "+
-		"Wait for it; do not propose it again or do it another way.",
+	need := "It has not run: %s must approve it by %s. "
+	if r.Plan.NeedsAnswer {
+		need = "It has no answer yet: %s must answer it by %s. "
+	}
+	advice := fmt.Sprintf(need+"Wait for it; do not propose it again or do it another way.",
 		policy.DescribeSeats(lifecycle.OpenSeats(r.Proposal)), card.Timestamp(r.ExpiresAt))
 	if stage, _ := r.Delivery(); stage == Failing {
 		advice += " Its card could not be delivered yet; tell your operator."
@@ -116,6 +121,22 @@ func (r Report) adviceOnceApproved() string {
 		return "Run it once if you are the one who claimed it, and report the outcome."
 	default:
 		return waitForOutcome
+	}
+}
+
+func adviceOnRejection(rejection store.Decision) string {
+	var quote string
+	if rejection.Comment != "" {
+		quote = fmt.Sprintf("The reviewer wrote: %q. ", rejection.Comment)
+	}
+	switch {
+	case rejection.Reason.Code == policy.NeedsEvidence:
+		return quote + "If you have more to support it, propose it again with that in why or evidence; " +
+			"the third rejection in a row is final. Otherwise stop, and tell the user."
+	case quote != "":
+		return quote + "Do not send it again unchanged: follow that, or stop and tell the user."
+	default:
+		return "Do not send it again unchanged. " + stopAndTell
 	}
 }
 

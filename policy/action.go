@@ -26,6 +26,7 @@ type action struct {
 	Editable      []string                  `yaml:"editable"`
 	SelfReview    []makerRole               `yaml:"self_review"`
 	Execute       execution                 `yaml:"execute"`
+	Answer        *answerForm               `yaml:"answer"`
 	Facts         map[string]*fact          `yaml:"facts"`
 	Diff          *diff                     `yaml:"diff"`
 	Links         map[string]string         `yaml:"links"`
@@ -78,7 +79,7 @@ func (a *action) compile(name ActionName, doc *document, deployment *Deployment)
 	a.Expires = cmp.Or(a.Expires, defaultExpiry)
 	a.Cooldown = cmp.Or(a.Cooldown, defaultCooldown)
 	a.Summary = cmp.Or(a.Summary, "Run {{ action }} on {{ resource }}")
-	a.Button = cmp.Or(a.Button, "Approve and run")
+	a.Button = cmp.Or(a.Button, a.defaultButton())
 	if a.Tier == Prohibited {
 		return
 	}
@@ -116,6 +117,8 @@ func (a *action) compile(name ActionName, doc *document, deployment *Deployment)
 	a.Execute.compile(a.language, deployment)
 	a.Execute.checkTier(a.Tier)
 	a.compileFacts(deployment)
+	a.checkSignOff()
+	a.compileAnswer()
 	if a.Diff != nil {
 		a.Diff.compile(a.language)
 	}
@@ -136,10 +139,12 @@ func (a *action) compile(name ActionName, doc *document, deployment *Deployment)
 
 func (a *action) plan() Plan {
 	plan := Plan{
-		Caller:     a.Execute.caller,
-		Idempotent: a.Execute.Idempotent,
-		Exclusive:  len(a.Facts) > 0,
-		Cooldown:   Period(a.Cooldown),
+		Caller:      a.Execute.caller,
+		SignOff:     a.Execute.none,
+		NeedsAnswer: a.Answer != nil,
+		Idempotent:  a.Execute.Idempotent,
+		Exclusive:   len(a.Facts) > 0,
+		Cooldown:    Period(a.Cooldown),
 	}
 	if a.Verify != nil {
 		plan.VerifyWithin = Period(a.Verify.Within)
@@ -163,6 +168,9 @@ func (a *action) hashTerms() {
 	}
 	for _, key := range []string{"execute", "facts", "diff", "verify", "undo", "counterparty"} {
 		terms = append(terms, a.At.Key(key).JSON())
+	}
+	if a.Answer != nil {
+		terms = append(terms, "answer", a.Answer.At.JSON())
 	}
 	if len(a.links) > 0 {
 		terms = append(terms, a.linkTerms())

@@ -16,6 +16,9 @@ import (
 // RejectionsThatDeny is how many rejections in a row block the agent from that action on that resource.
 const RejectionsThatDeny = 3
 
+// NeedsEvidence is the reason code of a rejection that invites the same request again, with more to support it.
+const NeedsEvidence = "needs_evidence"
+
 const defaultCooldown = time.Hour
 
 // Rejection is an earlier proposal, by the same agent, of the same action on the same resource, that a
@@ -34,6 +37,9 @@ type Rejection struct {
 	Why string
 	// Session is the one in which it was proposed, if a host opened that.
 	Session SessionID
+	// WantsEvidence is set if its code is [NeedsEvidence]. HasEvidence is set if the request that is being judged
+	// then comes with a `why` or `evidence` that the rejected one lacked.
+	WantsEvidence, HasEvidence bool
 }
 
 // coolDown says what earlier rejections mean for the draft.
@@ -49,10 +55,14 @@ func (d *Draft) coolDown(rejections []Rejection) (ruleMatch, bool) {
 		return ruleMatch{rule: &rule{Then: Deny}, why: why}, true
 	}
 	for _, earlier := range rejections {
-		if d.repeats(earlier) {
+		if d.repeats(earlier) && !earlier.HasEvidence {
 			why := reason(CoolingDown,
 				"The same request, %s, was %s (%s). It cannot be repeated until %s after the latest rejection.",
 				earlier.ID, earlier.verb(), earlier.Why, d.Plan.Cooldown)
+			if earlier.WantsEvidence {
+				why = reason(CoolingDown, "The same request, %s, was rejected (%s). "+
+					"It gets a new card only with a new why or new evidence.", earlier.ID, earlier.Why)
+			}
 			if earlier.Session != d.Intent.SessionID {
 				why = reason(CoolingDown, "The agent made the same request in another conversation, and it was %s. "+
 					"It cannot be repeated until %s after the latest rejection.", earlier.verb(), d.Plan.Cooldown)
@@ -62,7 +72,15 @@ func (d *Draft) coolDown(rejections []Rejection) (ruleMatch, bool) {
 	}
 	why := reason(CoolingDown, "An earlier request, %s, was %s (%s). Changed since: %s.",
 		last.ID, last.verb(), last.Why, d.changesSince(last))
-	return ruleMatch{rule: &rule{Then: Review, Reviewers: []GroupName{ownerSeat}}, why: why}, true
+	if d.repeats(last) {
+		why = reason(CoolingDown, "The same request, %s, was rejected (%s). "+
+			"The agent has since given a new explanation or new evidence.", last.ID, last.Why)
+	}
+	review := &rule{Then: Review, Reviewers: []GroupName{ownerSeat}}
+	if d.Plan.NeedsAnswer { // it has one seat, which may not be the owner's
+		review.Reviewers = nil
+	}
+	return ruleMatch{rule: review, why: why}, true
 }
 
 // whyFor returns the reviewer's reason, as far as the session may be told it. An agent reads the reasons of a

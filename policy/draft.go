@@ -164,6 +164,9 @@ func (d *Draft) derive(facts jsontext.Value) (err error) {
 	if d.Counterparties, err = a.counterparties(&d.scope); err != nil {
 		return d.fail("counterparty", err)
 	}
+	if d.Intent.Question, err = a.Answer.question(&d.scope); err != nil {
+		return d.fail("choices", err)
+	}
 	if a.Execute.Tool != "" {
 		d.Intent.Call.Tool, err = a.Execute.toolCall(&d.scope)
 	} else {

@@ -20,6 +20,9 @@ import (
 type Plan struct {
 	// Caller means that the agent claims the approval, and acts itself.
 	Caller bool `json:"caller,omitzero"`
+	// SignOff means that the decision is the whole effect. If it NeedsAnswer, that is its result.
+	SignOff     bool `json:"sign_off,omitzero"`
+	NeedsAnswer bool `json:"needs_answer,omitzero"`
 	// Idempotent means that sending the same call again cannot repeat its effect.
 	Idempotent bool `json:"idempotent,omitzero"`
 	// Exclusive proposals depend on facts, and so run one at a time for each resource.
@@ -59,7 +62,7 @@ type execution struct {
 	Returns    yamlfile.Place    `yaml:"returns"`
 	At         yamlfile.Place
 
-	caller              bool
+	caller, none        bool
 	path                template
 	headers             map[string]template
 	json, form, returns *value
@@ -69,12 +72,14 @@ type execution struct {
 func (x *execution) DecodeYAML(at yamlfile.Place) {
 	type keys execution
 	x.At = at
-	x.caller = !at.IsMap()
-	if x.caller {
-		yamlfile.OneOf(at, new(string), "way to execute", "caller")
-	} else {
+	if at.IsMap() {
 		at.Decode((*keys)(x))
+		return
 	}
+	var way string
+	yamlfile.OneOf(at, &way, "way to execute", "caller", "none")
+	x.none = way == "none"
+	x.caller = !x.none
 }
 
 var (
@@ -86,7 +91,7 @@ var (
 )
 
 func (x *execution) compile(l *language, deployment *Deployment) {
-	if x.caller || !x.At.Exists() {
+	if x.caller || x.none || !x.At.Exists() {
 		return
 	}
 	x.At.Require("executor")
@@ -162,7 +167,7 @@ func checkExecutor(parent yamlfile.Place, name ExecutorName, deployment *Deploym
 	}
 }
 
-// request renders the call. It is nil for a signed webhook, a tool and a caller.
+// request renders the call. It is nil for a signed webhook, a tool, a caller and a sign-off.
 func (x *execution) request(in *scope) (*HTTP, error) {
 	if x.Method == "" {
 		return nil, nil

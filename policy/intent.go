@@ -22,6 +22,8 @@ type Intent struct {
 	Call       Call           `json:"call"`
 	Version    string         `json:"policy_version"`
 	ExpiresAt  time.Time      `json:"expires_at"`
+	// Question is set for an action with `answer`.
+	Question *Question `json:"question,omitzero"`
 	Binding
 }
 

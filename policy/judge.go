@@ -114,6 +114,9 @@ func (in verdictInput) allowedByRule(shadow *rule) (Reason, bool) {
 	if in.action.Tier == Commit {
 		return Reason{}, false
 	}
+	if in.Plan.NeedsAnswer {
+		return Reason{}, false
+	}
 	for _, match := range in.matches {
 		if match.Then == Allow && match.inForce(shadow) && hasLimitFor(match.rule, in.limits) {
 			return match.why, true
@@ -161,6 +164,11 @@ func (in verdictInput) decide(shadow *rule) Verdict {
 	}
 
 	if why := tierReasons[verdict.Tier]; why != "" && (!waived || verdict.Tier != in.action.Tier) {
+		if in.Plan.NeedsAnswer {
+			why = "A question needs a person's answer."
+		} else if in.Plan.SignOff && verdict.Tier != Commit {
+			why = "A sign-off in this tier needs approval."
+		}
 		verdict.Reasons = append(verdict.Reasons, Reason{Cause: TierApplies, Text: why})
 	}
 	verdict.Reasons = in.withCircumstances(verdict.Reasons)
@@ -230,6 +238,10 @@ func (in verdictInput) requireReview(v Verdict, asked [][]GroupName) Verdict {
 
 	if v.Owner == "" {
 		return v.Denied(reason(NoOwner, "It needs review, and no group owns %s.", in.Intent.Resource))
+	}
+	if in.Plan.NeedsAnswer && len(v.Seats) > 1 {
+		return v.Denied(reason(CannotBeFilled,
+			"An answer comes from one person, but the policy asks for %s.", DescribeSeats(v.Seats)))
 	}
 	panel := in.policy.Panel(v, in.Intent.OnBehalfOf).Escalated(in.Escalations)
 	if !panel.canBeFilled(nil) && !in.overridable() {

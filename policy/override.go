@@ -74,7 +74,7 @@ func (p *Policy) compileOverrides(o *Overrides) {
 	o.covered = map[ActionName]*expression{}
 	for _, name := range selectActions(o.At.Key("actions"), o.Actions, sortedKeys(p.actions)) {
 		language := p.actions[name].language
-		if language == nil {
+		if language == nil || p.NeedsAnswer(name) {
 			continue
 		}
 		o.covered[name] = nil

@@ -42,6 +42,8 @@ func (a *action) compileUndo(actions map[ActionName]*action) {
 	case target.Tier == Prohibited || target.Execute.caller:
 		u.At.Key("action").Faultf(
 			"%s could never run as an undo: it is prohibited, or needs an agent to claim it", u.Action)
+	case target.Execute.none:
+		u.At.Key("action").Faultf("%s has `execute: none`, so it would undo nothing", u.Action)
 	case len(a.Facts) == 0:
 		u.At.Faultf("needs `facts`, to tell whether the target has changed since")
 	}

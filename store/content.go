@@ -44,6 +44,7 @@ func (t *Terms) putContent(c termsContent) {
 type progressContent struct {
 	Result jsontext.Value `json:"result,omitzero"`
 	Note   string         `json:"note,omitzero"`
+	Answer string         `json:"answer,omitzero"`
 	// Comments has one for each decision, and then for each closure.
 	Comments []string `json:"comments,omitempty"`
 }
@@ -64,9 +65,10 @@ func (p *Progress) comments() (comments []*string) {
 }
 
 func (p *Progress) takeContent() progressContent {
-	content := progressContent{Result: p.Result, Note: p.Note}
+	content := progressContent{Result: p.Result, Note: p.Note, Answer: p.Answer}
 	p.Result = nil
 	p.Note = ""
+	p.Answer = ""
 	for _, comment := range p.comments() {
 		content.Comments = append(content.Comments, *comment)
 		*comment = ""
@@ -77,6 +79,7 @@ func (p *Progress) takeContent() progressContent {
 func (p *Progress) putContent(c progressContent) {
 	p.Result = c.Result
 	p.Note = c.Note
+	p.Answer = c.Answer
 	for i, comment := range p.comments() {
 		if i < len(c.Comments) {
 			*comment = c.Comments[i]

@@ -128,6 +128,8 @@ type Progress struct {
 	ChargedAt time.Time `json:"charged_at,omitzero"`
 	// Restored is set if a restore revoked it. It was pending in the backup, and what became of it is not known.
 	Restored bool `json:"restored,omitzero"`
+	// Answer is the reviewer's, to a question. The agent sees it only once it has become the result.
+	Answer string `json:"answer,omitzero"`
 	// Note says why the proposal was revoked or superseded.
 	Note         string         `json:"note,omitzero"`
 	SupersededBy policy.ID      `json:"superseded_by,omitzero"`

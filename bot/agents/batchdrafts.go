@@ -156,6 +156,9 @@ func (in *batchIntake) checkWhole(items []*batchItem) error {
 	if !in.batch.InOrder {
 		return nil
 	}
+	if i := slices.IndexFunc(items, func(item *batchItem) bool { return item.draft.Plan.NeedsAnswer }); i >= 0 {
+		return policy.Invalid(itemField(i), "needs an answer, so it cannot be a step of a plan; propose it by itself")
+	}
 	in.fitsOneCard = size <= card.MaxSharedSize && in.countFiles(items) < card.MaxFiles
 	return checkFactsOfSteps(items)
 }

@@ -57,6 +57,7 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 	p = b.Redact(asOf(p, now))
 	c := b.Summary(p, now)
 	c.add(Section{Rows: outcomeRows(p)})
+	c.add(Section{Bulk: true, Rows: answerRows(p)})
 
 	intent, err := p.Thaw()
 	switch {
@@ -72,6 +73,7 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 		asked := slices.Concat(actionRows(intent), arguments, callRows(intent, p.Wording))
 		c.add(Section{Bulk: true, Rows: linkRows(p.Wording.Links)})
 		c.add(Section{Heading: "Exactly what is asked", Bulk: true, Rows: asked})
+		c.add(Section{Heading: "Answers to choose from", Bulk: true, Rows: choiceRows(intent, p.Wording)})
 		c.add(Section{Heading: subjectHeading, Bulk: true, Rows: subjectRows(intent, p.Wording)})
 		c.add(Section{Heading: "What changes", Bulk: true, Rows: changeRows(p)})
 		c.add(Section{Heading: "Changed since the last card", Bulk: true, Rows: factChangeRows(p.Wording)})
@@ -105,6 +107,8 @@ func tags(p store.Proposal) []string {
 	switch {
 	case p.State == store.Denied, p.Undone():
 		return []string{tier}
+	case p.Plan.SignOff:
+		return append(signOffTags(p), tier)
 	case p.Undoes != "":
 		return []string{"an undo", reversibilityTags[p.Wording.Reversibility], tier}
 	case p.Verdict.Tier == policy.Observe:

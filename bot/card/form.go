@@ -2,7 +2,6 @@ package card
 
 import (
 	"fmt"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/policy"
@@ -80,7 +79,7 @@ func (b Builder) ReadForm(verb Verb, values map[FieldName]string) (_ Grounds, fa
 
 // ReadComment returns a form's comment, or what is wrong with it.
 func ReadComment(values map[FieldName]string) (comment, fault string) {
-	comment = strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(values[CommentField], "\r\n", "\n"), "\ufffd"))
+	comment = typedText(values[CommentField])
 	if utf8.RuneCountInString(comment) > MaxComment {
 		return "", fmt.Sprintf("Keep the comment to %d characters.", MaxComment)
 	}

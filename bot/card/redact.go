@@ -32,6 +32,7 @@ func (b Builder) Redact(p store.Proposal) store.Proposal {
 	p.Claims = ScrubClaims(p.Claims, scrubber)
 	p.Result = scrubber.JSON(p.Result)
 	p.Note = scrubber.Text(p.Note)
+	p.Answer = scrubber.Text(p.Answer)
 	p.Decisions = slices.Clone(p.Decisions)
 	for i := range p.Decisions {
 		p.Decisions[i].Comment = scrubber.Text(p.Decisions[i].Comment)

@@ -42,7 +42,8 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 	if p.UndoneBy != "" {
 		add("Its undo", plain("proposal "), literal(p.UndoneBy), plain(", which is "+string(p.UndoState)))
 	}
-	if p.State != store.Denied {
+	rows = append(rows, signOffRows(p)...)
+	if p.State != store.Denied && !p.Plan.SignOff {
 		add("Credential", literal(intent.Call.Credential))
 	}
 	if p.State == store.Pending {

@@ -11,6 +11,9 @@ import (
 )
 
 func status(p store.Proposal) (Tone, string) {
+	if tone, words := signOffStatus(p); words != "" {
+		return tone, words
+	}
 	if p.Undone() {
 		return Neutral, "Executed, then undone"
 	}
@@ -51,6 +54,9 @@ func status(p store.Proposal) (Tone, string) {
 
 // Outcome says in a sentence or two what has come of a proposal. It is empty until something has.
 func Outcome(p store.Proposal) string {
+	if outcome := signOffOutcome(p); outcome != "" {
+		return outcome
+	}
 	switch p.State {
 	case store.Pending:
 		if len(p.Approvals()) == 0 {

@@ -161,6 +161,8 @@ func callSteps(p store.Proposal) (steps []Step) {
 		case lifecycle.EndedByRestore(attempt):
 			step.Text = prose(plainf("Call %d may or may not have been made", i+1))
 			step.Detail = prose(plain(attempt.Detail))
+		case p.Plan.SignOff:
+			step.Text = prose(plain("It passed the last checks"))
 		case p.Plan.Caller:
 			step.Text = prose(plain("The agent claimed it, to run it itself"))
 		}

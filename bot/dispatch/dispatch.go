@@ -28,6 +28,8 @@ const (
 	// A call whose resource is busy looks again after a wait that grows with its age, within these bounds.
 	shortestBusyWait = 50 * time.Millisecond
 	longestBusyWait  = 5 * time.Second
+	// signOffWidth is how many sign-offs are checked at once. They have no executor to say so.
+	signOffWidth = 8
 )
 
 // Config is what the jobs of this package work with.
@@ -78,6 +80,9 @@ func (d *Dispatcher) Route(job store.Job) outbox.Route {
 		Lane:   strings.TrimSpace("executor " + string(job.Executor) + " " + string(job.FactsOf)),
 		Width:  d.executors.Concurrency(job.Executor),
 		Handle: d.policies.Handle(d.dispatch),
+	}
+	if job.Executor == "" {
+		route.Width = signOffWidth
 	}
 	if d.cpu.Costly(job.Agent) {
 		route.Lane = "costly " + route.Lane
@@ -148,6 +153,9 @@ func (d *Dispatcher) reserveAndSend(
 			preflight.ReserveResend(tx, timeout+recordingGrace)
 		}
 		reserved = len(tx.Attempts) > attempts
+		if reserved && tx.Plan.SignOff {
+			tx.Apply(lifecycle.SignedOff{})
+		}
 		if tx.State != store.Approved {
 			tx.Finish(task.ID)
 		}
@@ -159,7 +167,7 @@ func (d *Dispatcher) reserveAndSend(
 		return &outbox.WaitError{For: wait, Behind: busy.Behind}
 	case err == nil && p.State == store.Approved:
 		return outbox.ErrHeld
-	case err != nil || !reserved:
+	case err != nil || !reserved || p.Plan.SignOff:
 		return err
 	}
 

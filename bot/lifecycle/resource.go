@@ -25,7 +25,7 @@ type footprint struct {
 
 func footprintOf(p *store.Proposal) footprint {
 	executing := p.State == store.Executing
-	ran := p.Verdict.Tier != policy.Observe && MayHaveRun(*p)
+	ran := writes(p) && MayHaveRun(*p)
 	queued := isOrdered(p) && MayStillSend(*p) && p.State != store.Pending
 	return footprint{
 		ran:       ran,
@@ -40,8 +40,11 @@ func footprintOf(p *store.Proposal) footprint {
 
 // isOrdered reports whether the call must not land after one on the same resource that people approved later.
 func isOrdered(p *store.Proposal) bool {
-	return p.Verdict.Outcome == policy.Review && !p.Plan.Caller && p.Verdict.Tier != policy.Observe
+	return p.Verdict.Outcome == policy.Review && !p.Plan.Caller && writes(p)
 }
+
+// writes reports whether the proposal has a call that can change its resource.
+func writes(p *store.Proposal) bool { return p.Verdict.Tier != policy.Observe && !p.Plan.SignOff }
 
 func isResent(before, after *store.Proposal) bool {
 	return len(after.Attempts) > len(before.Attempts) && footprintOf(before).ran

@@ -13,13 +13,13 @@ type Restored struct{}
 
 func (Restored) apply(m *move) {
 	entry := store.Entry{Event: store.EventRestored}
-	if m.p.State == store.Approved { // its approval is taken to be used up
+	if m.p.State == store.Approved && !m.p.Plan.SignOff { // its approval is taken to be used up
 		m.enter(store.Executing, entry)
 		m.p.Attempts = append(m.p.Attempts, store.Attempt{StartedAt: m.now})
 		m.p.Held = false
 	}
 	switch m.p.State {
-	case store.Pending:
+	case store.Pending, store.Approved: // a sign-off has no call to be unsure of
 		m.p.Restored = true
 		m.enter(store.Revoked, entry)
 	case store.Executing: // with no follow-up, which could end in a resend

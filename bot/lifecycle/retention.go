@@ -32,6 +32,7 @@ func (e Erased) apply(m *move) {
 	}
 	p.Wording = policy.Wording{Reversibility: p.Wording.Reversibility}
 	p.Note = ""
+	p.Answer = ""
 	p.Result = nil
 	p.ResultMasks = nil
 	p.Override.Closure = withoutComment(p.Override.Closure)

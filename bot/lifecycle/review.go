@@ -46,6 +46,8 @@ type Decided struct {
 	Decision store.Decision
 	// Completes is set on the approval that fills the last seat.
 	Completes bool
+	// Answer comes with the approval of a question.
+	Answer string
 }
 
 func (e Decided) apply(m *move) {
@@ -55,6 +57,7 @@ func (e Decided) apply(m *move) {
 	case e.Decision.Kind == store.Rejection:
 		m.enter(store.Rejected, decisionEntry(store.EventRejected, e.Decision))
 	case e.Completes:
+		m.p.Answer = e.Answer
 		m.enter(store.Approved, decisionEntry(store.EventApproved, e.Decision))
 		m.queueDispatch(m.now)
 	default:

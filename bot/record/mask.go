@@ -50,6 +50,7 @@ func (r *Record) mask(intent policy.Intent, secrets policy.Secrets) {
 func (r *Record) maskAll() {
 	r.Claims = store.Claims{}
 	r.Result = nil
+	r.Answer = ""
 	r.Amendments = nil
 	r.Wording = policy.Wording{}
 	hide := func(string) string { return policy.Mask }
@@ -89,6 +90,9 @@ func maskIntent(intent policy.Intent, secrets policy.Secrets, scrubber policy.Sc
 	intent.Args = scrubber.JSON(secrets.Mask(intent.Args))
 	intent.Facts = scrubber.JSON(intent.Facts)
 	intent.Subject = intent.Subject.Scrubbed(scrubber)
+	if intent.Question != nil {
+		intent.Question = new(intent.Question.Scrubbed(scrubber))
+	}
 	if intent.Call.HTTP != nil {
 		request := *intent.Call.HTTP
 		request.Path = scrubber.Text(request.Path)

@@ -33,6 +33,7 @@ type Record struct {
 	Verdict    policy.Verdict    `json:"verdict"`
 	Amendments []store.Amendment `json:"amendments,omitempty"`
 	Decisions  []store.Decision  `json:"decisions,omitempty"`
+	Answer     string            `json:"answer,omitzero"`
 	Drawn      bool              `json:"drawn,omitzero"` // for a second look
 	Override   store.Override    `json:"override,omitzero"`
 
@@ -83,7 +84,7 @@ func unmasked(p store.Proposal) Record {
 		ID: p.ID, State: p.State, Digest: p.Digest, Intent: jsontext.Value(p.Intent),
 		ErasedAt: p.ErasedAt, WasFor: p.WasFor,
 		Wording: p.Wording, Claims: p.Claims, Verdict: p.Verdict, Amendments: p.Amendments,
-		Decisions: slices.Concat(p.Decisions, p.Closures()), Drawn: p.Drawn(), Override: p.Override,
+		Decisions: slices.Concat(p.Decisions, p.Closures()), Drawn: p.Drawn(), Override: p.Override, Answer: p.Answer,
 		Attempts: p.Attempts, Result: p.Result, Observations: p.Observations,
 		Note: p.Note, Supersedes: p.Supersedes, SupersededBy: p.SupersededBy, Undoes: p.Undoes, UndoneBy: p.UndoneBy,
 	}

@@ -18,6 +18,10 @@ func (b press) decide(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 		return bot.Answer{}, refusal
 	}
 
+	if found.question != nil {
+		return b.answerQuestion(found, *found.question), nil
+	}
+
 	var grounds card.Grounds
 	if card.NeedsForm(b.request.Verb, tx.Proposal) {
 		form := b.snap.Cards.Form(b.request, tx.Proposal)
@@ -30,11 +34,15 @@ func (b press) decide(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 		}
 	}
 	found.take(b.snap, grounds)
+	return b.confirmation(tx), nil
+}
 
+// confirmation tells the person that their decision is recorded.
+func (b press) confirmation(tx *engine.Tx) bot.Answer {
 	if b.request.Which == card.FromPrivateReply { // unlike a card in a channel, that will not change to show it
-		return reply("Your decision is recorded. %s", card.Visible(card.Outcome(tx.Proposal))), nil
+		return reply("Your decision is recorded. %s", card.Visible(card.Outcome(tx.Proposal)))
 	}
-	return bot.Answer{Kind: bot.Recorded, Text: "Your decision is recorded."}, nil
+	return bot.Answer{Kind: bot.Recorded, Text: "Your decision is recorded."}
 }
 
 // seat is a decision that the person may give, and the seating after it.
@@ -42,6 +50,8 @@ type seat struct {
 	tx      *engine.Tx
 	decided lifecycle.Decided
 	seating policy.Seating
+	// question is set if the decision must come with an answer.
+	question *policy.Question
 }
 
 // findSeat says why, if the person cannot decide the proposal.
@@ -66,7 +76,7 @@ func (b press) findSeat(tx *engine.Tx) (seat, *policy.Refusal) {
 	who.Reviewer = approver
 	approval := who.Decision(store.Approval, seating.Role(len(seated)), tx)
 	decided := lifecycle.Decided{Decision: approval, Completes: len(seating.Open()) == 0}
-	return seat{tx, decided, seating}, b.who.Explain(refusal)
+	return seat{tx, decided, seating, intent.Question}, b.who.Explain(refusal)
 }
 
 // take records the decision.

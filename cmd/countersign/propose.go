@@ -20,7 +20,8 @@ func proposeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "propose ACTION [ARGS_JSON | -]",
 		Short: "Propose an action, wait for it, and print its result",
-		Long: "Propose an action, wait for it, and print its result. It exits with 0 only if the action ran.\n" +
+		Long: "Propose an action, wait for it, and print its result. It exits with 0 only if the action ran,\n" +
+			"or was signed off or answered.\n" +
 			agentEnvironment,
 	}
 	q := questionFlags(command)

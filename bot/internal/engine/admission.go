@@ -146,6 +146,7 @@ func abridge(p *store.Proposal) error {
 	p.Counterparties = nil
 	intent.Args = jsontext.Value("{}")
 	intent.Facts = nil
+	intent.Question = nil
 	intent.Call.HTTP, intent.Call.Tool = nil, nil
 	return p.Freeze(intent)
 }

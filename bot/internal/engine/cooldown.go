@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,14 +33,15 @@ func (j *Judgement) checkCooldown(tx *Tx) {
 	latest := tx.latestRejection()
 	switch {
 	case latest != j.cooldown.latest:
-		tx.PrepareFirst(func(ctx context.Context) error { return j.readRejections(ctx, latest) })
+		judged := tx.Proposal
+		tx.PrepareFirst(func(ctx context.Context) error { return j.readRejections(ctx, latest, judged) })
 	case !tx.Now.Before(j.cooldown.until):
 		j.Evaluation = j.AfterRejections(nil)
 	}
 }
 
 // readRejections reads the run of rejections that ends with the latest, if its cool-down still lasts.
-func (j *Judgement) readRejections(ctx context.Context, latest policy.ID) error {
+func (j *Judgement) readRejections(ctx context.Context, latest policy.ID, judged store.Proposal) error {
 	j.cooldown = cooldown{latest: latest}
 	var run []store.Proposal
 	for id := latest; id != "" && len(run) < policy.RejectionsThatDeny; {
@@ -60,6 +62,7 @@ func (j *Judgement) readRejections(ctx context.Context, latest policy.ID) error 
 		rejections := make([]policy.Rejection, len(run))
 		for i, rejected := range run {
 			rejections[i] = rejectionOf(rejected)
+			rejections[i].HasEvidence = rejections[i].WantsEvidence && addsEvidence(judged, rejected)
 		}
 		j.Evaluation = j.AfterRejections(rejections)
 	})
@@ -78,10 +81,20 @@ func rejectionOf(p store.Proposal) policy.Rejection {
 	}
 	decision := p.Decisions[len(p.Decisions)-1]
 	rejection.Why = decision.Reason.Label
+	rejection.WantsEvidence = decision.Reason.Code == policy.NeedsEvidence
 	if decision.Comment != "" {
 		rejection.Why += ", with the comment “" + decision.Comment + "”"
 	}
 	return rejection
+}
+
+// addsEvidence reports whether the proposal says something in its support that the rejected one did not. One that is
+// already stored was made before the rejection, and so is no reply to it.
+func addsEvidence(p, rejected store.Proposal) bool {
+	why := policy.Fold(p.Claims.Why)
+	hasNewWhy := why != "" && why != policy.Fold(rejected.Claims.Why)
+	isNew := func(link store.Evidence) bool { return !slices.Contains(rejected.Claims.Evidence, link) }
+	return p.State == "" && (hasNewWhy || slices.ContainsFunc(p.Claims.Evidence, isNew))
 }
 
 func (tx *Tx) latestRejection() policy.ID {

@@ -24,6 +24,9 @@ func (e Executors) Concurrency(name policy.ExecutorName) int {
 
 // destination returns where a proposal's call would go now, and with which class of credential.
 func (e Executors) destination(name policy.ExecutorName, plan policy.Plan) policy.Call {
+	if plan.SignOff {
+		return policy.Call{Destination: "none", Credential: "none"}
+	}
 	if plan.Caller {
 		return policy.Call{Destination: "caller", Credential: "the agent's own"}
 	}

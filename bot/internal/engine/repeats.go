@@ -146,6 +146,9 @@ func (c *Candidate) skipFrom(ctx context.Context, start policy.ID) error {
 func mayBeRetry(request, earlier store.Proposal, now time.Time) bool {
 	isRecent := now.Sub(earlier.ChangedAt) < rejoinWithin
 	hasEffect := (earlier.Ran() || lifecycle.Troubled(earlier)) && earlier.Verdict.Tier.Above(policy.Prepare)
+	if earlier.Plan.SignOff { // asking again does no harm, and an old decision might
+		hasEffect = false
+	}
 	switch {
 	case !earlier.Done():
 		return true

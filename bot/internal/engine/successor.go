@@ -72,7 +72,8 @@ func (a *Admission) NewSuccessor(
 	if err := a.cpu.Run(ctx, p.Agent, func() { draft.NoteFactChanges(before.Facts, p.Wording.Readings) }); err != nil {
 		return nil, err
 	}
-	if draft.Executor == "" && !draft.Plan.Caller { // the action may be gone, and with it the list of its secrets
+	deniedOutright := draft.Executor == "" && !draft.Plan.Caller && !draft.Plan.SignOff
+	if deniedOutright { // the action may be gone, and with it the list of its secrets
 		draft.Wording.Secrets = append(draft.Wording.Secrets, p.Wording.Secrets...)
 	}
 	terms := store.Terms{

@@ -46,6 +46,8 @@ func (f *Preflight) Reserve(tx *engine.Tx, lasting time.Duration) {
 		f.supersede(tx, outdated)
 	case f.planAltered(tx):
 		f.snap.Alerts.RevokeAltered(tx)
+	case f.Intent.Question != nil && !f.Intent.Question.Accepts(tx.Answer):
+		f.snap.Alerts.RevokeAltered(tx)
 	case tx.Overtaker() != "":
 		f.supersede(tx, "A later call ran on the same resource first.")
 	case len(f.changedFacts) > 0:

@@ -176,6 +176,16 @@ var removals = []removal{
 		"bot/internal/engine/access.go", "case !a.IndependentOfCommander(who, p):", "case false:",
 		"TestAnOverrideStaysOpenUntilSomeoneElseClosesIt/sqlite"},
 
+	{"G11", "an answer is one of the choices",
+		"bot/card/answer.go", "if !offered {", "if !offered && false {",
+		"TestAnAnswerOutsideTheChoicesIsRefused/sqlite"},
+	{"G11", "no allow rule covers an answer",
+		"policy/judge.go", "if in.Plan.NeedsAnswer {\n\t\treturn", "if false {\n\t\treturn",
+		"TestOnlyAPersonAnswers/sqlite"},
+	{"G11", "no override covers an answer",
+		"policy/override.go", " || p.NeedsAnswer(name)", "",
+		"TestOnlyAPersonAnswers/sqlite"},
+
 	{"G12", "people's writes go first",
 		"store/queue.go", "queue = s.urgent", "",
 		"TestAPersonsWriteGoesAheadOfLargeOnes/sqlite"},

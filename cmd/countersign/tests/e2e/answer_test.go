@@ -35,6 +35,7 @@ func (w *world) wantAnswer(id, want string) {
 func TestASignOffEndsWithoutACall(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.shows(shopCall)
+		w.Log("LOOK", card.text)
 		if !card.has("a sign-off", "Countersign runs nothing") || card.has("Credential") {
 			w.Errorf("the card says %s", card.text)
 		}
@@ -59,6 +60,7 @@ func TestAChosenAnswerIsTheResult(t *testing.T) {
 			w.Fatal(problem)
 		}
 		w.wantAnswer(p.ID, courier)
+		w.Log("LOOK", card.text, "\n", w.reads(p.ID, "ran nothing").text, w.get(p.ID).Message)
 		if done := w.reads(p.ID, "Answered by Ann", "ran nothing"); len(done.escapes) > 0 {
 			w.Errorf("the card has the escapes %q", done.escapes)
 		}
@@ -193,4 +195,31 @@ func TestNewEvidenceGetsANewCardUntilTheThirdRejection(t *testing.T) {
 		rejects(`"why": "The courier agrees"`, "new explanation or new evidence")
 		isDenied(`"why": "One more thing"`, "3 times in a row")
 	}, onSlack)
+}
+
+func TestASignOffIsAStepOfAPlan(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		plan := w.plans(shopCall, refund(100), `{"action": "shop.call", "args": {"last": true}}`)
+		w.Log("LOOK", w.sharedCard(plan).text)
+		w.presses(ann, w.sharedCard(plan), "Approve all 3 steps")
+		w.allEnd(plan, client.Executed)
+		w.wantEffects(1)
+	}, withSignOff, onSlack)
+}
+
+func TestSignOffsShareACard(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		batch := w.proposesAll(`{"action": "shop.call", "args": {"v": 1}}`, `{"action": "shop.call", "args": {"v": 2}}`)
+		w.presses(ann, w.sharedCard(batch), "Approve all 2")
+		w.allEnd(batch, client.Executed)
+		w.Log("LOOK", w.reads(batch.ID, "ran nothing").text)
+		w.wantEffects(0)
+	}, withShopAction("execute: none, batch: {vary: [v]}"), onSlack)
+}
+
+func TestAQuestionIsNoStepOfAPlan(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		w.wantProblem(w.sendsItems(true, []string{refund(100), whichCarrier}), 422, "items[1]", "needs an answer")
+		w.wantNoProposals()
+	}, withChoices)
 }

@@ -12,10 +12,7 @@ import (
 // needs an answer.
 
 func signOffTags(p store.Proposal) []string {
-	tags := []string{"a sign-off"}
-	if p.Plan.NeedsAnswer {
-		tags = []string{"a question"}
-	}
+	tags := []string{"runs nothing"}
 	if p.Wording.Reversibility != policy.UnknownReversibility {
 		tags = append(tags, reversibilityTags[p.Wording.Reversibility])
 	}

@@ -45,6 +45,7 @@ actions:
   hushed: {tier: prepare, schema: *command, resource: shell:hushed, secret: [argv]}
   defaulted: {tier: prepare, schema: {type: object, additionalProperties: true, properties: {dry: {default: true}}}, resource: shell:defaulted}
   remote: {schema: {type: object, additionalProperties: true}, resource: shell:remote, execute: {executor: worker}}
+  ask: {tier: change, schema: {type: object, additionalProperties: true}, resource: shell:ask, execute: none, answer: text}
   Fetch:
     tier: prepare
     schema: {type: object, additionalProperties: true, properties: {password: {type: string}, retries: {default: 3}}}

@@ -35,19 +35,18 @@ func (w *world) wantAnswer(id, want string) {
 func TestASignOffEndsWithoutACall(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.shows(shopCall)
-		w.Log("LOOK", card.text)
-		if !card.has("a sign-off", "Countersign runs nothing") || card.has("Credential") {
+		if !card.has("Needs approval", "Countersign runs nothing") || card.has("Credential") {
 			w.Errorf("the card says %s", card.text)
 		}
 		w.presses(ann, card, "Sign off")
 		done := w.ends(p.ID, client.Executed)
 		w.wantText("the message", done.Message, "Approved by Ann", "Countersign ran nothing")
 		w.reads(p.ID, "Signed off")
-		w.wantAudit(p.ID, "proposed", "approved", "reserved", "answered")
-		w.wantEffects(0)
 		if again := w.propose(shopCall); again.State != client.Pending || len(done.Result) > 0 {
 			w.Errorf("the result is %s, and a repeat is %s", done.Result, again.State)
 		}
+		w.wantEffects(0)
+		w.wantAudit(p.ID, "proposed", "approved", "reserved", "answered")
 	}, withSignOff, onSlack)
 }
 
@@ -60,7 +59,6 @@ func TestAChosenAnswerIsTheResult(t *testing.T) {
 			w.Fatal(problem)
 		}
 		w.wantAnswer(p.ID, courier)
-		w.Log("LOOK", card.text, "\n", w.reads(p.ID, "ran nothing").text, w.get(p.ID).Message)
 		if done := w.reads(p.ID, "Answered by Ann", "ran nothing"); len(done.escapes) > 0 {
 			w.Errorf("the card has the escapes %q", done.escapes)
 		}
@@ -122,13 +120,13 @@ func TestOnlyAPersonAnswers(t *testing.T) {
 func TestAnAnswerIsWithheldUntilTheLastChecksPass(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.shows(shopCall)
-		w.types(commander, "pause all")
+		w.types(commander, "pause helper", "You have paused")
 		w.answersWith(ann, card, "Go by rail")
 		w.reads(p.ID, "A pause holds it back")
 		if held := mcpJSON(w.wantState(p.ID, client.Approved)); strings.Contains(held, "by rail") {
 			w.Errorf("the agent is told %s", held)
 		}
-		w.types(commander, "resume all")
+		w.types(commander, "resume helper", "Nothing is paused")
 		w.sweepsUntil("it is done", func() bool { return w.get(p.ID).Done })
 		w.wantAnswer(p.ID, "Go by rail")
 	}, withFreeText, onSlack)
@@ -200,7 +198,6 @@ func TestNewEvidenceGetsANewCardUntilTheThirdRejection(t *testing.T) {
 func TestASignOffIsAStepOfAPlan(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		plan := w.plans(shopCall, refund(100), `{"action": "shop.call", "args": {"last": true}}`)
-		w.Log("LOOK", w.sharedCard(plan).text)
 		w.presses(ann, w.sharedCard(plan), "Approve all 3 steps")
 		w.allEnd(plan, client.Executed)
 		w.wantEffects(1)
@@ -212,7 +209,6 @@ func TestSignOffsShareACard(t *testing.T) {
 		batch := w.proposesAll(`{"action": "shop.call", "args": {"v": 1}}`, `{"action": "shop.call", "args": {"v": 2}}`)
 		w.presses(ann, w.sharedCard(batch), "Approve all 2")
 		w.allEnd(batch, client.Executed)
-		w.Log("LOOK", w.reads(batch.ID, "ran nothing").text)
 		w.wantEffects(0)
 	}, withShopAction("execute: none, batch: {vary: [v]}"), onSlack)
 }

@@ -13,7 +13,7 @@ const (
 	failureCases, fieldCases = 34, 14
 )
 
-var guarantees = []string{"G1", "G2", "G3", "G4", "G5", "G6", "G7", "G8", "G9", "G10", "G12"}
+var guarantees = []string{"G1", "G2", "G3", "G4", "G5", "G6", "G7", "G8", "G9", "G10", "G11", "G12"}
 
 var testMention = regexp.MustCompile("`(Test\\w+)`")
 

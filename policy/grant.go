@@ -111,7 +111,7 @@ func (p *Policy) bindGrant(g *grant, actions []ActionName) {
 		case a.Tier == Commit:
 			at.Faultf("%s is in the commit tier, which no grant can cover", name)
 			return
-		case a.At.Key("answer").Exists():
+		case a.Answer != nil:
 			at.Faultf("%s asks a person for an answer, which no grant can give", name)
 			return
 		case !p.bindGrantTo(g, name, a):

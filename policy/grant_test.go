@@ -40,6 +40,7 @@ func TestAFaultyGrantFailsToLoadWithItsLine(t *testing.T) {
 	for _, c := range []struct{ old, replacement, line, says string }{
 		{"[send]", "[sned]", ":18:", "matches no action"},
 		{"[send]", "[drop]", ":18:", "commit tier"},
+		{"    execute: caller\ngrants:", "    execute: none\n    answer: text\ngrants:", ":19:", "asks a person for an answer"},
 		{"[send]", "[read]", ":18:", "no action in the tier"},
 		{"for: 1h", "for: 25h", ":21:", "at most 24h"},
 		{"for: 1h", "for: 0s", ":21:", ""},

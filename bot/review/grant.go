@@ -42,12 +42,10 @@ func (b press) allow(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 	found.decided.Decision.Grant = id
 	found.take(b.snap, card.Grounds{Comment: comment})
 	openGrant(tx, terms, found.decided.Decision)
-	answer := reply("It is approved, and grant %s is open. To end it early, type: %s",
-		id, command.Line(command.Revoke, string(id)))
-	if b.request.Which != card.FromPrivateReply { // the card will show it
-		answer.Kind = bot.Recorded
+	if b.request.Which == card.FromPrivateReply { // unlike a card in a channel, that will not change to show it
+		return reply("Your decision is recorded, and grant %s is open.", id), nil
 	}
-	return answer, nil
+	return bot.Answer{Kind: bot.Recorded, Text: "Your decision is recorded."}, nil
 }
 
 func openGrant(tx *engine.Tx, terms policy.GrantTerms, approval store.Decision) {

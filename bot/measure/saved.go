@@ -12,9 +12,6 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// grantCode starts the code of a proposal that a grant covered.
-const grantCode = "grant"
-
 // click is one decision. On a shared card it has an entry for each proposal that it covered, and no other
 // decision comes between those.
 type click struct {
@@ -22,6 +19,8 @@ type click struct {
 	at   time.Time
 	// seen counts its entries so far, out of total.
 	seen, total int
+	// needed is set once it has covered a proposal that needed a decision of its own.
+	needed bool
 	// timed is set once it has counted as a first review.
 	timed bool
 	// approved lists the keys under which it has counted as an approval.
@@ -38,6 +37,17 @@ func (c *click) follow(e *store.Entry) (isNew bool) {
 	return isNew
 }
 
+// spares reports whether the click has saved a decision on the proposal. A step that would have needed no review
+// by itself saves none.
+func (c *click) spares(p *store.Proposal) bool {
+	if p.Verdict.Cites(policy.InPlan) {
+		return false
+	}
+	spared := c.needed
+	c.needed = true
+	return spared
+}
+
 // observeWaiver counts a proposal that its tier would have sent for review, had nothing allowed it.
 func (f *Figures) observeWaiver(e *store.Entry) {
 	if e.State != store.Approved || !e.Tier.Above(policy.Prepare) {
@@ -46,7 +56,7 @@ func (f *Figures) observeWaiver(e *store.Entry) {
 	cites := func(prefix string) bool {
 		return slices.ContainsFunc(e.Codes, func(code string) bool { return strings.HasPrefix(code, prefix) })
 	}
-	byGrant := cites(grantCode)
+	byGrant := e.Grant != ""
 	f.count(SavedByGrants, byGrant)
 	f.count(SavedByRules, !byGrant && cites(string(policy.RuleFired)+":"))
 }

@@ -222,8 +222,8 @@ func (b *batch) stage(change Change) error {
 	}
 	b.finished = append(b.finished, change.Finished...)
 	return errors.Join(
-		b.stageSessions(change.Sessions), b.stageMarks(change.Marks), b.stageBatches(change.Batches), b.stageHead(change),
-		b.stageGrants(change),
+		b.stageSessions(change.Sessions), b.stageMarks(change.Marks), b.stageBatches(change.Batches),
+		b.stageGrants(change), b.stageHead(change),
 	)
 }
 

@@ -12,6 +12,9 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
+// grantCode starts the code of a proposal that a grant covered.
+const grantCode = "grant"
+
 // click is one decision. On a shared card it has an entry for each proposal that it covered, and no other
 // decision comes between those.
 type click struct {
@@ -56,7 +59,7 @@ func (f *Figures) observeWaiver(e *store.Entry) {
 	cites := func(prefix string) bool {
 		return slices.ContainsFunc(e.Codes, func(code string) bool { return strings.HasPrefix(code, prefix) })
 	}
-	byGrant := e.Grant != ""
+	byGrant := cites(grantCode)
 	f.count(SavedByGrants, byGrant)
 	f.count(SavedByRules, !byGrant && cites(string(policy.RuleFired)+":"))
 }

@@ -172,7 +172,8 @@ func (a Access) CheckSecondLook(who Person, p store.Proposal) *policy.Refusal {
 	mayBeApprover := slices.ContainsFunc(p.Approvals(), func(d store.Decision) bool {
 		return !a.policy.Independent(who.Who, d.Reviewer.Who, []policy.Account{d.Account})
 	})
-	mayBeMaker := slices.ContainsFunc(append(p.Editors(), p.Requester(), p.Verdict.Grant.By), func(maker policy.Principal) bool {
+	makers := append(p.Editors(), p.Requester(), p.Verdict.Grant.By)
+	mayBeMaker := slices.ContainsFunc(makers, func(maker policy.Principal) bool {
 		return maker != "" && !a.policy.Independent(who.Who, maker, nil)
 	})
 	if mayBeApprover || mayBeMaker {

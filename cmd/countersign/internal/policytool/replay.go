@@ -94,7 +94,8 @@ func deniedByCircumstance(v policy.Verdict) bool {
 func rejudge(p store.Proposal, draft *policy.Draft, history policy.History, followsReview bool) policy.Verdict {
 	draft.Editors = p.Editors()
 	situation := policy.Situation{
-		Now: p.CreatedAt, History: history, FollowsReview: followsReview, Escalations: p.Steps(), Grant: p.Verdict.Grant,
+		Now: p.CreatedAt, History: history, FollowsReview: followsReview, Escalations: p.Steps(),
+		Grant: p.Verdict.Grant,
 	}
 	if p.Verdict.Cites(policy.UnknownOutcome) {
 		situation.Unsettled = earlierProposal

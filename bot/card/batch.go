@@ -1,6 +1,7 @@
 package card
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -148,22 +149,32 @@ func (all items) coverageRows() (rows []Row) {
 	return rows
 }
 
-// batchReviewRows are those of the last item, whose use of the limits includes that of all the others.
+// batchReviewRows are those of one item, without what concerns that item alone.
 func (b Builder) batchReviewRows(all items) []Row {
 	covered := all.covered()
-	last := covered[len(covered)-1]
-	intent, err := last.Thaw()
+	one := slices.MinFunc(covered, func(a, b store.Proposal) int { return a.ExpiresAt.Compare(b.ExpiresAt) })
+	intent, err := one.Thaw()
 	if err != nil {
 		return nil
 	}
-	for _, p := range covered {
-		if p.ExpiresAt.Before(last.ExpiresAt) {
-			last.ExpiresAt = p.ExpiresAt
-		}
+	one.Precedent = store.Precedent{}
+	one.Supersedes = ""
+	one.UndoneBy = ""
+	one.Verdict.Charges = nil
+	return append(b.reviewRows(one, intent), all.limitRows()...)
+}
+
+// limitRows give the use of the budgets that all the items count against. The last item's includes the others.
+func (all items) limitRows() []Row {
+	last := slices.MaxFunc(all, func(a, b store.Proposal) int { return cmp.Compare(a.Seq, b.Seq) }).Verdict
+	last.Charges = slices.DeleteFunc(slices.Clone(last.Charges), func(charge policy.Charge) bool {
+		isSame := func(other policy.Charge) bool { return other.Budget == charge.Budget }
+		lacksIt := func(p store.Proposal) bool { return !slices.ContainsFunc(p.Verdict.Charges, isSame) }
+		return slices.ContainsFunc(all, lacksIt)
+	})
+	if last.Usage() == "" {
+		return nil
 	}
-	// These concern that item alone.
-	last.Precedent = store.Precedent{}
-	last.Supersedes = ""
-	last.UndoneBy = ""
-	return b.reviewRows(last, intent)
+	label := fmt.Sprintf("Limits, as all %d were proposed", len(all))
+	return []Row{{Label: label, Text: prose(plain(sentence(last.Usage())))}}
 }

@@ -95,6 +95,8 @@ type Row struct {
 	Block string
 	// Diff is set if Block is a unified diff, whose lines a platform may colour.
 	Diff bool
+	// Table is set if Block has columns, so that its lines had better not wrap.
+	Table bool
 }
 
 // Text is one line of prose.

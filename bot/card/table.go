@@ -11,8 +11,10 @@ import (
 
 const (
 	columnRule = " │ "
-	// maxCell keeps a line short enough for a phone.
-	maxCell = 40
+	maxCell    = 40
+	// A line that is wider than phoneWidth wraps on a phone. Up to fewItems then read better in a row each.
+	phoneWidth = 40
+	fewItems   = 12
 	// linesPerTable keeps each heading in sight, and each block within what every platform takes.
 	linesPerTable = 25
 )
@@ -42,13 +44,17 @@ func tableRows(own [][]Row, remarks []Text) (rows []Row) {
 	}
 
 	widths := columnWidths(append(slices.Clip(lines), header))
+	if len(lines) <= fewItems && Width(tableLine(header, widths, nil)) > phoneWidth {
+		return nil
+	}
 	for first := 0; first < len(lines); first += linesPerTable {
 		end := min(first+linesPerTable, len(lines))
 		text := []string{tableLine(header, widths, nil)}
 		for i := first; i < end; i++ {
 			text = append(text, tableLine(lines[i], widths, remarks[i]))
 		}
-		rows = append(rows, Row{Label: fmt.Sprintf("Items %d to %d", first+1, end), Block: strings.Join(text, "\n")})
+		label := fmt.Sprintf("Items %d to %d", first+1, end)
+		rows = append(rows, Row{Label: label, Block: strings.Join(text, "\n"), Table: true})
 	}
 	return rows
 }

@@ -114,7 +114,8 @@ func TestACardTakesNoMoreThanItsMax(t *testing.T) {
 }
 
 func TestEachItemIsJudgedAgainstTheUsageOfThoseBeforeIt(t *testing.T) {
-	const limit = "\nlimits:\n  - {name: daily, actions: [orders.refund], sum: args.amount, window: 24h, max: 650, over: deny}\nrules:\n"
+	const limit = "\nlimits:\n  - {name: daily, actions: [orders.refund], sum: args.amount, window: 24h, max: 650, over: deny}\n" +
+		"  - {name: per-order, actions: [orders.refund], per: [args.order], window: 24h, max: 3}\nrules:\n"
 	onEachDatabase(t, func(w *world) {
 		b := w.proposesAll(append(refundsOfOrders(4), refundOf("small", 50))...)
 		states := mapped(b.Proposals, func(p client.Proposal) client.State { return p.State })
@@ -122,7 +123,10 @@ func TestEachItemIsJudgedAgainstTheUsageOfThoseBeforeIt(t *testing.T) {
 			w.Errorf("the items are %v, want %v", states, want)
 		}
 		w.wantState(w.propose(refund(1)).ID, client.Denied)
-	}, withAlikeRefunds, withPolicy("\nrules:\n", limit))
+		if card := w.sharedCard(b, "Limits, as all 4 were proposed", "$6.50"); card.has("per-order") {
+			w.Errorf("the card gives one item's budget as that of all: %s", card.text)
+		}
+	}, onSlack, withAlikeRefunds, withPolicy("\nrules:\n", limit))
 }
 
 func TestABatchThatIsSentAgainRunsNothingTwice(t *testing.T) {

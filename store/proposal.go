@@ -83,6 +83,8 @@ type Terms struct {
 	Batch      policy.ID `json:"batch,omitzero"`
 	SharedCard policy.ID `json:"shared_card,omitzero"`
 	Step       int       `json:"step,omitzero"`
+	// GrantScopes place it under each grant that its action has.
+	GrantScopes map[policy.GrantName]policy.Digest `json:"grant_scopes,omitempty"`
 	// EncryptedTerms is set only in the table.
 	EncryptedTerms string `json:"encrypted_terms,omitzero"`
 }
@@ -128,6 +130,8 @@ type Progress struct {
 	ChargedAt time.Time `json:"charged_at,omitzero"`
 	// Restored is set if a restore revoked it. It was pending in the backup, and what became of it is not known.
 	Restored bool `json:"restored,omitzero"`
+	// Answer is the reviewer's, to a question. The agent sees it only once it has become the result.
+	Answer string `json:"answer,omitzero"`
 	// Note says why the proposal was revoked or superseded.
 	Note         string         `json:"note,omitzero"`
 	SupersededBy policy.ID      `json:"superseded_by,omitzero"`
@@ -165,6 +169,8 @@ type Decision struct {
 	// SharedCard is set if it was given on one. Together then counts the proposals that the one decision covered.
 	SharedCard policy.ID `json:"shared_card,omitzero"`
 	Together   int       `json:"together,omitzero"`
+	// Grant is the one that the approval opened.
+	Grant policy.ID `json:"grant,omitzero"`
 }
 
 // DecisionKind is what a person answered.

@@ -161,6 +161,7 @@ func wireProposal(r bot.Report) client.Proposal {
 		Delivery:      string(delivery),
 		DeliveryError: deliveryError,
 		DeliveryTrace: r.Trace,
+		Grant:         string(r.Verdict.Grant.ID),
 		Supersedes:    string(r.Supersedes),
 		SupersededBy:  string(r.SupersededBy),
 		Result:        []byte(r.Result),

@@ -95,6 +95,8 @@ type Row struct {
 	Block string
 	// Diff is set if Block is a unified diff, whose lines a platform may colour.
 	Diff bool
+	// Table is set if Block has columns, so that its lines had better not wrap.
+	Table bool
 }
 
 // Text is one line of prose.
@@ -156,7 +158,7 @@ type Form struct {
 	Token  Token   // sent back with the values
 	Title  string  // at most 24 characters
 	Submit string  // at most 24 characters
-	Intro  Text    // what is being decided; at most 300 characters
+	Intro  Text    // what is being decided; at most 300 characters, or 1,800 for the bounds of a grant
 	Fields []Field // in chat, at most four
 }
 

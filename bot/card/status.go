@@ -11,6 +11,9 @@ import (
 )
 
 func status(p store.Proposal) (Tone, string) {
+	if tone, words := signOffStatus(p); words != "" {
+		return tone, words
+	}
 	if p.Undone() {
 		return Neutral, "Executed, then undone"
 	}
@@ -51,6 +54,9 @@ func status(p store.Proposal) (Tone, string) {
 
 // Outcome says in a sentence or two what has come of a proposal. It is empty until something has.
 func Outcome(p store.Proposal) string {
+	if outcome := signOffOutcome(p); outcome != "" {
+		return outcome
+	}
 	switch p.State {
 	case store.Pending:
 		if len(p.Approvals()) == 0 {
@@ -113,6 +119,8 @@ func approvers(p store.Proposal) string {
 		names = append(names, Brief(approval.Reviewer.Name))
 	}
 	switch {
+	case p.Verdict.Grant.ID != "":
+		return fmt.Sprintf("Allowed by %s under grant %s", Brief(p.Verdict.Grant.ByName), p.Verdict.Grant.ID)
 	case len(names) == 0:
 		return "Allowed by the policy"
 	case p.Overridden():
@@ -156,6 +164,7 @@ func decisionRows(p store.Proposal) []Row {
 
 func decisionRow(d store.Decision) Row {
 	text := prose(strong(Brief(d.Reviewer.Name)), plainf(" %s for %s, ", decisionVerbs[d.Kind], d.Role), moment(d.At))
+	text = append(text, openedGrant(d)...)
 	if d.Reason.Label != "" {
 		text = append(text, plain(": "+Visible(d.Reason.Label)))
 	}

@@ -23,7 +23,7 @@ func planTitle(steps items) string {
 }
 
 func (all items) ofKind(kind policy.Reversibility) items {
-	return all.where(func(p store.Proposal) bool { return p.Wording.Reversibility == kind && !p.Verdict.OnlyReads() })
+	return all.where(func(p store.Proposal) bool { return effectTag(p) == reversibilityTags[kind] })
 }
 
 // planTags name the steps that cannot be undone.

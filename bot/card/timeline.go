@@ -77,6 +77,9 @@ func (b Builder) firstSteps(p store.Proposal) []Step {
 	}
 	switch p.Verdict.Outcome {
 	case policy.Allow:
+		if grant := p.Verdict.Grant.ID; grant != "" {
+			judged.Text = prose(plain("Grant "), literal(grant), plain(" allowed it"))
+		}
 	case policy.Deny:
 		judged.Tone = Failure
 		judged.Text = prose(plain("The policy denied it"))
@@ -130,6 +133,7 @@ func decisionStep(d store.Decision) Step {
 		Detail:  authorityText(d.Account, d.Reviewer.Groups),
 		Comment: visibleBlock(d.Comment),
 	}
+	step.Text = append(step.Text, openedGrant(d)...)
 	if d.Reason.Label != "" {
 		step.Text = append(step.Text, plain(": "+Visible(d.Reason.Label)))
 	}
@@ -161,6 +165,8 @@ func callSteps(p store.Proposal) (steps []Step) {
 		case lifecycle.EndedByRestore(attempt):
 			step.Text = prose(plainf("Call %d may or may not have been made", i+1))
 			step.Detail = prose(plain(attempt.Detail))
+		case p.Plan.SignOff:
+			step.Text = prose(plain("It passed the last checks"))
 		case p.Plan.Caller:
 			step.Text = prose(plain("The agent claimed it, to run it itself"))
 		}

@@ -27,11 +27,13 @@ func (e Erased) apply(m *move) {
 	p.Intent = nil
 	p.Claims = store.Claims{}
 	p.Counterparties = nil
+	p.GrantScopes = nil
 	if !InDoubt(*p) { // until it is settled, people and the next attempt must know where to look
 		p.Resource = ""
 	}
 	p.Wording = policy.Wording{Reversibility: p.Wording.Reversibility}
 	p.Note = ""
+	p.Answer = ""
 	p.Result = nil
 	p.ResultMasks = nil
 	p.Override.Closure = withoutComment(p.Override.Closure)

@@ -25,8 +25,12 @@ func (e Admitted) apply(m *move) {
 		Role:   verdict.Owner,
 		Tier:   verdict.Tier,
 		Batch:  m.p.Batch,
+		Grant:  verdict.Grant.ID,
 		Codes:  verdict.Codes(),
 	})
+	if grant := verdict.Grant.ID; grant != "" {
+		m.change.Tallies = append(m.change.Tallies, store.Tally{Key: store.GrantUses(grant), Count: 1})
+	}
 	if state == store.Approved {
 		m.queueDispatch(m.now)
 	}
@@ -46,6 +50,8 @@ type Decided struct {
 	Decision store.Decision
 	// Completes is set on the approval that fills the last seat.
 	Completes bool
+	// Answer comes with the approval of a question.
+	Answer string
 }
 
 func (e Decided) apply(m *move) {
@@ -55,6 +61,7 @@ func (e Decided) apply(m *move) {
 	case e.Decision.Kind == store.Rejection:
 		m.enter(store.Rejected, decisionEntry(store.EventRejected, e.Decision))
 	case e.Completes:
+		m.p.Answer = e.Answer
 		m.enter(store.Approved, decisionEntry(store.EventApproved, e.Decision))
 		m.queueDispatch(m.now)
 	default:
@@ -73,6 +80,7 @@ func decisionEntry(event store.Event, d store.Decision) store.Entry {
 		Incident:   d.Incident,
 		SharedCard: d.SharedCard,
 		Together:   d.Together,
+		Grant:      d.Grant,
 	}
 	if d.Reason.Code != "" {
 		entry.Codes = []string{d.Reason.Code}

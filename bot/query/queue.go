@@ -43,6 +43,9 @@ func (r *Reader) Queue(ctx context.Context, viewer policy.Account, cursor string
 		Viewer: card.Visible(who.Name), Recent: recent, Selections: selections(open.Entries),
 		GroupsUnknown: snap.Access.MayMissSome(who),
 	}
+	if queue.Grants, err = snap.Views.OpenGrants(ctx, who); err != nil {
+		return bot.Queue{}, err
+	}
 	for _, pause := range pauses {
 		queue.Notices = append(queue.Notices, card.PauseNotice(pause))
 	}

@@ -50,6 +50,7 @@ func (r *Record) mask(intent policy.Intent, secrets policy.Secrets) {
 func (r *Record) maskAll() {
 	r.Claims = store.Claims{}
 	r.Result = nil
+	r.Answer = ""
 	r.Amendments = nil
 	r.Wording = policy.Wording{}
 	hide := func(string) string { return policy.Mask }
@@ -61,6 +62,7 @@ func (r *Record) maskAll() {
 func (r *Record) scrubTerms(clean func(string) string) {
 	r.Wording.Summary = clean(r.Wording.Summary)
 	r.Wording.Button = clean(r.Wording.Button)
+	r.Wording.Grants = r.Wording.ScrubbedGrants(clean)
 	r.Claims.Session = clean(r.Claims.Session)
 	r.Verdict.Reasons = slices.Clone(r.Verdict.Reasons)
 	for i, reason := range r.Verdict.Reasons {
@@ -89,6 +91,9 @@ func maskIntent(intent policy.Intent, secrets policy.Secrets, scrubber policy.Sc
 	intent.Args = scrubber.JSON(secrets.Mask(intent.Args))
 	intent.Facts = scrubber.JSON(intent.Facts)
 	intent.Subject = intent.Subject.Scrubbed(scrubber)
+	if intent.Question != nil {
+		intent.Question = new(intent.Question.Scrubbed(scrubber))
+	}
 	if intent.Call.HTTP != nil {
 		request := *intent.Call.HTTP
 		request.Path = scrubber.Text(request.Path)

@@ -72,7 +72,7 @@ func (h *Handler) click(ctx context.Context, snap *engine.Snapshot, click bot.Cl
 		if request.Digest != tx.Digest || !cameFromOneOf(click, tx.Cards) {
 			return bot.Answer{}, errForeignClick
 		}
-		if request.Verb == card.Approve && lacksFiles(tx.Cards, click.Channel) {
+		if request.Verb.Approves() && lacksFiles(tx.Cards, click.Channel) {
 			return bot.Answer{}, errFilesOwed
 		}
 		if tx.Step > 0 && tx.State == store.Pending {
@@ -93,7 +93,7 @@ func lacksFiles(cards []store.Card, channel policy.Channel) bool {
 // countIfDuplicate tells a click that asks for a second run from one on what has expired. The refusal may be nil.
 func countIfDuplicate(verb card.Verb, tx *engine.Tx, refusal *policy.Refusal) {
 	wasApproved := tx.State == store.Approved || len(tx.Attempts) > 0
-	if verb == card.Approve && wasApproved && refusal != nil && refusal.Ground == engine.TooLate {
+	if verb.Approves() && wasApproved && refusal != nil && refusal.Ground == engine.TooLate {
 		refusal.Ground = measure.DuplicateClick
 	}
 }
@@ -136,6 +136,9 @@ func (h *Handler) stepFor(ctx context.Context, b press, click bot.Click, p store
 	default:
 		if isOnPrivateCopy(click) {
 			b.request.Which = card.FromPrivateReply
+		}
+		if b.request.Verb == card.Allow {
+			return b.allow, nil
 		}
 		return b.decide, nil
 	}

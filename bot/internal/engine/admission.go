@@ -146,6 +146,7 @@ func abridge(p *store.Proposal) error {
 	p.Counterparties = nil
 	intent.Args = jsontext.Value("{}")
 	intent.Facts = nil
+	intent.Question = nil
 	intent.Call.HTTP, intent.Call.Tool = nil, nil
 	return p.Freeze(intent)
 }
@@ -190,9 +191,13 @@ func (c *Candidate) Admit(tx *Tx, verdict policy.Verdict) {
 	p.Escalations = tx.Escalations
 	p.OvertakenBy = tx.OvertakenBy
 	p.SharedCard = tx.SharedCard
+	p.GrantScopes = scopeKeys(c.GrantScopes())
 
 	tx.Proposal = p
 	tx.Apply(lifecycle.Admitted{Hashes: c.hashes})
+	if verdict.Grant.ID != "" {
+		c.admission.alerts.DrawForSecondLook(tx)
+	}
 	c.admission.router.Reroute(tx)
 }
 

@@ -33,6 +33,9 @@ func TestStoryOverHTTP(t *testing.T) {
 	v.become("support-specialist").open("Refund $40.00").press("Reject").submit("not_needed", "Shipping was free")
 	demo.narrates("$40 refund: rejected", "Shipping was free")
 	v.get(targetPath).shows("Refund of $1,250.00 on order B-2210").lacks("$40.00", "$310.00")
+
+	queue.open("Reply on ticket 4711").press("Approve and reply") // which opens no grant
+	demo.narrates("a second reply: pending")
 }
 
 func TestALostReplyIsReconciledAndPaidOnce(t *testing.T) {
@@ -44,6 +47,22 @@ func TestALostReplyIsReconciledAndPaidOnce(t *testing.T) {
 	v.get(card.path).shows("Executed and verified", "the connection was lost")
 	if paid := strings.Count(v.get(targetPath).html, "Refund of $75.00"); paid != 1 {
 		t.Errorf("the shop paid %d times", paid)
+	}
+}
+
+func TestAnEscalatedGiftCardIsSettledByAPerson(t *testing.T) {
+	demo := start(t)
+	v := newVisitor(t, demo)
+	card := v.become("support-lead").open("Give a $200.00 gift card")
+	card.press("Escalate").shows("Someone from finance can now decide it too")
+
+	v.become("finance-controller").open("Give a $200.00 gift card").press("Approve and give")
+	demo.narrates("a gift card: indeterminate")
+	v.get(targetPath).shows("Gift card of $200.00 for regular@example.com")
+	v.get("/").open("Give a $200.00 gift card").press("It happened").submit("", "It is under Target")
+	v.get(card.path).shows("Executed", "It is under Target")
+	if issued := strings.Count(v.get(targetPath).html, "Gift card of"); issued != 1 {
+		t.Errorf("the shop issued %d gift cards", issued)
 	}
 }
 

@@ -13,9 +13,10 @@ import (
 
 // ReplayReport says how a candidate policy would have judged the stored proposals.
 type ReplayReport struct {
-	Replayed int       `json:"replayed"`
-	Changes  []Change  `json:"changes"`
-	Skipped  []Skipped `json:"skipped"`
+	Replayed int           `json:"replayed"`
+	Changes  []Change      `json:"changes"`
+	Skipped  []Skipped     `json:"skipped"`
+	Grants   []GrantSaving `json:"grants,omitempty"`
 	// Batches lists the actions whose `batch` would have changed the number of decisions.
 	Batches []BatchSaving `json:"batches,omitempty"`
 }
@@ -31,6 +32,7 @@ type Skipped struct {
 func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error) {
 	var report ReplayReport
 	past := newReplayHistory(candidate)
+	grants := newReplayGrants(candidate)
 	batches := newReplayBatches(candidate)
 	// reviewed holds what the candidate would have sent to review. What it cannot judge stays as it was.
 	reviewed := map[policy.ID]bool{}
@@ -56,7 +58,8 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 		if err != nil {
 			return ReplayReport{}, err
 		}
-		verdict := rejudge(p, draft, past.arrive(p, draft), reviewed[p.Supersedes])
+		history := past.arrive(p, draft)
+		verdict := rejudge(p, draft, history, reviewed[p.Supersedes])
 		if verdict.Cites(policy.FactUnreadable) {
 			const why = "the candidate needs facts that were not stored with it"
 			skip(p, why)
@@ -68,11 +71,15 @@ func Replay(proposals Proposals, candidate *policy.Policy) (ReplayReport, error)
 		}
 		reviewed[p.ID] = verdict.Outcome == policy.Review
 		past.admit(p, draft, verdict)
+		if verdict.Outcome == policy.Review && len(draft.Wording.Grants) > 0 {
+			grants.observe(p, draft.Evaluate(p.CreatedAt, history).GrantScopes(), verdict.GrantOffer)
+		}
 		batches.add(p, draft, verdict)
 		if would := summarize(verdict); !would.same(summarize(p.Verdict)) {
 			report.Changes = append(report.Changes, changeOf(p, candidate, would, verdict.Explain()))
 		}
 	}
+	report.Grants = grants.report()
 	report.Batches = batches.differences()
 	return report, nil
 }
@@ -88,6 +95,7 @@ func rejudge(p store.Proposal, draft *policy.Draft, history policy.History, foll
 	draft.Editors = p.Editors()
 	situation := policy.Situation{
 		Now: p.CreatedAt, History: history, FollowsReview: followsReview, Escalations: p.Steps(),
+		Grant: p.Verdict.Grant,
 	}
 	if p.Verdict.Cites(policy.UnknownOutcome) {
 		situation.Unsettled = earlierProposal
@@ -112,6 +120,9 @@ func (r ReplayReport) WriteText(w io.Writer) error {
 	}
 	for _, skipped := range r.Skipped {
 		trees = append(trees, treef("%s skipped: %s", skipped.ID, skipped.Why))
+	}
+	for _, saving := range r.Grants {
+		trees = append(trees, saving.tree())
 	}
 	trees = append(trees, batchTrees(r.Batches)...)
 	replayed := english.Plural(r.Replayed, "proposal", "")

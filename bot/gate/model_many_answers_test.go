@@ -35,7 +35,7 @@ func (d *desk) checkSignOff(item *deskItem, told bot.Report) {
 			d.require(d.succeeded(earlier, c), "%s was signed off, though %s had not succeeded", item, earlier)
 		}
 	}
-	d.reach(map[bool]string{true: "answered", false: "signed off"}[item.action == "ask"])
+	d.reach("signed off")
 }
 
 // checkAnswer requires that one person's answer was taken, on the question's own card, and that the agent has it.
@@ -52,6 +52,7 @@ func (d *desk) checkAnswer(item *deskItem, told bot.Report) {
 	d.must(json.Unmarshal(told.Result, &result))
 	d.require(slices.Equal(given, []string{result.Answer}), "%s was answered %q, and the agent has %s",
 		item, given, told.Result)
+	d.reach("answered")
 }
 
 // chosen returns the label of what the person chose in the form.

@@ -37,7 +37,7 @@ func (g *deskGrant) hasInScope(item *deskItem) bool {
 // proposeReplies sends a few requests at once, mostly within the scope of the latest grant.
 func (d *desk) proposeReplies() {
 	order, onBehalfOf := pick(d.random, "t1x", "t2x"), pick[human](d.random, "", "", "ana")
-	if len(d.grants) > 0 && !d.oneIn(4) {
+	if len(d.grants) > 0 && !d.oneIn(8) {
 		latest := d.grants[len(d.grants)-1]
 		order = latest.order
 		onBehalfOf = latest.onBehalfOf
@@ -59,26 +59,43 @@ func (d *desk) proposeReplies() {
 	d.submit(requests...)
 }
 
-// allow opens a grant. Often the agent then uses it at once, and the target is down, so that its calls wait.
+// allow opens a grant, which the agent then uses.
 func (d *desk) allow() {
 	isReply := func(item *deskItem) bool { return item.action == "reply" && item.latest.State == store.Pending }
 	p := d.prepare(d.someItemThat(isReply), card.Allow)
 	d.press(p)
-	if p == nil || !p.taken() || d.oneIn(3) {
+	if p == nil || !p.taken() {
 		return
 	}
 	d.check()
-	if d.oneIn(2) {
+	if d.oneIn(3) {
 		d.proposeReplies()
-		return
+	} else {
+		d.undercutGrant(p.by)
 	}
+}
+
+// undercutGrant takes the latest grant's footing away while its calls wait for the target. The ways take turns.
+func (d *desk) undercutGrant(giver human) {
+	d.mendEverything()
+	d.check()
 	d.breakTarget()
 	d.proposeReplies()
 	d.check()
-	pick(d.random, d.revokeGrant, d.changePolicy, func() { d.setRoster(roster{deactivated: p.by}) })()
+
+	before := d.roster
+	ways := []func(){
+		func() { d.setRoster(roster{deactivated: giver}) },
+		func() { d.revokeGrantAs(giver) },
+		d.changePolicy,
+	}
+	ways[d.undercuts%len(ways)]()
+	d.undercuts++
 	d.check()
 	d.mendEverything()
 	d.waitFor(5 * time.Second)
+	d.check()
+	d.setRoster(before)
 }
 
 var grantID = regexp.MustCompile(`grant (\w+) is open`)
@@ -92,15 +109,14 @@ func (d *desk) expectGrant(p *deskPress, item *deskItem) {
 	})
 }
 
-func (d *desk) revokeGrant() {
+func (d *desk) revokeGrant() { d.revokeGrantAs(d.someone()) }
+
+func (d *desk) revokeGrantAs(by human) {
 	if len(d.grants) == 0 {
 		return
 	}
 	g := d.grants[len(d.grants)-1]
-	if g.ended {
-		return
-	}
-	if answer := d.command(d.someone(), "revoke %s", g.id); answer.Kind == bot.Reply {
+	if d.command(by, "revoke %s", g.id).Kind == bot.Reply {
 		g.ended = true
 	}
 }

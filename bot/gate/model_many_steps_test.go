@@ -25,10 +25,10 @@ var deskStepsByWeight = []struct {
 	take   func(*desk)
 }{
 	{8, (*desk).proposeBatch}, {10, (*desk).proposePlan}, {2, (*desk).withdraw},
-	{5, (*desk).proposeReplies}, {8, (*desk).allow}, {1, (*desk).revokeGrant},
-	{30, (*desk).approve}, {8, (*desk).sayNo}, {8, (*desk).race}, {5, (*desk).decideAlone}, {3, (*desk).revoke},
+	{7, (*desk).proposeReplies}, {20, (*desk).allow}, {1, (*desk).revokeGrant},
+	{30, (*desk).approve}, {12, (*desk).sayNo}, {8, (*desk).race}, {5, (*desk).decideAlone}, {3, (*desk).revoke},
 	{6, (*desk).settle}, {1, (*desk).pause}, {2, (*desk).changePolicy}, {3, (*desk).changeRoster},
-	{3, (*desk).changeStock}, {10, (*desk).wait}, {20, (*desk).crash},
+	{3, (*desk).changeStock}, {10, (*desk).wait}, {30, (*desk).crash},
 	{2, (*desk).breakDisk}, {1, (*desk).breakChat}, {3, (*desk).breakTarget}, {12, (*desk).mendEverything},
 }
 
@@ -81,7 +81,7 @@ func (d *desk) addItem(r *deskRequest, action policy.ActionName) *deskItem {
 	d.items[args.Memo] = item
 
 	outcome := fate{true, answers}
-	if d.oneIn(4) {
+	if d.oneIn(4) || (r.inOrder && d.oneIn(4)) {
 		outcome = pick(d.random, fates...)
 	}
 	d.target.locked(func() { d.target.fates[args.Memo] = outcome })
@@ -282,8 +282,12 @@ func fillIn(form *card.Form, shown card.Card, luck int) map[card.FieldName]strin
 func (d *desk) approve() { d.press(d.prepare(d.someItem(store.Pending), card.Approve)) }
 
 func (d *desk) sayNo() {
-	verb := pick(d.random, card.Reject, card.LeaveOut, card.LeaveOut, card.LeaveOut)
-	d.press(d.prepare(d.someItem(store.Pending), verb))
+	verb := pick(d.random, card.Reject, card.LeaveOut, card.LeaveOut)
+	suits := func(item *deskItem) bool {
+		isOnBatchCard := item.latest.SharedCard != "" && !item.request.inOrder
+		return item.latest.State == store.Pending && (verb == card.Reject || isOnBatchCard)
+	}
+	d.press(d.prepare(d.someItemThat(suits), verb))
 }
 
 func (d *desk) race() {
@@ -386,7 +390,7 @@ func (d *desk) waitFor(span time.Duration) {
 // crash closes a replica's store first, so that it records nothing more. It mostly waits for a call in flight.
 func (d *desk) crash() {
 	inFlight := slices.ContainsFunc(d.calls, func(c deskCall) bool { return c.inFlightAt(time.Now()) })
-	if d.mendDisk != nil || !d.oneIn(3) || (!inFlight && !d.oneIn(10)) {
+	if d.mendDisk != nil || (!inFlight && !d.oneIn(30)) {
 		return
 	}
 	if inFlight {

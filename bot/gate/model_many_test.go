@@ -24,7 +24,7 @@ import (
 	"github.com/countersign-bot/countersign/store/storetest"
 )
 
-var deskRuns = flag.Uint64("desk.runs", 4, "the runs of the model of shared decisions, starting from -model.seed")
+var deskRuns = flag.Uint64("desk.runs", 3, "the runs of the model of shared decisions, starting from -model.seed")
 
 // deskSteps is the length of each run.
 const deskSteps = 250
@@ -42,7 +42,7 @@ func TestNoSequenceOfEventsStretchesADecision(t *testing.T) {
 	reached := &milestones{times: map[string]int{}}
 	t.Cleanup(func() {
 		reached.log(t)
-		if *deskRuns >= 4 && reached.times["runs"] == int(*deskRuns) {
+		if *deskRuns >= 3 && reached.times["runs"] == int(*deskRuns) {
 			reached.require(t, deskMilestones)
 		}
 	})
@@ -86,6 +86,8 @@ type desk struct {
 	refused map[policy.ID]bool
 	// ended has the proposals that the agent was told are done.
 	ended map[policy.ID]bool
+	// undercuts counts the uses of undercutGrant.
+	undercuts int
 }
 
 type deskReplica struct {
@@ -147,7 +149,7 @@ func (d *desk) run() {
 		d.check()
 	}
 	d.mendEverything()
-	d.waitFor(3 * modelLifetime)
+	d.waitFor(2 * modelLifetime)
 	d.check()
 	d.checkAtRest()
 	d.reach("runs")

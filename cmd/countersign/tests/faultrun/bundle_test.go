@@ -101,8 +101,13 @@ func (r *run) proposeBundle(ctx context.Context, b *bundle) {
 		r.acknowledged(b.jobs[i], p)
 		s.proposals = append(s.proposals, p.ID)
 	}
-	if _, repeated := r.batches.LoadOrStore(batch.ID, s); !repeated {
-		r.count(map[bool]string{true: "plans: acknowledged", false: "batches: acknowledged"}[b.inOrder])
+	_, repeated := r.batches.LoadOrStore(batch.ID, s)
+	switch {
+	case repeated:
+	case b.inOrder:
+		r.count("plans: acknowledged")
+	default:
+		r.count("batches: acknowledged")
 	}
 }
 

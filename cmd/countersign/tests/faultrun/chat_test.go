@@ -131,7 +131,7 @@ func (c *chat) read(body []byte) (*message, error) {
 		return nil, err
 	}
 	m := &message{channel: sent.Channel, ts: sent.TS, metadata: sent.Metadata, face: face{sent.Text, map[verb]string{}}}
-	if parts := cardText.FindStringSubmatch(sent.Text); parts != nil {
+	if parts := cardText.FindStringSubmatch(sent.Text); parts != nil && !strings.Contains(parts[1], "A plan of") {
 		n, _ := strconv.Atoi(parts[2]) // they are digits
 		m.status, m.job = parts[1], c.jobs[n]
 	}

@@ -56,6 +56,21 @@ func (r *run) check(ctx context.Context) {
 		}
 	}
 	r.checkChain(ctx)
+	r.checkReach()
+}
+
+// checkReach fails a run that has shown nothing about one of the ways to share a decision. A small run can be
+// over before a reviewer has opened a grant.
+func (r *run) checkReach() {
+	jobsNeeded := map[string]int{
+		"batches: calls": 400, "plans: calls": 400, "answers: given to the agent": 400,
+		"grants: calls without a review": 1500, "plans: steps that a stop held back": 1500,
+	}
+	for what, enough := range jobsNeeded {
+		if len(r.jobs) >= enough && r.counted(what) == 0 {
+			r.Errorf("the run never got as far as this: %s", what)
+		}
+	}
 }
 
 func (r *run) groupByJob(stored map[string]client.Proposal) [][]client.Proposal {
@@ -230,7 +245,7 @@ func (r *run) checkCard(j *job, p client.Proposal, cards []*message, hasSharedCa
 	case len(cards) > 0, p.State == client.Denied:
 	case (hasSharedCard || p.Grant != "") && p.State != client.Indeterminate:
 	case p.State == client.Revoked && len(p.Decisions) == 0 && p.Delivery != "posted":
-		r.count("chat: cards that a failover ended before they could be posted")
+		r.count("chat: cards that a failover or a stopped plan ended before they could be posted")
 	case p.State == client.Expired && len(p.Decisions) == 0 && p.Delivery != "posted":
 		r.count("chat: cards that expired before they could be posted")
 	case j.seats > 0 || p.State == client.Indeterminate:

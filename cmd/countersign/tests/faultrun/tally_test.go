@@ -65,6 +65,12 @@ func (t *tally) count(what string) {
 	t.counts[what]++
 }
 
+func (t *tally) counted(what string) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.counts[what]
+}
+
 func (t *tally) breach(kind breach, format string, args ...any) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -52,7 +52,9 @@ func (d *desk) checkAnswer(item *deskItem, told bot.Report) {
 	d.must(json.Unmarshal(told.Result, &result))
 	d.require(slices.Equal(given, []string{result.Answer}), "%s was answered %q, and the agent has %s",
 		item, given, told.Result)
-	d.reach("answered")
+	if !d.ended[told.ID] {
+		d.reach("answered")
+	}
 }
 
 // chosen returns the label of what the person chose in the form.

@@ -32,7 +32,7 @@ func (d *desk) expectOf(p *deskPress, item *deskItem, id policy.ID, shown listin
 	r := item.request
 	d.require(!r.inOrder || isShared(p.shown) || p.verb == card.Revoke, "%s was decided apart from its plan", item)
 	if p.verb == card.Allow {
-		d.expectGrant(p, item)
+		d.expectGrant(p, item, id)
 	}
 	if p.verb == card.Reject {
 		d.endGrants(func(g *deskGrant) bool { return g.hasInScope(item) })
@@ -106,7 +106,8 @@ func (d *desk) checkCall(c deskCall) {
 	d.require(!item.request.halted || len(d.callsOf(item)) > 0, "%s began after its request was stopped", item)
 	for _, earlier := range d.landed(item) {
 		isIdempotent := item.action != "refund" && item.action != "ship"
-		d.require(earlier.id == c.id && isIdempotent && earlier.fate.reply != answers, "%s was sent twice", item)
+		isResend := earlier.id == c.id && isIdempotent && earlier.fate.reply != answers
+		d.require(isResend, "%s was sent as %s (%+v), and again as %s", item, earlier.id, earlier.fate, c.id)
 	}
 	d.checkApprovals(item, c)
 	if item.request.inOrder {

@@ -1,7 +1,6 @@
 package gate_test
 
 import (
-	"regexp"
 	"slices"
 	"time"
 
@@ -98,13 +97,14 @@ func (d *desk) undercutGrant(giver human) {
 	d.setRoster(before)
 }
 
-var grantID = regexp.MustCompile(`grant (\w+) is open`)
-
-func (d *desk) expectGrant(p *deskPress, item *deskItem) {
-	named := grantID.FindStringSubmatch(p.answer.Text)
-	d.require(named != nil && item.action == "reply" && item.args.Cents < grantCeiling, "%s opened a grant", item)
+func (d *desk) expectGrant(p *deskPress, item *deskItem, opener policy.ID) {
+	d.require(item.action == "reply" && item.args.Cents < grantCeiling, "%s opened a grant", item)
+	told, err := d.replicas[0].Agents.Get(d.t.Context(), deskAgent, opener)
+	d.must(err)
+	id := told.Decisions[len(told.Decisions)-1].Grant
+	d.require(id != "", "the approval of %s names no grant", item)
 	d.grants = append(d.grants, &deskGrant{
-		id: policy.ID(named[1]), by: p.by, order: item.args.Order, onBehalfOf: item.request.onBehalfOf,
+		id: id, by: p.by, order: item.args.Order, onBehalfOf: item.request.onBehalfOf,
 		openedAt: time.Now(), used: map[string]bool{item.args.Memo: true},
 	})
 }

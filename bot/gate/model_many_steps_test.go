@@ -99,7 +99,11 @@ func (d *desk) submit(requests ...*deskRequest) {
 	var running sync.WaitGroup
 	for _, r := range requests {
 		submission := d.submissionOf(r)
-		for range pick(d.random, 1, 1, 2) {
+		times := pick(d.random, 1, 1, 2)
+		if submission.Key == "" && slices.ContainsFunc(r.items, mayRunAtOnce) {
+			times = 1 // without a key, a repeat of what has finished can be a new request
+		}
+		for range times {
 			t, replica := &try{request: r}, d.anyReplica()
 			tries = append(tries, t)
 			running.Go(func() { t.report, t.err = replica.Agents.ProposeBatch(d.t.Context(), submission) })
@@ -120,6 +124,8 @@ func (d *desk) submit(requests ...*deskRequest) {
 		}
 	}
 }
+
+func mayRunAtOnce(item *deskItem) bool { return item.action == "note" || item.action == "reply" }
 
 func (d *desk) submissionOf(r *deskRequest) bot.BatchSubmission {
 	submission := bot.BatchSubmission{InOrder: r.inOrder, Submission: bot.Submission{

@@ -59,7 +59,7 @@ func TestNoSequenceOfEventsStretchesADecision(t *testing.T) {
 }
 
 // desk is one run of a support desk where one decision covers many calls. It judges the calls that the target
-// gets by what the cards showed and who pressed what, and never reads the gate's records.
+// gets by what the cards showed and who pressed what. Of the gate, it reads only what an agent is told.
 type desk struct {
 	t       *testing.T
 	seed    uint64

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-bot/countersign/bot/card"
+	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -80,18 +81,27 @@ func (r BatchReport) Message() string {
 }
 
 func (r BatchReport) advice() string {
-	didNotRun := func(item Report) bool { return !item.Ran() }
-	switch stopped := slices.IndexFunc(r.Items, didNotRun); {
+	var proposals, ran []store.Proposal
+	for _, item := range r.Items {
+		proposals = append(proposals, item.Proposal)
+		if item.Ran() {
+			ran = append(ran, item.Proposal)
+		}
+	}
+	switch {
 	case slices.ContainsFunc(r.Items, Report.Claimable):
 		return "Claim each proposal that is claimable, run it, and report its outcome."
 	case !r.Done():
 		return "Wait for the outcome; do not propose them again or do it another way."
-	case stopped < 0:
+	case len(ran) == len(proposals):
 		return "All of them ran; do not repeat them."
 	case r.InOrder && r.Items[0].State == store.Denied:
 		return "No step ran. Each step's message says why."
 	case r.InOrder:
-		return fmt.Sprintf("The plan stopped at step %d, whose message says why. Nothing was undone.", stopped+1)
+		return fmt.Sprintf("The plan stopped at step %d, whose message says why. Nothing was undone.",
+			lifecycle.StoppingStep(proposals).Step)
+	case len(ran) == 0:
+		return "For each of them, follow its own message."
 	default:
 		return "Do not repeat those that ran. For each of the others, follow its own message."
 	}

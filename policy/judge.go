@@ -12,6 +12,8 @@ type Situation struct {
 	Unsettled ID
 	// RanBefore is an identical request that has just run, when it is unclear whether this one is a retry of it.
 	RanBefore ID
+	// StepRepeats is an identical request that is open or has just run, which a step of a plan cannot join.
+	StepRepeats ID
 	// SameAsEdit is a proposal that a reviewer has edited into this same request, and that is open or has just run.
 	SameAsEdit ID
 	// OvertakenBy is a call on the resource that was approved after this one's predecessor, and ran first.
@@ -209,6 +211,11 @@ func (in verdictInput) withCircumstances(reasons []Reason) []Reason {
 		reasons = append(reasons, reason(RanBefore,
 			"The same request was sent a moment ago, as %s, and the resource has changed since. "+
 				"This may be a retry, or may be meant to run again.", in.RanBefore))
+	}
+	if in.StepRepeats != "" {
+		reasons = append(reasons, reason(RanBefore,
+			"This step repeats %s, which is still open or has just run. Approving the plan may do it twice.",
+			in.StepRepeats))
 	}
 	if in.SameAsEdit != "" {
 		reasons = append(reasons, reason(SameAsEdit,

@@ -117,6 +117,8 @@ type Progress struct {
 	Held bool `json:"held,omitzero"`
 	// AwaitsStep is set until the step before it in its plan has succeeded.
 	AwaitsStep bool `json:"awaits_step,omitzero"`
+	// StoppedAtStep is set if it was revoked because that step of its plan did not succeed.
+	StoppedAtStep int `json:"stopped_at_step,omitzero"`
 	// FactsUnread is set while an approved proposal waits for facts that cannot be read.
 	FactsUnread bool `json:"facts_unread,omitzero"`
 	Routing     `json:"routing,omitzero"`

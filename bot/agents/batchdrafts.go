@@ -56,10 +56,15 @@ func (s *Service) prepareItems(ctx context.Context, in *batchIntake, submission 
 		return err
 	}
 
+	claims := submission.Claims
+	if err := s.cpu.Run(ctx, submission.Agent, func() { claims = withoutSecrets(claims, items) }); err != nil {
+		return err
+	}
+
 	now := in.snap.Now()
 	err = eachItem(items, func(item *batchItem) (err error) {
 		terms := store.Terms{
-			ExpiresAt: now.Add(item.draft.Lifetime), Claims: submission.Claims, UntilReceived: submission.UntilReceived,
+			ExpiresAt: now.Add(item.draft.Lifetime), Claims: claims, UntilReceived: submission.UntilReceived,
 			Batch: in.batch.ID,
 		}
 		if in.batch.InOrder {
@@ -82,6 +87,16 @@ func (s *Service) prepareItems(ctx context.Context, in *batchIntake, submission 
 		in.items = items
 	}
 	return err
+}
+
+// withoutSecrets masks the secrets of every item in the agent's words, since each item carries those.
+func withoutSecrets(claims store.Claims, items []*batchItem) store.Claims {
+	for _, item := range items {
+		if secrets := item.draft.Wording.Secrets; len(secrets) > 0 {
+			claims = card.ScrubClaims(claims, secrets.Scrubber(item.draft.Intent.Args))
+		}
+	}
+	return claims
 }
 
 func (in *batchIntake) draftEach(ctx context.Context, items []*batchItem, submission bot.BatchSubmission) error {

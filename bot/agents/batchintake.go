@@ -101,12 +101,11 @@ func (in *batchIntake) decide(view *store.View) (batchOutcome, error) {
 	if in.fault != nil {
 		return batchOutcome{}, in.fault
 	}
-	ranBefore, answered, err := in.findEarlierPlan(view)
-	if answered || err != nil {
-		return answerWithBatchOf(view, ranBefore, err)
+	if first, err := in.findEarlierPlan(view); first != "" || err != nil {
+		return answerWithBatchOf(view, first, err)
 	}
 
-	answers, txs, fresh := in.judgeEach(view, ranBefore)
+	answers, txs, fresh := in.judgeEach(view)
 	if err := engine.FirstFault(txs); err != nil {
 		return batchOutcome{}, err
 	}
@@ -138,27 +137,25 @@ func answerWithBatchOf(view *store.View, item policy.ID, err error) (batchOutcom
 	return batchOutcome{earlier: p.Batch}, err
 }
 
-// findEarlierPlan returns the first step of a plan that this one, which has no idempotency key, may be a retry of.
-func (in *batchIntake) findEarlierPlan(view *store.View) (first policy.ID, answered bool, err error) {
+// findEarlierPlan returns the first step of the plan that answers this one, if this is a retry without a key.
+func (in *batchIntake) findEarlierPlan(view *store.View) (policy.ID, error) {
 	if in.planKey == "" || in.keyed.Key != "" {
-		return "", false, nil
+		return "", nil
 	}
-	if first, err = view.Repeated(in.planKey); first == "" || err != nil {
-		return "", false, err
+	first, err := view.Repeated(in.planKey)
+	if first == "" || err != nil {
+		return "", err
 	}
 	tx := in.items[0].candidate.Begin(view, in.snap.Now())
-	mayBeRetry, answered := in.snap.Records.RetriesPlan(tx, first)
-	if !mayBeRetry {
-		first = ""
+	if !tx.IsAnsweredByPlan(first) {
+		return "", tx.Err
 	}
-	return first, answered, tx.Err
+	return first, tx.Err
 }
 
 // judgeEach judges each item against the usage of those before it. It returns the transaction that answers each
 // item, the same without duplicates, and the items that repeat nothing.
-func (in *batchIntake) judgeEach(
-	view *store.View, ranBefore policy.ID,
-) (answers, txs []*engine.Tx, fresh []*judgedItem) {
+func (in *batchIntake) judgeEach(view *store.View) (answers, txs []*engine.Tx, fresh []*judgedItem) {
 	now := in.snap.Now()
 	joinsNone := in.keyed.Key != "" || in.batch.InOrder
 	ahead := map[store.TallyKey]int{}
@@ -173,10 +170,16 @@ func (in *batchIntake) judgeEach(
 		}
 		tx := c.Begin(view, now)
 		tx.Ahead = ahead
-		joined, situation := c.CheckRepeat(tx, joinsNone)
+		joined, situation := c.CheckRepeat(tx, in.keyed.Key != "")
+		if joined != nil && in.batch.InOrder { // a step belongs to one plan, so a person must say if it runs again
+			tx.Fail(joined.Err)
+			if !joined.Verdict.OnlyReads() {
+				situation.StepRepeats = joined.ID
+			}
+			joined = nil
+		}
 		switch {
 		case joined == nil:
-			situation.RanBefore = cmp.Or(situation.RanBefore, ranBefore)
 			item.idle.check(tx, &c.Judgement)
 			verdict := c.JudgeNew(tx, situation)
 			for _, held := range lifecycle.Holds(verdict) {

@@ -164,17 +164,33 @@ func (b Builder) batchReviewRows(all items) []Row {
 	return append(b.reviewRows(one, intent), all.limitRows()...)
 }
 
-// limitRows give the use of the budgets that all the items count against. The last item's includes the others.
+// limitRows give the use of the budgets that all the items count against, as if they were one request.
 func (all items) limitRows() []Row {
-	last := slices.MaxFunc(all, func(a, b store.Proposal) int { return cmp.Compare(a.Seq, b.Seq) }).Verdict
-	last.Charges = slices.DeleteFunc(slices.Clone(last.Charges), func(charge policy.Charge) bool {
-		isSame := func(other policy.Charge) bool { return other.Budget == charge.Budget }
-		lacksIt := func(p store.Proposal) bool { return !slices.ContainsFunc(p.Verdict.Charges, isSame) }
-		return slices.ContainsFunc(all, lacksIt)
-	})
-	if last.Usage() == "" {
+	last := slices.MaxFunc(all, func(a, b store.Proposal) int { return cmp.Compare(a.Seq, b.Seq) })
+	var together policy.Verdict
+	for _, charge := range last.Verdict.Charges {
+		if amount, isCommon := all.chargedTo(charge); isCommon {
+			charge.Used = max(0, charge.Used+charge.Amount-amount)
+			charge.Amount = amount
+			together.Charges = append(together.Charges, charge)
+		}
+	}
+	if together.Usage() == "" {
 		return nil
 	}
 	label := fmt.Sprintf("Limits, as all %d were proposed", len(all))
-	return []Row{{Label: label, Text: prose(plain(sentence(last.Usage())))}}
+	return []Row{{Label: label, Text: prose(plain(sentence(together.Usage())))}}
+}
+
+// chargedTo adds up what the items hold of a charge's budget, if each holds some, and in its currency.
+func (all items) chargedTo(charge policy.Charge) (amount int64, isCommon bool) {
+	isAlike := func(own policy.Charge) bool { return own.Budget == charge.Budget && own.Currency == charge.Currency }
+	for _, p := range all {
+		i := slices.IndexFunc(p.Verdict.Charges, isAlike)
+		if i < 0 {
+			return 0, false
+		}
+		amount += p.Verdict.Charges[i].Amount
+	}
+	return amount, true
 }

@@ -59,7 +59,7 @@ func precedentRows(p store.Proposal) []Row {
 		return nil
 	}
 	return []Row{{Label: "Tried before", Text: prose(plain("The same request, "), literal(before.ID),
-		plain(", was "), strong(string(before.State)), plain(" when this one came"))}}
+		plain(". Its state was "), strong(string(before.State)), plain(" when this one came"))}}
 }
 
 func (b Builder) deciders(p store.Proposal, intent policy.Intent) Text {

@@ -145,8 +145,8 @@ func (all items) status() (Tone, string) {
 	switch {
 	case tone == Waiting || tone == Running || len(alike) == len(all):
 		return tone, words
-	case all.isPlan() && tone != Success:
-		return tone, fmt.Sprintf("Stopped at step %d", all.stopper().Step)
+	case all.isPlan() && slices.ContainsFunc(all, func(p store.Proposal) bool { return !p.Ran() }):
+		return Warning, fmt.Sprintf("Stopped at step %d", lifecycle.StoppingStep(all).Step)
 	default:
 		return tone, fmt.Sprintf("%s: %d of %d", words, len(alike), len(all))
 	}
@@ -168,7 +168,7 @@ func (all items) outcomeRows() []Row {
 	}
 	states := make([]string, len(all))
 	for i, p := range all {
-		states[i] = string(p.State)
+		states[i] = strings.ToLower(statusWords(p))
 	}
 	return []Row{{Text: prose(plainf("Of %d: %s.", len(all), CountEach(states)))}}
 }

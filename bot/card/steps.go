@@ -12,13 +12,10 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// planTitle names the first step that cannot be undone, or else the last, so that a harmless first step does not
-// stand for the plan.
+// planTitle names the weightiest step, so that a harmless first one does not stand for the plan.
 func planTitle(steps items) string {
-	named := steps[len(steps)-1]
-	if irreversible := steps.ofKind(policy.Irreversible); len(irreversible) > 0 {
-		named = irreversible[0]
-	}
+	singledOut := steps.where(func(p store.Proposal) bool { return p.Verdict.Cites(policy.RuleFired) })
+	named := slices.Concat(steps.ofKind(policy.Irreversible), singledOut, steps[len(steps)-1:])[0]
 	return clip("A plan of "+english.Plural(len(steps), "step", "")+", including: "+title(named), maxHeadline)
 }
 
@@ -39,11 +36,6 @@ func planTags(steps items) (tags []string) {
 		}
 	}
 	return append(tags, "tier: "+string(steps[0].Verdict.Tier))
-}
-
-// stopper returns the first step that has not run, of a plan that has one.
-func (all items) stopper() store.Proposal {
-	return all[max(0, slices.IndexFunc(all, func(p store.Proposal) bool { return !p.Ran() }))]
 }
 
 // addSteps shows each step whole, and once what their reviews have in common.

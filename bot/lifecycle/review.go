@@ -188,11 +188,14 @@ type Revoked struct {
 	Account policy.Account
 	Codes   []string
 	Note    string
+	// ForStep is set if that step has stopped its plan.
+	ForStep int
 }
 
 func (e Revoked) apply(m *move) {
 	m.p.Note = e.Note
 	m.p.StoppedBy = e.By.Who
+	m.p.StoppedAtStep = e.ForStep
 	m.enter(store.Revoked, store.Entry{
 		Event:   store.EventRevoked,
 		By:      e.By.Who,

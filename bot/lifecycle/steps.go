@@ -17,6 +17,12 @@ func StoppedAt(steps []store.Proposal, now time.Time) int {
 	})
 }
 
+// StoppingStep returns the step to blame, of a plan that is over and did not succeed.
+func StoppingStep(steps []store.Proposal) store.Proposal {
+	isToBlame := func(step store.Proposal) bool { return !step.Ran() && step.StoppedAtStep == 0 }
+	return steps[max(0, slices.IndexFunc(steps, isToBlame))]
+}
+
 // StepDue says that the step before this one has succeeded.
 type StepDue struct{}
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -108,15 +109,40 @@ func (tx *Tx) startCooldown() {
 	if latest := tx.latestRejection(); latest != "" && tx.Agent != policy.UndoAgent {
 		earlier, err := tx.View.Proposal(latest)
 		tx.Fail(err)
-		if tx.Now.Before(tx.Plan.Cooldown.From(earlier.ChangedAt)) {
+		if decidedTogether(tx.Proposal, earlier) { // leaving out several items is not rejecting one several times
+			latest = earlier.EarlierRejection
+		}
+		if latest != "" && tx.Now.Before(tx.Plan.Cooldown.From(earlier.ChangedAt)) {
 			tx.Apply(lifecycle.RejectedAgain{After: latest})
 		}
 	}
 	tx.Change.Repeats = append(tx.Change.Repeats, store.Repeat{Key: CooldownKey(tx.Proposal), Proposal: tx.ID})
 }
 
+// endCooldown follows an approval. That of the rest of a card takes back nothing that was left out of it.
 func (tx *Tx) endCooldown() {
-	if tx.latestRejection() != "" {
-		tx.Change.Repeats = append(tx.Change.Repeats, store.Repeat{Key: CooldownKey(tx.Proposal)})
+	latest := tx.latestRejection()
+	if latest == "" {
+		return
 	}
+	if sharedCardOf(tx.Proposal) != "" {
+		rejected, err := tx.View.Proposal(latest)
+		tx.Fail(err)
+		if decidedTogether(tx.Proposal, rejected) {
+			return
+		}
+	}
+	tx.Change.Repeats = append(tx.Change.Repeats, store.Repeat{Key: CooldownKey(tx.Proposal)})
+}
+
+func decidedTogether(a, b store.Proposal) bool {
+	return sharedCardOf(a) != "" && sharedCardOf(a) == sharedCardOf(b)
+}
+
+// sharedCardOf returns the card on which the proposal was last decided, or else the one that it shares.
+func sharedCardOf(p store.Proposal) policy.ID {
+	if len(p.Decisions) == 0 {
+		return p.SharedCard
+	}
+	return cmp.Or(p.Decisions[len(p.Decisions)-1].SharedCard, p.SharedCard)
 }

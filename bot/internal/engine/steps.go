@@ -68,7 +68,7 @@ func stopPlan(steps []*Tx, stopper *Tx) {
 	for _, step := range steps {
 		expires := lifecycle.ExpiredBy(step.Proposal, step.Now) // the sweep says so, which is more exact
 		if lifecycle.Allows(step.State, store.Revoked) && !expires {
-			step.Apply(lifecycle.Revoked{Codes: []string{PlanStopped}, Note: note})
+			step.Apply(lifecycle.Revoked{Codes: []string{PlanStopped}, Note: note, ForStep: stopper.Step})
 		}
 	}
 }
@@ -80,9 +80,9 @@ func startNextStep(steps []*Tx) {
 	}
 }
 
-// RetriesPlan says how a plan relates to an earlier one with the same steps. If it may be a retry, the earlier one
-// answers it, unless something else has happened to one of the resources since.
-func (r Records) RetriesPlan(tx *Tx, earlier policy.ID) (mayBe, answered bool) {
+// IsAnsweredByPlan reports whether tx's plan may be a retry of an earlier one with the same steps, and nothing else
+// has happened to their resources since. earlier is the first step of that.
+func (tx *Tx) IsAnsweredByPlan(earlier policy.ID) bool {
 	first := OpenTx(tx.View, tx.Now, earlier)
 	steps, _ := first.planSteps(first)
 	isRetried := func(step *Tx) bool { return mayBeRetry(tx.Proposal, step.Proposal, tx.Now) }
@@ -94,8 +94,8 @@ func (r Records) RetriesPlan(tx *Tx, earlier policy.ID) (mayBe, answered bool) {
 		ranLast := slices.ContainsFunc(steps, func(other *Tx) bool { return other.ID == last })
 		return step.Undone() || (step.Ran() && last != "" && !ranLast)
 	}
-	mayBe = slices.ContainsFunc(slices.DeleteFunc(slices.Clone(steps), hasExpired), isRetried)
-	answered = mayBe && (slices.ContainsFunc(steps, isOpen) || !slices.ContainsFunc(steps, isOvertaken))
+	retried := slices.ContainsFunc(slices.DeleteFunc(slices.Clone(steps), hasExpired), isRetried)
+	answered := retried && (slices.ContainsFunc(steps, isOpen) || !slices.ContainsFunc(steps, isOvertaken))
 	tx.Fail(first.Err)
-	return mayBe, answered
+	return answered
 }

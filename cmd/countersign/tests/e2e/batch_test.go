@@ -285,3 +285,28 @@ func TestFiftyPlainItemsFitOnTheCardItself(t *testing.T) {
 		}
 	}, withAlikeRefunds)
 }
+
+func TestLeavingAnItemOutStartsACoolDownThatItsSiblingsDoNotEnd(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		b := w.proposesAll(refundOf("A-1", 1), refundOf("A-1", 2), refundOf("A-1", 3), refundOf("A-1", 4))
+		card := w.sharedCard(b)
+		for _, number := range []string{"1", "2", "3"} {
+			w.leavesOut(ann, card, number)
+		}
+		w.presses(ann, card, "Approve and refund all 4")
+		w.allEnd(b, client.Rejected, client.Rejected, client.Rejected, client.Executed)
+		w.wantState(w.propose(refundOf("A-1", 3)).ID, client.Denied)
+	}, onSlack, withAlikeRefunds)
+}
+
+func TestNoItemShowsTheSecretOfAnother(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		const body = `{"why": "From first-password to second-password", "items": [` +
+			`{"action": "db.rotate", "args": {"password": "first-password"}}, {"action": "db.rotate", "args": {"password": "second-password"}},` +
+			`{"action": "db.drop", "args": {"table": "t"}}]}`
+		b := decode[client.Batch](w, w.call(helperToken, http.MethodPost, "/v1/batches", body), http.StatusCreated)
+		for _, p := range b.Proposals {
+			w.reads(p.ID, "From [secret] to [secret]")
+		}
+	}, onSlack)
+}

@@ -108,7 +108,7 @@ func TestACardTellsTheTruthAboutEditsAndEarlierTries(t *testing.T) {
 		w.decides(ann, card, "Reject", "not_needed", "")
 		w.types(ann, "clear orders.refund order/A-1", "is over")
 		second, card := w.shows(inEuros)
-		w.wantText("the card", card.text, "The same request, "+first.ID+", was rejected")
+		w.wantText("the card", card.text, "The same request, "+first.ID+". Its state was rejected")
 
 		w.edits(ann, card, map[string]string{"arg_1": ""})
 		edited := w.reads(w.get(second.ID).SupersededBy, "EUR → USD")

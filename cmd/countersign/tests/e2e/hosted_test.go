@@ -270,7 +270,7 @@ func TestOnlyReviewersLearnThatAnotherSessionTriedTheSame(t *testing.T) {
 		stranger := w.makes(w.opensFor("c2").Token, email, client.Pending)
 		s := w.opensFor("c1")
 		retry := w.makes(s.Token, email, client.Pending)
-		w.reads(retry.ID, "Tried before", first.ID+", was pending")
+		w.reads(retry.ID, "Tried before", first.ID+". Its state was pending")
 		if w.reads(stranger.ID).has("Tried before") {
 			w.Error("a request about another subject counts as a retry")
 		}

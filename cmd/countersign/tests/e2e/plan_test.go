@@ -143,6 +143,9 @@ func TestWhateverEndsOneStepEndsThePlan(t *testing.T) {
 				card := w.sharedCard(plan)
 				c.end(w, plan, card)
 				w.allEnd(plan, c.want...)
+				if c.want[len(c.want)-1] != c.want[0] {
+					w.reads(plan.ID, "Stopped at step 3")
+				}
 				w.pressesAndIsTold(bob, card, "Approve all 3 steps", "no longer waiting")
 				w.wantEffects(0)
 			}, onSlack)
@@ -173,6 +176,7 @@ func TestAPlanThatNeedsNoReviewRunsInOrderAndOnce(t *testing.T) {
 		between := w.propose(refundOf("A-9", 3))
 		w.ends(between.ID, client.Executed)
 		w.sharedCard(w.plans(steps...), "may be a retry")
+		w.sharedCard(w.plans(refundOf("A-9", 3), refundOf("A-8", 1)), "This step repeats "+between.ID)
 		w.wantOrder(plan.Proposals[0].ID, plan.Proposals[1].ID, between.ID)
 	}, onSlack, withPolicy("\nrules:\n", allowed))
 }

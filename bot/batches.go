@@ -75,7 +75,8 @@ func (r BatchReport) Message() string {
 	}
 	sentences = append(sentences, fmt.Sprintf("Its proposals: %s.", card.CountEach(states)), r.advice())
 	if r.ResultsLeftOut {
-		sentences = append(sentences, "The results are too large for one reply; read a missing one by its proposal's id.")
+		sentences = append(sentences,
+			"The results are too large for one reply; read a missing one by its proposal's id.")
 	}
 	return strings.Join(sentences, " ")
 }

@@ -113,7 +113,7 @@ func (v *View) selectSessions(ids []string) statement {
 	return v.selectByID(columns, ids, into, func() { v.sessions[r.ID] = r })
 }
 
-func (b *batch) stageSessions(sessions []AgentSession) error {
+func (b *group) stageSessions(sessions []AgentSession) error {
 	for _, session := range sessions {
 		row, err := newAgentSessionRow(session)
 		if err != nil {
@@ -146,7 +146,7 @@ func (v *View) EndAgentSessions(now time.Time, mayKeep func(policy.AgentName) bo
 	}
 
 	var change Change
-	for _, id := range slices.Sorted(maps.Keys(v.sessions)) { // these include any that this batch has opened
+	for _, id := range slices.Sorted(maps.Keys(v.sessions)) { // these include any that this group has opened
 		if session := v.sessions[id].withoutSubject(); session.LiveAt(now) && !mayKeep(session.Agent) {
 			ending := session.End(now)
 			change.Sessions = append(change.Sessions, ending.Sessions...)

@@ -131,7 +131,7 @@ func (v *View) selectGrantsIn(scopes []string) statement {
 func (v *View) selectGrants(where string, args ...any) statement {
 	var row grantRow
 	keep := func() {
-		if _, known := v.grants[row.ID]; !known { // this batch may have changed it
+		if _, known := v.grants[row.ID]; !known { // this group may have changed it
 			v.grants[row.ID] = row
 		}
 	}
@@ -139,7 +139,7 @@ func (v *View) selectGrants(where string, args ...any) statement {
 	return statement{sql: "SELECT id, scope, record FROM grants" + where, args: args, into: into, each: keep}
 }
 
-func (b *batch) stageGrants(change Change) error {
+func (b *group) stageGrants(change Change) error {
 	for _, opened := range change.Grants {
 		if err := b.stageNewGrant(opened); err != nil {
 			return err
@@ -153,7 +153,7 @@ func (b *batch) stageGrants(change Change) error {
 	return nil
 }
 
-func (b *batch) stageNewGrant(opened NewGrant) error {
+func (b *group) stageNewGrant(opened NewGrant) error {
 	earlier, err := b.view.GrantsIn(opened.Scope)
 	if err != nil {
 		return err
@@ -169,7 +169,7 @@ func (b *batch) stageNewGrant(opened NewGrant) error {
 }
 
 // stageGrantEnding ends a grant once, however many rejections on one card ask for that. The operation has read it.
-func (b *batch) stageGrantEnding(entry Entry) error {
+func (b *group) stageGrantEnding(entry Entry) error {
 	row := b.view.grants[entry.Grant]
 	var grant Grant
 	if err := json.Unmarshal([]byte(row.Record), &grant); err != nil || grant.Ended {
@@ -182,7 +182,7 @@ func (b *batch) stageGrantEnding(entry Entry) error {
 	return b.stageEntry(entry)
 }
 
-func (b *batch) putGrant(scope string, grant Grant) error {
+func (b *group) putGrant(scope string, grant Grant) error {
 	text, err := json.Marshal(grant)
 	row := grantRow{ID: grant.ID, Scope: scope, Record: string(text)}
 	b.view.grants[row.ID] = row

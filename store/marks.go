@@ -77,7 +77,7 @@ func (v *View) selectMarks(holders []string) statement {
 	return v.selectByID("id, record FROM marks", holders, []any{&row.ID, &row.Record}, func() { v.marks[row.ID] = row })
 }
 
-func (b *batch) stageMarks(records []Marks) error {
+func (b *group) stageMarks(records []Marks) error {
 	for _, marks := range records {
 		text, err := json.Marshal(marks.Left)
 		if err != nil {

@@ -27,7 +27,7 @@ var prepareToWrite = `SELECT pg_advisory_xact_lock_shared(` + writerMark + `),
 	set_config('lock_timeout', ` + milliseconds(lockTimeout) + `, true), ` + plannerSettings(true)
 
 // endStalledWriters ends our transactions whose replica has gone silent. Before PostgreSQL 17 no time-out
-// covers a backend that has part of a batch and waits for the rest, or that cannot deliver its answer.
+// covers a backend that has part of a group and waits for the rest, or that cannot deliver its answer.
 var endStalledWriters = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 	WHERE datname = current_database() AND wait_event_type = 'Client'
 	AND state_change < clock_timestamp() - interval ` + milliseconds(transactionTimeout) + `

@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	maxBatch       = 128
+	maxGroup       = 128
 	backgroundWait = 2 * time.Millisecond
 	// manyProposals is how many make an operation as slow as one on a large proposal.
 	manyProposals = 32
 )
 
-// Needs announces what an operation will look at, so that a whole batch can be loaded at once.
+// Needs announces what an operation will look at, so that a whole group can be loaded at once.
 type Needs struct {
 	Proposals   []policy.ID // including the id of one to be created
 	Repeats     []RepeatKey
@@ -63,7 +63,7 @@ func (s *Store) Write(ctx context.Context, needs Needs, op Op) error {
 	return r.err
 }
 
-// runOnWriter runs work on the writer's goroutine, between two batches.
+// runOnWriter runs work on the writer's goroutine, between two groups.
 func (s *Store) runOnWriter(ctx context.Context, work func() error) error {
 	var workErr error
 	done := make(chan struct{})
@@ -94,7 +94,7 @@ func submit[T any](ctx context.Context, s *Store, queue chan<- T, work T, done <
 	}
 }
 
-// errLarge takes an operation out of its batch, because it reads or writes a large proposal. It gets a
+// errLarge takes an operation out of its group, because it reads or writes a large proposal. It gets a
 // transaction of its own, so that nobody waits for more than one such operation.
 var errLarge = errors.New("the operation needs a transaction of its own")
 
@@ -102,7 +102,7 @@ var errClosed = errors.New("it is closed")
 
 func (s *Store) runWriter() {
 	for s.serveNext() {
-		// Large operations alternate with batches, and people's writes go before both.
+		// Large operations alternate with groups, and people's writes go before both.
 		s.serve(s.gather(drain(s.urgent, nil)))
 		if len(s.large) > 0 {
 			next := s.large[0]
@@ -116,7 +116,7 @@ func (s *Store) runWriter() {
 	}
 }
 
-// serveNext commits one batch or runs one task. It returns false once the store is closed.
+// serveNext commits one group or runs one task. It returns false once the store is closed.
 func (s *Store) serveNext() bool {
 	if len(s.large) > 0 { // a large operation is waiting, so this must not block
 		select {
@@ -171,7 +171,7 @@ func (s *Store) gather(requests []*request) []*request {
 	if len(requests) == 1 && requests[0].needs.Background {
 		requests = s.awaitForeground(requests)
 	}
-	for taken := 0; taken < len(requests) && len(requests) < maxBatch; {
+	for taken := 0; taken < len(requests) && len(requests) < maxGroup; {
 		taken = len(requests)
 		runtime.Gosched()
 		requests = s.takeWaiting(requests)
@@ -183,7 +183,7 @@ func (s *Store) gather(requests []*request) []*request {
 // further background writes do not prolong it.
 func (s *Store) awaitForeground(requests []*request) []*request {
 	timeout := time.After(backgroundWait)
-	for len(requests) < maxBatch && requests[len(requests)-1].needs.Background {
+	for len(requests) < maxGroup && requests[len(requests)-1].needs.Background {
 		select {
 		case r := <-s.urgent:
 			requests = append(requests, r)
@@ -201,7 +201,7 @@ func (s *Store) takeWaiting(requests []*request) []*request {
 }
 
 func drain(queue <-chan *request, requests []*request) []*request {
-	for len(requests) < maxBatch {
+	for len(requests) < maxGroup {
 		select {
 		case r := <-queue:
 			requests = append(requests, r)

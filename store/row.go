@@ -89,7 +89,7 @@ func audienceColumn(groups ...policy.GroupName) string {
 // contentColumns are those that a proposal is made from. The others only serve searches.
 const contentColumns = "id, seq, agent, action, resource, state, due_at, progress, terms, intent"
 
-// largeProposal is the size in bytes from which a proposal takes long enough to hold up a batch.
+// largeProposal is the size in bytes from which a proposal takes long enough to hold up a group.
 const largeProposal = 32 << 10
 
 // smallContentColumns are contentColumns, but leave the texts of a large proposal empty and unread.

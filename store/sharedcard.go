@@ -63,7 +63,7 @@ func (v *View) selectSharedCards(ids []string) statement {
 }
 
 // followOnSharedCard keeps a proposal's shared card true, whichever operation has changed the proposal.
-func (b *batch) followOnSharedCard(before, after *Proposal) error {
+func (b *group) followOnSharedCard(before, after *Proposal) error {
 	if after.SharedCard == "" || !b.rules.ChangesSharedCard(before, after) {
 		return nil
 	}

@@ -3,7 +3,7 @@ package store
 import "github.com/countersign-bot/countersign/policy"
 
 // View is the records as an operation sees them: what is on disk, and the changes of the operations before
-// it in the batch. What was not announced in [Needs] is loaded on demand.
+// it in the group. What was not announced in [Needs] is loaded on demand.
 type View struct {
 	tx       sender
 	rowCache rowCache
@@ -17,7 +17,7 @@ type View struct {
 	thawed map[policy.ID]*intentCache
 
 	rows      map[policy.ID]*proposalRow // nil for an id known to be free
-	proposals map[policy.ID]*Proposal    // decoded, or changed in this batch
+	proposals map[policy.ID]*Proposal    // decoded, or changed in this group
 
 	// These hold the zero row for an id that has none.
 	sessions map[policy.SessionID]agentSessionRow
@@ -33,7 +33,7 @@ type View struct {
 	repeats          map[RepeatKey]Repeat
 	resources        map[ResourceKey]resourceRow
 	changedResources map[ResourceKey]*Resource
-	tallies, added   map[TallyKey]int // on disk, and by this batch
+	tallies, added   map[TallyKey]int // on disk, and by this group
 	markers          map[string]int64
 }
 
@@ -161,7 +161,7 @@ func (v *View) load(needs Needs) error {
 	if v.failure == nil && queries != nil {
 		v.failure = unavailable(v.tx.send(queries...))
 	}
-	if repeated != nil && v.smallOnly { // the proposals that the repeats lead to take one query for the whole batch
+	if repeated != nil && v.smallOnly { // the proposals that the repeats lead to take one query for the whole group
 		return v.load(Needs{Proposals: repeated})
 	}
 	return v.failure

@@ -104,7 +104,7 @@ type Commit struct {
 // OnCommit sets the hook that hears of each commit, in order, before its writers do. It must not block.
 func (s *Store) OnCommit(hook func(Commit)) { s.onCommit.Store(&hook) }
 
-// exclusively runs a rare write that needs no batch, in a transaction of its own.
+// exclusively runs a rare write that needs no group, in a transaction of its own.
 func (s *Store) exclusively(ctx context.Context, work func(tx *gorm.DB) error) error {
 	return s.runOnWriter(ctx, func() error {
 		return s.transact(func(tx *gorm.DB, _ head) error { return work(tx) })
@@ -118,9 +118,9 @@ var errNothingToCommit = errors.New("nothing to commit")
 func (s *Store) commit(requests []*request) error {
 	ctx, cancel := context.WithTimeout(context.Background(), transactionTimeout)
 	defer cancel()
-	var b *batch
+	var b *group
 	err := s.transactor.transact(ctx, func(tx sender) ([]statement, error) {
-		b = s.newBatch(s.checked(tx))
+		b = s.newGroup(s.checked(tx))
 		return b.run(requests)
 	})
 	switch {

@@ -32,7 +32,8 @@ func checkItems(submission bot.BatchSubmission) error {
 	case submission.InOrder && count > policy.MaxSteps:
 		return policy.Invalid("items", fmt.Sprintf("has %d steps, and a plan takes at most %d", count, policy.MaxSteps))
 	case count > policy.MaxBatch:
-		return policy.Invalid("items", fmt.Sprintf("has %d items, and a batch takes at most %d", count, policy.MaxBatch))
+		problem := fmt.Sprintf("has %d items, and a batch takes at most %d", count, policy.MaxBatch)
+		return policy.Invalid("items", problem)
 	}
 	for i, item := range submission.Items {
 		if err := checkAction(item.Action); err != nil {

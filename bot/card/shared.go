@@ -279,7 +279,8 @@ func sharedCardRows(p store.Proposal) []Row {
 	case p.SharedCard != "":
 		return []Row{{Label: "Part of", Text: prose(plain("a batch: "), literal(showLine(p.SharedCard)))}}
 	case p.Batch != "":
-		return []Row{{Label: "Part of", Text: prose(plain("batch "), literal(p.Batch), plain(", and decided by itself"))}}
+		text := prose(plain("batch "), literal(p.Batch), plain(", and decided by itself"))
+		return []Row{{Label: "Part of", Text: text}}
 	default:
 		return nil
 	}

@@ -65,8 +65,8 @@ func (b Builder) addSteps(c *Card, steps items) {
 		c.add(Section{Heading: heading, Bulk: true, Rows: slices.Concat(rows, content, ownReviews[i])})
 		forRules.Rows = append(forRules.Rows, labelled("Step "+strconv.Itoa(step.Step), folded)...)
 	}
-	forRules.Folded = prose(
-		plainf("%s. To see them, type ", english.Plural(len(forRules.Rows), "more value", "")), literal(showLine(c.id())))
+	values := english.Plural(len(forRules.Rows), "more value", "")
+	forRules.Folded = prose(plainf("%s. To see them, type ", values), literal(showLine(c.id())))
 	c.add(forRules)
 
 	if intent, err := steps[0].Thaw(); err == nil {

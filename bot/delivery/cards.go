@@ -94,7 +94,9 @@ func (j cardJob) post(ctx context.Context, shown lifecycle.CardShown) (_ lifecyc
 	}
 
 	var message card.Card
-	err = j.about.draw(ctx, j.snap, j.cpu, func(whole card.Card) { message = whole.Fitted(j.chat.Fits, card.Attaching) })
+	err = j.about.draw(ctx, j.snap, j.cpu, func(whole card.Card) {
+		message = whole.Fitted(j.chat.Fits, card.Attaching)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -54,7 +54,7 @@ func (r Records) Update(ctx context.Context, id policy.ID, decide func(*Tx)) (st
 }
 
 // UpdateNeeding is [Records.Update] for a frequent step that reads more than the proposal. The store loads what
-// is named in needs for the whole batch at once.
+// is named in needs for all the operations of a commit at once.
 func (r Records) UpdateNeeding(
 	ctx context.Context, id policy.ID, needs store.Needs, decide func(*Tx),
 ) (store.Proposal, error) {

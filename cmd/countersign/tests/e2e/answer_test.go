@@ -19,10 +19,10 @@ var (
 )
 
 // answersWith returns what the form says is wrong.
-func (w *world) answersWith(who string, card shown, answer string) string {
+func (w *world) answersWith(card shown, answer string) string {
 	w.Helper()
-	w.presses(who, card, "Answer")
-	return w.surface.submit(who, map[string]string{"answer": answer})
+	w.presses(ann, card, "Answer")
+	return w.surface.submit(ann, map[string]string{"answer": answer})
 }
 
 func (w *world) wantAnswer(id, want string) {
@@ -55,7 +55,7 @@ func TestAChosenAnswerIsTheResult(t *testing.T) {
 	onEachSurface(t, func(w *world) {
 		p, card := w.shows(whichCarrier)
 		w.wantText("the card", card.text, "Needs an answer", "Choice 1", "Choice 2")
-		if problem := w.answersWith(ann, card, "2"); problem != "" {
+		if problem := w.answersWith(card, "2"); problem != "" {
 			w.Fatal(problem)
 		}
 		w.wantAnswer(p.ID, courier)
@@ -69,7 +69,7 @@ func TestAWrittenAnswerIsMaskedAndStaysText(t *testing.T) {
 	const rest = "\n```\n<!here> @everyone https://a.example"
 	onEachSurface(t, func(w *world) {
 		p, card := w.shows(`{"action": "shop.call", "args": {"pin": "open-sesame"}}`)
-		if problem := w.answersWith(ann, card, "Use open-sesame"+rest); problem != "" {
+		if problem := w.answersWith(card, "Use open-sesame"+rest); problem != "" {
 			w.Fatal(problem)
 		}
 		answer, _ := w.ends(p.ID, client.Executed).Answer()
@@ -84,7 +84,7 @@ func TestTheLongestAnswerFitsOnItsCard(t *testing.T) {
 	long := "a" + strings.Repeat("\u202e", 1998) + "z"
 	onEachSurface(t, func(w *world) {
 		p, card := w.shows(shopCall)
-		if problem := w.answersWith(ann, card, long); problem != "" {
+		if problem := w.answersWith(card, long); problem != "" {
 			w.Fatal(problem)
 		}
 		w.wantAnswer(p.ID, long)
@@ -96,7 +96,7 @@ func TestAnAnswerOutsideTheChoicesIsRefused(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.shows(whichCarrier)
 		for _, answer := range []string{"3", "0", "Pigeon", ""} {
-			if problem := w.answersWith(ann, card, answer); !strings.Contains(problem, "Choose one of the answers") {
+			if problem := w.answersWith(card, answer); !strings.Contains(problem, "Choose one of the answers") {
 				w.Fatalf("to %q, the form says %q", answer, problem)
 			}
 		}
@@ -121,7 +121,7 @@ func TestAnAnswerIsWithheldUntilTheLastChecksPass(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p, card := w.shows(shopCall)
 		w.types(commander, "pause helper", "You have paused")
-		w.answersWith(ann, card, "Go by rail")
+		w.answersWith(card, "Go by rail")
 		w.reads(p.ID, "A pause holds it back")
 		if held := mcpJSON(w.wantState(p.ID, client.Approved)); strings.Contains(held, "by rail") {
 			w.Errorf("the agent is told %s", held)
@@ -138,7 +138,7 @@ func TestAQuestionIsJoinedOnlyWhileItIsOpenOrByItsKey(t *testing.T) {
 		if joined := w.proposal(w.post(whichCarrier), 200); joined.ID != p.ID {
 			w.Errorf("a repeat is %s", joined.ID)
 		}
-		w.answersWith(ann, w.reads(p.ID), "1")
+		w.answersWith(w.reads(p.ID), "1")
 		w.wantAnswer(p.ID, "Post")
 		w.wantAnswer(w.proposal(w.post(whichCarrier, "Idempotency-Key", "k"), 200).ID, "Post")
 		if again := w.propose(whichCarrier); again.State != client.Pending {
@@ -150,7 +150,7 @@ func TestAQuestionIsJoinedOnlyWhileItIsOpenOrByItsKey(t *testing.T) {
 func TestAnMCPToolReturnsTheAnswer(t *testing.T) {
 	w := mcpWorld(t, withFreeText, onSlack)
 	result := w.mcpCall(w.Context(), "shop.call", "{}")
-	w.answersWith(ann, w.reads(w.mcpPending().ID), "Go by rail")
+	w.answersWith(w.reads(w.mcpPending().ID), "Go by rail")
 	w.mcpWant(<-result, false, "Go by rail", "approves no other action")
 }
 
@@ -158,7 +158,7 @@ func TestAnAnswerIsAuditedAndThenErased(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		const canary = "canary7718"
 		p, card := w.shows(shopCall)
-		w.answersWith(ann, card, canary)
+		w.answersWith(card, canary)
 		w.wantAnswer(p.ID, canary)
 		export := w.trailExport(audit.Selection{}, audit.JSONL)
 		w.trailWant("the export", w.trailVerifyFile(export), true)

@@ -29,9 +29,9 @@ func refundsOfOrders(count int) (items []string) {
 	return items
 }
 
-func (w *world) sendsItems(inOrder bool, items []string, headers ...string) reply {
+func (w *world) sendsItems(inOrder bool, items []string) reply {
 	body := fmt.Sprintf(`{"in_order": %t, "why": "The outage", "items": [%s]}`, inOrder, strings.Join(items, ","))
-	return w.call(helperToken, http.MethodPost, "/v1/batches", body, headers...)
+	return w.call(helperToken, http.MethodPost, "/v1/batches", body)
 }
 
 func (w *world) proposesAll(items ...string) client.Batch {
@@ -291,7 +291,7 @@ func TestLeavingAnItemOutStartsACoolDownThatItsSiblingsDoNotEnd(t *testing.T) {
 		b := w.proposesAll(refundOf("A-1", 1), refundOf("A-1", 2), refundOf("A-1", 3), refundOf("A-1", 4))
 		card := w.sharedCard(b)
 		for _, number := range []string{"1", "2", "3"} {
-			w.leavesOut(ann, card, number)
+			w.leavesOut(bob, card, number)
 		}
 		w.presses(ann, card, "Approve and refund all 4")
 		w.allEnd(b, client.Rejected, client.Rejected, client.Rejected, client.Executed)

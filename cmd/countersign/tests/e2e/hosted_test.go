@@ -452,3 +452,12 @@ func (u *upgrade) noProposalHasASession() {
 		}
 	}
 }
+
+func (u *upgrade) nothingIsSharedOrGranted() {
+	u.records()
+	for _, table := range []string{"batches", "shared_cards", "grants"} {
+		if count := u.db.Count(u, "SELECT count(*) FROM "+table); count != 0 {
+			u.Errorf("there are %d %s", count, table)
+		}
+	}
+}

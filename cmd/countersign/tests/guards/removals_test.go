@@ -128,7 +128,7 @@ var removals = []removal{
 		"TestRetryAfterDelaysTheNextCall/a_resend/sqlite"},
 
 	{"G7", "a change of state needs its entry",
-		"store/batch.go", "&& !audited:", "&& !audited && false:",
+		"store/group.go", "&& !audited:", "&& !audited && false:",
 		"TestUnsoundChangesAreRefused/sqlite"},
 	{"G7", "a failed commit stops the call",
 		"store/write.go", "requests[0].err = unavailable(err)", "",
@@ -226,7 +226,7 @@ var removals = []removal{
 		"store/queue.go", "queue = s.urgent", "",
 		"TestAPersonsWriteGoesAheadOfLargeOnes/sqlite"},
 	{"G12", "a large proposal has a transaction of its own",
-		"store/batch.go", "len(requests) > 1 && !r.needs.Urgent", "false",
+		"store/group.go", "len(requests) > 1 && !r.needs.Urgent", "false",
 		"TestAPersonsWriteGoesAheadOfLargeOnes/sqlite"},
 	{"G12", "an agent keeps to its share of the processor",
 		"bot/fair/fair.go", "semaphore.NewWeighted(s.slots)", "semaphore.NewWeighted(1 << 20)",

@@ -29,9 +29,9 @@ func refundsOfOrders(count int) (items []string) {
 	return items
 }
 
-func (w *world) sendsItems(inOrder bool, items []string, headers ...string) reply {
+func (w *world) sendsItems(inOrder bool, items []string) reply {
 	body := fmt.Sprintf(`{"in_order": %t, "why": "The outage", "items": [%s]}`, inOrder, strings.Join(items, ","))
-	return w.call(helperToken, http.MethodPost, "/v1/batches", body, headers...)
+	return w.call(helperToken, http.MethodPost, "/v1/batches", body)
 }
 
 func (w *world) proposesAll(items ...string) client.Batch {
@@ -284,4 +284,29 @@ func TestFiftyPlainItemsFitOnTheCardItself(t *testing.T) {
 			w.Errorf("the card has the files %q and the buttons %q", card.files, card.buttons)
 		}
 	}, withAlikeRefunds)
+}
+
+func TestLeavingAnItemOutStartsACoolDownThatItsSiblingsDoNotEnd(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		b := w.proposesAll(refundOf("A-1", 1), refundOf("A-1", 2), refundOf("A-1", 3), refundOf("A-1", 4))
+		card := w.sharedCard(b)
+		for _, number := range []string{"1", "2", "3"} {
+			w.leavesOut(bob, card, number)
+		}
+		w.presses(ann, card, "Approve and refund all 4")
+		w.allEnd(b, client.Rejected, client.Rejected, client.Rejected, client.Executed)
+		w.wantState(w.propose(refundOf("A-1", 3)).ID, client.Denied)
+	}, onSlack, withAlikeRefunds)
+}
+
+func TestNoItemShowsTheSecretOfAnother(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		const body = `{"why": "From first-password to second-password", "items": [` +
+			`{"action": "db.rotate", "args": {"password": "first-password"}}, {"action": "db.rotate", "args": {"password": "second-password"}},` +
+			`{"action": "db.drop", "args": {"table": "t"}}]}`
+		b := decode[client.Batch](w, w.call(helperToken, http.MethodPost, "/v1/batches", body), http.StatusCreated)
+		for _, p := range b.Proposals {
+			w.reads(p.ID, "From [secret] to [secret]")
+		}
+	}, onSlack)
 }

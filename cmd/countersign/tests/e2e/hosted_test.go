@@ -270,7 +270,7 @@ func TestOnlyReviewersLearnThatAnotherSessionTriedTheSame(t *testing.T) {
 		stranger := w.makes(w.opensFor("c2").Token, email, client.Pending)
 		s := w.opensFor("c1")
 		retry := w.makes(s.Token, email, client.Pending)
-		w.reads(retry.ID, "Tried before", first.ID+", was pending")
+		w.reads(retry.ID, "Tried before", first.ID+". Its state was pending")
 		if w.reads(stranger.ID).has("Tried before") {
 			w.Error("a request about another subject counts as a retry")
 		}
@@ -449,6 +449,15 @@ func (u *upgrade) noProposalHasASession() {
 	for _, rows := range []string{"proposals WHERE session_id IS NOT NULL", "agent_sessions", "marks"} {
 		if count := u.db.Count(u, "SELECT count(*) FROM "+rows); count != 0 {
 			u.Errorf("there are %d %s", count, rows)
+		}
+	}
+}
+
+func (u *upgrade) nothingIsSharedOrGranted() {
+	u.records()
+	for _, table := range []string{"batches", "shared_cards", "grants"} {
+		if count := u.db.Count(u, "SELECT count(*) FROM "+table); count != 0 {
+			u.Errorf("there are %d %s", count, table)
 		}
 	}
 }

@@ -13,6 +13,15 @@ import (
 
 func (i *deskItem) isSignOff() bool { return i.action == "sign" || i.action == "ask" }
 
+// askQuestion has two people answer a new question at once.
+func (d *desk) askQuestion() {
+	r := d.newRequest()
+	item := d.addItem(r, "ask")
+	d.submit(r)
+	d.check()
+	d.press(d.prepare(item, card.Approve), d.prepare(item, card.Approve))
+}
+
 // checkSignOff takes the news that a sign-off is executed as its call, since the agent acts on that.
 func (d *desk) checkSignOff(item *deskItem, told bot.Report) {
 	d.require(told.State != store.Indeterminate, "%s sends nothing, and its outcome is unknown", item)

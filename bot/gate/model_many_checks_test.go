@@ -21,7 +21,9 @@ func (d *desk) expect(p *deskPress) {
 			if !isShared(p.shown) {
 				id = policy.ID(p.shown.Key)
 			}
-			if shown, listed := p.listingOf(item, id); listed {
+			// Another proposal's card may quote the item, as one does during a cool-down.
+			isItems := id == item.id || id == item.latest.ID
+			if shown, listed := p.listingOf(item, id); listed && isItems {
 				d.expectOf(p, item, id, shown)
 			}
 		}

@@ -25,7 +25,7 @@ var deskStepsByWeight = []struct {
 	take   func(*desk)
 }{
 	{8, (*desk).proposeBatch}, {10, (*desk).proposePlan}, {2, (*desk).withdraw},
-	{7, (*desk).proposeReplies}, {20, (*desk).allow}, {1, (*desk).revokeGrant},
+	{7, (*desk).proposeReplies}, {20, (*desk).allow}, {1, (*desk).revokeGrant}, {3, (*desk).askQuestion},
 	{30, (*desk).approve}, {12, (*desk).sayNo}, {8, (*desk).race}, {5, (*desk).decideAlone}, {3, (*desk).revoke},
 	{6, (*desk).settle}, {1, (*desk).pause}, {2, (*desk).changePolicy}, {3, (*desk).changeRoster},
 	{3, (*desk).changeStock}, {10, (*desk).wait}, {30, (*desk).crash},

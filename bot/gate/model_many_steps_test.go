@@ -24,12 +24,12 @@ var deskStepsByWeight = []struct {
 	weight int
 	take   func(*desk)
 }{
-	{8, (*desk).proposeBatch}, {10, (*desk).proposePlan}, {2, (*desk).withdraw},
+	{8, (*desk).proposeBatch}, {10, (*desk).proposePlan}, {2, (*desk).withdraw}, {8, (*desk).stopPlan},
 	{7, (*desk).proposeReplies}, {20, (*desk).allow}, {1, (*desk).revokeGrant}, {3, (*desk).askQuestion},
 	{30, (*desk).approve}, {12, (*desk).sayNo}, {8, (*desk).race}, {5, (*desk).decideAlone}, {3, (*desk).revoke},
 	{6, (*desk).settle}, {1, (*desk).pause}, {2, (*desk).changePolicy}, {3, (*desk).changeRoster},
 	{3, (*desk).changeStock}, {10, (*desk).wait}, {30, (*desk).crash},
-	{2, (*desk).breakDisk}, {1, (*desk).breakChat}, {3, (*desk).breakTarget}, {12, (*desk).mendEverything},
+	{3, (*desk).breakDisk}, {1, (*desk).breakChat}, {3, (*desk).breakTarget}, {12, (*desk).mendEverything},
 }
 
 // step takes one step at random. One that has nothing to act on notes nothing, and so does not count.
@@ -296,6 +296,16 @@ func (d *desk) sayNo() {
 	d.press(d.prepare(d.someItemThat(suits), verb))
 }
 
+func (d *desk) stopPlan() {
+	isOpenStep := func(item *deskItem) bool { return item.request.inOrder && !item.latest.Done() }
+	step := d.someItemThat(isOpenStep)
+	if step != nil && step.latest.State == store.Pending {
+		d.press(d.prepare(step, card.Reject))
+	} else {
+		d.press(d.prepare(step, card.Revoke))
+	}
+}
+
 func (d *desk) race() {
 	item := d.someItem(store.Pending)
 	first := d.prepare(item, card.Approve)
@@ -414,6 +424,7 @@ func (d *desk) breakDisk() {
 		event := pick(d.random, "proposed", "proposed", "approved", "reserved", "answered", "revoked")
 		d.note("the store fails on audit entries with %q", event)
 		d.mendDisk = d.database.FailAudit(d.t, strconv.Quote(event))
+		d.proposeBatch()
 	}
 }
 

@@ -78,6 +78,7 @@ func (d *desk) check() {
 	var fresh []deskCall
 	d.target.locked(func() { fresh = slices.Clone(d.target.calls[len(d.calls):]) })
 	for _, c := range fresh {
+		c.storeFailed = d.mendDisk != nil
 		d.checkCall(c)
 		d.calls = append(d.calls, c)
 	}
@@ -108,7 +109,8 @@ func (d *desk) checkCall(c deskCall) {
 	d.require(!item.request.halted || len(d.callsOf(item)) > 0, "%s began after its request was stopped", item)
 	for _, earlier := range d.landed(item) {
 		isIdempotent := item.action != "refund" && item.action != "ship"
-		isResend := earlier.id == c.id && isIdempotent && earlier.fate.reply != answers
+		mayBeUnknown := earlier.fate.reply != answers || earlier.storeFailed
+		isResend := earlier.id == c.id && isIdempotent && mayBeUnknown
 		d.require(isResend, "%s was sent as %s (%+v), and again as %s", item, earlier.id, earlier.fate, c.id)
 	}
 	d.checkApprovals(item, c)

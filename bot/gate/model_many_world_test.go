@@ -144,6 +144,8 @@ type deskCall struct {
 	stock      string
 	turnedAway bool
 	fate       fate
+	// storeFailed is set if the gate may have been unable to record the reply.
+	storeFailed bool
 }
 
 func (c deskCall) accepted() bool { return c.fate == fate{true, answers} || c.fate.reply == lies }

@@ -14,7 +14,7 @@ type Situation struct {
 	RanBefore ID
 	// StepRepeats is an identical request that is open or has just run, which a step of a plan cannot join.
 	StepRepeats ID
-	// SameAsEdit is a proposal that a reviewer has edited into this same request, and that is open or has just run.
+	// SameAsEdit is a reviewer's edit, from or into this same request, that is open or has just run.
 	SameAsEdit ID
 	// OvertakenBy is a call on the resource that was approved after this one's predecessor, and ran first.
 	OvertakenBy ID
@@ -219,8 +219,8 @@ func (in verdictInput) withCircumstances(reasons []Reason) []Reason {
 	}
 	if in.SameAsEdit != "" {
 		reasons = append(reasons, reason(SameAsEdit,
-			"A reviewer edited %s into this same request, and that one is still open or has just run. "+
-				"Approving both would do it twice.", in.SameAsEdit))
+			"A reviewer has edited a request like this one. The result, %s, is still open or has just run. "+
+				"Approving both may do it twice.", in.SameAsEdit))
 	}
 	if in.OvertakenBy != "" {
 		reasons = append(reasons, reason(Overtaken,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -99,6 +100,9 @@ func (c claim) check(tx *engine.Tx) *policy.Refusal {
 		return policy.Refuse(measure.DuplicateClaim, "it has been claimed already, and must not be run again")
 	case tx.State == store.Approved && tx.AwaitsStep:
 		return policy.Refuse(engine.NotApplicable, "it can be claimed only once step %d has succeeded", tx.Step-1)
+	case tx.Done():
+		why := fmt.Sprintf("it is %s, and only what is approved can be claimed. %s", tx.State, tx.Note)
+		return policy.Refuse(engine.NotApplicable, "%s", strings.TrimRight(why, ". "))
 	case !tx.Claimable() || !c.seen.Claimable():
 		return policy.Refuse(engine.NotApplicable, "it is %s, and only what is approved can be claimed", c.seen.State)
 	case c.preflight.Intact(tx) && !c.sameArgs:

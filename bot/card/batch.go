@@ -137,6 +137,9 @@ func (all items) coverageRows() (rows []Row) {
 	covered := all.covered()
 	if waiting := covered[0].State == store.Pending; waiting {
 		text := fmt.Sprintf("%s. Each runs by itself, once.", english.Plural(len(covered), "separate call", ""))
+		if covered[0].Plan.SignOff {
+			text = english.Plural(len(covered), "separate sign-off", "") + "."
+		}
 		if others := len(all) - len(covered); others > 0 {
 			text += fmt.Sprintf(" It does not cover the %d marked below.", others)
 		}

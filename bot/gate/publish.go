@@ -89,7 +89,9 @@ func (g *Gate) replace(ctx context.Context, inForce store.Revision, rules *polic
 		}
 		// Otherwise their tokens would work again if a later policy brought `sessions: required` back.
 		endings, err := view.EndAgentSessions(entry.At, rules.RequiresSessions)
-		changed := func(grant store.Grant) bool { return !engine.InPolicy(grant, rules) }
+		changed := func(grant store.Grant) bool {
+			return !engine.InPolicy(grant, rules) || engine.GiverIsGone(grant, rules)
+		}
 		grantEndings, grantsErr := engine.EndGrants(view, entry.At, "policy_changed", changed)
 		return change.And(endings).And(grantEndings), errors.Join(err, grantsErr)
 	})

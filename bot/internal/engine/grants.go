@@ -24,12 +24,22 @@ func (j *Judgement) withOpenGrant(tx *Tx, situation policy.Situation, review pol
 		if !grant.OpenAt(tx.Now, tx.Tally(store.GrantUses(grant.ID))) {
 			continue
 		}
-		if giver := j.giverOf(tx, grant, review); j.approvesAlone(giver, review) {
+		giver := j.giverOf(tx, grant, review)
+		if tx.Err == nil && giver.LookupErr == nil && hasLeft(giver, grant, review) {
+			tx.Add(grant.End(store.Entry{At: tx.Now, Codes: []string{string(policy.NoAuthority)}}))
+		}
+		if j.approvesAlone(giver, review) {
 			situation.Grant = policy.Granted{ID: grant.ID, Name: grant.Name, By: giver.Who, ByName: giver.Name}
 			return j.verdict(tx, situation, nil)
 		}
 	}
 	return review
+}
+
+// hasLeft reports whether the giver is no longer in the group for which they opened the grant. Only the groups
+// of the review's seats have been looked up.
+func hasLeft(giver Authority, grant store.Grant, review policy.Verdict) bool {
+	return slices.Contains(review.Seats, grant.Role) && !slices.Contains(giver.Groups, grant.Role)
 }
 
 // withOwnGrant judges a stored proposal again, if the grant that covered it still does. That grant may have run out
@@ -108,13 +118,20 @@ func scopeKeys(scopes []policy.GrantScope) map[policy.GrantName]policy.Digest {
 	return keys
 }
 
-// endGrantsInScope follows a person's rejection or revocation of the proposal.
-func (tx *Tx) endGrantsInScope() {
+// GiverIsGone reports whether the policy leaves no doubt that the grant's giver has left its group.
+func GiverIsGone(grant store.Grant, rules *policy.Policy) bool {
+	listed, others := rules.Panel(policy.Verdict{Seats: []policy.GroupName{grant.Role}}, "").Candidates(grant.Role)
+	return !others && !slices.Contains(listed, rules.Identify(grant.Account))
+}
+
+// endGrantsInScope follows a person's rejection, edit or revocation of the proposal: each shows that what the agent
+// sends needs reading.
+func (tx *Tx) endGrantsInScope(code string) {
 	by := tx.StoppedBy
-	if tx.State == store.Rejected {
+	if by == "" {
 		by = tx.Decisions[len(tx.Decisions)-1].Reviewer.Who
 	}
-	entry := store.Entry{At: tx.Now, By: by, Codes: []string{"rejection", string(tx.ID)}}
+	entry := store.Entry{At: tx.Now, By: by, Codes: []string{code, string(tx.ID)}}
 	for _, scope := range tx.GrantScopes {
 		for _, grant := range tx.grantsIn(scope) {
 			tx.Add(grant.End(entry))

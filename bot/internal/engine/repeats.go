@@ -42,6 +42,8 @@ func (c *Candidate) CheckRepeat(tx *Tx, hasKey bool) (joined *Tx, situation poli
 		situation.RanBefore = twin.ID
 	case isFreshEdit(twin.Proposal, tx.Now):
 		situation.SameAsEdit = twin.ID
+	case twin.State == store.Pending && twin.Verdict.Cites(policy.SameAsEdit): // a third key is no fresher
+		situation.SameAsEdit = twin.Twin
 	}
 	return nil, situation
 }

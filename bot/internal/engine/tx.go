@@ -50,7 +50,9 @@ func (tx *Tx) Apply(events ...lifecycle.Event) {
 	switch {
 	case StartsCooldown(tx.Proposal) && !StartsCooldown(before):
 		tx.startCooldown()
-		tx.endGrantsInScope()
+		tx.endGrantsInScope("rejection")
+	case tx.wasJustEdited(before):
+		tx.endGrantsInScope("edit")
 	case before.State == store.Pending && tx.State == store.Approved:
 		tx.endCooldown()
 	}
@@ -58,6 +60,10 @@ func (tx *Tx) Apply(events ...lifecycle.Event) {
 	if tx.Undoes != "" && justEnded && tx.State != store.Superseded {
 		tx.tellOriginal()
 	}
+}
+
+func (tx *Tx) wasJustEdited(before store.Proposal) bool {
+	return len(tx.Decisions) > len(before.Decisions) && tx.Decisions[len(tx.Decisions)-1].Kind == store.Editing
 }
 
 // tellOriginal passes the end of an undo on to the proposal that it undoes, whose card must show it.

@@ -25,6 +25,14 @@ actions:
     schema: {type: object, required: [order], properties: {order: {type: string}}}
     resource: order/{{ args.order }}
     execute: {executor: shop, method: DELETE, path: "/orders/{{ args.order }}"}
+  email.send:
+    tier: communicate
+    schema:
+      type: object
+      required: [ticket, to, body]
+      properties: {ticket: {type: integer}, to: {type: string}, body: {type: string}}
+    resource: ticket/{{ args.ticket }}
+    execute: {executor: shop}
   payments.refund: &payment
     tier: change
     schema:

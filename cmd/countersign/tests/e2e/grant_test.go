@@ -352,3 +352,22 @@ func TestRejectingASharedCardEndsAGrantOnce(t *testing.T) {
 		w.wantAudited(store.EventGrantEnded, 1)
 	}, withGrants, withPolicy("button: Approve and send", "button: Approve and send\n    batch: {vary: [body]}"))
 }
+
+func TestAnEditEndsTheGrantsInItsScope(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		_, waiting := w.shows(replyNumber(1))
+		w.opensGrant(ann, support, replyNumber(0))
+		w.edits(bob, waiting, map[string]string{"arg_0": "Another subject"})
+		w.wantAudited(store.EventGrantEnded, 1)
+		w.wantGrant(replyNumber(2), "")
+	}, onSlack, withGrants)
+}
+
+func TestAGrantDoesNotComeBackWithItsGiver(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		w.opensGrant(ann, support, replyNumber(0))
+		w.restart(withPolicy("members: [ann, bob, cat]", "members: [bob, cat]"))
+		w.restart(withPolicy("members: [bob, cat]", "members: [bob, cat, ann]"))
+		w.wantGrant(replyNumber(1), "")
+	}, withGrants)
+}

@@ -138,7 +138,9 @@ func TestTheEditedArgumentsUnderANewKeyAreReviewed(t *testing.T) {
 		original, _ := w.ask(support, refund(5000), "Idempotency-Key", "first")
 		edited := w.editAmount(original.ID, 300)
 		again, card := w.ask(support, refund(300), "Idempotency-Key", "second")
-		w.wantText("the card", card.Text, edited, "would do it twice")
+		w.wantText("the card", card.Text, edited, "may do it twice")
+		third, _ := w.ask(support, refund(300), "Idempotency-Key", "another")
+		w.proposal(w.call(helperToken, http.MethodPost, "/v1/proposals/"+third.ID+"/withdraw", ""), http.StatusOK)
 		w.proposal(w.call(helperToken, http.MethodPost, "/v1/proposals/"+again.ID+"/withdraw", ""), http.StatusOK)
 
 		w.approve(bob, w.card(support, edited))

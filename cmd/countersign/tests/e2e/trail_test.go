@@ -333,7 +333,7 @@ func TestATrailStaysWholeThroughRetention(t *testing.T) {
 			w.trailWant(when, w.trailVerify(), true, "the content was erased: 3.")
 			w.trailWant(when, w.trailVerifyFile(w.trailExport(audit.Selection{}, audit.JSONL)), true, "the content was erased: 3.")
 			w.clock.Advance(3 * time.Hour)
-			w.propose(trailLookup)
+			w.ends(w.propose(trailLookup).ID, client.Executed)
 		}
 	}, withSettings("agents:", "retention: 48h\nagents:"))
 }

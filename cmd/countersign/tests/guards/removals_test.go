@@ -216,7 +216,7 @@ var removals = []removal{
 		"bot/internal/engine/grants.go", " || grant.Ended {", " {",
 		"TestAGrantThatIsEndedEarlyRecallsItsCalls/rejection/sqlite"},
 	{"G11", "a rejection ends a grant",
-		"bot/internal/engine/tx.go", "tx.endGrantsInScope()", "",
+		"bot/internal/engine/tx.go", `tx.endGrantsInScope("rejection")`, "",
 		"TestAGrantThatIsEndedEarlyRecallsItsCalls/rejection/sqlite"},
 	{"G11", "the giver of a grant is checked again before the call",
 		"bot/internal/engine/grants.go", "if !j.approvesAlone(giver, review) {", "if false {",

@@ -144,6 +144,7 @@ func (d *desk) parse(r deskRules) *policy.Policy {
 }
 
 func (d *desk) run() {
+	d.open()
 	for len(d.steps) < deskSteps {
 		d.step()
 		d.check()

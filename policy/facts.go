@@ -234,3 +234,9 @@ func (a *action) hasAllFacts(in *scope) bool {
 	}
 	return true
 }
+
+// ReadsFacts reports whether the policy has that action, and it has facts.
+func (p *Policy) ReadsFacts(name ActionName) bool {
+	a := p.actions[name]
+	return a != nil && len(a.Facts) > 0
+}

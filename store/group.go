@@ -156,8 +156,16 @@ func (b *group) check(change Change) error {
 	if change.Revision != nil && len(change.Entries) == 0 {
 		return errors.New("the policy changed without an audit entry")
 	}
+	type move struct {
+		id policy.ID
+		to State
+	}
+	audited := map[move]bool{}
+	for i := range change.Entries {
+		audited[move{change.Entries[i].Proposal, change.Entries[i].State}] = true
+	}
 	states := map[policy.ID]State{} // as far as the change has got
-	for i, p := range joined(change.Created, change.Updated) {
+	for p, isNew := range change.proposals() {
 		before, exists := states[p.ID]
 		if !exists {
 			stored, err := b.view.Proposal(p.ID)
@@ -167,16 +175,12 @@ func (b *group) check(change Change) error {
 			before = stored.State
 			exists = err == nil
 		}
-		audited := slices.ContainsFunc(change.Entries, func(e Entry) bool {
-			return e.Proposal == p.ID && e.State == p.State
-		})
-		isNew := i < len(change.Created)
 		switch {
 		case isNew && exists:
 			return unavailable(fmt.Errorf("the id %s is taken", p.ID))
 		case !isNew && !exists:
 			return fmt.Errorf("update %s: %w", p.ID, ErrNotFound)
-		case (isNew || p.State != before) && !audited:
+		case (isNew || p.State != before) && !audited[move{p.ID, p.State}]:
 			return fmt.Errorf("proposal %s became %s without an audit entry", p.ID, p.State)
 		}
 		states[p.ID] = p.State
@@ -190,8 +194,7 @@ func (b *group) stage(change Change) error {
 		b.view.changedCards[shared.ID] = shared
 	}
 	for _, p := range change.Created {
-		firstEntry := slices.IndexFunc(change.Entries, func(e Entry) bool { return e.Proposal == p.ID })
-		p.Seq = b.head.Seq + 1 + int64(firstEntry)
+		p.Seq = b.head.Seq + 1 + int64(change.firstEntryOf(p.ID))
 		if err := b.stageCreated(&p); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -77,6 +78,49 @@ func (c Change) And(other Change) Change {
 		Revision:     cmp.Or(other.Revision, c.Revision),
 		Recovered:    c.Recovered || other.Recovered,
 	}
+}
+
+// Join is [Change.And] for many changes. It copies each proposal and each entry only once.
+func Join(changes []Change) Change {
+	var all Change
+	var created, updated [][]Proposal
+	var entries [][]Entry
+	for _, change := range changes {
+		created = append(created, change.Created)
+		updated = append(updated, change.Updated)
+		entries = append(entries, change.Entries)
+		change.Created, change.Updated, change.Entries = nil, nil, nil
+		all = all.And(change)
+	}
+	all.Created = slices.Concat(created...)
+	all.Updated = slices.Concat(updated...)
+	all.Entries = slices.Concat(entries...)
+	return all
+}
+
+// proposals yields the created ones and then the updated ones, with whether each is new. They are too large to copy.
+func (c *Change) proposals() iter.Seq2[*Proposal, bool] {
+	return func(yield func(*Proposal, bool) bool) {
+		for i := range c.Created {
+			if !yield(&c.Created[i], true) {
+				return
+			}
+		}
+		for i := range c.Updated {
+			if !yield(&c.Updated[i], false) {
+				return
+			}
+		}
+	}
+}
+
+func (c *Change) firstEntryOf(id policy.ID) int {
+	for i := range c.Entries {
+		if c.Entries[i].Proposal == id {
+			return i
+		}
+	}
+	return -1
 }
 
 // joined copies only if it must, since a proposal is large.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +22,8 @@ const (
 	maxBatchReads = 1000
 	// maxBatchBytes bounds what one batch stores, since that is one transaction.
 	maxBatchBytes = 4 << 20
+	// fewWorkers are enough for work that waits for no target. Each more would only have a stack to grow.
+	fewWorkers = 4
 )
 
 var (
@@ -62,7 +65,7 @@ func (s *Service) prepareItems(ctx context.Context, in *batchIntake, submission 
 	}
 
 	now := in.snap.Now()
-	err = eachItem(items, func(item *batchItem) (err error) {
+	err = eachItem(items, fewWorkers, func(item *batchItem) (err error) {
 		terms := store.Terms{
 			ExpiresAt: now.Add(item.draft.Lifetime), Claims: claims, UntilReceived: submission.UntilReceived,
 			Batch: in.batch.ID,
@@ -104,8 +107,13 @@ func (in *batchIntake) draftEach(ctx context.Context, items []*batchItem, submis
 	defer stop(nil)
 	drafter := in.snap.Drafter.LimitReads(maxBatchReads, func() { stop(errTooManyReads) })
 	var factBytes atomic.Int64
+	workers := fewWorkers
+	readsFacts := func(item bot.Item) bool { return in.snap.Policy.ReadsFacts(item.Action) }
+	if slices.ContainsFunc(submission.Items, readsFacts) {
+		workers = engine.Parallelism
+	}
 
-	err := eachItem(items, func(item *batchItem) (err error) {
+	err := eachItem(items, workers, func(item *batchItem) (err error) {
 		asked := submission.Items[item.index]
 		item.draft, err = drafter.Draft(ctx, policy.Request{
 			ID: policy.NewID(), Agent: submission.Agent, Action: asked.Action, Args: asked.Args,
@@ -122,12 +130,17 @@ func (in *batchIntake) draftEach(ctx context.Context, items []*batchItem, submis
 	return err
 }
 
-// eachItem works on the items at once, and returns the fault of the first that has one.
-func eachItem(items []*batchItem, work func(*batchItem) error) error {
-	_ = engine.InParallel(items, func(item *batchItem) error {
-		item.fault = work(item)
-		return nil
-	})
+// eachItem shares the items among workers, and returns the fault of the first item that has one.
+func eachItem(items []*batchItem, workers int, work func(*batchItem) error) error {
+	var group sync.WaitGroup
+	for worker := range min(workers, len(items)) {
+		group.Go(func() {
+			for i := worker; i < len(items); i += workers {
+				items[i].fault = work(items[i])
+			}
+		})
+	}
+	group.Wait()
 	for _, item := range items {
 		if item.fault != nil {
 			return inItem(item.index, item.fault)

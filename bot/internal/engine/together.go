@@ -51,16 +51,13 @@ func ProposalsOf(txs []*Tx) []store.Proposal {
 	return proposals
 }
 
-// ChangeOf joins the changes of transactions. It works by halves, so that none is copied many times.
+// ChangeOf joins the changes of transactions.
 func ChangeOf(txs []*Tx) store.Change {
-	switch half := len(txs) / 2; len(txs) {
-	case 0:
-		return store.Change{}
-	case 1:
-		return txs[0].Change
-	default:
-		return ChangeOf(txs[:half]).And(ChangeOf(txs[half:]))
+	changes := make([]store.Change, len(txs))
+	for i, tx := range txs {
+		changes[i] = tx.Change
 	}
+	return store.Join(changes)
 }
 
 // FirstFault returns the first error of the transactions. If they only ask for preparation, it asks for all of it

@@ -199,9 +199,14 @@ func TestAGrantLastsOnlyWhileItsGiverCouldApprove(t *testing.T) {
 		covered := w.wantGrant(release(1), grant)
 		w.slack.SetGroup("SONCALL", quinn)
 		w.clock.Advance(5 * time.Minute)
-		w.wantGrant(release(2), "")
 		w.wantProblem(w.claim(covered.ID, `{"version": "1"}`), http.StatusConflict, "no longer covers it")
 		w.wantBackInReview(covered.ID)
+		w.wantGrant(release(2), "")
+
+		w.slack.SetGroup("SONCALL", pat, quinn)
+		w.clock.Advance(5 * time.Minute)
+		w.wantGrant(release(3), "")
+		w.wantAudited(store.EventGrantEnded, 1)
 	}, withGrants, withPolicy("Approve and deploy\n    execute: {executor: target}", "Approve and deploy\n    execute: caller"))
 }
 

@@ -38,6 +38,8 @@ func (r *run) check(ctx context.Context) {
 	r.checkGrantUses(stored)
 	for key, copies := range messages {
 		switch {
+		case copies[0].isShared() && r.losses.lostBatch(key):
+			r.count("lost by a failover: shared cards") // as with a lost proposal, the gate knows of no message
 		case copies[0].isShared():
 			r.checkSharedCard(copies[0])
 		case copies[0].job != nil:

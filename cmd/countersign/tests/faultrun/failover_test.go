@@ -25,6 +25,12 @@ type losses struct {
 
 	changed sync.Map // ids of those that the new primary lacked, or had in an older state
 	open    sync.Map // ids of those that were open on the new primary
+	batches sync.Map // ids of the shared cards that the new primary lacked
+}
+
+func (l *losses) lostBatch(id string) bool {
+	_, found := l.batches.Load(id)
+	return found
 }
 
 func (l *losses) rolledBack(id string) bool {
@@ -87,7 +93,24 @@ func (r *run) compare(ctx context.Context, old, promoted storetest.Database) (lo
 			lostSome = true
 		}
 	}
+	keptCards := r.sharedCardsOf(ctx, promoted)
+	for _, id := range r.sharedCardsOf(ctx, old) {
+		if !slices.Contains(keptCards, id) {
+			r.losses.batches.Store(id, true)
+		}
+	}
 	return lostSome
+}
+
+func (r *run) sharedCardsOf(ctx context.Context, database storetest.Database) (ids []string) {
+	err := eachRow(ctx, database, "SELECT id FROM shared_cards", func(next *sql.Rows) error {
+		ids = append(ids, "")
+		return next.Scan(&ids[len(ids)-1])
+	})
+	if err != nil {
+		r.Errorf("read the shared cards: %v", err)
+	}
+	return ids
 }
 
 type proposalRow struct {

@@ -78,6 +78,8 @@ type Terms struct {
 	UntilReceived bool `json:"until_received,omitzero"`
 	// OvertakenBy is the call that sent a predecessor back to review.
 	OvertakenBy policy.ID `json:"overtaken_by,omitzero"`
+	// LostGrant is the grant that had allowed its predecessor.
+	LostGrant policy.ID `json:"lost_grant,omitzero"`
 	// Batch is the one that it was proposed in, and SharedCard the card that it shares, if any. Step is its place
 	// in a plan, from one. A plan's SharedCard lists its steps, even if it needs no review.
 	Batch      policy.ID `json:"batch,omitzero"`

@@ -37,7 +37,11 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 		proposer = append(proposer, plain(" for "+requester), voucher(intent))
 	}
 	add("Proposed by", proposer...)
-	if p.Supersedes != "" {
+	switch {
+	case p.LostGrant != "":
+		add("Replaces", literal(p.Supersedes), plain(", which grant "), literal(p.LostGrant),
+			plain(" had allowed and no longer covers"))
+	case p.Supersedes != "":
 		add("Replaces", literal(p.Supersedes), plain(", whose approvals do not carry over"))
 	}
 	if p.UndoneBy != "" {

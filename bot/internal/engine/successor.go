@@ -78,7 +78,7 @@ func (a *Admission) NewSuccessor(
 	}
 	terms := store.Terms{
 		ExpiresAt: p.ExpiresAt, Claims: p.Claims, UntilReceived: p.UntilReceived, Undoes: p.Undoes,
-		Supersedes: p.ID, Generation: p.Generation + 1, Batch: p.Batch,
+		Supersedes: p.ID, Generation: p.Generation + 1, Batch: p.Batch, LostGrant: p.Verdict.Grant.ID,
 		Amendments: slices.Concat(a.cards.Redact(p).Amendments, amendments),
 	}
 	candidate, err := a.NewCandidate(ctx, draft, terms, inheritedSituation(p))

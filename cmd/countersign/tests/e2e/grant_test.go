@@ -201,6 +201,7 @@ func TestAGrantLastsOnlyWhileItsGiverCouldApprove(t *testing.T) {
 		w.clock.Advance(5 * time.Minute)
 		w.wantProblem(w.claim(covered.ID, `{"version": "1"}`), http.StatusConflict, "no longer covers it")
 		w.wantBackInReview(covered.ID)
+		w.card(oncall, w.get(covered.ID).SupersededBy, grant+" had allowed and no longer covers")
 		w.wantGrant(release(2), "")
 
 		w.slack.SetGroup("SONCALL", pat, quinn)

@@ -128,7 +128,7 @@ var removals = []removal{
 		"TestRetryAfterDelaysTheNextCall/a_resend/sqlite"},
 
 	{"G7", "a change of state needs its entry",
-		"store/group.go", "&& !audited:", "&& !audited && false:",
+		"store/group.go", "&& !audited[move{p.ID, p.State}]:", "&& false:",
 		"TestUnsoundChangesAreRefused/sqlite"},
 	{"G7", "a failed commit stops the call",
 		"store/write.go", "requests[0].err = unavailable(err)", "",

@@ -98,24 +98,18 @@ func (a *API) register() {
 		})
 		a.huma.OpenAPI().Paths[path].Post.RequestBody.Content = jsonOf(body)
 	}
-	post("propose", "/v1/proposals", "Propose an action", reflect.TypeFor[client.Request](), func(op huma.Operation) {
+	createsOrRepeats := func(op huma.Operation, what string, reply reflect.Type) huma.Operation {
 		op.DefaultStatus = http.StatusCreated
-		repeat := &huma.Response{
-			Description: "A repeat of an earlier proposal",
-			Content:     jsonOf(reflect.TypeFor[client.Proposal]()),
-		}
+		repeat := &huma.Response{Description: "A repeat of an earlier " + what, Content: jsonOf(reply)}
 		op.Responses = map[string]*huma.Response{"200": repeat}
-		huma.Register(a.huma, op, a.propose)
+		return op
+	}
+	post("propose", "/v1/proposals", "Propose an action", reflect.TypeFor[client.Request](), func(op huma.Operation) {
+		huma.Register(a.huma, createsOrRepeats(op, "proposal", reflect.TypeFor[client.Proposal]()), a.propose)
 	}, http.StatusForbidden)
 	post("propose-batch", batchesPath, "Propose several actions, as a batch or a plan",
 		reflect.TypeFor[client.BatchRequest](), func(op huma.Operation) {
-			op.DefaultStatus = http.StatusCreated
-			repeat := &huma.Response{
-				Description: "A repeat of an earlier batch",
-				Content:     jsonOf(reflect.TypeFor[client.Batch]()),
-			}
-			op.Responses = map[string]*huma.Response{"200": repeat}
-			huma.Register(a.huma, op, a.proposeBatch)
+			huma.Register(a.huma, createsOrRepeats(op, "batch", reflect.TypeFor[client.Batch]()), a.proposeBatch)
 		}, http.StatusForbidden)
 	post("open-session", sessionsPath, "Open a session, as the host of an agent",
 		reflect.TypeFor[client.SessionRequest](), func(op huma.Operation) {

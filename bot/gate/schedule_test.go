@@ -238,17 +238,10 @@ func (b *unreliableBank) payAll(t *testing.T) []store.Proposal {
 	return proposals
 }
 
-func scheduleLength() int {
-	if testing.Short() {
-		return 300
-	}
-	return 10_000
-}
-
 func TestUnreliableTargetNeverMakesTheGateRepeatOrMisreportAnEffect(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		bank := &unreliableBank{}
-		for number := range scheduleLength() {
+		for number := range storetest.Size(300, 10_000) {
 			bank.invoices = append(bank.invoices, newInvoice(number))
 		}
 

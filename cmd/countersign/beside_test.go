@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/countersign-bot/countersign/store/storetest"
 )
 
 func TestStoredProposalsAreReadBesideARunningServer(t *testing.T) {
@@ -32,13 +34,13 @@ func runBesideServer(t *testing.T, script string) {
 		RequireExplicitExec: true,
 		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"propose": postProposal, "append": appendFile, "head": trailHead},
 		Setup: func(env *testscript.Env) error {
-			free, err := net.Listen("tcp", "127.0.0.1:0")
+			address, err := storetest.ReserveAddress()
 			if err != nil {
 				return err
 			}
-			env.Setenv("ADDRESS", free.Addr().String())
+			env.Setenv("ADDRESS", address.String())
 			env.Setenv("TOKEN", strings.Repeat("t0", 16))
-			return free.Close()
+			return nil
 		},
 	})
 }

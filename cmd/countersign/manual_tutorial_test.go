@@ -16,6 +16,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
+	"github.com/countersign-bot/countersign/store/storetest"
 )
 
 const tutorialPath = "docs/tutorial.md"
@@ -74,12 +75,11 @@ func TestTheTutorialLeadsToAVerifiedRefund(t *testing.T) {
 }
 
 func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := storetest.ReserveAddress()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
-	return listener.Addr().String()
+	return address.String()
 }
 
 // save puts a block in the file that its first line names. If the file exists, the block replaces everything from

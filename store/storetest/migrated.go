@@ -14,17 +14,22 @@ import (
 )
 
 // EachMigrated is [Each] with databases that already have their tables. Migrating costs more than most tests do.
-// It does not work inside a [testing/synctest] bubble.
+// It runs on those that [Databases] picks. It does not work inside a [testing/synctest] bubble.
 func EachMigrated(t *testing.T, test func(t *testing.T, db Database)) {
 	t.Helper()
-	t.Run("sqlite", func(t *testing.T) {
-		t.Parallel()
-		test(t, migratedSQLite(t))
-	})
-	t.Run("postgres", func(t *testing.T) {
-		t.Parallel()
-		test(t, migratedPostgres(t))
-	})
+	sqlite, postgres := Databases(t)
+	if sqlite {
+		t.Run("sqlite", func(t *testing.T) {
+			t.Parallel()
+			test(t, migratedSQLite(t))
+		})
+	}
+	if postgres {
+		t.Run("postgres", func(t *testing.T) {
+			t.Parallel()
+			test(t, migratedPostgres(t))
+		})
+	}
 }
 
 // migrate stops short of what [store.Open] does next, which is to tie the rows to this database and its keys.

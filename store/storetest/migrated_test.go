@@ -1,12 +1,19 @@
 package storetest_test
 
 import (
+	"log"
+	"os"
 	"testing"
 
 	"github.com/countersign-bot/countersign/store/storetest"
 )
 
-func TestMain(m *testing.M) { storetest.Main(m) }
+func TestMain(m *testing.M) {
+	if err := os.Setenv("COUNTERSIGN_TEST_ALL", "true"); err != nil { // these tests are about both databases
+		log.Fatal(err)
+	}
+	storetest.Main(m)
+}
 
 func TestAMigratedDatabaseKeepsNothingOfAnEarlierTest(t *testing.T) {
 	inTurn := func(name string, use func(*testing.T, storetest.Database)) {

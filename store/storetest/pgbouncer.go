@@ -44,7 +44,7 @@ func (d Database) PgBouncerIn(tb testing.TB, mode string, poolSize int) Database
 	if err != nil {
 		needProgram(tb, fmt.Errorf("PgBouncer is %w; on Debian it is in the package pgbouncer", errNotInstalled))
 	}
-	port, err := freePort()
+	listen, err := ReserveAddress()
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -55,7 +55,8 @@ func (d Database) PgBouncerIn(tb testing.TB, mode string, poolSize int) Database
 	schema := cmp.Or(options.Get("search_path"), "public")
 	options.Del("search_path")
 	name := strings.TrimPrefix(address.Path, "/")
-	config := fmt.Sprintf(pgBouncerConfig, name, address.Hostname(), address.Port(), schema, port, poolSize, mode)
+	config := fmt.Sprintf(pgBouncerConfig, name, address.Hostname(), address.Port(), schema, listen.Port,
+		poolSize, mode)
 	file := filepath.Join(tb.TempDir(), "pgbouncer.ini")
 	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
 		tb.Fatal(err)
@@ -73,7 +74,7 @@ func (d Database) PgBouncerIn(tb testing.TB, mode string, poolSize int) Database
 		_ = command.Wait()
 	})
 
-	address.Host = loopback(port)
+	address.Host = listen.String()
 	address.RawQuery = options.Encode()
 	await(tb, "PgBouncer to listen", func() bool {
 		conn, err := net.Dial("tcp", address.Host)

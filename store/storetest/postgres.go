@@ -18,7 +18,7 @@ type Server struct {
 	Database Database
 
 	programs, dir string
-	port          int
+	listen        *net.TCPAddr
 }
 
 // Shutdown is a way to stop PostgreSQL.
@@ -54,7 +54,7 @@ func newServer() (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	port, err := freePort()
+	address, err := ReserveAddress()
 	if err != nil {
 		return nil, err
 	}
@@ -67,8 +67,8 @@ func newServer() (*Server, error) {
 			return nil, errors.Join(err, os.Remove(dir))
 		}
 	}
-	database := Database("postgres://postgres@" + loopback(port) + "/postgres?sslmode=disable")
-	return &Server{database, programs, dir, port}, nil
+	database := Database("postgres://postgres@" + address.String() + "/postgres?sslmode=disable")
+	return &Server{database, programs, dir, address}, nil
 }
 
 func startPostgres(settings ...string) (*Server, error) {
@@ -96,15 +96,18 @@ func (s *Server) configure(settings []string) error {
 	return os.WriteFile(file, []byte(strings.Join(settings, "\n")+"\n"), 0o600)
 }
 
-func (s *Server) address() string { return loopback(s.port) }
-
-func loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
+func (s *Server) address() string { return s.listen.String() }
 
 // Start returns once the server takes connections, at the same address as before.
 func (s *Server) Start() error {
 	const fixed = "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300"
-	options := fmt.Sprintf("-p %d %s", s.port, fixed)
-	return s.run("pg_ctl", "--wait", "--log", filepath.Join(s.dir, "log"), "--options", options, "start")
+	options := fmt.Sprintf("-p %d %s", s.listen.Port, fixed)
+	logFile := filepath.Join(s.dir, "log")
+	if err := s.run("pg_ctl", "--wait", "--log", logFile, "--options", options, "start"); err != nil {
+		log, _ := os.ReadFile(logFile) // there may be none
+		return fmt.Errorf("%w%s", err, log)
+	}
+	return nil
 }
 
 // Stop returns once the server is gone. Its data stays.
@@ -153,13 +156,4 @@ func findPrograms() (string, error) {
 		return filepath.Dir(debian[len(debian)-1]), nil
 	}
 	return "", fmt.Errorf("PostgreSQL is %w; on Debian it is in the package postgresql", errNotInstalled)
-}
-
-func freePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
-	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port, nil
 }

@@ -20,8 +20,8 @@ func (s *Server) Standby(tb testing.TB) *Standby {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(follower.remove)
-	err = follower.run("pg_basebackup", "--host=127.0.0.1", "--port="+strconv.Itoa(s.port), "--username=postgres",
-		"--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+	err = follower.run("pg_basebackup", "--host=127.0.0.1", "--port="+strconv.Itoa(s.listen.Port),
+		"--username=postgres", "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
 	if err == nil {
 		err = follower.Start()
 	}

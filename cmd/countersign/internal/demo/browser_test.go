@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -12,6 +11,8 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+
+	"github.com/countersign-bot/countersign/store/storetest"
 )
 
 func TestStoryInABrowser(t *testing.T) {
@@ -187,7 +188,7 @@ func openBrowser(t *testing.T) *browser {
 	t.Helper()
 	// The allocator adds --no-sandbox by itself, for root alone.
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(findChromium(t)),
+		chromedp.ExecPath(storetest.Program(t, "chromium", "chromium-browser", "google-chrome")),
 		chromedp.DisableGPU,
 		chromedp.NoFirstRun,
 		chromedp.Flag("disable-quic", true),
@@ -205,21 +206,6 @@ func openBrowser(t *testing.T) *browser {
 		t.Fatalf("start Chromium: %v", err)
 	}
 	return &browser{t: t, tab: tab}
-}
-
-func findChromium(t *testing.T) string {
-	t.Helper()
-	names := []string{"chromium", "chromium-browser", "google-chrome"}
-	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("CI needs one of %q on PATH", names)
-	}
-	t.Skipf("none of %q is on PATH", names)
-	return ""
 }
 
 // run performs an action, and fails the test if that takes longer than anyone would wait.

@@ -120,9 +120,9 @@ func TestADeletedCardComesBack(t *testing.T) {
 func TestAFloodLosesNothingAndBuriesNobodyElse(t *testing.T) {
 	t.Parallel()
 	if testing.Short() {
-		t.Skip("it posts 5,000 cards")
+		t.Skip("it posts up to 5,000 cards")
 	}
-	const flood = 5000
+	flood := storetest.Size(500, 5000)
 	w := newWorld(t, storetest.SQLite(t), supportWith("queue_limit: 5000"), withSettings(helperToken, helperToken+", rate: 5000"),
 		withPolicy("    button: Approve and refund\n", "    button: Approve and refund\n    expires: 1d\n"), withPolicy("    button: Approve and send\n", "    button: Approve and send\n    expires: 1d\n"))
 	w.slack.EnforceRateLimits()

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -18,6 +17,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/countersign-bot/countersign/store/storetest"
 )
 
 // giteaServer is a real Gitea on loopback, whose one user is acme.
@@ -35,14 +36,7 @@ var giteaToken = regexp.MustCompile(`\b[0-9a-f]{40}\b`)
 // startGitea skips the test if Gitea is not installed or, if CI is true, fails it.
 func startGitea(t *testing.T) *giteaServer {
 	t.Helper()
-	program, err := exec.LookPath("gitea")
-	if err != nil {
-		const reason = "gitea is not on PATH; docs/architecture.md says how to install it"
-		if os.Getenv("CI") == "true" {
-			t.Fatal(reason)
-		}
-		t.Skip(reason)
-	}
+	program := storetest.Program(t, "gitea")
 	g := &giteaServer{password: "the-password-of-acme"}
 	if err := g.install(t, program); err != nil {
 		t.Fatalf("install Gitea: %v", err)
@@ -57,12 +51,11 @@ func startGitea(t *testing.T) *giteaServer {
 // install fills a new folder with the settings and a copy of the program. Gitea refuses to run as root, and the user
 // nobody may be unable to reach the original.
 func (g *giteaServer) install(t *testing.T, program string) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := storetest.ReserveAddress()
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
-	g.url = &url.URL{Scheme: "http", Host: listener.Addr().String()}
+	g.url = &url.URL{Scheme: "http", Host: address.String()}
 
 	if g.dir, err = os.MkdirTemp("", "countersign-gitea-"); err != nil { //nolint:usetesting // the user nobody cannot enter t.TempDir()
 		return err

@@ -15,10 +15,8 @@ import (
 // nodeNeeded skips the test unless Node and the folder's packages are installed. In CI they must be.
 func nodeNeeded(t *testing.T, dir string) {
 	t.Helper()
-	_, err := exec.LookPath("node")
-	if err == nil {
-		_, err = os.Stat(filepath.Join(dir, "node_modules"))
-	}
+	storetest.Program(t, "node")
+	_, err := os.Stat(filepath.Join(dir, "node_modules"))
 	if err == nil {
 		return
 	}
@@ -26,7 +24,7 @@ func nodeNeeded(t *testing.T, dir string) {
 	if os.Getenv("CI") == "true" {
 		stop = t.Fatalf
 	}
-	stop("this needs Node, and `npm ci` in %s: %v", dir, err)
+	stop("this needs `npm ci` in %s: %v", dir, err)
 }
 
 // nodeWorld starts a world on SQLite alone, since the program under test is outside the server.

@@ -47,8 +47,13 @@ func onEachFixture(t *testing.T, name string, story func(*upgrade)) {
 }
 
 func onEachRelease(t *testing.T, story func(*upgrade)) {
-	onEachFixture(t, "sqlite", story)
-	onEachFixture(t, "postgres", story)
+	sqlite, postgres := storetest.Databases(t)
+	if sqlite {
+		onEachFixture(t, "sqlite", story)
+	}
+	if postgres {
+		onEachFixture(t, "postgres", story)
+	}
 }
 
 func newUpgrade(t *testing.T, folder string) *upgrade {

@@ -37,9 +37,7 @@ const (
 )
 
 func TestFaultsLoseNothingAndRepeatNothing(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it runs in real time")
-	}
+	storetest.Slow(t, "it runs in real time")
 	if *proposals < 1 || *kills < 0 {
 		t.Fatal("-proposals must be positive, and -kills not negative")
 	}

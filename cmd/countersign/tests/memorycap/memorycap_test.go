@@ -12,14 +12,13 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/store/storetest"
 )
 
 var largeText = `"text":"` + strings.Repeat("some text ", 100_000) + `"`
 
 func TestMemoryStaysUnderItsCap(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it builds and runs the program")
-	}
+	storetest.Slow(t, "it builds and runs the program")
 	binary := filepath.Join(t.TempDir(), "countersign")
 	if output, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, "../..").CombinedOutput(); err != nil {
 		t.Fatalf("build: %v\n%s", err, output)

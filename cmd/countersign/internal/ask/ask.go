@@ -20,6 +20,8 @@ type Question struct {
 	Gate    *client.Client
 	Request client.Request
 	Key     string
+	// Place is where the caller works. Only [Claim] uses it.
+	Place Place
 	// Wait is how long to wait before withdrawing. At zero, the proposal is left as it stands.
 	Wait time.Duration
 	// Progress is told what is being waited for.

@@ -30,8 +30,15 @@ type Grant[T any] struct {
 func Claim[T any](ctx context.Context, q Question, read func(args jsontext.Value) (T, error)) (Grant[T], error) {
 	ctx, cancel := q.withWaitLimit(ctx)
 	defer cancel()
-	if err := q.checkCaller(ctx); err != nil {
-		return Grant[T]{}, err
+	place, err := q.prepare(ctx)
+	if err != nil {
+		return Grant[T]{}, fmt.Errorf("nothing was proposed: %w", err)
+	}
+	readOwn := func(args jsontext.Value) (approved T, err error) {
+		if args, err = place.removeFrom(args); err != nil {
+			return approved, err
+		}
+		return read(args)
 	}
 	p, err := q.propose(ctx)
 	if err == nil && p.State != client.Executing { // a repeat of what is claimed already has nothing to wait for
@@ -40,7 +47,7 @@ func Claim[T any](ctx context.Context, q Question, read func(args jsontext.Value
 	for err == nil && p.Claimable {
 		args := unmask(jsontext.Value(p.Args), jsontext.Value(q.Request.Args))
 		var approved T
-		if approved, err = read(args); err == nil {
+		if approved, err = readOwn(args); err == nil {
 			err = q.claim(ctx, p, args)
 		}
 		if err == nil {
@@ -51,18 +58,35 @@ func Claim[T any](ctx context.Context, q Question, read func(args jsontext.Value
 	return Grant[T]{}, cmp.Or(err, StateError(p))
 }
 
-// checkCaller makes sure that the action is one for the caller to run. It must come before the proposal, which
-// would otherwise start an executor. An action that is not on offer is left for the gate to deny and audit.
-func (q Question) checkCaller(ctx context.Context) error {
-	offers, err := q.Gate.Actions(ctx)
+// prepare adds the place to the request's arguments, if the action takes it.
+func (q *Question) prepare(ctx context.Context) (placeArguments, error) {
+	offer, err := q.checkCaller(ctx)
 	if err != nil {
-		return fmt.Errorf("nothing was proposed: %w", err)
+		return nil, err
 	}
-	if slices.ContainsFunc(offers, func(a client.Action) bool { return a.Name == q.Request.Action && !a.Caller }) {
-		return fmt.Errorf("nothing was proposed: Countersign runs %s itself; "+
+	place, err := q.Place.argumentsFor(jsontext.Value(offer.Schema))
+	if err != nil {
+		return nil, err
+	}
+	args, err := place.addTo(jsontext.Value(q.Request.Args))
+	q.Request.Args = []byte(args)
+	return place, err
+}
+
+// checkCaller makes sure that the action is one for the caller to run, and returns it. It must come before the
+// proposal, which would otherwise start an executor. An action that is not on offer is left for the gate to deny
+// and audit.
+func (q Question) checkCaller(ctx context.Context) (client.Action, error) {
+	offers, err := q.Gate.Actions(ctx)
+	i := slices.IndexFunc(offers, func(a client.Action) bool { return a.Name == q.Request.Action })
+	if err != nil || i < 0 {
+		return client.Action{}, err
+	}
+	if !offers[i].Caller {
+		return client.Action{}, fmt.Errorf("Countersign runs %s itself; "+
 			"to run here, it needs `execute: caller` in the policy", q.Request.Action)
 	}
-	return nil
+	return offers[i], nil
 }
 
 func (q Question) claim(ctx context.Context, p client.Proposal, args jsontext.Value) error {

@@ -65,6 +65,8 @@ type liveGate struct {
 	guild *discordtest.Server
 	api   *client.Client
 	steps string
+	// stop ends the server, and waits for that.
+	stop func()
 }
 
 // startGate takes the ids of further people, who make it a team.
@@ -74,6 +76,11 @@ func startGate(t testing.TB, colleagues ...string) *liveGate {
 
 // startGateWith also takes pairs of texts to replace in the policy.
 func startGateWith(t testing.TB, policyEdits []string, colleagues ...string) *liveGate {
+	return startGateFor(t, starter.ClaudeCode, policyEdits, colleagues...)
+}
+
+// startGateFor starts the set-up of any coding agent.
+func startGateFor(t testing.TB, agent starter.CodingAgent, policyEdits []string, colleagues ...string) *liveGate {
 	g := &liveGate{agentSide: agentSide{TB: t, folder: t.TempDir()}, guild: discordtest.Start(t, clockwork.NewRealClock())}
 	g.guild.AddChannel(cardChannel)
 	users := append([]string{reviewer}, colleagues...)
@@ -84,7 +91,7 @@ func startGateWith(t testing.TB, policyEdits []string, colleagues ...string) *li
 
 	folder, steps := t.TempDir(), new(strings.Builder)
 	g.must(starter.Create(starter.Options{
-		Folder: folder, ClaudeCode: true, Platform: policy.Discord, Channel: cardChannel, Users: users,
+		Folder: folder, CodingAgent: agent, Platform: policy.Discord, Channel: cardChannel, Users: users,
 		IDs: map[string]string{"application_id": discordtest.ApplicationID, "guild_id": discordtest.GuildID},
 	}, steps))
 	rewrite := func(name string, pairs ...string) {
@@ -95,7 +102,7 @@ func startGateWith(t testing.TB, policyEdits []string, colleagues ...string) *li
 	rewrite("policy.yaml", "\nactions:\n", moreActions, "[Bash, PowerShell, Monitor, Write, Edit, MultiEdit, NotebookEdit]", `["*"]`)
 	rewrite("policy.yaml", policyEdits...)
 	rewrite("countersign.yaml", "\ndiscord:\n", "\nexecutors: {worker: {url: "+worker+", headers: {X-Key: k}}}\ndiscord:\n  api_url: "+g.guild.APIURL()+"\n",
-		"claude-code-token}", "claude-code-token}\n    rate: 100000")
+		string(agent)+"-token}", string(agent)+"-token}\n    rate: 100000")
 
 	loaded, err := settings.Load(filepath.Join(folder, "countersign.yaml"))
 	g.must(err)
@@ -104,11 +111,16 @@ func startGateWith(t testing.TB, policyEdits []string, colleagues ...string) *li
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	g.must(err)
 	var running errgroup.Group
-	running.Go(func() error { return s.Serve(t.Context(), listener) })
-	t.Cleanup(func() { g.must(running.Wait()) })
+	serving, cancel := context.WithCancel(t.Context())
+	running.Go(func() error { return s.Serve(serving, listener) })
+	g.stop = func() {
+		cancel()
+		g.must(running.Wait())
+	}
+	t.Cleanup(g.stop)
 	g.guild.WaitReady()
 
-	g.url, g.token, g.steps = "http://"+listener.Addr().String(), g.read(filepath.Join(folder, "private", "claude-code-token")), steps.String()
+	g.url, g.token, g.steps = "http://"+listener.Addr().String(), g.read(filepath.Join(folder, "private", string(agent)+"-token")), steps.String()
 	g.api, err = client.New(client.Config{URL: g.url, Token: g.token})
 	g.must(err)
 	return g

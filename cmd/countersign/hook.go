@@ -8,20 +8,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/ask"
-	"github.com/countersign-bot/countersign/cmd/countersign/internal/claudecode"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/hook"
 )
 
 func hookCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "hook",
-		Short: "Gate Claude Code's tool calls",
-		Long: "Gate Claude Code's tool calls, as its PreToolUse, PostToolUse and PostToolUseFailure hook.\n" +
-			"Any failure exits with 2, which blocks the call. `countersign init --claude-code` prints the settings.\n" +
+		Short: "Gate the tool calls of Claude Code, Codex or Gemini CLI",
+		Long: "Gate the tool calls of Claude Code, Codex or Gemini CLI, as their hook before and after each call.\n" +
+			"Any failure before a call exits with 2, which blocks it.\n" +
+			"`countersign init` prints the settings, with --claude-code, --codex or --gemini.\n" +
 			agentEnvironment,
 		Args: cobra.NoArgs,
 	}
 	q := &ask.Question{Progress: io.Discard} // the model reads standard error, and only once the wait is over
-	command.Flags().DurationVar(&q.Wait, "wait", claudecode.DefaultWait,
+	command.Flags().DurationVar(&q.Wait, "wait", hook.DefaultWait,
 		"how long to wait before withdrawing; keep it 30s below the hook's timeout")
 	requesterFlag(command, q)
 
@@ -40,7 +41,7 @@ func hookCommand() *cobra.Command {
 		}
 		ctx, stop := untilHangUp(command.Context())
 		defer stop()
-		return claudecode.Answer(ctx, *q, command.InOrStdin(), command.OutOrStdout())
+		return hook.Answer(ctx, *q, command.InOrStdin(), command.OutOrStdout())
 	}
 	return command
 }

@@ -125,6 +125,11 @@ func TestALinkThatMovesDuringTheReviewBlocksTheCall(t *testing.T) {
 	g.wantState(id, client.Withdrawn, "")
 }
 
+// hookSettings returns the JSON that `init` printed, with this gate's address.
+func (g *liveGate) hookSettings() string {
+	return strings.ReplaceAll(regexp.MustCompile(`(?ms)^{.*`).FindString(g.steps), "http://127.0.0.1:8080", g.url)
+}
+
 // printedHook returns the matcher and the command that `init` printed for an event.
 func (g *liveGate) printedHook(event string) (tools []string, command string) {
 	var printed struct {
@@ -133,9 +138,9 @@ func (g *liveGate) printedHook(event string) (tools []string, command string) {
 			Hooks   []struct{ Command string }
 		}
 	}
-	g.must(json.Unmarshal([]byte(regexp.MustCompile(`(?ms)^{.*`).FindString(g.steps)), &printed))
+	g.must(json.Unmarshal([]byte(g.hookSettings()), &printed))
 	entry := printed.Hooks[event][0]
-	return strings.Split(entry.Matcher, "|"), strings.Replace(entry.Hooks[0].Command, "http://127.0.0.1:8080", g.url, 1)
+	return strings.Split(entry.Matcher, "|"), entry.Hooks[0].Command
 }
 
 func TestEveryToolThatRunsCommandsIsGatedAndReported(t *testing.T) {
@@ -256,7 +261,7 @@ func TestTheHookFillsInDefaultsAndKeepsSecrets(t *testing.T) {
 		t.Errorf("the input is %s", updated)
 	}
 	g.start(hookEvent("PostToolUseFailure", "t1", "Fetch", "{}", `"error": "x", "is_interrupt": true`), "hook").exits(0)
-	g.wantState(g.idOf("t1"), client.Indeterminate, `{"error":"it was interrupted"}`)
+	g.wantState(g.idOf("t1"), client.Executed, `{"error":"it was interrupted"}`)
 }
 
 func TestTheHookBlocksWhateverGoesWrong(t *testing.T) {

@@ -22,9 +22,7 @@ func initCommand() *cobra.Command {
 	flags.StringSliceVar(&options.Users, "user", nil, "the `id` of someone who decides; repeat it for a team")
 	flags.StringVar(&options.ExecutorURL, "executor-url", "",
 		"the `URL` of your service that carries out approved actions")
-	flags.BoolVar(&options.ClaudeCode, "claude-code", false,
-		"write a policy for Claude Code's shell and file tools, and print its hook settings")
-	command.MarkFlagsMutuallyExclusive("claude-code", "executor-url")
+	codingAgentFlags(command)
 
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if len(args) == 1 {
@@ -35,9 +33,25 @@ func initCommand() *cobra.Command {
 				options.Platform = chat.Name
 			}
 		}
+		for _, agent := range starter.CodingAgents() {
+			if chosen, _ := flags.GetBool(string(agent)); chosen { // codingAgentFlags has defined it
+				options.CodingAgent = agent
+			}
+		}
 		return starter.Create(options, command.OutOrStdout())
 	}
 	return command
+}
+
+// codingAgentFlags adds a flag that chooses each coding agent. None of them needs an executor.
+func codingAgentFlags(command *cobra.Command) {
+	names := []string{"executor-url"}
+	for _, agent := range starter.CodingAgents() {
+		usage := "write a policy for " + agent.Title() + "'s shell and file tools, and print its hook settings"
+		command.Flags().Bool(string(agent), false, usage)
+		names = append(names, string(agent))
+	}
+	command.MarkFlagsMutuallyExclusive(names...)
 }
 
 // platformFlags adds a flag that chooses each platform, and a flag for each of the platforms' own ids.

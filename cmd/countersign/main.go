@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-bot/countersign/bot/card"
-	"github.com/countersign-bot/countersign/cmd/countersign/internal/claudecode"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/hook"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/shell"
 )
 
@@ -51,7 +51,7 @@ func rootCommand() *cobra.Command {
 }
 
 // failureCodes replace exit code 1 for the commands whose callers would misread it. They apply to a bad flag too.
-var failureCodes = map[string]int{"countersign hook": claudecode.Block, "countersign run": shell.NothingRan}
+var failureCodes = map[string]int{"countersign hook": hook.Block, "countersign run": shell.NothingRan}
 
 // exitError ends the process with a code of the command's choosing. Its cause may be nil.
 type exitError struct {

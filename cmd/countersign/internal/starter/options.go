@@ -22,8 +22,8 @@ type Options struct {
 	// IDs holds the platform's own ids, by their key in its section of the settings.
 	IDs         map[string]string
 	ExecutorURL string
-	// ClaudeCode gates that agent's own tools, and so needs no executor.
-	ClaudeCode bool
+	// CodingAgent, if set, runs its own tools, and so needs no executor.
+	CodingAgent CodingAgent
 }
 
 func (o Options) check(chat platform.Platform) error {

@@ -17,7 +17,7 @@ func (o Options) withPlaceholders(chat platform.Platform) Options {
 	if len(o.Users) == 0 {
 		o.Users = []string{chat.User.Placeholder}
 	}
-	if !o.ClaudeCode {
+	if o.CodingAgent == "" {
 		o.ExecutorURL = cmp.Or(o.ExecutorURL, placeholder.URL)
 	}
 	o.Channel = cmp.Or(o.Channel, chat.Channel.Placeholder)

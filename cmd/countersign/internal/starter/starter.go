@@ -3,6 +3,7 @@ package starter
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"embed"
 	"encoding/base64"
@@ -65,16 +66,11 @@ type plan struct {
 func (p plan) Solo() bool { return len(p.Users) == 1 }
 
 // Agent names the one agent.
-func (p plan) Agent() string {
-	if p.ClaudeCode {
-		return "claude-code"
-	}
-	return "helpdesk-agent"
-}
+func (p plan) Agent() string { return cmp.Or(string(p.CodingAgent), "helpdesk-agent") }
 
 // Group names the one group.
 func (p plan) Group() string {
-	if p.ClaudeCode {
+	if p.CodingAgent != "" {
 		return "developers"
 	}
 	return "helpdesk"
@@ -94,7 +90,7 @@ func (p plan) privateFolder() []entry {
 		secret("data-key", hex.EncodeToString(randomKey())),
 		secret(p.Agent()+"-token", hex.EncodeToString(randomKey())),
 	}
-	if !p.ClaudeCode {
+	if p.CodingAgent == "" {
 		entries = append(entries, secret("worker-secret", "whsec_"+base64.StdEncoding.EncodeToString(randomKey())))
 	}
 	for _, credential := range p.Chat.Credentials {

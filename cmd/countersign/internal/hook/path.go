@@ -1,4 +1,4 @@
-package claudecode
+package hook
 
 import (
 	"errors"
@@ -8,10 +8,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 const (
-	// maxPath keeps the hook quick, since Claude Code lets a call through if a hook times out.
+	// maxPath keeps the hook quick, since an agent may let a call through if a hook times out.
 	maxPath  = 4096
 	maxLinks = 40
 )
@@ -24,17 +25,10 @@ type location struct {
 	real string
 }
 
-// locate reads a path as Claude Code does, which takes out `..` before it follows any link.
+// locate reads a path as the agents do, which take out `..` before they follow any link.
 func locate(cwd, name string) (location, error) {
 	if len(name) > maxPath {
 		return location{}, fmt.Errorf("a path may have at most %d bytes", maxPath)
-	}
-	if name == "~" || strings.HasPrefix(name, "~/") {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return location{}, err
-		}
-		name = home + name[1:]
 	}
 	plain, err := plainPath(cwd, name)
 	if err != nil {
@@ -50,20 +44,28 @@ func locate(cwd, name string) (location, error) {
 }
 
 var (
-	windowsFolder = regexp.MustCompile(`^([A-Za-z]:|\\\\)`)
 	// These match once each backslash has become a slash.
-	devicePrefix  = regexp.MustCompile(`^//[?.]/([A-Za-z]:/)`)
-	sharePrefix   = regexp.MustCompile(`(?i)^//[?.]/UNC/`)
-	gitBashDrive  = regexp.MustCompile(`^/([A-Za-z])/`)
-	windowsVolume = regexp.MustCompile(`^([A-Za-z]:/|//[^/?.][^/]*/+[^/]+)`)
+	devicePrefix  = lazyRegexp(`^//[?.]/([A-Za-z]:/)`)
+	sharePrefix   = lazyRegexp(`(?i)^//[?.]/UNC/`)
+	gitBashDrive  = lazyRegexp(`^/([A-Za-z])/`)
+	windowsVolume = lazyRegexp(`^([A-Za-z]:/|//[^/?.][^/]*/+[^/]+)`)
 	// windowsAlias matches a stream, a device, and the dots and spaces that some programs drop from a name.
-	windowsAlias = regexp.MustCompile(`[:?]|[. ](/|$)`)
+	windowsAlias = lazyRegexp(`[:?]|[. ](/|$)`)
 )
+
+// lazyRegexp compiles at first use, since the hook starts anew for every call.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+func isWindowsFolder(name string) bool {
+	return strings.HasPrefix(name, `\\`) || (strings.IndexByte(name, ':') == 1 && !path.IsAbs(name))
+}
 
 // plainPath works on the text alone. The working directory shows which system's rules apply.
 func plainPath(cwd, name string) (string, error) {
 	switch {
-	case windowsFolder.MatchString(cwd):
+	case isWindowsFolder(cwd):
 		return plainWindowsPath(cwd, name)
 	case path.IsAbs(name):
 		return path.Clean(name), nil
@@ -89,7 +91,7 @@ func plainWindowsPath(cwd, name string) (string, error) {
 		}
 	}
 	rest = path.Clean("/" + rest)
-	if volume == "" || windowsAlias.MatchString(rest) {
+	if volume == "" || windowsAlias().MatchString(rest) {
 		return "", errForm
 	}
 	return strings.ReplaceAll(volume+rest, "/", `\`), nil
@@ -97,11 +99,11 @@ func plainWindowsPath(cwd, name string) (string, error) {
 
 // splitVolume returns a Windows path's drive or share, if it has one, and the rest. Both have forward slashes.
 func splitVolume(name string) (volume, rest string) {
-	name = gitBashDrive.ReplaceAllString(name, "$1:/")
+	name = gitBashDrive().ReplaceAllString(name, "$1:/")
 	name = strings.ReplaceAll(name, `\`, "/")
-	name = devicePrefix.ReplaceAllString(name, "$1")
-	name = sharePrefix.ReplaceAllString(name, "//")
-	volume = windowsVolume.FindString(name)
+	name = devicePrefix().ReplaceAllString(name, "$1")
+	name = sharePrefix().ReplaceAllString(name, "//")
+	volume = windowsVolume().FindString(name)
 	rest = name[len(volume):]
 	switch {
 	case volume == "":

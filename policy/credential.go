@@ -3,7 +3,6 @@ package policy
 import (
 	"encoding/base64"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,48 +21,48 @@ const (
 
 var (
 	// The next three match a name as [nameWords] writes it.
-	credentialName = regexp.MustCompile(
+	credentialName = lazyRegexp(
 		`(key|token|secret|password|passwd|passphrase|credentials?|cookie|signature)\b` +
 			`|\b(auth|authorization|authentication|bearer|jwt|pass|pat|pin|pw|sig|session|access code)\b` +
 			`|^code$|. pwd$`)
 	// identifierName matches the name of an id. Ids often look random, but replies repeat them and need them shown.
-	identifierName = regexp.MustCompile(
+	identifierName = lazyRegexp(
 		`\b(id|account|subscription|tenant|org|organi[sz]ation|project|workspace|team|zone|` +
 			`app|application|customer|merchant|sha|commit|revision|(project|space|partition|sort|public) key)s?$`)
-	settingName = regexp.MustCompile(
+	settingName = lazyRegexp(
 		`\b(accept|agent|branch|bucket|channel|cluster|control|database|db|dir|directory|domain|email|enabled|` +
 			`encoding|endpoint|env|environment|features?|file|flags|folder|format|home|host|lang|language|level|` +
 			`locale|method|mode|model|name|namespace|options|origin|path|port|prefer|profile|provider|region|repo|` +
 			`repository|root|schema|scopes?|server|service|stage|timeout|timezone|toolsets|ttl|type|tz|uri|url|` +
 			`user|username|version)$`)
 
-	authScheme = regexp.MustCompile(`(?i)^(bearer|basic|token|bot|api-?key|key|ssws|oauth) +(\S+)$`)
+	authScheme = lazyRegexp(`(?i)^(bearer|basic|token|bot|api-?key|key|ssws|oauth) +(\S+)$`)
 	// issuedToken matches the tokens of well-known issuers, by their prefixes.
-	issuedToken = regexp.MustCompile(
+	issuedToken = lazyRegexp(
 		`^([sr]k[_-]|whsec_|tok_|secret_|gh[opsur]_|github_pat_|glpat-|xox[a-z]-|xapp-|AIza|eyJ|SG\.)[\w.+/=-]{12,}$` +
 			`|PRIVATE KEY-----`)
 	// wordLike is a word, a name in camel case or a number, as in "eu", "PaymentsApi", "oauth2" and "20240101".
-	wordLike = regexp.MustCompile(
+	wordLike = lazyRegexp(
 		`^(.{1,3}|\d{1,8}|([a-z]{1,15}|[A-Z]{1,15}|[a-z]{0,15}([A-Z][a-z]{2,15})+)\d{0,4}|v?\d+[a-z]+\d?)$`)
 	// identifier is how ids are written: in one case, as a UUID is, or after a prefix, as in "acct_1Nv0FG".
-	identifier  = regexp.MustCompile(`^([A-Z]{0,2}[a-z0-9-]+|[A-Z0-9-]+|[a-z]{1,8}[_-]\w+)$`)
-	switchValue = regexp.MustCompile(
+	identifier  = lazyRegexp(`^([A-Z]{0,2}[a-z0-9-]+|[A-Z0-9-]+|[a-z]{1,8}[_-]\w+)$`)
+	switchValue = lazyRegexp(
 		`(?i)^(true|false|yes|off|none|default|enabled|disabled|required|basic|bearer|oauth2?)$`)
-	filePath   = regexp.MustCompile(`^(~?/|\.\.?/|[A-Za-z]:\\)[^+=]*$`)
-	assignment = regexp.MustCompile(`([A-Za-z][\w.-]*)="?([^\s;,&"=][^\s;,&"]*)`)
-	pieces     = regexp.MustCompile(`[A-Za-z0-9]+`)
-	camelHump  = regexp.MustCompile(`([a-z])([A-Z])`)
+	filePath   = lazyRegexp(`^(~?/|\.\.?/|[A-Za-z]:\\)[^+=]*$`)
+	assignment = lazyRegexp(`([A-Za-z][\w.-]*)="?([^\s;,&"=][^\s;,&"]*)`)
+	pieces     = lazyRegexp(`[A-Za-z0-9]+`)
+	camelHump  = lazyRegexp(`([a-z])([A-Z])`)
 )
 
 // nameWords writes X-Api-Key, API_KEY and apiKey alike, as words in lower case.
 func nameWords(name string) string {
-	words := pieces.FindAllString(camelHump.ReplaceAllString(name, "$1 $2"), -1)
+	words := pieces().FindAllString(camelHump().ReplaceAllString(name, "$1 $2"), -1)
 	return strings.ToLower(strings.Join(words, " "))
 }
 
 func looksRandom(value string) bool {
-	isOdd := func(piece string) bool { return !wordLike.MatchString(piece) }
-	return len(value) >= shortestRandom && slices.ContainsFunc(pieces.FindAllString(value, -1), isOdd)
+	isOdd := func(piece string) bool { return !wordLike().MatchString(piece) }
+	return len(value) >= shortestRandom && slices.ContainsFunc(pieces().FindAllString(value, -1), isOdd)
 }
 
 // isBareToken reports whether the value is long and random, and is no path, host name or sentence.
@@ -97,7 +96,7 @@ func credentialsInside(value string) []string {
 		}
 		return credentials
 	}
-	for _, match := range assignment.FindAllStringSubmatch(value, -1) {
+	for _, match := range assignment().FindAllStringSubmatch(value, -1) {
 		credentials = append(credentials, SettingCredentials(match[1], match[2])...)
 	}
 	return credentials
@@ -105,20 +104,20 @@ func credentialsInside(value string) []string {
 
 func isCredential(name, value string) bool {
 	switch {
-	case authScheme.MatchString(value), issuedToken.MatchString(value):
+	case authScheme().MatchString(value), issuedToken().MatchString(value):
 		return true
-	case len(value) < shortestWord, switchValue.MatchString(value):
+	case len(value) < shortestWord, switchValue().MatchString(value):
 		return false
 	case strings.HasSuffix(name, "session id"), strings.HasSuffix(name, "secret id"):
 		return true
-	case identifierName.MatchString(name):
-		return isBareToken(value) && !identifier.MatchString(value)
-	case settingName.MatchString(name):
+	case identifierName().MatchString(name):
+		return isBareToken(value) && !identifier().MatchString(value)
+	case settingName().MatchString(name):
 		return isBareToken(value)
-	case credentialName.MatchString(name):
-		namesKeyFile := strings.Contains(name, "credentials") && filePath.MatchString(value)
+	case credentialName().MatchString(name):
+		namesKeyFile := strings.Contains(name, "credentials") && filePath().MatchString(value)
 		return !namesKeyFile
-	case filePath.MatchString(value), strings.Contains(value, "://"):
+	case filePath().MatchString(value), strings.Contains(value, "://"):
 		return false
 	default:
 		return looksRandom(value) || len(value) >= longToken && !strings.ContainsAny(value, `/.,@ `)
@@ -129,7 +128,7 @@ func isCredential(name, value string) bool {
 // and, for Basic authentication, the password encoded in it.
 func tokensIn(value string) []string {
 	words := strings.Fields(value)
-	if len(words) != 2 || !authScheme.MatchString(value) && !looksRandom(words[1]) {
+	if len(words) != 2 || !authScheme().MatchString(value) && !looksRandom(words[1]) {
 		return nil
 	}
 	tokens := words[1:]
@@ -147,7 +146,7 @@ func loginCredentials(user, password string) []string {
 	if len(password) >= shortestWord {
 		credentials = append(credentials, password)
 	}
-	if looksRandom(user) && len(password) < longToken || issuedToken.MatchString(user) {
+	if looksRandom(user) && len(password) < longToken || issuedToken().MatchString(user) {
 		credentials = append(credentials, user)
 	}
 	return credentials
@@ -186,14 +185,14 @@ func PathCredentials(path string) []string {
 
 func isCredentialSegment(previous, segment string) bool {
 	switch {
-	case issuedToken.MatchString(segment):
+	case issuedToken().MatchString(segment):
 		return true
-	case identifierName.MatchString(previous):
+	case identifierName().MatchString(previous):
 		return false
-	case credentialName.MatchString(previous), strings.Contains(previous, "hook"):
+	case credentialName().MatchString(previous), strings.Contains(previous, "hook"):
 		return looksRandom(segment) || len(segment) >= longToken
 	default:
-		return len(segment) >= longToken && (looksRandom(segment) || credentialName.MatchString(nameWords(segment)))
+		return len(segment) >= longToken && (looksRandom(segment) || credentialName().MatchString(nameWords(segment)))
 	}
 }
 
@@ -209,7 +208,7 @@ func CommandCredentials(arguments []string) []string {
 			continue
 		}
 		// Packages and scripts have odd names, so the shape of an argument alone proves little.
-		if credentialName.MatchString(nameWords(flag)) || issuedToken.MatchString(argument) {
+		if credentialName().MatchString(nameWords(flag)) || issuedToken().MatchString(argument) {
 			credentials = append(credentials, SettingCredentials(flag, argument)...)
 		} else if name, value, isHeader := strings.Cut(argument, ": "); isHeader {
 			credentials = append(credentials, SettingCredentials(name, value)...)

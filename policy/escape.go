@@ -3,7 +3,6 @@ package policy
 import (
 	"cmp"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"cel.dev/cel-go/common/types"
@@ -21,7 +20,7 @@ func compileTemplate(at yamlfile.Place, text string, compile func(string) (*expr
 }
 
 // fixedPath is what a path may hold outside its expressions.
-var fixedPath = regexp.MustCompile(`^(?:[A-Za-z0-9\-._~!$&'()*+,;=:@/?\[\]]|%[0-9A-Fa-f]{2})*$`)
+var fixedPath = lazyRegexp(`^(?:[A-Za-z0-9\-._~!$&'()*+,;=:@/?\[\]]|%[0-9A-Fa-f]{2})*$`)
 
 func compilePath(at yamlfile.Place, text string, compile func(string) (*expression, error)) template {
 	path := compileTemplate(at, text, compile)
@@ -29,7 +28,7 @@ func compilePath(at yamlfile.Place, text string, compile func(string) (*expressi
 		at.Faultf("must start with one /; the host comes from the executor's url")
 	}
 	for _, part := range path {
-		if !fixedPath.MatchString(part.text) {
+		if !fixedPath().MatchString(part.text) {
 			at.Faultf("must be percent-encoded outside {{ }}, and hold no #")
 		}
 	}

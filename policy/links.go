@@ -3,7 +3,6 @@ package policy
 import (
 	"errors"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -30,7 +29,7 @@ type linkTemplate struct {
 }
 
 // origin matches a scheme, a host and any port, and then what ends them.
-var origin = regexp.MustCompile(`^https?://(?:[\w-]+(?:\.[\w-]+)*|\[[0-9A-Fa-f:.]+\])(?::\d{1,5})?([/?#]|$)`)
+var origin = lazyRegexp(`^https?://(?:[\w-]+(?:\.[\w-]+)*|\[[0-9A-Fa-f:.]+\])(?::\d{1,5})?([/?#]|$)`)
 
 func (a *action) compileLinks() {
 	if len(a.Links) == 0 {
@@ -58,7 +57,7 @@ func compileURL(at yamlfile.Place, text string, l *language) template {
 		return nil
 	}
 	isUnescaped := func(part templatePart) bool {
-		return !fixedPath.MatchString(strings.ReplaceAll(part.text, "#", ""))
+		return !fixedPath().MatchString(strings.ReplaceAll(part.text, "#", ""))
 	}
 	switch {
 	case !address.hasFixedOrigin():
@@ -76,7 +75,7 @@ func (t template) hasFixedOrigin() bool {
 	if len(t) == 0 {
 		return false
 	}
-	match := origin.FindStringSubmatch(t[0].text)
+	match := origin().FindStringSubmatch(t[0].text)
 	return match != nil && (match[1] != "" || t[0].value == nil)
 }
 

@@ -119,12 +119,12 @@ func (o Overrides) CheckCommander(who Reviewer) *Refusal {
 	return nil
 }
 
-var incidentForm = regexp.MustCompile(`^[!-~]{1,100}$`)
+var incidentForm = lazyRegexp(`^[!-~]{1,100}$`)
 
 // CheckIncident refuses what is not the reference of an incident.
 func (o Overrides) CheckIncident(reference string) *Refusal {
 	switch {
-	case !incidentForm.MatchString(reference):
+	case !incidentForm().MatchString(reference):
 		return Refuse(BadIncident, "Give the incident's reference as one word of up to 100 ASCII characters.")
 	case o.incident == nil || !o.incident.MatchString(reference):
 		return Refuse(BadIncident,

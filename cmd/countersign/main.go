@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/claudecode"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/shell"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/startup"
 )
 
 func main() {
@@ -41,6 +42,11 @@ func rootCommand() *cobra.Command {
 		Version:       thisBuild().Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
+		PersistentPreRun: func(command *cobra.Command, _ []string) {
+			if command.Name() != "hook" { // it is over before a collection would pay
+				startup.RestoreGC()
+			}
+		},
 	}
 	root.AddCommand(demoCommand(), withMCPImport(initCommand()), doctorCommand(), serveCommand(), mcpCommand())
 	root.AddCommand(policyCommand(), auditCommand(), reportCommand())

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -23,6 +25,16 @@ const (
 type Place struct {
 	Project string
 	Home    string
+}
+
+// HomeFolder returns the user's home folder with its links resolved, or "" if there is none.
+func HomeFolder() string {
+	home, err := os.UserHomeDir()
+	if err != nil || !filepath.IsAbs(home) {
+		return ""
+	}
+	resolved, _ := filepath.EvalSymlinks(home)
+	return resolved
 }
 
 // placeArguments holds the paths that an action takes, by argument. It is empty if the action takes none.

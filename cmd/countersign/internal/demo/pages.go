@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/countersign-bot/countersign/adapters/console"
 	"github.com/countersign-bot/countersign/policy"
@@ -14,7 +15,9 @@ import (
 var (
 	//go:embed templates
 	templateFiles embed.FS
-	templates     = template.Must(template.ParseFS(templateFiles, "templates/*.html"))
+	templates     = sync.OnceValue(func() *template.Template {
+		return template.Must(template.ParseFS(templateFiles, "templates/*.html"))
+	})
 )
 
 // pages are what the demo adds to the console: the picker, and the view of the target.
@@ -50,7 +53,7 @@ func (p pages) showTarget(w http.ResponseWriter, r *http.Request) {
 
 func (p pages) render(w http.ResponseWriter, r *http.Request, title, name string, view any) {
 	var body strings.Builder
-	if err := templates.ExecuteTemplate(&body, name, view); err != nil {
+	if err := templates().ExecuteTemplate(&body, name, view); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}

@@ -48,6 +48,7 @@ func Run(ctx context.Context, q ask.Question, argv []string) (exitCode int, err 
 	if q.Request.Args, err = json.Marshal(invocation{argv, cwd}); err != nil {
 		return NothingRan, err
 	}
+	q.Place = ask.Place{Project: cwd, Home: ask.HomeFolder()}
 	grant, err := ask.Claim(ctx, q, readInvocation)
 	if err != nil {
 		return NothingRan, err

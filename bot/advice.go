@@ -79,6 +79,9 @@ func (r Report) advice() string {
 		if !r.Done() {
 			return waitForOutcome
 		}
+		if r.OnlyRecordsUnknown() {
+			return "Check what it did before you propose it again."
+		}
 		return "Do not retry; tell the user that a person must check."
 	case store.Failed:
 		if len(r.Result) == 0 {

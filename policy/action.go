@@ -37,8 +37,10 @@ type action struct {
 	Counterparty  yamlfile.Place            `yaml:"counterparty"`
 	Variables     map[string]yamlfile.Place `yaml:"variables"`
 	Marks         []Mark                    `yaml:"marks"`
+	OnUnknown     unknownHandling           `yaml:"on_unknown"`
 	At            yamlfile.Place
 
+	key                       glob
 	schema                    *schema // nil if prohibited
 	language                  *language
 	resource, summary, button template
@@ -73,7 +75,7 @@ func (r *makerRole) DecodeYAML(at yamlfile.Place) {
 }
 
 func (a *action) compile(name ActionName, doc *document, deployment *Deployment) {
-	checkName(a.At, name)
+	a.checkKey()
 	a.At.Require("tier")
 	a.Reversibility = cmp.Or(a.Reversibility, UnknownReversibility)
 	a.Data = cmp.Or(a.Data, internalData)
@@ -119,6 +121,7 @@ func (a *action) compile(name ActionName, doc *document, deployment *Deployment)
 	a.Execute.checkTier(a.Tier)
 	a.compileFacts(deployment)
 	a.checkSignOff()
+	a.checkOnUnknown()
 	a.compileAnswer()
 	if a.Diff != nil {
 		a.Diff.compile(a.language)
@@ -140,12 +143,14 @@ func (a *action) compile(name ActionName, doc *document, deployment *Deployment)
 
 func (a *action) plan() Plan {
 	plan := Plan{
-		Caller:      a.Execute.caller,
-		SignOff:     a.Execute.none,
-		NeedsAnswer: a.Answer != nil,
-		Idempotent:  a.Execute.Idempotent,
-		Exclusive:   len(a.Facts) > 0,
-		Cooldown:    Period(a.Cooldown),
+		Caller:         a.Execute.caller,
+		SignOff:        a.Execute.none,
+		NeedsAnswer:    a.Answer != nil,
+		Idempotent:     a.Execute.Idempotent,
+		Exclusive:      len(a.Facts) > 0,
+		Cooldown:       Period(a.Cooldown),
+		Glob:           a.glob(),
+		RecordsUnknown: a.OnUnknown == recordOnUnknown,
 	}
 	if a.Verify != nil {
 		plan.VerifyWithin = Period(a.Verify.Within)
@@ -175,6 +180,12 @@ func (a *action) hashTerms() {
 	}
 	if len(a.links) > 0 {
 		terms = append(terms, a.linkTerms())
+	}
+	if a.OnUnknown == recordOnUnknown {
+		terms = append(terms, "on_unknown", a.OnUnknown)
+	}
+	if a.isGlob() {
+		terms = append(terms, a.globTerms())
 	}
 	if a.Batch != nil {
 		terms = append(terms, "batch", sorted(a.Batch.Vary), a.Batch.Max)

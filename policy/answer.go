@@ -38,7 +38,7 @@ func (q Question) Scrubbed(secrets Scrubber) Question {
 // NeedsAnswer reports whether the action has `answer`. Nothing can stand in for the review of such an action, since
 // only a person has the answer.
 func (p *Policy) NeedsAnswer(name ActionName) bool {
-	a := p.actions[name]
+	a := p.action(name)
 	return a != nil && a.Answer != nil
 }
 

@@ -55,7 +55,7 @@ type Likeness struct {
 
 // Likeness compares what proposals ask for. It reads all of the arguments. [Likeness.Under] completes it.
 func (p *Policy) Likeness(intent Intent, wording Wording) Likeness {
-	a := p.actions[intent.Action]
+	a := p.action(intent.Action)
 	if a == nil || a.Batch == nil || len(wording.Binary) > 0 { // each file needs a place on the card
 		return Likeness{}
 	}

@@ -250,11 +250,12 @@ func (p *Policy) newDraft(request Request, args jsontext.Value) *Draft {
 		Lifetime:  defaultExpiry,
 		ReadsIdle: p.readsIdle,
 		policy:    p,
-		action:    p.actions[request.Action],
+		action:    p.action(request.Action),
 		scope:     scope{budget: newBudget(context.Background(), 0)},
 	}
 	if a := d.action; a != nil {
 		d.Lifetime = a.Expires
+		d.Plan.Glob = a.glob()
 		d.Intent.Version = a.version("")
 		d.Wording.Reversibility = a.Reversibility
 	}
@@ -301,10 +302,10 @@ func failure(what, rule string, err error) Reason {
 
 // outrightDenial says why the agent may never run the action, or returns nil.
 func (p *Policy) outrightDenial(agentName AgentName, actionName ActionName) *Reason {
-	a, agent := p.actions[actionName], p.agents[agentName]
+	a, agent := p.action(actionName), p.agents[agentName]
 	switch {
 	case a == nil:
-		return new(reason(UnknownAction, "The policy has no action named %s.", actionName))
+		return new(p.unknownAction(actionName))
 	case a.Tier == Prohibited:
 		return new(reason(ActionProhibited, "The action %s is prohibited.", actionName))
 	case agentName == UndoAgent: // a person asks, and the policy itself names the action
@@ -320,5 +321,5 @@ func (p *Policy) outrightDenial(agentName AgentName, actionName ActionName) *Rea
 // Governs reports whether the intent was drafted under the terms that this policy has for it.
 func (p *Policy) Governs(intent Intent) bool {
 	return p.outrightDenial(intent.Agent, intent.Action) == nil &&
-		intent.Version == p.actions[intent.Action].version(p.OwnerOf(intent.Resource))
+		intent.Version == p.action(intent.Action).version(p.OwnerOf(intent.Resource))
 }

@@ -85,7 +85,7 @@ func (in Input) Name() string { return strings.Join(in.Path, ".") }
 
 // EditableNames returns the dotted paths of the action's editable arguments.
 func (p *Policy) EditableNames(name ActionName) []string {
-	if a := p.actions[name]; a != nil && a.schema != nil {
+	if a := p.action(name); a != nil && a.schema != nil {
 		return a.Editable
 	}
 	return nil
@@ -95,7 +95,7 @@ func (p *Policy) EditableNames(name ActionName) []string {
 func (p *Policy) Inputs(intent Intent) []Input {
 	args, _ := decodeTree(intent.Args) // they were read when the intent was drafted
 	var inputs []Input
-	for _, field := range p.actions[intent.Action].editable {
+	for _, field := range p.action(intent.Action).editable {
 		value, present := lookUp(args, field.path)
 		in := Input{Path: field.path, Notation: field.shape.notation(value), Required: field.required && present}
 		if present {

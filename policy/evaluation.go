@@ -68,7 +68,7 @@ func (d *Draft) Evaluate(now time.Time, history History) Evaluation {
 	}
 
 	ev.overrideApplies = true
-	if when := d.policy.Overrides.covered[d.Intent.Action]; when != nil {
+	if when := d.policy.Overrides.covered[d.action.name()]; when != nil {
 		ev.overrideApplies, _ = when.holds(&in) // an error counts as false
 	}
 	return ev.AfterRejections(history.Rejections)

@@ -31,6 +31,10 @@ type Plan struct {
 	SearchWithin Period `json:"search_within,omitzero"`
 	UndoWithin   Period `json:"undo_within,omitzero"`
 	Cooldown     Period `json:"cooldown,omitzero"`
+	// Glob is the key of the action's entry, if that is a glob. The agent has then chosen the action's name.
+	Glob ActionName `json:"glob,omitzero"`
+	// RecordsUnknown is set by `on_unknown: record`.
+	RecordsUnknown bool `json:"records_unknown,omitzero"`
 }
 
 // Period is a duration that can be stored: JSON has no form for a [time.Duration].

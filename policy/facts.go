@@ -237,6 +237,6 @@ func (a *action) hasAllFacts(in *scope) bool {
 
 // ReadsFacts reports whether the policy has that action, and it has facts.
 func (p *Policy) ReadsFacts(name ActionName) bool {
-	a := p.actions[name]
+	a := p.action(name)
 	return a != nil && len(a.Facts) > 0
 }

@@ -20,6 +20,15 @@ func (g *glob) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
+// newGlob is for text that has been read as YAML or checked as a name, and so is valid UTF-8.
+func newGlob(text string) (g glob) {
+	_ = g.UnmarshalText([]byte(text)) // cannot fail: everything but the stars is quoted
+	return g
+}
+
+// folded returns the glob for texts that have been through [Fold].
+func (g glob) folded() glob { return newGlob(Fold(g.text)) }
+
 func (g glob) matches(text string) bool {
 	if g.pattern == nil {
 		return text == g.text
@@ -78,7 +87,5 @@ func (t template) asGlob() glob {
 			text = append(text, '*')
 		}
 	}
-	var g glob
-	_ = g.UnmarshalText(text) // cannot fail: everything but the stars is quoted, and the file is valid UTF-8
-	return g
+	return newGlob(string(text))
 }

@@ -35,9 +35,10 @@ type grant struct {
 // boundGrant is a grant compiled against one action's schema.
 type boundGrant struct {
 	*grant
-	when  *expression // nil if it always holds
-	label template
-	per   []*value
+	when   *expression // nil if it always holds
+	label  template
+	per    []*value
+	filter nameFilter
 }
 
 // GrantTerms are the bounds of a grant.
@@ -81,7 +82,7 @@ func (p *Policy) compileGrants(grants []*grant) {
 		}
 		g.termsHash = DigestOf(mustCanonical([]any{g.Name, g.Label, g.When, sorted(g.Per), int64(g.For), g.Max}))
 		if at := g.At.Key("actions"); at.Exists() {
-			p.bindGrant(g, selectActions(at, g.Actions, actions))
+			p.bindGrant(g, p.selectActions(at, g.Actions, actions))
 		}
 	}
 }
@@ -125,7 +126,7 @@ func (p *Policy) bindGrantTo(g *grant, name ActionName, a *action) (ok bool) {
 		g.At.Key(key).Faultf("for %s: %v", name, err)
 		return false
 	}
-	bound := boundGrant{grant: g}
+	bound := boundGrant{grant: g, filter: p.filterFor(a, g.Actions)}
 	var err error
 	if g.When != "" {
 		if bound.when, err = a.language.condition(g.When); err != nil {
@@ -190,7 +191,7 @@ func (g boundGrant) describe(name ActionName, a *action) {
 	t.Per = g.Per
 	t.For = Period(g.For)
 	t.Max = g.Max
-	t.Actions = append(t.Actions, name)
+	t.Actions = g.filter.appendNames(t.Actions, a)
 	t.Version = DigestOf(mustCanonical([]any{cmp.Or(t.Version, g.termsHash), name, a.termsHash}))
 	if g.fixes(Path{"args"}) {
 		return

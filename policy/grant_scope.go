@@ -36,6 +36,9 @@ func (d *Draft) grantLabels() map[GrantName]string {
 	in := d.scope.fork() // with a budget of its own, so that a grant never denies a proposal
 	labels := map[GrantName]string{}
 	for _, g := range d.action.grants {
+		if !g.filter.permits(d.Intent.Action) {
+			continue
+		}
 		if label, err := g.label.render(in.shown()); err == nil {
 			labels[g.Name] = truncate(label, maxGrantLabel)
 		}
@@ -55,6 +58,9 @@ func (w Wording) ScrubbedGrants(clean func(string) string) map[GrantName]string 
 // grantScopes counts an expression that fails as false.
 func (d *Draft) grantScopes(in *scope) (scopes []GrantScope) {
 	for _, g := range d.action.grants {
+		if !g.filter.permits(d.Intent.Action) {
+			continue
+		}
 		key, err := g.scopeKey(in)
 		if err != nil {
 			continue

@@ -86,12 +86,12 @@ func (p *Policy) compileLimits(limits []*limit) {
 		p.compileRule(over, names)
 		terms := []any{over.termsHash, l.Sum, sorted(l.Per), int64(l.Window), l.Max, l.Counts}
 		over.termsHash = DigestOf(mustCanonical(terms))
-		for _, name := range selectActions(l.At.Key("actions"), l.Actions, actions) {
+		for _, name := range p.selectActions(l.At.Key("actions"), l.Actions, actions) {
 			a := p.actions[name]
 			if a.language == nil {
 				continue
 			}
-			if ok := l.bind(over, name, a); !ok {
+			if ok := l.bind(over, a, p.filterFor(a, l.Actions)); !ok {
 				break
 			}
 		}
@@ -99,9 +99,11 @@ func (p *Policy) compileLimits(limits []*limit) {
 	}
 }
 
-func (l *limit) bind(over *rule, name ActionName, a *action) (ok bool) {
+func (l *limit) bind(over *rule, a *action, filter nameFilter) (ok bool) {
+	name := a.name()
 	bound := boundLimit{limit: l, fixedBudgets: true}
 	bound.over, ok = over.bind(name, a.language)
+	bound.over.filter = filter
 	if l.Sum != "" {
 		var err error
 		if bound.sum, err = a.language.sumExpr(l.Sum); err != nil {
@@ -145,7 +147,8 @@ func (l *language) sumExpr(source string) (*expression, error) {
 // hasFewValues reports whether the reference is to something that the policy enumerates.
 func (a *action) hasFewValues(reference Path) bool {
 	_, isEnum := lookUp(a.schemaOf(reference), Path{"enum"})
-	return isEnum || slices.Equal(reference, Path{"agent"}) || slices.Equal(reference, Path{"action"})
+	isFixedName := slices.Equal(reference, Path{"action"}) && !a.isGlob()
+	return isEnum || isFixedName || slices.Equal(reference, Path{"agent"})
 }
 
 // schemaOf returns the schema of the argument that the reference names, or nil.
@@ -161,11 +164,17 @@ func (a *action) schemaOf(reference Path) any {
 }
 
 // checkAllowRules refuses an `allow` that no limit bounds.
-func (a *action) checkAllowRules(name ActionName) {
+func (a *action) checkAllowRules() {
 	for _, r := range a.rules {
-		if r.Then == Allow && !hasLimitFor(r.rule, a.limits) {
-			r.At.Key("then").Faultf("allowing %s needs an enforced limit on it whose `per` the agent cannot vary: "+
-				"nothing, agent, a key of subject, or enum arguments", name)
+		if r.Then != Allow {
+			continue
+		}
+		for _, allowed := range r.filter.patterns(a) {
+			missesSome := func(l boundLimit) bool { return !l.over.filter.covers(allowed) }
+			if !hasLimitFor(r.rule, slices.DeleteFunc(slices.Clone(a.limits), missesSome)) {
+				r.At.Key("then").Faultf("allowing %s needs an enforced limit on it whose `per` the agent cannot vary: "+
+					"nothing, agent, a key of subject, or enum arguments", allowed.text)
+			}
 		}
 	}
 }
@@ -201,6 +210,9 @@ type Charge struct {
 func (c Charge) exceeds() bool { return c.Used < 0 || c.Amount > c.Max-c.Used }
 
 func (l boundLimit) charge(in *scope) (_ Charge, applies bool, err error) {
+	if !l.over.concerns(in.intent.Action) {
+		return Charge{}, false, nil
+	}
 	if l.over.when != nil {
 		if holds, err := l.over.when.holds(in); err != nil || !holds {
 			return Charge{}, false, err

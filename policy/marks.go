@@ -49,7 +49,7 @@ func (s MarkSources) words() []string {
 
 // MarksOf returns the marks that the action leaves. The list is shared, and must not be changed.
 func (p *Policy) MarksOf(action ActionName) []Mark {
-	if a := p.actions[action]; a != nil {
+	if a := p.action(action); a != nil {
 		return a.Marks
 	}
 	return nil

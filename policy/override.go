@@ -28,8 +28,9 @@ type Overrides struct {
 	OwnProposals bool          `yaml:"own_proposals"`
 	At           yamlfile.Place
 
+	policy   *Policy
 	incident *regexp.Regexp
-	// covered holds each action in scope, with `when` compiled against its schema, or nil.
+	// covered holds each entry in scope, with `when` compiled against its schema, or nil.
 	covered map[ActionName]*expression
 }
 
@@ -71,8 +72,9 @@ func (p *Policy) compileOverrides(o *Overrides) {
 	if o.incident, err = compileAnchored(cmp.Or(o.Incident, `.*`)); err != nil {
 		o.At.Key("incident").Faultf("%v", err)
 	}
+	o.policy = p
 	o.covered = map[ActionName]*expression{}
-	for _, name := range selectActions(o.At.Key("actions"), o.Actions, sortedKeys(p.actions)) {
+	for _, name := range p.selectActions(o.At.Key("actions"), o.Actions, sortedKeys(p.actions)) {
 		language := p.actions[name].language
 		if language == nil || p.NeedsAnswer(name) {
 			continue
@@ -97,13 +99,21 @@ func compileAnchored(pattern string) (*regexp.Regexp, error) {
 	return regexp.Compile(`^(?:` + pattern + `)$`)
 }
 
-// CoveredActions lists the actions in scope.
+// CoveredActions lists the entries in scope. Of one whose key is a glob, only some actions may be.
 func (o Overrides) CoveredActions() []ActionName { return sortedKeys(o.covered) }
+
+// CoversAction reports whether the action is in scope, on some resource.
+func (o Overrides) CoversAction(name ActionName) bool {
+	if name.IsGlob() || !anyMatches(o.Actions, string(name)) {
+		return false
+	}
+	_, covered := o.covered[cmp.Or(o.policy.GlobOf(name), name)]
+	return covered
+}
 
 // Covers reports whether the action and the resource are in scope. `when` may still rule a proposal out.
 func (o Overrides) Covers(action ActionName, resource string) bool {
-	_, covered := o.covered[action]
-	return covered && (o.Resources == nil || anyMatches(o.Resources, resource))
+	return o.CoversAction(action) && (o.Resources == nil || anyMatches(o.Resources, resource))
 }
 
 // CheckCommander refuses someone who is not a commander.

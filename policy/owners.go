@@ -56,8 +56,7 @@ func (p *Policy) OwnerOf(resource string) GroupName {
 func (p *Policy) foldOwners() {
 	for i, owner := range p.owners {
 		for _, pattern := range owner.Resource {
-			var folded glob
-			_ = folded.UnmarshalText([]byte(Fold(pattern.text))) // the pattern itself has compiled
+			folded := pattern.folded()
 			p.owners[i].folded = append(p.owners[i].folded, folded)
 			p.ownersFold = p.ownersFold || folded.text != pattern.text
 		}

@@ -86,6 +86,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 	p.checkGroups(deployment)
 	p.checkAgents()
 	p.foldOwners()
+	p.indexActions()
 	for _, owner := range p.owners {
 		owner.At.Require("resource", "group")
 		p.checkGroupName(owner.At.Key("group"), owner.Group)
@@ -106,7 +107,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 	p.compileLimits(doc.Limits)
 	p.compileGrants(doc.Grants)
 	for _, name := range sortedKeys(p.actions) {
-		p.actions[name].checkAllowRules(name)
+		p.actions[name].checkAllowRules()
 		p.checkHistory(name, p.actions[name])
 		p.checkMarks(p.actions[name])
 	}

@@ -1,16 +1,32 @@
 package policy
 
-import "slices"
+import (
+	"path"
+	"slices"
+)
 
-// Scope is what a pause applies to: the name of an agent or an action, or everything if it is empty.
+// Scope is what a pause applies to: the name of an agent or an action, a glob of actions, or everything if it is empty.
 type Scope string
 
 // Everything is the scope of a pause that names nothing.
 const Everything Scope = ""
 
-// Covers reports whether the scope includes the agent's proposals of the action.
-func (s Scope) Covers(agent AgentName, action ActionName) bool {
-	return s == Everything || s == Scope(agent) || s == Scope(action)
+// Covers reports whether the scope includes the agent's proposals of the action, which have that plan.
+func (s Scope) Covers(agent AgentName, action ActionName, plan Plan) bool {
+	if s == Everything || s == Scope(agent) || s == Scope(action) {
+		return true
+	}
+	if plan.Glob == "" && !ActionName(s).IsGlob() {
+		return false
+	}
+	matched, _ := path.Match(Fold(string(s)), Fold(string(action))) // a scope has no special character but *
+	return matched
+}
+
+// IsUnderGlob reports whether the scope names some of the actions of an entry whose key is a glob.
+func (p *Policy) IsUnderGlob(s Scope) bool {
+	isValid := glob{text: string(s)}.canMatchName()
+	return isValid && len(p.globsReached(newGlob(string(s)))) > 0
 }
 
 func (s Scope) String() string {

@@ -6,6 +6,7 @@
 package policy
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -53,6 +54,10 @@ type Policy struct {
 	readsIdle bool
 	// ownersFold is set if folding changes a pattern of `owners`.
 	ownersFold bool
+	// actionGlobs are the entries whose key is a glob, the narrower first. If there are any, foldedActions has the
+	// other entries, by their folded names.
+	actionGlobs   []actionGlob
+	foldedActions map[string]*action
 }
 
 // Size counts what a policy holds.
@@ -71,7 +76,7 @@ func (p *Policy) Size() Size {
 
 // Offer is an action that an agent may propose.
 type Offer struct {
-	Name          ActionName
+	Name          ActionName // may be a glob
 	Tier          Tier
 	Reversibility Reversibility
 	Caller        bool           // the agent claims and runs it itself
@@ -82,27 +87,28 @@ type Offer struct {
 // Offers lists the actions that are not denied to the agent outright, by name.
 func (p *Policy) Offers(agent AgentName) []Offer {
 	var offers []Offer
-	for _, name := range sortedKeys(p.actions) {
-		if a := p.actions[name]; p.outrightDenial(agent, name) == nil {
+	for _, a := range p.actions {
+		for _, name := range p.offeredNames(agent, a) {
 			offers = append(offers, Offer{
 				Name: name, Tier: a.Tier, Reversibility: a.Reversibility,
 				Caller: a.Execute.caller, Batch: a.Batch != nil, Schema: a.schema.document,
 			})
 		}
 	}
+	slices.SortFunc(offers, func(x, y Offer) int { return cmp.Compare(x.Name, y.Name) })
 	return offers
 }
 
 // Secrets returns the action's secret arguments. An unknown action may be a misspelling of any other, so it gets
 // the secrets of all actions.
 func (p *Policy) Secrets(action ActionName) Secrets {
-	if a := p.actions[action]; a != nil {
+	if a := p.action(action); a != nil {
 		return slices.Clone(a.Secret)
 	}
 	return slices.Clone(p.secrets)
 }
 
-// ActionsWithSecrets lists the actions that have a secret argument.
+// ActionsWithSecrets lists the actions, or their globs, that have a secret argument.
 func (p *Policy) ActionsWithSecrets() []ActionName {
 	hasNone := func(name ActionName) bool { return len(p.actions[name].Secret) == 0 }
 	return slices.DeleteFunc(sortedKeys(p.actions), hasNone)

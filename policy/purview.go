@@ -163,10 +163,11 @@ type Limit struct {
 func (v Purview) Limits() []Limit {
 	byName := map[string]Limit{}
 	for _, name := range v.actions {
-		for _, l := range v.policy.actions[name].limits {
+		a := v.policy.actions[name]
+		for _, l := range a.limits {
 			byName[l.Name] = Limit{
 				Name:           l.Name,
-				Actions:        append(byName[l.Name].Actions, name),
+				Actions:        l.over.filter.appendNames(byName[l.Name].Actions, a),
 				When:           l.When,
 				Sum:            l.Sum,
 				Per:            sorted(l.Per),

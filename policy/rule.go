@@ -31,6 +31,7 @@ type boundRule struct {
 	*rule
 	when    *expression // nil if the rule always applies
 	message template
+	filter  nameFilter
 }
 
 // DecodeYAML implements [yamlfile.Decoder].
@@ -44,7 +45,7 @@ func (p *Policy) compileRules(rules []*rule) {
 	for _, r := range rules {
 		r.At.Require("name", "then")
 		p.compileRule(r, names)
-		p.bindRule(r, selectActions(r.At.Key("actions"), r.Actions, actions))
+		p.bindRule(r, p.selectActions(r.At.Key("actions"), r.Actions, actions))
 	}
 }
 
@@ -85,6 +86,7 @@ func (p *Policy) bindRule(r *rule, actions []ActionName) {
 			}
 			reusable = !bound.reads("args") && !bound.reads("facts") && !bound.reads("variables")
 		}
+		bound.filter = p.filterFor(a, r.Actions)
 		a.rules = append(a.rules, bound)
 	}
 }
@@ -110,7 +112,7 @@ func (p *Policy) checkReview(r *rule) {
 
 // selectActions returns the sorted actions that the globs match, or all of them if the key is absent. A glob
 // that matches nothing is a fault: it is probably a typo, and would leave an action without its rule.
-func selectActions(at yamlfile.Place, globs []glob, actions []ActionName) []ActionName {
+func (p *Policy) selectActions(at yamlfile.Place, globs []glob, actions []ActionName) []ActionName {
 	if !at.Exists() {
 		return actions
 	}
@@ -119,7 +121,11 @@ func selectActions(at yamlfile.Place, globs []glob, actions []ActionName) []Acti
 	}
 	var selected []ActionName
 	for _, g := range globs {
-		matched := matchingNames(g, actions)
+		matched := slices.DeleteFunc(matchingNames(g, actions), ActionName.IsGlob)
+		if reached := p.globsReached(g); len(reached) > 0 {
+			checkActionGlob(at, g)
+			matched = append(matched, reached...)
+		}
 		selected = append(selected, matched...)
 		if len(matched) == 0 {
 			at.Faultf("matches no action: %s", yamlfile.Unknown("action", ActionName(g.text), actions))
@@ -147,8 +153,19 @@ func (r boundRule) reads(variable string) bool {
 	return r.message.reads(variable) || r.when.reads(variable)
 }
 
+// concerns reports whether the rule's `actions` has the name, which the rule's entry governs.
+func (r boundRule) concerns(name ActionName) bool {
+	if r.Then == Allow {
+		return r.filter.permits(name)
+	}
+	return r.filter.restricts(name)
+}
+
 // apply reports whether the rule fires, and with which explanation.
 func (r boundRule) apply(in *scope) (Reason, bool, error) {
+	if !r.concerns(in.intent.Action) {
+		return Reason{}, false, nil
+	}
 	if r.when != nil {
 		if holds, err := r.when.holds(in); err != nil || !holds {
 			return Reason{}, false, err

@@ -15,7 +15,7 @@ const maxSecretSteps = 1000
 // WriteOnly returns the paths for an action's `secret` that cover all that its schema marks `writeOnly`. Where
 // no path can name such a value, as in a map or a recursive type, the argument that holds it is named.
 func (p *Policy) WriteOnly(name ActionName) (Secrets, error) {
-	a := p.actions[name]
+	a := p.action(name)
 	if a == nil || a.schema == nil {
 		return nil, nil
 	}

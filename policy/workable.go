@@ -59,7 +59,7 @@ func (p *Policy) namesResource(owner ownership) bool {
 
 // ReadsFact reports whether the action has a fact of that name.
 func (p *Policy) ReadsFact(action ActionName, name string) bool {
-	a := p.actions[action]
+	a := p.action(action)
 	return a != nil && slices.Contains(sortedKeys(a.Facts), name)
 }
 

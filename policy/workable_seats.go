@@ -18,7 +18,9 @@ type requirement struct {
 
 func (a *action) requirements() []requirement {
 	var requirements []requirement
-	alwaysAllows := func(r boundRule) bool { return r.Then == Allow && r.When == "" && !r.Shadow }
+	alwaysAllows := func(r boundRule) bool {
+		return r.Then == Allow && r.When == "" && !r.Shadow && r.filter.picksAll()
+	}
 	if a.Tier == Commit || (a.Tier.people() > 0 && !slices.ContainsFunc(a.rules, alwaysAllows)) {
 		requirements = append(requirements, requirement{at: a.At})
 	}
@@ -81,7 +83,8 @@ func (p *Policy) whyUnfillable(name ActionName, req requirement, all []requireme
 	}
 	for _, agent := range sortedKeys(p.agents) {
 		people, open := p.actsFor(agent)
-		if len(people) > 0 && !open && p.outrightDenial(agent, name) == nil && !p.anyCanBeFilled(reviews, people...) {
+		mayPropose := len(p.offeredNames(agent, a)) > 0
+		if len(people) > 0 && !open && mayPropose && !p.anyCanBeFilled(reviews, people...) {
 			return fmt.Sprintf("%s, and there are not enough people other than the one for whom %s acts; "+
 				"add members, or ask for other reviewers", needs, agent)
 		}

@@ -66,3 +66,9 @@ func (p Proposal) AcceptedResult() jsontext.Value {
 
 // Undone reports whether an undo has reversed it.
 func (p Proposal) Undone() bool { return p.UndoState == Executed || p.UndoState == Verified }
+
+// OnlyRecordsUnknown reports whether an unknown outcome would need nobody's attention. At the tier commit it always
+// does, even if only a rule or a plan has raised the proposal to that tier.
+func (p Proposal) OnlyRecordsUnknown() bool {
+	return p.Plan.RecordsUnknown && p.Verdict.Tier != policy.Commit
+}

@@ -37,7 +37,9 @@ type Marks struct {
 // LeftMark is a mark that a call has left, and when it last did.
 type LeftMark struct {
 	policy.MarkSource
-	At time.Time `json:"at"`
+	// Glob is the key of the entry of its action, if that is a glob.
+	Glob policy.ActionName `json:"glob,omitzero"`
+	At   time.Time         `json:"at"`
 }
 
 type marksRow struct {

@@ -247,7 +247,7 @@ func (s *Store) ProtectActions(ctx context.Context, actions []policy.ActionName)
 	const inTheClear = "key_id IS NULL AND intent <> ''"
 	for after := int64(0); len(actions) > 0; {
 		var seqs []int64
-		err := s.read(ctx).Model(&proposalRow{}).Where("seq > ? AND action IN ? AND "+inTheClear, after, actions).
+		err := whereAction(s.read(ctx).Model(&proposalRow{}), actions).Where("seq > ? AND "+inTheClear, after).
 			Order("seq").Limit(pageSize).Pluck("seq", &seqs).Error
 		if err != nil {
 			return unavailable(err)

@@ -46,7 +46,7 @@ type Filter struct {
 	Session policy.SessionID
 	// Groups, unless nil, keeps the proposals whose audience has one of them.
 	Groups []policy.GroupName
-	// Actions, unless nil, keeps the proposals of one of them.
+	// Actions, unless nil, keeps the proposals of one of them. A glob among them ignores letter case.
 	Actions []policy.ActionName
 	State   State
 	// Done keeps the proposals that are over.
@@ -61,7 +61,7 @@ func (f Filter) apply(query *gorm.DB) *gorm.DB {
 		query = query.Where("session_id = ?", f.Session)
 	}
 	if f.Actions != nil {
-		query = query.Where("action IN ?", f.Actions)
+		query = whereAction(query, f.Actions)
 	}
 	if f.State != "" {
 		query = query.Where("state = ?", f.State)
@@ -81,6 +81,21 @@ func (f Filter) apply(query *gorm.DB) *gorm.DB {
 	}
 	return query
 }
+
+// whereAction keeps the proposals of the actions, some of which may be globs.
+func whereAction(query *gorm.DB, actions []policy.ActionName) *gorm.DB {
+	conditions := []string{"action IN ?"}
+	values := []any{actions}
+	for _, action := range actions {
+		if action.IsGlob() {
+			conditions = append(conditions, "lower(action) LIKE lower(?) ESCAPE '!'")
+			values = append(values, globToLike.Replace(string(action)))
+		}
+	}
+	return query.Where("("+strings.Join(conditions, " OR ")+")", values...)
+}
+
+var globToLike = strings.NewReplacer("*", "%", "%", "!%", "_", "!_", "!", "!!")
 
 // Newest yields proposals from the latest back.
 func (s *Store) Newest(ctx context.Context, filter Filter, limit int) iter.Seq2[Proposal, error] {

@@ -64,6 +64,14 @@ func SubjectRequestKey(intent policy.Intent) RepeatKey {
 // PlanKey leads to the first step of the latest plan whose steps have those request keys.
 func PlanKey(steps []RepeatKey) RepeatKey { return RepeatKey(Fingerprint("plan", steps).Hex()) }
 
+// CooldownName is the action's name in a [CooldownKey]. Under a glob the agent chooses the name, so it is folded.
+func CooldownName(action, glob policy.ActionName) policy.ActionName {
+	if glob == "" {
+		return action
+	}
+	return policy.ActionName(policy.Fold(string(action)))
+}
+
 // CooldownKey leads to the latest of a run of rejections, or to nothing once an approval has ended the run.
 func CooldownKey(agent policy.AgentName, action policy.ActionName, resource string) RepeatKey {
 	parts := []string{"rejected", string(agent), string(action), policy.Fold(resource)}

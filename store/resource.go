@@ -18,7 +18,7 @@ type Resource struct {
 	// LastRun is the latest call that may have changed it, and RunBefore the one that did before.
 	LastRun   Run `json:"last_run,omitzero"`
 	RunBefore Run `json:"run_before,omitzero"`
-	// InDoubt holds, by action, the calls of which nobody knows whether they landed.
+	// InDoubt holds, by the key of their action's entry, the calls of which nobody knows whether they landed.
 	InDoubt map[policy.ActionName]Doubts `json:"in_doubt,omitempty"`
 	// LockedBy is the proposal that holds the resource's lock. Locks counts the times that it has been taken.
 	LockedBy policy.ID `json:"locked_by,omitzero"`

@@ -155,7 +155,7 @@ type ProposalPage struct {
 //
 //nolint:lll // a struct tag cannot be wrapped
 type Action struct {
-	Name          string          `json:"name"`
+	Name          string          `json:"name" doc:"A name, or a glob in which * matches any characters."`
 	Tier          string          `json:"tier"`
 	Reversibility string          `json:"reversibility"`
 	Caller        bool            `json:"caller" doc:"True if the agent claims and runs it itself."`

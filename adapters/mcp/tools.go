@@ -8,6 +8,7 @@ import (
 	stdjson "encoding/json"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 
@@ -63,6 +64,8 @@ func (a agent) actionsAsTools(next sdk.MethodHandler) sdk.MethodHandler {
 
 func (a agent) tools(ctx context.Context) ([]*sdk.Tool, error) {
 	actions, err := a.gate.Actions(ctx)
+	isGlob := func(action client.Action) bool { return strings.Contains(action.Name, "*") }
+	actions = slices.DeleteFunc(actions, isGlob) // a glob is no tool's name
 	tools := make([]*sdk.Tool, len(actions))
 	for i, action := range actions {
 		tools[i] = &sdk.Tool{Name: action.Name, Description: describe(action), InputSchema: inputSchema(action.Schema)}

@@ -112,6 +112,9 @@ func effectOutcome(p store.Proposal) string {
 		return fmt.Sprintf("%s, and answered (%s).", approvers(p), last.Detail)
 	case p.State == store.Executed:
 		return fmt.Sprintf("%s. The executor accepted it (%s); %s.", approvers(p), last.Detail, verificationStatus(p))
+	case p.OnlyRecordsUnknown():
+		return approvers(p) + ". The agent has not said whether it ran, so the outcome is unknown. " +
+			"Nobody needs to settle it."
 	case lifecycle.EndedByRestore(last):
 		return approvers(p) + ", but the outcome is unknown. " + Evidence(p) +
 			" Check the target before anyone tries again."

@@ -121,7 +121,7 @@ func (b Builder) buttons(p store.Proposal, now time.Time) []Button {
 		return buttons
 	case p.State == store.Approved:
 		return []Button{{"Revoke", Danger, token(Revoke, p)}}
-	case p.State == store.Indeterminate && p.Done():
+	case lifecycle.Unsettled(p) && p.Done():
 		return settleButtons(p)
 	case lifecycle.UndoableAt(p, now):
 		return []Button{{"Undo", Secondary, token(Undo, p)}}

@@ -44,6 +44,9 @@ func status(p store.Proposal) (Tone, string) {
 		if !p.Done() {
 			return Running, "Finding out what happened"
 		}
+		if p.OnlyRecordsUnknown() {
+			return Neutral, "Outcome unknown"
+		}
 		return Warning, "Outcome unknown"
 	case store.Denied, store.Rejected, store.Revoked, store.Failed:
 		return Failure, capitalize(string(p.State))

@@ -68,7 +68,9 @@ func (e Answered) apply(m *move) {
 	if state == m.p.State {
 		return // the sweep has already said so
 	}
-	e.keepResult(m)
+	if !m.p.Erased() {
+		e.keepResult(m)
+	}
 	if state == store.Indeterminate {
 		m.p.ResendAfter = e.RetryAt
 	}

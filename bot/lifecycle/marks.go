@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -30,7 +31,8 @@ func MarksAgainst(marks store.Marks, id policy.ID, now time.Time) (sources []pol
 // LeaveMarks returns the record once the proposal has left those marks, and whether that changed it.
 func LeaveMarks(marks store.Marks, p store.Proposal, words []policy.Mark, now time.Time) (_ store.Marks, changed bool) {
 	for _, word := range words {
-		left := store.LeftMark{MarkSource: policy.MarkSource{Mark: word, Proposal: p.ID, Action: p.Action}, At: now}
+		source := policy.MarkSource{Mark: word, Proposal: p.ID, Action: p.Action}
+		left := store.LeftMark{MarkSource: source, Glob: p.Plan.Glob, At: now}
 		if !adds(marks, left) {
 			continue
 		}
@@ -41,8 +43,10 @@ func LeaveMarks(marks store.Marks, p store.Proposal, words []policy.Mark, now ti
 }
 
 // sameKind reports whether one entry can stand for the other. Each action has its own, since a later policy may give
-// it other marks.
-func sameKind(a, b store.LeftMark) bool { return a.Mark == b.Mark && a.Action == b.Action }
+// it other marks. The actions under a glob share theirs, or invented names could grow the record without bound.
+func sameKind(a, b store.LeftMark) bool {
+	return a.Mark == b.Mark && cmp.Or(a.Glob, a.Action) == cmp.Or(b.Glob, b.Action)
+}
 
 // adds reports whether the record would say more with the mark than it does.
 func adds(marks store.Marks, mark store.LeftMark) bool {

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -89,7 +90,8 @@ func (Rules) UpdateResource(r *store.Resource, before, after *store.Proposal) {
 }
 
 func updateDoubts(r *store.Resource, p *store.Proposal, inDoubt bool) {
-	doubts := r.InDoubt[p.Action]
+	entry := cmp.Or(p.Plan.Glob, p.Action) // or invented names could grow the record without bound
+	doubts := r.InDoubt[entry]
 	doubts.Latest = slices.DeleteFunc(slices.Clone(doubts.Latest), func(id policy.ID) bool { return id == p.ID })
 	if inDoubt {
 		doubts.Count++
@@ -101,9 +103,9 @@ func updateDoubts(r *store.Resource, p *store.Proposal, inDoubt bool) {
 
 	all := map[policy.ActionName]store.Doubts{}
 	maps.Copy(all, r.InDoubt)
-	all[p.Action] = doubts
+	all[entry] = doubts
 	if doubts.Count <= 0 {
-		delete(all, p.Action)
+		delete(all, entry)
 	}
 	r.InDoubt = all
 }

@@ -23,9 +23,14 @@ func ExpiredBy(p store.Proposal, now time.Time) bool {
 // Ready reports whether the agent can stop waiting: it may claim the proposal, or that is over and has no successor.
 func Ready(p store.Proposal) bool { return p.Claimable() || (p.Done() && p.SupersededBy == "") }
 
-// InDoubt reports whether nobody knows if the call took effect. That is still so while it is being sent again.
+// Unsettled reports whether the outcome is unknown, and that must be cleared up.
+func Unsettled(p store.Proposal) bool {
+	return p.State == store.Indeterminate && !p.OnlyRecordsUnknown()
+}
+
+// InDoubt reports whether the proposal is unsettled. That is still so while its call is being sent again.
 func InDoubt(p store.Proposal) bool {
-	return p.State == store.Indeterminate || (p.State == store.Executing && p.FirstInDoubt() >= 0)
+	return Unsettled(p) || (p.State == store.Executing && p.FirstInDoubt() >= 0)
 }
 
 // MayHaveRun reports whether the call was sent, and may have taken effect. If an agent reports that its own call
@@ -47,7 +52,7 @@ func MayStillSend(p store.Proposal) bool { return !p.Done() && p.State != store.
 
 // Troubled reports whether the gate has done all that it can, and a person must look at the target.
 func Troubled(p store.Proposal) bool {
-	return p.Done() && (p.State == store.Indeterminate || p.State == store.Contradictory)
+	return p.Done() && (Unsettled(p) || p.State == store.Contradictory)
 }
 
 // HasUndo reports whether an undo is open, or may have had an effect.

@@ -18,10 +18,16 @@ type Ledger struct {
 	Unreadable int
 	workloads  map[seat]*Workload
 	click      click // the latest
+	// globNames holds, for each glob, the actions under it that have keys of their own.
+	globNames map[policy.ActionName][]policy.ActionName
 }
 
 func newLedger() *Ledger {
-	return &Ledger{Figures: map[Key]*Figures{}, workloads: map[seat]*Workload{}}
+	return &Ledger{
+		Figures:   map[Key]*Figures{},
+		workloads: map[seat]*Workload{},
+		globNames: map[policy.ActionName][]policy.ActionName{},
+	}
 }
 
 func (l *Ledger) at(key Key) *Figures {

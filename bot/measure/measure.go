@@ -28,7 +28,7 @@ const (
 // closeToExpiry makes an approval count as late in the last tenth of a proposal's lifetime.
 const closeToExpiry = 10
 
-// Key is what every measure is broken down by. Only the policy can add a value to it.
+// Key is what every measure is broken down by. No agent can add values to it without bound.
 type Key struct {
 	Tier   policy.Tier
 	Group  policy.GroupName
@@ -42,7 +42,7 @@ const (
 )
 
 // keyOf files a proposal under its owner or, failing that, under the first group with a seat.
-func keyOf(p *store.Proposal) Key {
+func (l *Ledger) keyOf(p *store.Proposal) Key {
 	key := Key{p.Verdict.Tier, p.Verdict.Owner, p.Action}
 	if len(p.Verdict.Seats) > 0 {
 		key.Group = cmp.Or(key.Group, p.Verdict.Seats[0])
@@ -50,8 +50,26 @@ func keyOf(p *store.Proposal) Key {
 	key.Group = cmp.Or(key.Group, NoGroup)
 	if p.Verdict.Cites(policy.UnknownAction) {
 		key.Action = UnknownAction
+	} else if p.Plan.Glob != "" {
+		key.Action = l.nameUnderGlob(p)
 	}
 	return key
+}
+
+// maxNamesPerGlob bounds the keys that agents can add by inventing names.
+const maxNamesPerGlob = 100
+
+// nameUnderGlob returns the action's own name if the ledger has room for it, and otherwise its glob.
+func (l *Ledger) nameUnderGlob(p *store.Proposal) policy.ActionName {
+	names := l.globNames[p.Plan.Glob]
+	if slices.Contains(names, p.Action) {
+		return p.Action
+	}
+	if len(names) >= maxNamesPerGlob {
+		return p.Plan.Glob
+	}
+	l.globNames[p.Plan.Glob] = append(names, p.Action)
+	return p.Action
 }
 
 // related holds the proposals of some entries, and those that they undo or are undone by.
@@ -63,7 +81,7 @@ func (l *Ledger) observe(e *store.Entry, proposals related) bool {
 	if !found {
 		return false
 	}
-	f := l.at(keyOf(p))
+	f := l.at(l.keyOf(p))
 	switch e.Event {
 	case store.EventProposed:
 		f.count(Proposals, true)
@@ -90,11 +108,12 @@ func (l *Ledger) observe(e *store.Entry, proposals related) bool {
 		f.count(Reversals, hasCode(e, MarkReversed) && !wasUndoneBefore(e, p, proposals))
 	default:
 	}
-	if slices.Contains(Outcomes, e.State) {
+	isOnlyRecorded := e.State == store.Indeterminate && p.OnlyRecordsUnknown() // the count drives an alert
+	if slices.Contains(Outcomes, e.State) && !isOnlyRecorded {
 		f.Outcomes[e.State]++
 	}
 	if original, found := proposals[p.Undoes]; found && isFinalRun(e, p) {
-		l.at(keyOf(original)).count(Reversals, !wasMarkedReversedBefore(e, original))
+		l.at(l.keyOf(original)).count(Reversals, !wasMarkedReversedBefore(e, original))
 	}
 	return true
 }
@@ -121,7 +140,7 @@ func (l *Ledger) observeDecision(e *store.Entry, p *store.Proposal, f *Figures) 
 	f.count(LateApprovals, approves && p.ExpiresAt.Sub(e.At) <= p.ExpiresAt.Sub(p.CreatedAt)/closeToExpiry)
 	f.count(Rejections, e.Event == store.EventRejected)
 	f.count(Edits, e.Event == store.EventEdited)
-	if key := keyOf(p); approves && !slices.Contains(l.click.approved, key) {
+	if key := l.keyOf(p); approves && !slices.Contains(l.click.approved, key) {
 		l.click.approved = append(l.click.approved, key)
 		f.approvingClicks++
 	}

@@ -48,7 +48,7 @@ func Read(ctx context.Context, source store.MeasureSource, period Period, by Dim
 	}
 	err = source.EachPending(ctx, func(p store.Proposal) {
 		if !lifecycle.ExpiredBy(p, now) { // no server may be running to say so
-			ledger.at(keyOf(&p)).Queue.merge(Queue{1, waited(&p, now)})
+			ledger.at(ledger.keyOf(&p)).Queue.merge(Queue{1, waited(&p, now)})
 		}
 	})
 	if err != nil {

@@ -25,10 +25,11 @@ func clearCooldown(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) 
 		return snap.Records.Refuse(ctx, who, refusal)
 	}
 
+	name := store.CooldownName(action, snap.Policy.GlobOf(action))
 	var cleared bool
 	err := snap.Records.Transact(ctx, store.Needs{}, func(tx *engine.Tx) {
 		for _, agent := range snap.Policy.AgentNames() {
-			key := store.CooldownKey(agent, action, resource)
+			key := store.CooldownKey(agent, name, resource)
 			latest, err := tx.View.Repeated(key)
 			tx.Fail(err)
 			if latest == "" {

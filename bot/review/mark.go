@@ -46,7 +46,7 @@ func mark(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answ
 
 func checkMarkable(p store.Proposal) *policy.Refusal {
 	switch {
-	case lifecycle.Troubled(p), p.Ran() && p.Done():
+	case lifecycle.Troubled(p), p.Done() && (p.Ran() || p.State == store.Indeterminate):
 		return nil
 	case !p.Done():
 		return policy.Refuse(engine.NotApplicable, "This proposal has no final outcome yet, so it cannot be marked.")

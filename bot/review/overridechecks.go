@@ -3,7 +3,6 @@ package review
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/bot/card"
@@ -64,7 +63,7 @@ func (c overrideChecks) run(tx *engine.Tx, decision *store.Decision) *policy.Ref
 		return c.who.Explain(refusal)
 	}
 	switch {
-	case tx.State == store.Denied && slices.Contains(terms.CoveredActions(), tx.Action): // it may have no resource
+	case tx.State == store.Denied && terms.CoversAction(tx.Action): // it may have no resource
 		return policy.ErrDenied
 	case !terms.Covers(tx.Action, tx.Resource): // and so its state is not theirs to hear about
 		return policy.ErrOutOfScope

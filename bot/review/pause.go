@@ -91,7 +91,7 @@ func (k killSwitch) pause(tx *engine.Tx, who engine.Person, pause store.Pause) b
 	scopes := k.snap.Policy.Scopes()
 	var known bool
 	pause.Scope, known = inAnyCase(pause.Scope, append(scopes, policy.Everything))
-	if !known {
+	if !known && !k.snap.Policy.IsUnderGlob(pause.Scope) {
 		unknown := yamlfile.Unknown("agent or action", policy.Scope(card.Brief(string(pause.Scope))), scopes)
 		return slip("Nothing was paused: %s. To pause everything, type: %s",
 			strings.TrimSuffix(unknown, "?"), command.Line(command.Pause))

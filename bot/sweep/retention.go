@@ -110,5 +110,5 @@ func (s *Sweeper) visit(ctx context.Context, snap *engine.Snapshot, id policy.ID
 // stillNeeded reports whether a person, or a guard against repeating it, has yet to read the proposal.
 func stillNeeded(p store.Proposal, now time.Time) bool {
 	coolingDown := engine.StartsCooldown(p) && now.Before(p.Plan.Cooldown.From(p.ChangedAt))
-	return !p.Done() || p.State == store.Indeterminate || p.UnderReview() || coolingDown
+	return !p.Done() || lifecycle.Unsettled(p) || p.UnderReview() || coolingDown
 }

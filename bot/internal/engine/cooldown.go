@@ -14,7 +14,7 @@ import (
 
 // CooldownKey finds the latest rejection of the proposal's agent, action and resource.
 func CooldownKey(p store.Proposal) store.RepeatKey {
-	return store.CooldownKey(p.Agent, p.Action, p.Resource)
+	return store.CooldownKey(p.Agent, store.CooldownName(p.Action, p.Plan.Glob), p.Resource)
 }
 
 // StartsCooldown reports whether a person has rejected or revoked the proposal.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -48,7 +49,8 @@ func (j *Judgement) verdict(tx *Tx, situation policy.Situation, predecessor *sto
 	j.checkMarks(tx)
 	j.checkCooldown(tx)
 	if tx.Err == nil {
-		situation.Unsettled, tx.Err = tx.View.Unsettled(j.Intent.Action, j.Intent.Resource)
+		entry := cmp.Or(j.Plan.Glob, j.Intent.Action)
+		situation.Unsettled, tx.Err = tx.View.Unsettled(entry, j.Intent.Resource)
 	}
 	if situation.History.Used == nil {
 		situation.History.Used = map[string]int64{}

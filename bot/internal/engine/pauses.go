@@ -21,7 +21,8 @@ func (tx *Tx) Pauses() []store.Pause {
 
 // CoveringPause returns the first of the pauses that covers the proposal, or nil.
 func CoveringPause(pauses []store.Pause, p store.Proposal) *store.Pause {
-	i := slices.IndexFunc(pauses, func(pause store.Pause) bool { return pause.Scope.Covers(p.Agent, p.Action) })
+	covers := func(pause store.Pause) bool { return pause.Scope.Covers(p.Agent, p.Action, p.Plan) }
+	i := slices.IndexFunc(pauses, covers)
 	if i < 0 {
 		return nil
 	}

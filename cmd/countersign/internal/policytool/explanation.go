@@ -17,6 +17,7 @@ import (
 type Explanation struct {
 	Agent    policy.AgentName  `json:"agent"`
 	Action   policy.ActionName `json:"action"`
+	Glob     policy.ActionName `json:"glob,omitzero"` // the key of the action's entry, if that is a glob
 	Resource string            `json:"resource"`
 	Summary  string            `json:"summary"`
 	Subject  policy.Subject    `json:"subject,omitempty"`
@@ -41,7 +42,7 @@ func Explain(p store.Proposal, current *policy.Policy) Explanation {
 	}
 	return Explanation{
 		Agent: p.Agent, Action: p.Action, Resource: scrub(p.Resource), Summary: scrub(p.Wording.Summary),
-		Subject: subject, Time: p.CreatedAt, Verdict: verdict,
+		Subject: subject, Time: p.CreatedAt, Verdict: verdict, Glob: p.Plan.Glob,
 	}
 }
 
@@ -50,6 +51,9 @@ func (e Explanation) WriteText(w io.Writer) error {
 	v := e.Verdict
 	root := treef("%s: %s", v.Outcome, e.Summary)
 	root.addf("proposal: %s by %s at %s", e.Action, e.Agent, timestamp(e.Time))
+	if e.Glob != "" {
+		root.addf("governed by: actions.%s", e.Glob)
+	}
 	if e.Resource != "" {
 		root.addf("resource: %s, owned by %s", e.Resource, cmp.Or(v.Owner, "nobody"))
 	}

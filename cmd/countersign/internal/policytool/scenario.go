@@ -134,6 +134,7 @@ func (c Case) Explain(rules *policy.Policy) (Explanation, error) {
 	return Explanation{
 		Agent:          draft.Intent.Agent,
 		Action:         draft.Intent.Action,
+		Glob:           draft.Plan.Glob,
 		Resource:       draft.Intent.Resource,
 		Summary:        draft.Wording.Summary,
 		Subject:        draft.Intent.Subject.Scrubbed(draft.Wording.Secrets.Scrubber(draft.Intent.Args)),

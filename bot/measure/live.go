@@ -64,7 +64,6 @@ func (l *Live) Read(ctx context.Context, source store.MeasureSource) (map[Key]*F
 		}
 	}
 	read := newLedger()
-	read.globNames = l.ledger.globNames // the bound is for all reads together
 	for key, figures := range l.ledger.Figures {
 		read.at(key).merge(figures)
 	}

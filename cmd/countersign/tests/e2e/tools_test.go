@@ -46,13 +46,11 @@ func TestRespellingAToolEvadesNoCooldownAndNoPause(t *testing.T) {
 
 func TestInventedToolsAddOnlySoManyMetrics(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
-		var scraped string
 		for i := range 102 {
 			w.propose(callOfTool(fmt.Sprint("Web", i)))
-			if i == 50 || i == 101 {
-				scraped = w.monthScrape()
-			}
+			w.clock.Advance(time.Second) // to stay within the agent's rate
 		}
+		scraped := w.monthScrape()
 		if n := strings.Count(scraped, `countersign_proposals_total{action="Web`); n != 101 {
 			w.Errorf("got %d series, want 100 and the glob's", n)
 		}

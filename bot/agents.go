@@ -18,6 +18,8 @@ type Agents interface {
 
 	// Offers lists what the agent may propose.
 	Offers(agent policy.AgentName) []policy.Offer
+	// Offer returns one action by its name, if the agent may propose it.
+	Offer(agent policy.AgentName, name policy.ActionName) (policy.Offer, bool)
 	// Propose judges a submission and puts it on disk, unless it repeats an earlier one. The errors that the agent
 	// can fix are [*policy.InvalidError], [*RateError], [ErrBacklogged], [*QueueFullError] and [ErrTooLarge].
 	// A host gets a [*ForbiddenError].

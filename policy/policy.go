@@ -89,14 +89,26 @@ func (p *Policy) Offers(agent AgentName) []Offer {
 	var offers []Offer
 	for _, a := range p.actions {
 		for _, name := range p.offeredNames(agent, a) {
-			offers = append(offers, Offer{
-				Name: name, Tier: a.Tier, Reversibility: a.Reversibility,
-				Caller: a.Execute.caller, Batch: a.Batch != nil, Schema: a.schema.document,
-			})
+			offers = append(offers, a.offerAs(name))
 		}
 	}
 	slices.SortFunc(offers, func(x, y Offer) int { return cmp.Compare(x.Name, y.Name) })
 	return offers
+}
+
+// Offer returns the action under this name, which a glob may cover. It reports false for an outright denial.
+func (p *Policy) Offer(agent AgentName, name ActionName) (Offer, bool) {
+	if p.outrightDenial(agent, name) != nil {
+		return Offer{}, false
+	}
+	return p.action(name).offerAs(name), true
+}
+
+func (a *action) offerAs(name ActionName) Offer {
+	return Offer{
+		Name: name, Tier: a.Tier, Reversibility: a.Reversibility,
+		Caller: a.Execute.caller, Batch: a.Batch != nil, Schema: a.schema.document,
+	}
 }
 
 // Secrets returns the action's secret arguments. An unknown action may be a misspelling of any other, so it gets

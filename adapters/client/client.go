@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -184,6 +185,18 @@ func (c *Client) Receive(ctx context.Context, id string) (Proposal, error) {
 func (c *Client) Actions(ctx context.Context) ([]Action, error) {
 	list, err := do[ActionList](ctx, c, call{method: http.MethodGet, path: "actions", repeatable: true})
 	return list.Actions, err
+}
+
+// Action returns the action of this name, which a glob may cover, and whether the agent may propose it.
+func (c *Client) Action(ctx context.Context, name string) (action Action, offered bool, err error) {
+	lookUp := call{method: http.MethodGet, path: "actions", query: url.Values{"name": {name}}, repeatable: true}
+	list, err := do[ActionList](ctx, c, lookUp)
+	// An older server lists them all.
+	i := slices.IndexFunc(list.Actions, func(a Action) bool { return a.Name == name })
+	if err != nil || i < 0 {
+		return Action{}, false, err
+	}
+	return list.Actions[i], true, nil
 }
 
 func pathOf(id, verb string) string { return "proposals/" + url.PathEscape(id) + "/" + verb }

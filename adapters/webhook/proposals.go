@@ -124,9 +124,13 @@ func (a *API) list(ctx context.Context, in *listInput) (*output[client.ProposalP
 	return &output[client.ProposalPage]{page}, nil
 }
 
-func (a *API) actions(ctx context.Context, _ *struct{}) (*output[client.ActionList], error) {
+type actionsInput struct {
+	Name string `query:"name" doc:"List only this action, even if the policy has it under a glob."`
+}
+
+func (a *API) actions(ctx context.Context, in *actionsInput) (*output[client.ActionList], error) {
 	var list client.ActionList
-	for _, offer := range a.Agents.Offers(callerOf(ctx).Agent) {
+	for _, offer := range a.offers(callerOf(ctx).Agent, policy.ActionName(in.Name)) {
 		list.Actions = append(list.Actions, client.Action{
 			Name:          string(offer.Name),
 			Tier:          string(offer.Tier),
@@ -137,6 +141,17 @@ func (a *API) actions(ctx context.Context, _ *struct{}) (*output[client.ActionLi
 		})
 	}
 	return &output[client.ActionList]{list}, nil
+}
+
+// offers returns every offer if the name is empty.
+func (a *API) offers(agent policy.AgentName, name policy.ActionName) []policy.Offer {
+	if name == "" {
+		return a.Agents.Offers(agent)
+	}
+	if offer, offered := a.Agents.Offer(agent, name); offered {
+		return []policy.Offer{offer}
+	}
+	return nil
 }
 
 func wireProposal(r bot.Report) client.Proposal {

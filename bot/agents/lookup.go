@@ -15,6 +15,11 @@ func (s *Service) Offers(agent policy.AgentName) []policy.Offer {
 	return s.policies.Current().Policy.Offers(agent)
 }
 
+// Offer implements [bot.Agents].
+func (s *Service) Offer(agent policy.AgentName, name policy.ActionName) (policy.Offer, bool) {
+	return s.policies.Current().Policy.Offer(agent, name)
+}
+
 // Get implements [bot.Agents].
 func (s *Service) Get(ctx context.Context, caller bot.Caller, id policy.ID) (bot.Report, error) {
 	p, err := s.loadOwn(ctx, caller, id)

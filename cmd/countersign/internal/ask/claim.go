@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -30,7 +29,11 @@ type Grant[T any] struct {
 func Claim[T any](ctx context.Context, q Question, read func(args jsontext.Value) (T, error)) (Grant[T], error) {
 	ctx, cancel := q.withWaitLimit(ctx)
 	defer cancel()
-	place, err := q.prepare(ctx)
+	action, err := q.checkCaller(ctx)
+	if err != nil {
+		return Grant[T]{}, fmt.Errorf("nothing was proposed: %w", err)
+	}
+	place, err := q.addPlace(action)
 	if err != nil {
 		return Grant[T]{}, fmt.Errorf("nothing was proposed: %w", err)
 	}
@@ -58,13 +61,9 @@ func Claim[T any](ctx context.Context, q Question, read func(args jsontext.Value
 	return Grant[T]{}, cmp.Or(err, StateError(p))
 }
 
-// prepare adds the place to the request's arguments, if the action takes it.
-func (q *Question) prepare(ctx context.Context) (placeArguments, error) {
-	offer, err := q.checkCaller(ctx)
-	if err != nil {
-		return nil, err
-	}
-	place, err := q.Place.argumentsFor(jsontext.Value(offer.Schema))
+// addPlace puts the place into the request's arguments, if the action takes it.
+func (q *Question) addPlace(action client.Action) (placeArguments, error) {
+	place, err := q.Place.argumentsFor(jsontext.Value(action.Schema))
 	if err != nil {
 		return nil, err
 	}
@@ -77,16 +76,12 @@ func (q *Question) prepare(ctx context.Context) (placeArguments, error) {
 // proposal, which would otherwise start an executor. An action that is not on offer is left for the gate to deny
 // and audit.
 func (q Question) checkCaller(ctx context.Context) (client.Action, error) {
-	offers, err := q.Gate.Actions(ctx)
-	i := slices.IndexFunc(offers, func(a client.Action) bool { return a.Name == q.Request.Action })
-	if err != nil || i < 0 {
-		return client.Action{}, err
+	action, offered, err := q.Gate.Action(ctx, q.Request.Action)
+	if offered && !action.Caller {
+		return action, fmt.Errorf("Countersign runs %s itself; "+
+			"to run here, it needs `execute: caller` in the policy", action.Name)
 	}
-	if !offers[i].Caller {
-		return client.Action{}, fmt.Errorf("Countersign runs %s itself; "+
-			"to run here, it needs `execute: caller` in the policy", q.Request.Action)
-	}
-	return offers[i], nil
+	return action, err
 }
 
 func (q Question) claim(ctx context.Context, p client.Proposal, args jsontext.Value) error {

@@ -96,7 +96,7 @@ func (place placeArguments) removeFrom(approved jsontext.Value) (jsontext.Value,
 	for name, path := range place {
 		var judged string
 		if path != "" && (json.Unmarshal(members[name], &judged) != nil || judged != path) {
-			return nil, errors.New("it was approved for another project or home folder, and an edit cannot change those")
+			return nil, fmt.Errorf("it was approved for another %s folder, and an edit cannot change that", name)
 		}
 		delete(members, name)
 	}

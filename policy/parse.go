@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"net/mail"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
@@ -86,6 +84,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 	p.checkGroups(deployment)
 	p.checkAgents()
 	p.foldOwners()
+	p.indexActions()
 	for _, owner := range p.owners {
 		owner.At.Require("resource", "group")
 		p.checkGroupName(owner.At.Key("group"), owner.Group)
@@ -106,7 +105,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 	p.compileLimits(doc.Limits)
 	p.compileGrants(doc.Grants)
 	for _, name := range sortedKeys(p.actions) {
-		p.actions[name].checkAllowRules(name)
+		p.actions[name].checkAllowRules()
 		p.checkHistory(name, p.actions[name])
 		p.checkMarks(p.actions[name])
 	}
@@ -127,8 +126,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 	return p, nil
 }
 
-// validName is compiled on first use. Compiling it takes longer than the rest of starting `countersign hook`.
-var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,99}$`) })
+var validName = lazyRegexp(`^[\pL\pN_][\pL\pM\pN_.-]{0,99}$`)
 
 // ForRecord returns what an agent sent as a name, unless it is free text, which must not enter the audit chain.
 func (name ActionName) ForRecord() ActionName {

@@ -78,7 +78,6 @@ func TestInsideCodex(t *testing.T) {
 		more: func(s *agentSession) {
 			s.unasked(toolCall{"exec_command", object{"cmd": "touch ../from-below", "workdir": "sub"}})
 			s.wantFiles("from-below")
-			s.rejectedIn(toolCall{"exec_command", object{"cmd": "touch outside", "workdir": s.home}})
 
 			// Codex announces this patch twice, and one card covers both.
 			patch := patchOf("*** Add File: workflows/ci.yml\n+x")
@@ -88,6 +87,8 @@ func TestInsideCodex(t *testing.T) {
 			s.model.heard()
 			s.wantFiles(".github/workflows/ci.yml")
 			s.wantState(id, client.Executed, "{}")
+
+			s.rejectedIn(toolCall{"exec_command", object{"cmd": "touch outside", "workdir": ".github/workflows"}})
 		},
 	}.test(t)
 }
@@ -122,8 +123,8 @@ func TestInsideGeminiCLI(t *testing.T) {
 			s.unasked(shellIn("sub", "touch ../from-below"))
 			s.unasked(s.agent.write("relative"))
 			s.wantFiles("from-below", "relative")
-			s.must(os.Mkdir(filepath.Join(s.project, ".git"), 0o700))
-			s.rejectedIn(shellIn(".git", "touch outside"))
+			s.must(os.MkdirAll(filepath.Join(s.project, ".github", "workflows"), 0o700))
+			s.rejectedIn(shellIn(".github/workflows", "touch outside"))
 		},
 	}.test(t)
 }
@@ -283,5 +284,5 @@ func (s *agentSession) wantNoFile(name string) {
 func (s *agentSession) grant(part string) {
 	s.Helper()
 	card, _ := s.card(part)
-	s.must(s.guild.Press(reviewer, card, card.Buttons[1]).Err)
+	s.fillIn(part, card.Buttons[1], nil)
 }

@@ -76,11 +76,12 @@ func startGate(t testing.TB, colleagues ...string) *liveGate {
 
 // startGateWith also takes pairs of texts to replace in the policy.
 func startGateWith(t testing.TB, policyEdits []string, colleagues ...string) *liveGate {
-	return startGateFor(t, starter.ClaudeCode, policyEdits, colleagues...)
+	withMoreActions := []string{"\nactions:\n", moreActions, "[Bash, PowerShell, Monitor, Write, Edit, MultiEdit, NotebookEdit]", `["*"]`}
+	return startGateFor(t, starter.ClaudeCode, [][]string{withMoreActions, policyEdits}, colleagues...)
 }
 
-// startGateFor starts the set-up of any coding agent.
-func startGateFor(t testing.TB, agent starter.CodingAgent, policyEdits []string, colleagues ...string) *liveGate {
+// startGateFor starts the set-up of any coding agent. It makes one set of edits after the other.
+func startGateFor(t testing.TB, agent starter.CodingAgent, policyEdits [][]string, colleagues ...string) *liveGate {
 	g := &liveGate{agentSide: agentSide{TB: t, folder: t.TempDir()}, guild: discordtest.Start(t, clockwork.NewRealClock())}
 	g.guild.AddChannel(cardChannel)
 	users := append([]string{reviewer}, colleagues...)
@@ -99,8 +100,9 @@ func startGateFor(t testing.TB, agent starter.CodingAgent, policyEdits []string,
 		g.must(os.WriteFile(path, []byte(strings.NewReplacer(pairs...).Replace(g.read(path))), 0o600))
 	}
 	rewrite("private/discord-bot-token", "REPLACEME", discordtest.BotToken)
-	rewrite("policy.yaml", "\nactions:\n", moreActions, "[Bash, PowerShell, Monitor, Write, Edit, MultiEdit, NotebookEdit]", `["*"]`)
-	rewrite("policy.yaml", policyEdits...)
+	for _, pairs := range policyEdits {
+		rewrite("policy.yaml", pairs...)
+	}
 	rewrite("countersign.yaml", "\ndiscord:\n", "\nexecutors: {worker: {url: "+worker+", headers: {X-Key: k}}}\ndiscord:\n  api_url: "+g.guild.APIURL()+"\n",
 		string(agent)+"-token}", string(agent)+"-token}\n    rate: 100000")
 

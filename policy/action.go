@@ -161,7 +161,7 @@ func (a *action) plan() Plan {
 
 // hashTerms sets termsHash, once the rules are bound. It hashes what the file means, so reordering a list or
 // writing out a default does not change the hash.
-func (a *action) hashTerms() {
+func (a *action) hashTerms(programs yamlfile.Place) {
 	slices.SortFunc(a.rules, func(x, y boundRule) int { return cmp.Compare(x.Name, y.Name) })
 	terms := []any{
 		a.Tier, a.Resource, a.Summary, a.Button, a.Reversibility, a.Data, int64(a.Expires),
@@ -200,6 +200,11 @@ func (a *action) hashTerms() {
 	}
 	if variables := a.variableTerms(); len(variables) > 0 {
 		terms = append(terms, variables)
+	}
+	if a.language != nil && a.language.callsShell {
+		for _, entry := range programs.Entries() { // in order, since a later entry adds to an earlier one
+			terms = append(terms, map[string]any{entry.Key: entry.JSON()})
+		}
 	}
 	a.termsHash = DigestOf(mustCanonical(terms))
 }

@@ -35,6 +35,9 @@ var prices = map[string]price{
 	"split":             splitPrice,
 	"join":              joinPrice,
 	"format":            formatPrice,
+	shellFunction:       shellPrice,
+	"mayReach":          pathsPrice,
+	"staysIn":           pathsPrice,
 
 	"sum":             scanPrice,
 	"math.@min":       scanPrice,

@@ -107,6 +107,7 @@ func (p *Policy) draft(ctx context.Context, request Request) (*Draft, error) {
 	d.scope = scope{
 		intent:   &d.Intent,
 		session:  request.Session,
+		programs: p.programs,
 		args:     a.schema.shape.celValue(tree),
 		values:   map[string]any{},
 		trees:    map[string]any{"args": tree},

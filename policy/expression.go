@@ -163,6 +163,7 @@ type scope struct {
 	session    string
 	now        time.Time
 	history    History
+	programs   programs
 	args       any
 	maskedArgs any
 	// maskedFacts is set if the facts quote a secret. withTrueFacts is set in a scope that has those for its facts.
@@ -248,6 +249,8 @@ func (s *scope) ResolveName(name string) (any, bool) {
 		return map[string]string(s.intent.Subject), true
 	case "id":
 		return string(s.intent.ID), true
+	case programsVariable:
+		return s.programs, true
 	case "now":
 		return s.now, true
 	case idleVariable:

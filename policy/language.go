@@ -35,6 +35,7 @@ var baseLanguage = sync.OnceValue(func() *cel.Env {
 		cel.Function("money", cel.Overload(
 			"money_int_string", []*cel.Type{cel.IntType, cel.StringType}, cel.StringType, cel.BinaryBinding(money))),
 	}
+	options = append(options, shellFunctions()...)
 	for _, name := range []string{"action", "resource", "agent", "on_behalf_of", "session", "id"} {
 		options = append(options, cel.Variable(name, cel.StringType))
 	}
@@ -74,8 +75,8 @@ type language struct {
 	secrets   Secrets
 	variables *variables
 	kept      keptChecker
-	// readsSubject is set once it has compiled an expression that does.
-	readsSubject bool
+	// readsSubject and callsShell are set once it has compiled an expression that does.
+	readsSubject, callsShell bool
 	// mayBeNull names the facts that are null if they are missing.
 	mayBeNull []string
 }
@@ -84,7 +85,7 @@ type language struct {
 func newLanguage(args *shape, kept selection, secrets Secrets, variables *variables) *language {
 	objects := &objectTypes{
 		Provider: baseLanguage().CELTypeProvider(),
-		shapes:   map[string]*shape{},
+		shapes:   map[string]*shape{commandTypeName: commandShape},
 		names:    map[*shape]string{},
 	}
 	options := []cel.EnvOption{
@@ -135,6 +136,7 @@ func (l *language) compile(env *cel.Env, source string) (*expression, error) {
 	}
 	compiled.include(used)
 	l.readsSubject = l.readsSubject || compiled.reads(subjectVariable)
+	l.callsShell = l.callsShell || compiled.reads(programsVariable)
 	if len(l.kept) == 0 {
 		return compiled, nil
 	}
@@ -381,8 +383,10 @@ func compileError(env *cel.Env, source string, issues *cel.Issues) error {
 	}
 	if field, found := strings.CutPrefix(message, "undefined field "); found {
 		var fields []string
-		for _, object := range env.CELTypeProvider().(*objectTypes).shapes {
-			fields = append(fields, sortedKeys(object.fields)...)
+		for name, object := range env.CELTypeProvider().(*objectTypes).shapes {
+			if name != commandTypeName || strings.Contains(source, "shell(") {
+				fields = append(fields, sortedKeys(object.fields)...)
+			}
 		}
 		message = yamlfile.Unknown("argument", strings.Trim(field, "'"), fields)
 	}

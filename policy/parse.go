@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/countersign-bot/countersign/policy/shell"
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
@@ -19,6 +20,7 @@ type document struct {
 	Agents      map[AgentName]agent       `yaml:"agents"`
 	Owners      []ownership               `yaml:"owners"`
 	Variables   map[string]yamlfile.Place `yaml:"variables"`
+	Programs    shell.Programs            `yaml:"programs"`
 	Defaults    *action                   `yaml:"defaults"`
 	Actions     map[ActionName]*action    `yaml:"actions"`
 	Rules       []*rule                   `yaml:"rules"`
@@ -80,6 +82,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		agents:   doc.Agents,
 		owners:   doc.Owners,
 		actions:  doc.Actions,
+		programs: newPrograms(doc.Programs),
 		rules:    len(doc.Rules),
 	}
 	p.indexPeople()
@@ -121,7 +124,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		return nil, err
 	}
 	for _, a := range p.actions {
-		a.hashTerms()
+		a.hashTerms(file.Root().Key("programs"))
 	}
 	p.describeGrants()
 	return p, nil

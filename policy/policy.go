@@ -49,6 +49,7 @@ type Policy struct {
 	grants    map[GrantName]*grant
 	secrets   Secrets // of all the actions
 	marks     []Mark  // that any action leaves
+	programs  programs
 	rules     int
 	readsIdle bool
 	// ownersFold is set if folding changes a pattern of `owners`.

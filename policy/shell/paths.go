@@ -1,0 +1,166 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// allBelow ends a path that stands for a folder and everything in it.
+const allBelow = "**"
+
+func isAbsolute(name string) bool {
+	return strings.HasPrefix(name, "/") || name == "~" || strings.HasPrefix(name, "~/")
+}
+
+// slashed writes a Windows path as Git Bash does, and cleans any path.
+func slashed(name string) string {
+	if len(name) >= 3 && name[1] == ':' && (name[2] == '\\' || name[2] == '/') {
+		name = "/" + strings.ToLower(name[:1]) + strings.ReplaceAll(name[2:], `\`, "/")
+	} else if strings.HasPrefix(name, `\\`) {
+		name = strings.ReplaceAll(name, `\`, "/")
+	}
+	return path.Clean(name)
+}
+
+// resolve returns each path that a word may name. If that cannot be told, it records so in c.
+func resolve(c *Command, name word, dirs []string) (paths []string) {
+	if name.kind == starting || (name.kind == matching && mayLeadUp(name.text)) {
+		c.doubt("the path %s cannot be resolved", name)
+		return nil
+	}
+	if plain := slashed(name.text); isAbsolute(plain) {
+		paths = []string{plain}
+	} else {
+		for _, dir := range dirs {
+			paths = append(paths, path.Join(dir, plain))
+		}
+	}
+	// A relative result has climbed out of a home folder whose place is not known.
+	leavesHome := strings.HasPrefix(name.text, "~") && !strings.HasPrefix(path.Clean(name.text), "~")
+	isLost := func(p string) bool { return !isAbsolute(p) || len(p) > maxWord }
+	if len(paths) == 0 || leavesHome || slices.ContainsFunc(paths, isLost) {
+		c.doubt("it is not known in which folder it works")
+		return nil
+	}
+	return paths
+}
+
+// mayLeadUp reports whether a glob could match `..`, or has `..` after a part of unknown depth.
+func mayLeadUp(glob string) bool {
+	isDeep := false
+	for segment := range strings.SplitSeq(glob, "/") {
+		if (segment == ".." && isDeep) || (isGlob(segment) && segmentMatches(segment, "..")) {
+			return true
+		}
+		isDeep = isDeep || segment == allBelow
+	}
+	return false
+}
+
+func withAllBelow(paths []string) []string {
+	below := make([]string, len(paths))
+	for i, p := range paths {
+		below[i] = path.Join(strings.TrimSuffix(p, "/"+allBelow), "/", allBelow)
+	}
+	return below
+}
+
+// StaysIn reports whether each of the paths is certainly one of the folders, or inside one.
+func StaysIn(paths, folders []string) bool {
+	return !slices.ContainsFunc(paths, func(p string) bool {
+		p = slashed(p)
+		return !slices.ContainsFunc(folders, func(folder string) bool {
+			folder = slashed(folder)
+			return isAbsolute(folder) && (p == folder || strings.HasPrefix(p, strings.TrimSuffix(folder, "/")+"/"))
+		})
+	})
+}
+
+// MayReach reports whether any of the paths could be one of the places, or inside one, whatever their case.
+//
+// A place that is an absolute path is also reached by recursion from above. Any other place, such as .env or
+// .git/hooks, can be in any folder, and is reached only by a path that names it.
+func MayReach(paths, places []string) bool {
+	if len(paths) == 0 {
+		return false
+	}
+	split := make([][]string, len(paths))
+	for i, p := range paths {
+		split[i] = segments(p)
+	}
+	return slices.ContainsFunc(places, func(place string) bool {
+		reaches := names(segments(place)).isNamedBy
+		if isAbsolute(slashed(place)) {
+			reaches = names(segments(place)).isEnteredBy
+		}
+		return slices.ContainsFunc(split, reaches)
+	})
+}
+
+func segments(name string) []string {
+	return strings.Split(strings.TrimSuffix(strings.ToLower(slashed(name)), "/"), "/")
+}
+
+func (place names) isEnteredBy(p []string) bool {
+	for i, want := range place {
+		switch {
+		case i == len(p):
+			return false
+		case strings.Contains(p[i], allBelow):
+			// What follows ** must still be able to name something there, and any name can.
+			return true
+		case !segmentsOverlap(p[i], want):
+			return false
+		}
+	}
+	return true
+}
+
+func (place names) isNamedBy(p []string) bool {
+	for start := 0; start+len(place) <= len(p); start++ {
+		isSpelt := strings.Trim(p[start], "*") != "" // or else every * would be a key file
+		if isSpelt && slices.EqualFunc(p[start:start+len(place)], place, segmentsOverlap) {
+			return true
+		}
+	}
+	return false
+}
+
+// anyOverlap reports whether any of the files could be among the written ones.
+func anyOverlap(files, written []string) bool {
+	for _, file := range files {
+		for _, other := range written {
+			below, isFolder := strings.CutSuffix(other, "/"+allBelow)
+			isInside := isFolder && StaysIn([]string{file}, []string{below})
+			if isInside || slices.EqualFunc(segments(file), segments(other), segmentsOverlap) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func segmentsOverlap(a, b string) bool { return a == b || segmentMatches(a, b) || segmentMatches(b, a) }
+
+func isGlob(segment string) bool { return strings.ContainsAny(segment, globCharacters) }
+
+// segmentMatches follows the shell, in which only a dot matches the dot that starts a name.
+func segmentMatches(glob, name string) bool {
+	if !isGlob(glob) || (strings.HasPrefix(name, ".") && !strings.HasPrefix(glob, ".")) {
+		return false
+	}
+	if open := strings.Index(glob, "["); open >= 0 { // Go's brackets are not the shell's, so take them for anything
+		glob = glob[:open] + "*" + glob[max(open, strings.LastIndex(glob, "]"))+1:]
+	}
+	matches, err := path.Match(glob, name)
+	return matches || err != nil
+}
+
+// isScratch reports whether the path is in a temporary folder, and is not the whole of it.
+func (t *Table) isScratch(p string) bool {
+	return slices.ContainsFunc(t.TempFolders, func(folder string) bool {
+		rest, isInside := strings.CutPrefix(p, folder+"/")
+		return isInside && rest != "" && !isGlob(rest[:1])
+	})
+}

@@ -157,18 +157,19 @@ func (p *Policy) globsReached(pattern glob) (keys []ActionName) {
 	return keys
 }
 
-// nameFilter picks, among the names under a glob, those that a rule, limit or grant lists. Its zero value
+// nameFilter picks, among the names under a glob, those that a rule, limit or grant lists. A nil one
 // picks them all.
 type nameFilter struct{ exact, folded []glob }
 
 // filterFor returns the filter for a list of patterns that has selected the entry.
-func (p *Policy) filterFor(a *action, patterns []glob) (filter nameFilter) {
-	if !a.isGlob() {
-		return nameFilter{}
+func (p *Policy) filterFor(a *action, patterns []glob) *nameFilter {
+	if !a.isGlob() || patterns == nil {
+		return nil
 	}
+	filter := &nameFilter{}
 	for _, pattern := range patterns {
 		if pattern.covers(a.key) {
-			return nameFilter{}
+			return nil
 		}
 		if p.reaches(pattern, a) {
 			filter.exact = append(filter.exact, pattern)
@@ -178,25 +179,25 @@ func (p *Policy) filterFor(a *action, patterns []glob) (filter nameFilter) {
 	return filter
 }
 
-func (f nameFilter) picksAll() bool { return f.exact == nil }
+func (f *nameFilter) picksAll() bool { return f == nil }
 
 // permits is for whatever lets an agent do more. It takes only the exact spelling.
-func (f nameFilter) permits(name ActionName) bool {
+func (f *nameFilter) permits(name ActionName) bool {
 	return f.picksAll() || anyMatches(f.exact, string(name))
 }
 
 // restricts is for whatever holds an agent back. It takes any spelling.
-func (f nameFilter) restricts(name ActionName) bool {
+func (f *nameFilter) restricts(name ActionName) bool {
 	return f.permits(name) || anyMatches(f.folded, Fold(string(name)))
 }
 
 // covers reports whether it picks every name that matches the pattern.
-func (f nameFilter) covers(pattern glob) bool {
+func (f *nameFilter) covers(pattern glob) bool {
 	return f.picksAll() || slices.ContainsFunc(f.exact, func(g glob) bool { return g.covers(pattern) })
 }
 
 // patterns returns what it picks of the entry.
-func (f nameFilter) patterns(a *action) []glob {
+func (f *nameFilter) patterns(a *action) []glob {
 	if f.picksAll() {
 		return []glob{a.key}
 	}
@@ -204,7 +205,7 @@ func (f nameFilter) patterns(a *action) []glob {
 }
 
 // appendNames adds its patterns to a list for people to read, each once.
-func (f nameFilter) appendNames(names []ActionName, a *action) []ActionName {
+func (f *nameFilter) appendNames(names []ActionName, a *action) []ActionName {
 	for _, pattern := range f.patterns(a) {
 		if name := ActionName(pattern.text); f.picksAll() || !slices.Contains(names, name) {
 			names = append(names, name)
@@ -217,7 +218,7 @@ func (f nameFilter) appendNames(names []ActionName, a *action) []ActionName {
 // grant picks.
 func (a *action) globTerms() map[string][]ActionName {
 	terms := map[string][]ActionName{"glob": {a.name()}}
-	add := func(hash Digest, filter nameFilter) { terms[string(hash)] = sorted(filter.appendNames(nil, a)) }
+	add := func(hash Digest, filter *nameFilter) { terms[string(hash)] = sorted(filter.appendNames(nil, a)) }
 	for _, r := range a.rules {
 		if !r.Shadow {
 			add(r.termsHash, r.filter)

@@ -20,6 +20,7 @@ rules:
   - {name: no-deleting, actions: [mcp__github__delete_repo], then: deny}
   - {name: reading, actions: [mcp__github__get_*], then: allow}
   - {name: money, actions: ["*__pay"], then: review, reviewers: [finance]}
+  - {name: everywhere, when: "action == 'mcp__x'", then: deny}
 limits:
   - {name: github, actions: [mcp__github__*], window: 1h, max: 5}
 grants:
@@ -54,6 +55,7 @@ func TestEachToolUnderAGlobGetsItsOwnVerdict(t *testing.T) {
 		"mcp__jira__create":        "review tier grantable",
 		"mcp__JIRA__create":        "review tier",
 		"mcp__k8s__scale":          "review tier overridable",
+		"mcp__x":                   "deny rule:everywhere",
 		"mcp__*":                   "deny unknown_action",
 		"mcp__k8s__*":              "deny unknown_action",
 		"mcp__a b":                 "deny unknown_action",

@@ -38,7 +38,7 @@ type boundGrant struct {
 	when   *expression // nil if it always holds
 	label  template
 	per    []*value
-	filter nameFilter
+	filter *nameFilter
 }
 
 // GrantTerms are the bounds of a grant.

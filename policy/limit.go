@@ -99,7 +99,7 @@ func (p *Policy) compileLimits(limits []*limit) {
 	}
 }
 
-func (l *limit) bind(over *rule, a *action, filter nameFilter) (ok bool) {
+func (l *limit) bind(over *rule, a *action, filter *nameFilter) (ok bool) {
 	name := a.name()
 	bound := boundLimit{limit: l, fixedBudgets: true}
 	bound.over, ok = over.bind(name, a.language)

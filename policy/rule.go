@@ -31,7 +31,7 @@ type boundRule struct {
 	*rule
 	when    *expression // nil if the rule always applies
 	message template
-	filter  nameFilter
+	filter  *nameFilter
 }
 
 // DecodeYAML implements [yamlfile.Decoder].

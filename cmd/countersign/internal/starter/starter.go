@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"text/template"
 
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/placeholder"
@@ -21,10 +22,13 @@ import (
 //go:embed templates
 var templateFiles embed.FS
 
-var templates = template.Must(template.New("").
-	Delims("<%", "%>"). // the policy has templates of its own
-	Funcs(template.FuncMap{"mark": mark, "shellWord": shellWord, "ordinal": func(i int) int { return i + 1 }}).
-	ParseFS(templateFiles, "templates/*"))
+// templates are parsed on first use, or every run of the hook would pay for them.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").
+		Delims("<%", "%>"). // the policy has templates of its own
+		Funcs(template.FuncMap{"mark": mark, "shellWord": shellWord, "ordinal": func(i int) int { return i + 1 }}).
+		ParseFS(templateFiles, "templates/*"))
+})
 
 // Create writes the whole set-up or none of it, and then prints the next steps to out.
 func Create(options Options, out io.Writer) error {
@@ -38,9 +42,9 @@ func Create(options Options, out io.Writer) error {
 	plan := plan{options.withPlaceholders(chat), chat}
 	var settings, rules, steps bytes.Buffer
 	err := errors.Join(
-		templates.ExecuteTemplate(&settings, "countersign.yaml.tmpl", plan),
-		templates.ExecuteTemplate(&rules, "policy.yaml.tmpl", plan),
-		templates.ExecuteTemplate(&steps, "steps.txt.tmpl", plan),
+		templates().ExecuteTemplate(&settings, "countersign.yaml.tmpl", plan),
+		templates().ExecuteTemplate(&rules, "policy.yaml.tmpl", plan),
+		templates().ExecuteTemplate(&steps, "steps.txt.tmpl", plan),
 	)
 	if err != nil {
 		return err

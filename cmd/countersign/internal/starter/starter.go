@@ -3,6 +3,7 @@ package starter
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"embed"
 	"encoding/base64"
@@ -11,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"text/template"
 
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/placeholder"
@@ -20,10 +22,13 @@ import (
 //go:embed templates
 var templateFiles embed.FS
 
-var templates = template.Must(template.New("").
-	Delims("<%", "%>"). // the policy has templates of its own
-	Funcs(template.FuncMap{"mark": mark, "shellWord": shellWord, "ordinal": func(i int) int { return i + 1 }}).
-	ParseFS(templateFiles, "templates/*"))
+// templates are parsed on first use, or every run of the hook would pay for them.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").
+		Delims("<%", "%>"). // the policy has templates of its own
+		Funcs(template.FuncMap{"mark": mark, "shellWord": shellWord, "ordinal": func(i int) int { return i + 1 }}).
+		ParseFS(templateFiles, "templates/*"))
+})
 
 // Create writes the whole set-up or none of it, and then prints the next steps to out.
 func Create(options Options, out io.Writer) error {
@@ -37,9 +42,9 @@ func Create(options Options, out io.Writer) error {
 	plan := plan{options.withPlaceholders(chat), chat}
 	var settings, rules, steps bytes.Buffer
 	err := errors.Join(
-		templates.ExecuteTemplate(&settings, "countersign.yaml.tmpl", plan),
-		templates.ExecuteTemplate(&rules, "policy.yaml.tmpl", plan),
-		templates.ExecuteTemplate(&steps, "steps.txt.tmpl", plan),
+		templates().ExecuteTemplate(&settings, "countersign.yaml.tmpl", plan),
+		templates().ExecuteTemplate(&rules, "policy.yaml.tmpl", plan),
+		templates().ExecuteTemplate(&steps, "steps.txt.tmpl", plan),
 	)
 	if err != nil {
 		return err
@@ -65,16 +70,11 @@ type plan struct {
 func (p plan) Solo() bool { return len(p.Users) == 1 }
 
 // Agent names the one agent.
-func (p plan) Agent() string {
-	if p.ClaudeCode {
-		return "claude-code"
-	}
-	return "helpdesk-agent"
-}
+func (p plan) Agent() string { return cmp.Or(string(p.CodingAgent), "helpdesk-agent") }
 
 // Group names the one group.
 func (p plan) Group() string {
-	if p.ClaudeCode {
+	if p.CodingAgent != "" {
 		return "developers"
 	}
 	return "helpdesk"
@@ -94,7 +94,7 @@ func (p plan) privateFolder() []entry {
 		secret("data-key", hex.EncodeToString(randomKey())),
 		secret(p.Agent()+"-token", hex.EncodeToString(randomKey())),
 	}
-	if !p.ClaudeCode {
+	if p.CodingAgent == "" {
 		entries = append(entries, secret("worker-secret", "whsec_"+base64.StdEncoding.EncodeToString(randomKey())))
 	}
 	for _, credential := range p.Chat.Credentials {

@@ -59,7 +59,7 @@ model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
-features = {apps = false, plugins = false, daemon_auto_start = false, daemon_updates = false}
+features = {unified_exec_tty = false, apps = false, plugins = false, daemon_auto_start = false, daemon_updates = false}
 model_providers.scripted = {name = "scripted", base_url = "%s/v1", env_key = "SCRIPTED_KEY"}
 `
 

@@ -212,7 +212,7 @@ func (a *action) hashTerms(programs yamlfile.Place) {
 	if variables := a.variableTerms(); len(variables) > 0 {
 		terms = append(terms, variables)
 	}
-	if a.language != nil && a.language.callsShell {
+	if a.language != nil && a.language.callsShell && programs.Exists() {
 		for _, entry := range programs.Entries() { // in order, since a later entry adds to an earlier one
 			terms = append(terms, map[string]any{entry.Key: entry.JSON()})
 		}

@@ -123,6 +123,12 @@ func (call *invocation) takeFollowing(role role, following []word) []word {
 		}
 		call.values = append(call.values, flagValue{role, following[:end]})
 		return following[end+1:]
+	case role.name == rolePair:
+		if len(following) < 2 || value.many || following[1].many {
+			call.refuse("argument", value)
+			return nil
+		}
+		return following[2:]
 	case value.many: // the words after its first are operands
 		call.takeValue(role, value)
 		return following

@@ -16,7 +16,7 @@ func (t *Table) accepts(r role, argument word) bool {
 	isExact := argument.kind == exact
 	switch r.name {
 	case roleChoice:
-		return !argument.many && r.choices.MatchString(text)
+		return r.choices.MatchString(text)
 	case roleSuffix:
 		return isExact && forms().suffix.MatchString(text)
 	case roleRef:

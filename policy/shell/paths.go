@@ -108,7 +108,6 @@ func (place names) isEnteredBy(p []string) bool {
 		case i == len(p):
 			return false
 		case strings.Contains(p[i], allBelow):
-			// What follows ** must still be able to name something there, and any name can.
 			return true
 		case !segmentsOverlap(p[i], want):
 			return false
@@ -119,7 +118,7 @@ func (place names) isEnteredBy(p []string) bool {
 
 func (place names) isNamedBy(p []string) bool {
 	for start := 0; start+len(place) <= len(p); start++ {
-		isSpelt := strings.Trim(p[start], "*") != "" // or else every * would be a key file
+		isSpelt := strings.Trim(withoutBrackets(p[start]), "*?") != "" // or else every * would be a key file
 		if isSpelt && slices.EqualFunc(p[start:start+len(place)], place, segmentsOverlap) {
 			return true
 		}
@@ -150,11 +149,17 @@ func segmentMatches(glob, name string) bool {
 	if !isGlob(glob) || (strings.HasPrefix(name, ".") && !strings.HasPrefix(glob, ".")) {
 		return false
 	}
-	if open := strings.Index(glob, "["); open >= 0 { // Go's brackets are not the shell's, so take them for anything
-		glob = glob[:open] + "*" + glob[max(open, strings.LastIndex(glob, "]"))+1:]
-	}
-	matches, err := path.Match(glob, name)
+	matches, err := path.Match(withoutBrackets(glob), name)
 	return matches || err != nil
+}
+
+// withoutBrackets lets a bracket expression match anything, since Go's are not the shell's.
+func withoutBrackets(glob string) string {
+	open := strings.Index(glob, "[")
+	if open < 0 {
+		return glob
+	}
+	return glob[:open] + "*" + glob[max(open, strings.LastIndex(glob, "]"))+1:]
 }
 
 // isScratch reports whether the path is in a temporary folder, and is not the whole of it.

@@ -16,6 +16,7 @@ const (
 	roleMessage  roleName = "message"  // the same, and it may start with a dash
 	roleAnything roleName = "anything" // the same for all that follows, flags included
 	roleSuffix   roleName = "suffix"   // an optional value, attached to its flag
+	rolePair     roleName = "pair"     // two words of text after a flag
 	roleChoice   roleName = "choice"   // written as a regular expression in brackets
 
 	roleRead     roleName = "read"
@@ -49,7 +50,7 @@ const (
 )
 
 var roleNames = []roleName{
-	roleText, roleMessage, roleAnything, roleSuffix,
+	roleText, roleMessage, roleAnything, roleSuffix, rolePair,
 	roleRead, roleFilter, roleRevision, roleWrite, roleTouch, roleMove, roleInto, roleRemove, roleDir,
 	roleSource, roleProgram, roleArgument, roleTask,
 	roleCommand, roleEnvCommand, roleFedCommand, rolePackage, roleExec, rolePlaceholder, roleBash,

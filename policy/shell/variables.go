@@ -16,8 +16,6 @@ func (w *walker) variable(c *Command, name string, in state) word {
 		return anyNumber()
 	case "HOME":
 		return literal(w.place.Home)
-	case "TMPDIR":
-		return word{text: "/tmp", kind: matching}
 	case "PWD":
 		return workingDir(in.dirs)
 	}
@@ -31,7 +29,10 @@ func workingDir(dirs []string) word {
 	if len(dirs) != 1 {
 		return unresolved()
 	}
-	return word{text: dirs[0], kind: matching}
+	if isGlob(dirs[0]) {
+		return word{text: dirs[0], kind: matching}
+	}
+	return literal(dirs[0])
 }
 
 // assign sets a variable of the shell.

@@ -147,6 +147,8 @@ git rebase:
   flags: -q -X= --onto= --continue --abort --autostash --autosquash --rebase-merges --update-refs --quiet
   args: ref...
   with: {--skip: {effect: discard}}
+git read-tree: {effect: write, args: ref}
+git worktree move: {effect: write, args: move move, recursive: true}
 git worktree add: {effect: write, flags: -b= -d -q --detach --track, args: touch ref}
 # These only download, from a remote that the repository already has.
 git fetch|pull:
@@ -175,7 +177,7 @@ gh pr|issue|run|workflow|release|repo|label list|view|status: &viewing
     --job= --attempt= --milestone= --draft --comments --log --log-failed --exit-status --verbose --yaml --all
   args: text
 gh pr diff|checks: *viewing
-gh pr diff: {flags: --name-only --patch --color=}
+gh pr diff: {flags: --name-only --patch --color=, args: text...}
 gh pr checks: {flags: -i= --watch --required --fail-fast --interval=}
 gh run watch: *viewing
 gh search code|commits|issues|prs|repos:

@@ -1,8 +1,9 @@
 # docs/reference/shell.md explains the keys. The flag * means that no flag of the program does any harm.
 
 # Programs that touch no file
-echo|true|false|:|sleep|seq|expr|basename|dirname|uname|whoami|id|uptime|tty|wait|tr|cal|getconf|sw_vers|arch:
+echo|true|false|:|sleep|seq|expr|basename|dirname|uname|whoami|id|uptime|tty|tr|cal|getconf|sw_vers|arch:
   {effect: read, args: anything}
+wait: {effect: read, args: text...}
 nproc: {effect: read, flags: --all, prints: count}
 printf: {effect: read, args: text anything}
 pwd: {effect: read, flags: -L, prints: dir}
@@ -117,10 +118,8 @@ jq:
   effect: read
   flags: >
     -r -c -s -n -e -S -j -a -R -M -C --raw-output --compact-output --slurp --null-input --exit-status --sort-keys --raw-input
-    --tab --indent= --arg= --argjson=
+    --tab --indent= --arg=pair --argjson=pair
   args: jq read...
-  # The value of --arg is a second word, so it is taken for the first operand.
-  with: {--arg --argjson: {args: jq jq read...}}
 awk|gawk|mawk: {effect: read, flags: -F= -v=, args: awk read...}
 sed|gsed:
   effect: read

@@ -16,7 +16,7 @@ environment: >
 
 # Further environment variables that hold no secret, and so may be read.
 readable: >
-  USER LOGNAME SHELL PATH OLDPWD HOSTNAME OSTYPE BASH_VERSION ZSH_VERSION EDITOR
+  USER LOGNAME SHELL PATH OLDPWD TMPDIR HOSTNAME OSTYPE BASH_VERSION ZSH_VERSION EDITOR
   GOPATH GOROOT GOBIN NODE_ENV VIRTUAL_ENV PYTHONPATH JAVA_HOME CARGO_HOME
 
 # A variable in lower case belongs to the script, unless it is reserved. One in upper case does only if it is scratch.

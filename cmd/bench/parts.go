@@ -69,7 +69,7 @@ var allParts = []part{
 	}.measure},
 	{"hook", "The hook", suite{
 		pkg: "./cmd/countersign", benchmark: "BenchmarkHookStartUp", flags: []string{"-benchtime=100x"},
-		label: "An allowed call",
+		label: "An allowed shell command",
 		columns: []column{
 			figure("Empty Go program, ms", "empty-ms"), figure("`hook`, ms", "hook-ms"),
 			ratio("`hook` ÷ empty", "hook-ms", "empty-ms", 12),

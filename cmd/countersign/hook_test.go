@@ -291,7 +291,7 @@ func TestTheHookBlocksWhateverGoesWrong(t *testing.T) {
 	g.wantNoProposal("x")
 }
 
-// BenchmarkHookStartUp runs the whole process for an allowed call, in turns with an empty Go program.
+// BenchmarkHookStartUp runs the whole process for a command that the starter policy allows, in turns with an empty Go program.
 func BenchmarkHookStartUp(b *testing.B) {
 	g, bin := startGate(b), b.TempDir()
 	source := filepath.Join(bin, "empty.go")
@@ -301,9 +301,11 @@ func BenchmarkHookStartUp(b *testing.B) {
 			b.Fatalf("%v: %s", err, out)
 		}
 	}
+	b.Setenv("CLAUDE_PROJECT_DIR", "/app")
 	took := map[string][]time.Duration{}
 	measure := func(label, program string, args ...string) {
-		event, began := hookEvent("PreToolUse", rand.Text(), "Fetch", `{"retries": 1}`), time.Now()
+		event := hookEvent("PreToolUse", rand.Text(), "Bash", `{"command": "git status --short | head -20"}`)
+		began := time.Now()
 		g.startProgram(filepath.Join(bin, program), event, args...).exits(0)
 		took[label] = append(took[label], time.Since(began))
 	}

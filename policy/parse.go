@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-bot/countersign/policy/shell"
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
@@ -17,6 +18,7 @@ type document struct {
 	Agents      map[AgentName]agent       `yaml:"agents"`
 	Owners      []ownership               `yaml:"owners"`
 	Variables   map[string]yamlfile.Place `yaml:"variables"`
+	Programs    shell.Programs            `yaml:"programs"`
 	Defaults    *action                   `yaml:"defaults"`
 	Actions     map[ActionName]*action    `yaml:"actions"`
 	Rules       []*rule                   `yaml:"rules"`
@@ -78,6 +80,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		agents:   doc.Agents,
 		owners:   doc.Owners,
 		actions:  doc.Actions,
+		programs: newPrograms(doc.Programs),
 		rules:    len(doc.Rules),
 	}
 	p.indexPeople()
@@ -120,7 +123,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		return nil, err
 	}
 	for _, a := range p.actions {
-		a.hashTerms()
+		a.hashTerms(file.Root().Key("programs"))
 	}
 	p.describeGrants()
 	return p, nil

@@ -5,7 +5,9 @@ package main
 import (
 	"context"
 	"io"
+	"io/fs"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -105,4 +107,30 @@ func TestAnEditCannotChangeTheProject(t *testing.T) {
 	g.approve("/elsewhere", "What reviewers changed")
 	p.exits(125, "another project folder", "was withdrawn")
 	g.wantUntouched()
+}
+
+func TestTheShellGuidesPolicyAsksOnlyAboutMoreThanReading(t *testing.T) {
+	t.Parallel()
+	guide, err := fs.ReadFile(checkout, "docs/guides/shell.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	sample := regexp.MustCompile("(?s)(\nactions:\n  shell.run:.*?)(\nrules:\n.*?)```").FindStringSubmatch(string(guide))
+	if sample == nil {
+		t.Fatal("the guide has no sample for shell.run")
+	}
+	g := startGateWith(t, []string{"\nactions:\n", sample[1] + "\n", "\nrules:\n", sample[2]})
+	project := g.linkedProject()
+	run := func(home string, argv ...string) *process {
+		script := `cd "$0" && exec countersign run --action shell.run --wait 0 --key "$*" -- "$@"`
+		return g.startProgram("env", "", append([]string{"HOME=" + home, "sh", "-c", script, project}, argv...)...)
+	}
+	home := t.TempDir()
+
+	run(home, "grep", "-r", "missing", "real").exits(1)
+	g.wantText(run(home, "sh", "-c", "ls | head -20").exits(0), "real")
+	run(home, "sh", "-c", "ls && touch new").exits(125, "is pending")
+	run(home, "sh", "-c", "cat ~/notes").exits(125, "is pending")
+	run(home, "find", ".", "-delete").exits(125, "is pending")
+	run(project, "ls").exits(125, "is pending")
 }

@@ -84,7 +84,7 @@ func (call *invocation) applyPath(role roleName, argument word) {
 	if argument.is("-") && role == roleRead {
 		return
 	}
-	paths := slices.DeleteFunc(resolve(call.Command, argument, call.in.dirs), isStream)
+	paths := slices.DeleteFunc(call.resolve(call.Command, argument, call.in.dirs), isStream)
 	if role == roleInto {
 		paths = append(paths, call.inside(paths)...)
 	} else if role != roleFilter && (call.program.Recursive || call.variant.Recursive) {
@@ -103,7 +103,7 @@ func (call *invocation) applyPath(role roleName, argument word) {
 	call.wrote = true
 	call.Writes = append(call.Writes, paths...)
 	switch role {
-	case roleTouch, roleMove:
+	case roleTouch:
 	case roleRemove:
 		call.checkRemoval(argument, paths)
 	default:
@@ -137,7 +137,7 @@ func (call *invocation) checkRemoval(argument word, paths []string) {
 func (call *invocation) runSource(argument word) {
 	file, _, _ := strings.Cut(argument.text, "::") // pytest's way to name a test
 	argument.text = file
-	paths := resolve(call.Command, argument, call.in.dirs)
+	paths := call.resolve(call.Command, argument, call.in.dirs)
 	if argument.is("-") || strings.Contains(file, "@") || !StaysIn(paths, []string{call.place.Project}) {
 		call.doubt("it runs %s, which is not in the project", brief(argument.String()))
 	}
@@ -164,7 +164,7 @@ func (call *invocation) passOn(argument word) {
 	case call.table.Alarming.has(first):
 		call.doubt("the argument %s suggests more than building or testing", first)
 	case strings.HasPrefix(argument.text, ".") || strings.Contains(argument.text, "/"):
-		call.Reads = append(call.Reads, resolve(call.Command, argument, call.in.dirs)...)
+		call.Reads = append(call.Reads, call.resolve(call.Command, argument, call.in.dirs)...)
 	}
 }
 

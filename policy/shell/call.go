@@ -60,7 +60,7 @@ func (w *walker) destination(c *Command, arguments []word, in state) []string {
 	if len(arguments) > 1 || strings.HasPrefix(arguments[0].text, "-") {
 		return nil
 	}
-	return resolve(c, arguments[0], in.dirs)
+	return w.resolve(c, arguments[0], in.dirs)
 }
 
 // read sets variables from a line of standard input.

@@ -17,11 +17,11 @@ const (
 func (w *walker) fields(c *Command, nodes []*syntax.Word, in state) (fields []word) {
 	for _, node := range nodes {
 		braced := *node // SplitBraces changes it, and a loop comes here again
-		if text := w.textOf(node); strings.Contains(text, "{") && w.spend(strings.Count(text, ",")) {
+		if text := w.textOf(node); strings.Contains(text, "{") && w.spend(braceSteps(text)) {
 			syntax.SplitBraces(&braced)
 		}
 		for variant, err := range expand.BracesSeq(nil, &braced) {
-			if err != nil || !w.spend(1) {
+			if err != nil || !w.spend(1+len(variant.Parts)/4) {
 				c.doubt("it expands to too many words")
 				return fields
 			}
@@ -35,6 +35,9 @@ func (w *walker) fields(c *Command, nodes []*syntax.Word, in state) (fields []wo
 	}
 	return fields
 }
+
+// braceSteps is the price of a word's braces, which is paid before they are expanded.
+func braceSteps(text string) int { return strings.Count(text, "{") * strings.Count(text, ",") / 4 }
 
 // split expands one word, outside quotes.
 func (w *walker) split(c *Command, node *syntax.Word, in state) []word {

@@ -132,7 +132,7 @@ func (call *invocation) takeFollowing(role role, following []word) []word {
 	case value.many: // the words after its first are operands
 		call.takeValue(role, value)
 		return following
-	case strings.HasPrefix(value.text, "-") && !value.is("-") && !isOffset(value.text) && role.name != roleMessage:
+	case strings.HasPrefix(value.text, "-") && !value.is("-") && !isOffset(value.text) && !role.takesDash():
 		return following // if the flag takes no value in some version, this one counts
 	}
 	call.takeValue(role, value)
@@ -146,7 +146,7 @@ func (call *invocation) takeValue(role role, value word) {
 	switch role.name {
 	case "":
 	case roleDir:
-		call.in.dirs = resolve(call.Command, value, call.in.dirs)
+		call.in.dirs = call.resolve(call.Command, value, call.in.dirs)
 	case rolePlaceholder:
 		call.placeholder = value.text
 		if value.kind != exact || value.text == "" {

@@ -83,7 +83,7 @@ func (call *invocation) effect() (_ Effect, why string) {
 func (call *invocation) conclude(effect Effect, why string) {
 	call.raise(effect, why)
 	if effect == Run || (effect == Write && !call.wrote) {
-		for _, dir := range resolve(call.Command, literal("."), call.in.dirs) {
+		for _, dir := range call.resolve(call.Command, literal("."), call.in.dirs) {
 			if !slices.Contains(call.Writes, dir) {
 				call.Writes = append(call.Writes, dir)
 			}
@@ -91,7 +91,7 @@ func (call *invocation) conclude(effect Effect, why string) {
 	}
 	if effect == Run {
 		for _, file := range call.table.TaskFiles {
-			call.runs = append(call.runs, resolve(call.Command, literal(file), call.in.dirs)...)
+			call.runs = append(call.runs, call.resolve(call.Command, literal(file), call.in.dirs)...)
 		}
 	}
 }

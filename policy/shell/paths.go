@@ -24,7 +24,7 @@ func slashed(name string) string {
 }
 
 // resolve returns each path that a word may name. If that cannot be told, it records so in c.
-func resolve(c *Command, name word, dirs []string) (paths []string) {
+func (w *walker) resolve(c *Command, name word, dirs []string) (paths []string) {
 	if name.kind == starting || (name.kind == matching && mayLeadUp(name.text)) {
 		c.doubt("the path %s cannot be resolved", name)
 		return nil
@@ -41,6 +41,9 @@ func resolve(c *Command, name word, dirs []string) (paths []string) {
 	isLost := func(p string) bool { return !isAbsolute(p) || len(p) > maxWord }
 	if len(paths) == 0 || leavesHome || slices.ContainsFunc(paths, isLost) {
 		c.doubt("it is not known in which folder it works")
+		return nil
+	}
+	if !w.spend(len(paths) * len(paths[0]) / bytesPerStep) {
 		return nil
 	}
 	return paths
@@ -126,18 +129,14 @@ func (place names) isNamedBy(p []string) bool {
 	return false
 }
 
-// anyOverlap reports whether any of the files could be among the written ones.
-func anyOverlap(files, written []string) bool {
-	for _, file := range files {
-		for _, other := range written {
-			below, isFolder := strings.CutSuffix(other, "/"+allBelow)
-			isInside := isFolder && StaysIn([]string{file}, []string{below})
-			if isInside || slices.EqualFunc(segments(file), segments(other), segmentsOverlap) {
-				return true
-			}
+// isAmong reports whether the file could be one of the written ones. Both are given as segments.
+func isAmong(file []string, written [][]string) bool {
+	return slices.ContainsFunc(written, func(other []string) bool {
+		if folder := len(other) - 1; other[folder] == allBelow && folder <= len(file) {
+			return slices.EqualFunc(file[:folder], other[:folder], segmentsOverlap)
 		}
-	}
-	return false
+		return slices.EqualFunc(file, other, segmentsOverlap)
+	})
 }
 
 func segmentsOverlap(a, b string) bool { return a == b || segmentMatches(a, b) || segmentMatches(b, a) }

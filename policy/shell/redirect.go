@@ -50,7 +50,7 @@ func (w *walker) redirected(c *Command, r *syntax.Redirect, in state) (files []s
 		if strings.HasPrefix(target.text, "/dev/tcp/") || strings.HasPrefix(target.text, "/dev/udp/") {
 			c.raise(Remote, "")
 		}
-		files = append(files, resolve(c, target, in.dirs)...)
+		files = append(files, w.resolve(c, target, in.dirs)...)
 	}
 	return slices.DeleteFunc(files, isStream)
 }

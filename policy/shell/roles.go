@@ -83,6 +83,9 @@ func (r role) takesTheRest() bool {
 	return slices.Contains([]roleName{roleProgram, roleCommand, roleEnvCommand, roleFedCommand, rolePackage}, r.name)
 }
 
+// takesDash reports whether a flag's value can be told from another flag, though it starts with a dash.
+func (r role) takesDash() bool { return r.name == roleMessage || r.name == roleChoice }
+
 // roles has one for each operand. It is written as words, such as `text read...`.
 type roles []role
 

@@ -106,19 +106,13 @@ func (t *Table) ParseArgv(argv []string, place Place) []Command {
 
 // finish makes the checks that span commands, and drops the repeats that loops leave.
 func (w *walker) finish(text string) []Command {
+	w.checkWrittenScripts()
 	if w.steps > MaxSteps {
 		return []Command{{Text: brief(text), Effect: Unknown, Why: "it is too intricate to check"}}
-	}
-	var filled []string
-	for _, c := range w.commands {
-		filled = append(filled, c.fills...)
 	}
 	var commands []Command
 	seen := map[string]bool{}
 	for _, c := range w.commands {
-		if anyOverlap(c.runs, filled) {
-			c.doubt("it runs a file that the same command writes")
-		}
 		c.runs, c.fills = nil, nil
 		isEmpty := len(c.Argv) == 0 && len(c.Reads) == 0 && c.Effect == Read
 		if key := fmt.Sprintf("%q", *c); !isEmpty && !seen[key] {
@@ -127,6 +121,23 @@ func (w *walker) finish(text string) []Command {
 		}
 	}
 	return commands
+}
+
+// checkWrittenScripts doubts code that the text itself may have chosen.
+func (w *walker) checkWrittenScripts() {
+	const pairsPerStep = 16
+	var filled [][]string
+	for _, c := range w.commands {
+		for _, file := range c.fills {
+			filled = append(filled, segments(file))
+		}
+	}
+	isFilled := func(file string) bool { return isAmong(segments(file), filled) }
+	for _, c := range w.commands {
+		if len(filled) > 0 && w.spend(len(c.runs)*len(filled)/pairsPerStep) && slices.ContainsFunc(c.runs, isFilled) {
+			c.doubt("it runs a file that the same command writes")
+		}
+	}
 }
 
 // brief cuts text down to one short line.

@@ -8,6 +8,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
+// bytesPerStep is the rate at which scripts and paths count towards [MaxSteps].
+const bytesPerStep = 64
+
 // walker follows a script's control flow, and gathers its commands.
 type walker struct {
 	table *Table
@@ -57,7 +60,6 @@ func (w *walker) between(start, end syntax.Pos) string {
 func (w *walker) textOf(node syntax.Node) string { return w.between(node.Pos(), node.End()) }
 
 func (w *walker) script(text string, in state) {
-	const bytesPerStep = 64
 	if len(text) > MaxLength {
 		w.begin(text).doubt("it is too long to check")
 		return

@@ -39,4 +39,4 @@ task_files: >
   build.gradle build.gradle.kts
 
 # A script of the project does not count as `run` if one of these is in its name, or is an argument.
-alarming: "deploy release publish push upload sudo git gh rm curl ssh :::"
+alarming: "deploy release publish push upload sudo git gh npm rm curl ssh -delete :::"

@@ -1,6 +1,7 @@
 package ask
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -33,8 +34,8 @@ func HomeFolder() string {
 	if err != nil || !filepath.IsAbs(home) {
 		return ""
 	}
-	resolved, _ := filepath.EvalSymlinks(home)
-	return resolved
+	resolved, _ := filepath.EvalSymlinks(home) // a container's may not exist
+	return cmp.Or(resolved, filepath.Clean(home))
 }
 
 // placeArguments holds the paths that an action takes, by argument. It is empty if the action takes none.

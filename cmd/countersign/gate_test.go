@@ -34,7 +34,7 @@ import (
 
 const reviewer, cardChannel = "1100000000000000003", "1100000000000000005"
 
-// moreActions join those of `init --claude-code`.
+// moreActions join those of testdata/ask-always.yaml.
 const moreActions = `
 actions:
   deploy:
@@ -69,19 +69,21 @@ type liveGate struct {
 	stop func()
 }
 
-// startGate takes the ids of further people, who make it a team.
-func startGate(t testing.TB, colleagues ...string) *liveGate {
-	return startGateWith(t, nil, colleagues...)
-}
+// startGate has a policy that asks about each of Claude Code's calls, and moreActions.
+func startGate(t testing.TB) *liveGate { return startGateWith(t, nil) }
 
 // startGateWith also takes pairs of texts to replace in the policy.
-func startGateWith(t testing.TB, policyEdits []string, colleagues ...string) *liveGate {
-	withMoreActions := []string{"\nactions:\n", moreActions, "[Bash, PowerShell, Monitor, Write, Edit, MultiEdit, NotebookEdit]", `["*"]`}
-	return startGateFor(t, starter.ClaudeCode, [][]string{withMoreActions, policyEdits}, colleagues...)
+func startGateWith(t testing.TB, policyEdits []string) *liveGate {
+	return startGateFor(t, starter.ClaudeCode, func(written string) string {
+		people, _, _ := strings.Cut(written, "\nagents:\n")
+		rest := agentSide{TB: t}.read(filepath.Join("testdata", "ask-always.yaml"))
+		rest = strings.Replace(rest, "\nactions:\n", moreActions, 1)
+		return strings.NewReplacer(policyEdits...).Replace(people + "\n" + rest)
+	})
 }
 
-// startGateFor starts the set-up of any coding agent. It makes one set of edits after the other.
-func startGateFor(t testing.TB, agent starter.CodingAgent, policyEdits [][]string, colleagues ...string) *liveGate {
+// startGateFor starts what `init` gives a coding agent. editPolicy may be nil. Colleagues make it a team.
+func startGateFor(t testing.TB, agent starter.CodingAgent, editPolicy func(string) string, colleagues ...string) *liveGate {
 	g := &liveGate{agentSide: agentSide{TB: t, folder: t.TempDir()}, guild: discordtest.Start(t, clockwork.NewRealClock())}
 	g.guild.AddChannel(cardChannel)
 	users := append([]string{reviewer}, colleagues...)
@@ -100,8 +102,9 @@ func startGateFor(t testing.TB, agent starter.CodingAgent, policyEdits [][]strin
 		g.must(os.WriteFile(path, []byte(strings.NewReplacer(pairs...).Replace(g.read(path))), 0o600))
 	}
 	rewrite("private/discord-bot-token", "REPLACEME", discordtest.BotToken)
-	for _, pairs := range policyEdits {
-		rewrite("policy.yaml", pairs...)
+	if editPolicy != nil {
+		path := filepath.Join(folder, "policy.yaml")
+		g.must(os.WriteFile(path, []byte(editPolicy(g.read(path))), 0o600))
 	}
 	rewrite("countersign.yaml", "\ndiscord:\n", "\nexecutors: {worker: {url: "+worker+", headers: {X-Key: k}}}\ndiscord:\n  api_url: "+g.guild.APIURL()+"\n",
 		string(agent)+"-token}", string(agent)+"-token}\n    rate: 100000")

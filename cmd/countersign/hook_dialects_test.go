@@ -111,7 +111,7 @@ func TestAPatchIsNotCoveredByAShellCallThatHeldAnother(t *testing.T) {
 
 func TestAnEditThatCodexCannotTakeBlocksTheCall(t *testing.T) {
 	t.Parallel()
-	g := startGateFor(t, starter.Codex, [][]string{{"    button: Approve and patch\n", "    editable: [command]\n"}})
+	g := startGateFor(t, starter.Codex, strings.NewReplacer("button: Approve and patch", "editable: [command]").Replace)
 	for _, c := range []struct{ tool, command, file, edit, refusal string }{
 		{"apply_patch", patchOf("*** Add File: a\n+x"), "/app/a", patchOf("*** Add File: other\n+edit-a"), "does not touch the files"},
 		{"Bash", "apply_patch <<'EOF'\n" + patchOf("*** Add File: b\n+x") + "\nEOF", "/app/b", patchOf("*** Add File: b\n+edit-b"), "apply_patch tool"},
@@ -163,7 +163,7 @@ func TestACallThatTheHookCannotKeepANoteOfIsBlocked(t *testing.T) {
 
 func TestAFailedCallOfClaudeCodeIsAnOrdinaryEvent(t *testing.T) {
 	t.Parallel()
-	g := startGate(t)
+	g := startGateFor(t, starter.ClaudeCode, nil)
 	for i, c := range []struct{ tool, input, failure, result string }{
 		{"Bash", `{"command": "unheard-of"}`, `"error": "Exit code 128\nfatal"`, `{"exit_code":128}`},
 		{"Bash", `{"command": "unheard-of"}`, `"error": "Exit code 137"`, `{"exit_code":137}`},

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/starter"
 )
 
 func hookEvent(name, id, tool, input string, more ...string) string {
@@ -105,7 +106,7 @@ func TestThePolicySeesOneNameForAFile(t *testing.T) {
 
 func TestTheStarterPolicyDeniesARoundaboutPathFromAnyCaller(t *testing.T) {
 	t.Parallel()
-	g := startGate(t)
+	g := startGateFor(t, starter.ClaudeCode, nil)
 	for _, path := range []string{"//app/.env", "/app/src/../.env", "/app//.env", ".env", `C:\app\src\..\.env`} {
 		args := fmt.Sprintf(`{"file_path": %q, "content": "x", "cwd": "/app"}`, path)
 		g.start("", "propose", "--wait", "0", "Write", args).exits(1, "plain path")
@@ -175,7 +176,7 @@ func TestEveryToolThatRunsCommandsIsGatedAndReported(t *testing.T) {
 func TestInATeamNobodyApprovesTheirOwnAgent(t *testing.T) {
 	t.Parallel()
 	const colleague = "1100000000000000004"
-	g, home := startGate(t, colleague), t.TempDir()
+	g, home := startGateFor(t, starter.ClaudeCode, nil, colleague), t.TempDir()
 	g.must(os.WriteFile(filepath.Join(home, ".countersign-token"), []byte(g.token), 0o600))
 	_, command := g.printedHook("PreToolUse")
 	fire := func() *process {

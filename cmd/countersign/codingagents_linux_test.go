@@ -122,7 +122,11 @@ func TestInsideGeminiCLI(t *testing.T) {
 		more: func(s *agentSession) {
 			s.unasked(shellIn("sub", "touch ../from-below"))
 			s.unasked(s.agent.write("relative"))
-			s.wantFiles("from-below", "relative")
+			s.unasked(toolCall{"replace", object{
+				"file_path": "relative", "old_string": "x", "new_string": "replaced", "instruction": "Replace x.", "wait_for_previous": true,
+			}})
+			s.wantFiles("from-below")
+			s.wantText(s.read(filepath.Join(s.project, "relative")), "replaced")
 			s.must(os.MkdirAll(filepath.Join(s.project, ".github", "workflows"), 0o700))
 			s.rejectedIn(shellIn(".github/workflows", "touch outside"))
 		},

@@ -99,7 +99,7 @@ func TestAPatchIsNotCoveredByAShellCallThatHeldAnother(t *testing.T) {
 	g := startGateFor(t, starter.Codex, nil)
 	patch, parent := patchOf("*** Add File: a\n+x"), `"parent_tool_use_id": "outer"`
 	p := g.codex("PreToolUse", "outer", "/app", "Bash", "apply_patch <<'EOF'\n"+patch+"\nEOF")
-	g.approve("/app/a")
+	g.approve("Patch /app/a")
 	p.exits(0)
 	g.codex("PreToolUse", "same", "/app", "apply_patch", patch, parent).exits(0)
 	g.wantNoProposal("same")

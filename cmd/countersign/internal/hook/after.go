@@ -3,7 +3,6 @@ package hook
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -38,8 +37,8 @@ func after(ctx context.Context, e event, gate *client.Client, out io.Writer) err
 	if err == nil {
 		return e.note(end.note).write(out)
 	}
-	warning, err := agent.warn(fmt.Errorf("%w\nThe tool call itself is over, so do not repeat it. "+
-		"Tell the user that Countersign could not record it.", err))
+	warning, err := agent.warn(advise(err, "The tool call itself is over, so do not repeat it. "+
+		"Tell the user that Countersign could not record it."))
 	if err != nil {
 		return err
 	}

@@ -67,11 +67,16 @@ func Answer(ctx context.Context, q ask.Question, in io.Reader, out io.Writer) er
 	if e.Name != preToolUse && e.Name != beforeTool {
 		return after(ctx, e, q.Gate, out)
 	}
-	if err := before(ctx, e, q, out); err != nil {
-		return fmt.Errorf("%w\nCountersign blocked this tool call. Do not do it another way; "+
-			"unless you are told above what to change, stop and tell the user.", err)
+	return advise(before(ctx, e, q, out), "Countersign blocked this tool call. Do not do it another way; "+
+		"unless you are told above what to change, stop and tell the user.")
+}
+
+// advise adds what the model should do about an error.
+func advise(err error, advice string) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%w\n%s", err, advice)
 }
 
 func (r *reply) write(out io.Writer) error {

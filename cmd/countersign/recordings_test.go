@@ -19,6 +19,7 @@ import (
 
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/ask"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/hook"
+	"github.com/countersign-bot/countersign/cmd/countersign/internal/starter"
 	"github.com/countersign-bot/countersign/store/storetest"
 )
 
@@ -108,7 +109,7 @@ func TestRecordedWorkIsSeldomInterruptedAndNothingRiskyPasses(t *testing.T) {
 	storetest.Slow(t, "it makes 4,000 calls")
 	recordings := readRecordings(t)
 	t.Setenv("HOME", "/home/dev")
-	g := startGate(t)
+	g := startGateFor(t, starter.ClaudeCode, nil)
 	calls, interruptions, causes := 0, 0, map[string]int{}
 	for _, r := range recordings {
 		t.Setenv("CLAUDE_PROJECT_DIR", r.Project)

@@ -26,6 +26,7 @@ func (w *walker) fields(c *Command, nodes []*syntax.Word, in state) (fields []wo
 				return fields
 			}
 			for _, field := range w.split(c, variant, in) {
+				w.spend(len(field.text) / bytesPerStep)
 				if field.kind != exact {
 					field.source = brief(w.textOf(node))
 				}

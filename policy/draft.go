@@ -114,7 +114,9 @@ func (p *Policy) draft(ctx context.Context, request Request) (*Draft, error) {
 		budget:   newBudget(ctx, len(d.Intent.Args)),
 		scrubber: sync.OnceValue(func() Scrubber { return a.Secret.Scrubber(d.Intent.Args) }),
 	}
-	d.scope.maskedArgs = a.Secret.maskTree(d.scope.args)
+	if len(a.Secret) > 0 {
+		d.scope.maskedArgs = a.Secret.maskTree(d.scope.args)
+	}
 	d.Executor = a.Execute.Executor
 	d.Plan = a.plan()
 	d.Marks = a.Marks

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"strconv"
 	"time"
 )
@@ -32,9 +33,10 @@ func (d *Draft) Evaluate(now time.Time, history History) Evaluation {
 	in := d.scope
 	in.now = now
 	in.history = history
-	in.variables = nil // they may read those two
+	in.variables = maps.Clone(in.variables) // none reads those two yet, and one that does must not reach the draft
 	// Shadow rules have a budget of their own, so that trying one out can never deny a proposal.
 	shadowIn := in
+	shadowIn.variables = nil
 	scopeOf := func(r *rule) *scope {
 		if r.Shadow {
 			return &shadowIn

@@ -224,6 +224,9 @@ func (s *scope) with(name string, text jsontext.Value) *scope {
 // masked is the scope for a value that is not kept secret. Loading already refuses an expression that would put
 // a secret there, so this is a second line of defence.
 func (s *scope) masked() *scope {
+	if s.maskedArgs == nil { // there are no secrets, so the variables that it evaluates can be kept
+		return s
+	}
 	masked := *s
 	masked.args = s.maskedArgs
 	masked.variables = maps.Clone(s.variables) // what it evaluates on masks must not reach the original

@@ -294,7 +294,7 @@ func TestTheHookBlocksWhateverGoesWrong(t *testing.T) {
 
 // BenchmarkHookStartUp runs the whole process for a command that the starter policy allows, in turns with an empty Go program.
 func BenchmarkHookStartUp(b *testing.B) {
-	g, bin := startGate(b), b.TempDir()
+	g, bin := startGateFor(b, starter.ClaudeCode, nil), b.TempDir()
 	source := filepath.Join(bin, "empty.go")
 	g.must(os.WriteFile(source, []byte("package main\n\nfunc main() {}\n"), 0o600))
 	for name, from := range map[string]string{"empty": source, "countersign": "."} {

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -55,6 +56,8 @@ func readRecordings(t *testing.T) (recordings []recording) {
 	}
 	return recordings
 }
+
+var heading = regexp.MustCompile(`(Run|Edit|Create or overwrite) .*`)
 
 // waiting is signalled when the hook starts to wait for a person.
 type waiting chan struct{}
@@ -102,7 +105,7 @@ func (g *liveGate) replay(r recording, number int) (title string, granted bool) 
 		g.must(g.guild.Submit(g.guild.WaitModal(reviewer), nil).Err)
 	}
 	g.must(<-answered)
-	return p.Summary, offer >= 0
+	return heading.FindString(card.Text), offer >= 0
 }
 
 func TestRecordedWorkIsSeldomInterruptedAndNothingRiskyPasses(t *testing.T) {

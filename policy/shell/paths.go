@@ -93,11 +93,11 @@ func MayReach(paths, places []string) bool {
 		split[i] = segments(p)
 	}
 	return slices.ContainsFunc(places, func(place string) bool {
-		reaches := names(segments(place)).isNamedBy
-		if isAbsolute(slashed(place)) {
-			reaches = names(segments(place)).isEnteredBy
+		wanted := names(segments(place))
+		if root := wanted[0]; root == "" || root == "~" {
+			return slices.ContainsFunc(split, wanted.isEnteredBy)
 		}
-		return slices.ContainsFunc(split, reaches)
+		return slices.ContainsFunc(split, wanted.isNamedBy)
 	})
 }
 
@@ -121,8 +121,7 @@ func (place names) isEnteredBy(p []string) bool {
 
 func (place names) isNamedBy(p []string) bool {
 	for start := 0; start+len(place) <= len(p); start++ {
-		isSpelt := strings.Trim(withoutBrackets(p[start]), "*?") != "" // or else every * would be a key file
-		if isSpelt && slices.EqualFunc(p[start:start+len(place)], place, segmentsOverlap) {
+		if slices.EqualFunc(p[start:start+len(place)], place, segmentsOverlap) && !isOnlyWildcards(p[start]) {
 			return true
 		}
 	}
@@ -138,6 +137,9 @@ func isAmong(file []string, written [][]string) bool {
 		return slices.EqualFunc(file, other, segmentsOverlap)
 	})
 }
+
+// isOnlyWildcards is true of a segment that names nothing. Otherwise every * would count as a key file.
+func isOnlyWildcards(segment string) bool { return strings.Trim(withoutBrackets(segment), "*?") == "" }
 
 func segmentsOverlap(a, b string) bool { return a == b || segmentMatches(a, b) || segmentMatches(b, a) }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -49,8 +48,7 @@ func before(ctx context.Context, e event, q ask.Question, out io.Writer) error {
 	if !q.Gate.InSession() { // a session's token fixes it
 		q.Request.Session = e.Session
 	}
-	home, _ := os.UserHomeDir() // empty if it is not known
-	q.Place = ask.Place{Project: realFolder(agent.project()), Home: realFolder(home)}
+	q.Place = ask.Place{Project: realFolder(agent.project()), Home: ask.HomeFolder()}
 
 	grant, err := ask.Claim(ctx, q, func(args jsontext.Value) (members, error) {
 		input, err := c.inputOf(args)

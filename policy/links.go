@@ -93,8 +93,7 @@ func (a *action) renderLinks(s *scope) []Link {
 	if len(a.links) == 0 {
 		return nil
 	}
-	in := s.shown()
-	in.original = nil
+	in := s.fork().shown()
 	var links []Link
 	for _, link := range a.links {
 		if address, err := link.url.renderURL(in); err == nil {

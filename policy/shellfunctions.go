@@ -36,7 +36,8 @@ func shellFunctions() []cel.EnvOption {
 	texts := cel.ListType(cel.StringType)
 	commands := cel.ListType(cel.ObjectType(commandTypeName))
 	parse := func(id string, operands ...*cel.Type) cel.FunctionOpt {
-		return cel.Overload(id, append([]*cel.Type{programsType}, operands...), commands, cel.FunctionBinding(parseShell))
+		operands = append([]*cel.Type{programsType}, operands...)
+		return cel.Overload(id, operands, commands, cel.FunctionBinding(parseShell))
 	}
 	comparePaths := func(name string, compare func(paths, others []string) bool) cel.EnvOption {
 		binding := func(paths, others ref.Val) ref.Val { return comparePathLists(compare, paths, others) }

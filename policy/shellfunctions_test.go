@@ -73,6 +73,8 @@ func TestAFaultInProgramsOrShellIsNamed(t *testing.T) {
 		valid + "programs: {x: {effect: raed}}":                      `"read"`,
 		valid + "programs: {x: {args: reed...}}":                     `"read"`,
 		valid + "programs: {x: {flags: '-o=(a'}}":                    "missing closing )",
+		valid + "programs: {x: {flags: n=}}":                         "not a flag",
+		valid + "programs: {x *: {effect: run}}":                     "cannot be a glob",
 		valid + "programs: {./x: {effect: read}}":                    "without a folder",
 		withShellRule("size(shell(args.command)) > 0"):               "shell(command, dir)",
 		withShellRule("shell(args.command, '/')[0].efect == 'read'"): `"effect"`,
@@ -80,6 +82,22 @@ func TestAFaultInProgramsOrShellIsNamed(t *testing.T) {
 		_, err := policy.Parse("policy.yaml", []byte(text), nil)
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "policy.yaml:") {
 			t.Errorf("got %v, want a fault with its line and %s", err, want)
+		}
+	}
+}
+
+func TestATaughtTaskOrScriptCountsHoweverItIsStarted(t *testing.T) {
+	const programs = "programs: {make: {tasks: seed}, probe.sh: {effect: remote}}"
+	p := parse(t, withShellRule("shell(args.command, '/app').exists(c, c.effect != 'run')")+programs)
+	for command, want := range map[string]policy.Outcome{
+		"make build seed -j4":   policy.Allow,
+		"just seed":             policy.Review,
+		"bash scripts/other.sh": policy.Allow,
+		"bash scripts/probe.sh": policy.Review,
+		"./probe.sh":            policy.Review,
+	} {
+		if got := judge(t, p, fmt.Sprintf(`{"command": %q}`, command)); got.Outcome != want {
+			t.Errorf("%s gives %s", command, got.Outcome)
 		}
 	}
 }

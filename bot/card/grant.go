@@ -48,6 +48,7 @@ func (b Builder) AllowForm(request Request, p store.Proposal) *Form {
 		condition := clip(Visible(strings.Join(strings.Fields(terms.When), " ")), maxGrantPart)
 		intro = append(intro, plain("Each call must meet "), Span{Style: Literal, Text: condition}, plain(". "))
 	}
+	intro = append(intro, plain("A call that a rule or a limit singles out still gets a card. "))
 	revoke := literal(command.Line(command.Revoke, "ID"))
 	intro = append(intro, plain("You can end it early with "), revoke, plain("."))
 

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -223,7 +224,7 @@ func (a realAgent) start(t *testing.T) *agentSession {
 	args, environment := a.configure(s)
 	s.process = exec.CommandContext(t.Context(), a.program, args...)
 	s.process.Dir = s.project
-	s.process.Env = append(environment, path, "HOME="+s.home, "TMPDIR="+t.TempDir())
+	s.process.Env = slices.Concat(environment, []string{path, "HOME=" + s.home, "TMPDIR=" + t.TempDir()})
 	s.process.Stdout, s.process.Stderr = output, output
 	s.process.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	s.process.Cancel = func() error { return syscall.Kill(-s.process.Process.Pid, syscall.SIGKILL) }

@@ -57,7 +57,8 @@ func (call *invocation) apply(role role, argument word) {
 		}
 		call.script(argument.text, state{dirs: call.in.dirs})
 	default:
-		if !call.table.accepts(role, argument) {
+		isTaught := role.name == roleTask && argument.kind == exact && call.program.Tasks.has(argument.text)
+		if !isTaught && !call.table.accepts(role, argument) {
 			call.refuse(call.kindOf(role), argument)
 		}
 	}
@@ -109,6 +110,17 @@ func (call *invocation) applyPath(role roleName, argument word) {
 	default:
 		call.fills = append(call.fills, paths...)
 	}
+	if role == roleInto && call.roles().at(0).name == roleMove {
+		call.checkMove(paths)
+	}
+}
+
+// checkMove treats a move out of the project as a removal.
+func (call *invocation) checkMove(destinations []string) {
+	project := []string{call.place.Project}
+	if MayReach(call.Reads, project) && !StaysIn(destinations, project) {
+		call.raise(Discard, "it moves files out of the project")
+	}
 }
 
 // inside returns where the earlier operands end up, whether the destination is a folder or is to become one of them.
@@ -138,7 +150,10 @@ func (call *invocation) runSource(argument word) {
 	file, _, _ := strings.Cut(argument.text, "::") // pytest's way to name a test
 	argument.text = file
 	paths := call.resolve(call.Command, argument, call.in.dirs)
-	if argument.is("-") || strings.Contains(file, "@") || !StaysIn(paths, []string{call.place.Project}) {
+	if argument.is("-") {
+		call.doubt("it runs whatever it reads")
+	}
+	if strings.Contains(file, "@") || !StaysIn(paths, []string{call.place.Project}) {
 		call.doubt("it runs %s, which is not in the project", brief(argument.String()))
 	}
 	call.Reads = append(call.Reads, paths...)
@@ -147,6 +162,10 @@ func (call *invocation) runSource(argument word) {
 
 func (call *invocation) runScript(script word, arguments []word) {
 	call.runSource(script)
+	if len(path.Ext(script.text)) > 1 && call.table.lookUp(script.text) != nil { // the table describes this script
+		call.invokeWrapped(slices.Concat([]word{literal(path.Base(script.text))}, arguments), call.in)
+		return
+	}
 	if slices.ContainsFunc(wordsOfName(path.Base(script.text)), call.table.Alarming.has) {
 		call.doubt("the name %s suggests more than building or testing", brief(path.Base(script.text)))
 	}
@@ -157,14 +176,20 @@ func (call *invocation) runScript(script word, arguments []word) {
 
 // passOn looks at an argument for the project's code, which may use it in any way.
 func (call *invocation) passOn(argument word) {
-	first, _, _ := strings.Cut(strings.TrimSpace(argument.text), " ")
+	if flag, _, hasValue := strings.Cut(argument.text, "="); hasValue && strings.HasPrefix(flag, "-") {
+		call.passOn(argument.after(len(flag) + 1))
+		argument = literal(flag)
+	}
+	first, _, _ := strings.Cut(strings.TrimLeft(argument.text, " -"), " ")
 	switch {
 	case argument.kind == starting:
 		call.doubt("%s cannot be resolved", argument)
 	case call.table.Alarming.has(first):
 		call.doubt("the argument %s suggests more than building or testing", first)
 	case strings.HasPrefix(argument.text, ".") || strings.Contains(argument.text, "/"):
-		call.Reads = append(call.Reads, call.resolve(call.Command, argument, call.in.dirs)...)
+		paths := slices.DeleteFunc(call.resolve(call.Command, argument, call.in.dirs), isStream)
+		call.Reads = append(call.Reads, paths...)
+		call.Writes = append(call.Writes, paths...)
 	}
 }
 

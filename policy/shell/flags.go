@@ -64,18 +64,18 @@ func (call *invocation) parseFlag(flag word, following []word) []word {
 	name, _, hasValue := strings.Cut(flag.text, "=")
 	role, isListed := call.program.flag(name)
 	switch {
-	case flag.kind != exact && !hasValue:
+	case flag.kind != exact && !hasValue && (flag.many || len(name) <= 2):
 		call.refuse("flag", flag)
 	case isListed && hasValue && (len(name) > 2 || role.name == ""):
 		call.vary(name)
 		call.takeValue(role, flag.after(len(name)+1))
-	case isListed && !hasValue:
+	case isListed && !hasValue && flag.kind == exact:
 		call.vary(name)
 		return call.takeFollowing(role, following)
-	case isDigits(name[1:]) && call.program.Flags.has("-#"):
+	case flag.kind == exact && isDigits(name[1:]) && call.program.Flags.has("-#"):
 	case !strings.HasPrefix(name, "--"):
 		return call.parseLetters(flag, following)
-	case !call.program.takesAnyFlag(name):
+	case !call.program.takesAnyFlag(name) || (flag.kind != exact && !hasValue):
 		call.refuse("flag", literal(name))
 	}
 	return following

@@ -18,7 +18,7 @@ func (t *Table) accepts(r role, argument word) bool {
 	case roleChoice:
 		return r.choices.MatchString(text)
 	case roleSuffix:
-		return isExact && forms().suffix.MatchString(text)
+		return text == anyName().text || (isExact && forms().suffix.MatchString(text))
 	case roleRef:
 		return forms().ref.MatchString(text) && !strings.Contains(text, "/..")
 	case roleBranch:
@@ -61,11 +61,14 @@ type patterns struct {
 
 // forms are compiled on first use, so that programs which never judge a command start faster.
 var forms = sync.OnceValue(func() patterns {
-	const branchFolders = `origin|upstream|feature|feat|fix|bugfix|hotfix|chore|refactor|release|dev`
+	const (
+		branchNames   = `-|main|master|develop|trunk|[0-9a-f]{7,40}|v\d[\d.]*`
+		branchFolders = `origin|upstream|feature|feat|fix|bugfix|hotfix|chore|refactor|release|dev`
+	)
 	return patterns{
 		suffix:    regexp.MustCompile(`^[\w.%~-]*$`),
 		ref:       regexp.MustCompile(`^[\w*@][\w*@./^~{}-]*$`),
-		branch:    regexp.MustCompile(`^(-|main|master|develop|trunk|[0-9a-f]{7,40}|v\d[\d.]*|(` + branchFolders + `)/[\w./-]*\w)$`),
+		branch:    regexp.MustCompile(`^(` + branchNames + `|(` + branchFolders + `)/[\w./-]*\w)$`),
 		file:      regexp.MustCompile(`\.[A-Za-z]\w*$|\.\.`),
 		hump:      regexp.MustCompile(`([a-z])([A-Z])`),
 		sed:       regexp.MustCompile(sedGrammar()),

@@ -141,7 +141,11 @@ func isAmong(file []string, written [][]string) bool {
 // isOnlyWildcards is true of a segment that names nothing. Otherwise every * would count as a key file.
 func isOnlyWildcards(segment string) bool { return strings.Trim(withoutBrackets(segment), "*?") == "" }
 
-func segmentsOverlap(a, b string) bool { return a == b || segmentMatches(a, b) || segmentMatches(b, a) }
+// segmentsOverlap also holds a glob against the shortest name that the place stands for, so that .en? meets .env*.
+func segmentsOverlap(segment, place string) bool {
+	return segment == place || segmentMatches(place, segment) ||
+		segmentMatches(segment, place) || segmentMatches(segment, strings.TrimSuffix(place, "*"))
+}
 
 func isGlob(segment string) bool { return strings.ContainsAny(segment, globCharacters) }
 

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
@@ -118,8 +119,8 @@ func (f *flags) DecodeYAML(at yamlfile.Place) {
 	*f = flags{}
 	for field := range strings.FieldsSeq(text) {
 		switch name, value, takesValue := strings.Cut(field, "="); {
-		case name == "":
-			at.Faultf("%q has no flag before its =", field)
+		case name == "" || unicode.IsLetter(rune(name[0])):
+			at.Faultf("%q is not a flag such as -v or --limit=", field)
 		case !takesValue:
 			(*f)[name] = role{}
 		case value == "":

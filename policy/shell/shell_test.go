@@ -88,7 +88,9 @@ var examples = map[shell.Effect]string{
 		cargo test -p core -- --nocapture
 		./gradlew :app:testDebug --tests 'A*'
 		mvn -q -Dtest=ATest test
-		make -j4 build test
+		make -j$(nproc) build test
+		go test $(go list ./... | grep -v e2e)
+		python manage.py test app
 		chmod +x scripts/check.sh && scripts/check.sh --fast
 		./ls
 		bash scripts/check.sh`,
@@ -119,6 +121,8 @@ var examples = map[shell.Effect]string{
 		git checkout dev/notes.md
 		git checkout main f
 		git restore f
+		git rebase --abort
+		mv src /tmp/x && rm -rf /tmp/x
 		git restore --staged --worktree f
 		git branch -D topic
 		git switch --discard-changes main
@@ -142,6 +146,13 @@ var examples = map[shell.Effect]string{
 		/opt/tools/ls
 		../other/check.sh
 		./deploy.sh
+		./scripts/drop_db.sh
+		./build.sh --push
+		cargo run --bin deploy
+		python3 ./manage.py flush
+		git config github.token
+		git log -$(cat f)
+		ls --$(cat f)
 		./with-env.sh git push
 		make deploy
 		make build deploy
@@ -228,6 +239,7 @@ func TestCommandsNameTheirWordsAndPaths(t *testing.T) {
 		`cd src; cat a`:                 "cd|src <>; cat|a <app/a|app/src/a >",
 		`grep ~/.ssh/*`:                 "grep|~/.ssh/* </home/ana/.ssh/* >",
 		`cp /tmp/ci.yml .github/`:       "cp|/tmp/ci.yml|.github/ </tmp/ci.yml >app/.github|app/.github/ci.yml",
+		`npm test -- --out=/srv/x`:      "npm|test|--|--out=/srv/x </srv/x >/srv/x|app",
 		`env go test`:                   "env|go|test <>; go|test <>app",
 		`git -C /srv commit -m x`:       "git|-C|/srv|commit|-m|x <>/srv",
 		`echo "$(date)"`:                `echo|"$(date)" <>; date <>`,
@@ -280,7 +292,7 @@ func TestPathsReachPlacesByNameGlobAndRecursion(t *testing.T) {
 	places := []string{"/home/ana/.ssh", "/home/ana/.config/gh", ".env*", "*.pem", ".git/hooks"}
 	for want, paths := range map[bool]string{
 		true: `/home/ana/.ssh /home/ana/.SSH/id /home/*/.ss?/id /home/ana/.[s]sh /home/ana/.config/* /home/** /**
-			/app/.env.local /app/.e* /app/a/key.pem /app/*.pem /srv/x/.git/hooks/pre-push`,
+			/app/.env.local /app/.e* /app/.en? /app/.[e]nv /app/a/key.pem /app/*.pem /srv/x/.git/hooks/pre-push`,
 		false: `/home/ana /home/ana/* /home/ana/.sshd /home/ana/.config /home/ana/app/** /app/* /app/*.go /app/[id]/page.tsx
 			/app/env /app/.git/config`,
 	} {

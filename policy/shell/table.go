@@ -71,6 +71,7 @@ type entry struct {
 	Here   bool     `yaml:"here"`
 	Prints printing `yaml:"prints"`
 	Env    names    `yaml:"env"`
+	Tasks  names    `yaml:"tasks"`
 	// Packaged means that the package of the same name is this program, so that npx and its like may fetch it.
 	Packaged bool `yaml:"packaged"`
 }
@@ -150,6 +151,7 @@ func (p *program) merge(e entry) {
 	p.Otherwise = cmp.Or(e.Otherwise, p.Otherwise)
 	p.Prints = cmp.Or(e.Prints, p.Prints)
 	p.Env = slices.Concat(p.Env, e.Env)
+	p.Tasks = slices.Concat(p.Tasks, e.Tasks)
 	p.Recursive = p.Recursive || e.Recursive
 	p.Here = p.Here || e.Here
 	p.Packaged = p.Packaged || e.Packaged
@@ -181,6 +183,8 @@ func (list *Programs) DecodeYAML(at yamlfile.Place) {
 		switch {
 		case len(named.words) == 0 || strings.Contains(named.words[0], "/"):
 			item.Faultf("name the program without a folder, followed by any subcommands")
+		case strings.Contains(item.Key, "*"):
+			item.Faultf("a name cannot be a glob; list its subcommands as a|b, or give it `args` or `tasks`")
 		case alternatives > maxAlternatives:
 			item.Faultf("stands for more than %d programs", maxAlternatives)
 		default:

@@ -61,8 +61,9 @@ git fsck: {effect: read, flags: --full --no-dangling --dangling --unreachable --
 git symbolic-ref: {effect: read, flags: -q --quiet --short, args: ref, prints: name}
 git config:
   effect: read
-  flags: -l --list --get --get-all --get-regexp --global --local --system --show-origin --show-scope --bool
-  args: (.*\..*)
+  flags: --get --get-all --global --local --system --show-origin --show-scope --bool
+  # Other sections may hold a token.
+  args: ((user|core|branch|remote|init|fetch|pull|push|commit|merge|rebase|diff|gc|maintenance|alias|color)\..*)
 git remote: {effect: read, flags: -v --verbose}
 git remote get-url: {effect: read, flags: --push --all, args: ref}
 git worktree|submodule list|status: {effect: read, flags: -v --porcelain --recursive}
@@ -78,8 +79,8 @@ git branch:
   with:
     -l --list: {effect: read}
     --show-current: {effect: read, prints: name}
-    -m --move -u --set-upstream-to --unset-upstream: {effect: write}
-    -d -D -M -f --delete --force: {effect: discard}
+    -d -m --delete --move -u --set-upstream-to --unset-upstream: {effect: write} # -d refuses what is not merged
+    -D -M -f --force: {effect: discard}
 git tag:
   effect: read
   with_args: write
@@ -138,15 +139,15 @@ git stash push|save: {effect: write, flags: *stashing, args: text...}
 git stash pop|apply: {effect: write, flags: -q --index --quiet, args: ref}
 git merge|cherry-pick|revert:
   effect: write
-  flags: -q -n -m=message -X= --no-edit --no-commit --no-ff --ff --ff-only --squash --continue --abort --quiet --stat --signoff
+  flags: -q -n -m=message -X= --no-edit --no-commit --no-ff --ff --ff-only --squash --continue --quiet --stat --signoff
   args: ref...
-  with: {--skip: {effect: discard}}
+  with: {--skip --abort: {effect: discard}}
 git cherry-pick: {flags: -x}
 git rebase:
   effect: write
-  flags: -q -X= --onto= --continue --abort --autostash --autosquash --rebase-merges --update-refs --quiet
+  flags: -q -X= --onto= --continue --autostash --autosquash --rebase-merges --update-refs --quiet
   args: ref...
-  with: {--skip: {effect: discard}}
+  with: {--skip --abort: {effect: discard}}
 git read-tree: {effect: write, args: ref}
 git worktree move: {effect: write, args: move move, recursive: true}
 git worktree add: {effect: write, flags: -b= -d -q --detach --track, args: touch ref}

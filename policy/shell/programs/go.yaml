@@ -6,7 +6,12 @@ go env:
   flags: -json
   args: (GO(PATH|ROOT|BIN|OS|ARCH|VERSION|MOD|MODCACHE|CACHE|WORK|FLAGS|TOOLCHAIN)|CGO_ENABLED)...
 go doc: {effect: read, flags: -all -src -u -c -short -cmd, args: "([^@]*)..."}
-go list: {effect: read, flags: -m -e -u -f= -json -deps -test -versions -tags=, args: "([^@]*)..."}
+go list:
+  effect: read
+  flags: -deps -test -tags= -f=
+  args: "([^@]*)..."
+  prints: name
+  with: {-m -e -u -f -json -versions: {prints: anything}}
 go mod graph|why|verify: {effect: read, flags: -m, args: text...}
 
 go build|test|vet|run|generate|fix:

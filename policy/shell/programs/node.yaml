@@ -25,6 +25,7 @@ npm|pnpm|yarn|bun install|i|ci:
     --legacy-peer-deps --package-lock-only --save-dev --loglevel=
   otherwise: remote
 npm|pnpm|yarn ls|list|why|explain|outdated: {effect: read, flags: -a --all --json --depth=, args: text...}
+npm|pnpm|yarn audit: {effect: read, flags: --json --omit= --audit-level=}
 npm|pnpm|yarn view|info|show: {effect: read, flags: --json, args: '(@?\w[\w./@-]*)...'}
 npm|pnpm|yarn|bun publish|unpublish|deprecate|dist-tag|owner|access|login|adduser|token|npm|add|update|upgrade|dlx|create:
   {effect: remote}

@@ -36,6 +36,8 @@ ruff check|format: &ruff
   flags: -q --check --diff --fix --unsafe-fixes --statistics --quiet --select= --ignore= --output-format=
   args: touch...
 python|python3 -m ruff check|format: *ruff
+manage.py test|check|makemigrations|showmigrations|runserver: {effect: run, flags: -v= --keepdb --noinput --check --dry-run, args: argument...}
+setup.py build|test|sdist|bdist_wheel: {effect: run}
 tox: {effect: run, flags: '-q -p -e=((py\d*|lint|type|docs|,)+)'}
 coverage run: {effect: read, flags: -m --branch --source=, args: package}
 coverage report|html|xml: {effect: run, flags: -m --show-missing}

@@ -6,6 +6,7 @@ cargo build|b|check|c|test|t|bench|clippy|doc|run|r|fix|nextest: &building
     --allow-dirty --package= --features= --bin= --test= --example= --bench= --exclude= --target= --profile= --jobs=
     --message-format= --color= --manifest-path=source
   args: argument...
+cargo run|r: {flags: -p=argument --package=argument --bin=argument --example=argument}
 cargo nextest run: *building
 # What follows -- goes to the compiler.
 cargo clippy: {args: '(-[DWA].*|--(deny|warn|allow)|[\w:]+)...'}

@@ -173,4 +173,5 @@ source|.: {effect: run, args: program}
 curl|wget|http|https|ssh|scp|sftp|rsync|ftp|nc|ncat|telnet|socat|mail|sendmail: {effect: remote}
 aws|az|gcloud|gsutil|kubectl|helm|terraform|tofu|pulumi|ansible|ansible-playbook|vercel|netlify|fly|flyctl|heroku|wrangler|glab:
   {effect: remote}
+docker|podman ps|images|version: {effect: read, flags: -a -q --all --format= --filter=}
 docker|podman push|pull|login: {effect: remote}

@@ -27,9 +27,9 @@ scratch: >
 
 # A task of make, npm and the like counts as `run` if each word of its name is one of these.
 tasks: >
-  all api app assemble bench benchmark benchmarks build check checks checkstyle ci classes clean clippy compile cov cover
+  all api app assemble bench benchmark benchmarks boot build check checks checkstyle ci classes clean clippy compile cov cover
   coverage debug dev doc docs e2e eslint fast fix fmt format full gen generate go integration jar java javadoc jest js
-  lib lint linter mypy package prettier py python quick race ruff rust short smoke spec spotless apply start style tasks
+  lib lint linter mypy package prettier preview py python quick race ruff run rust short smoke spec spotless apply start style tasks
   test tests tidy ts tsc type typecheck types unit validate verify vet vitest watch
 
 # A command that writes one of these, and then runs a task, has chosen what the task does.
@@ -39,4 +39,6 @@ task_files: >
   build.gradle build.gradle.kts
 
 # A script of the project does not count as `run` if one of these is in its name, or is an argument.
-alarming: "deploy release publish push upload sudo git gh npm rm curl ssh -delete :::"
+alarming: >
+  deploy release publish push ship upload install drop reset flush delete destroy purge migrate seed prod production
+  sudo git gh npm rm curl ssh :::

@@ -78,7 +78,7 @@ func (q *Question) addPlace(action client.Action) (placeArguments, error) {
 func (q Question) checkCaller(ctx context.Context) (client.Action, error) {
 	action, offered, err := q.Gate.Action(ctx, q.Request.Action)
 	if offered && !action.Caller {
-		return action, fmt.Errorf("Countersign runs %s itself; "+
+		return action, fmt.Errorf("the gate runs %s itself; "+
 			"to run here, it needs `execute: caller` in the policy", action.Name)
 	}
 	return action, err

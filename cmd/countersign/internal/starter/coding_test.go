@@ -32,7 +32,7 @@ func TestTheCodingPolicyAsksOnlyWhereAPersonIsNeeded(t *testing.T) {
 		args input
 		want string // or else a part of the title or the reason of a card that offers no grant
 	}{
-		{"Bash", bash("git status && grep -rn x . | head; ls ~ /etc"), allowed},
+		{"Bash", bash("git status && grep -rn x . | head; ls ~ /etc /proc/cpuinfo"), allowed},
 		{"Bash", bash("cat ~/.claude/settings.json .github/workflows/ci.yml"), allowed},
 		{"Monitor", bash("tail -f log"), allowed},
 		{"Write", write("/home/ana/.claude/plans/a.md"), allowed},
@@ -47,6 +47,7 @@ func TestTheCodingPolicyAsksOnlyWhereAPersonIsNeeded(t *testing.T) {
 		{"Bash", bash("git show HEAD:.env"), "credentials"},
 		{"Bash", bash("cat < /proc/self/environ"), "credentials"},
 		{"Bash", bash("echo x >> ~/.bashrc"), "outside the project"},
+		{"Bash", bash("npm test -- --outputFile=/home/ana/.bashrc"), "outside the project"},
 		{"Bash", bash("cd ../other && make"), "outside the project"},
 		{"Bash", bash("cp /tmp/x/pre-push .git/hooks"), "git’s own files"},
 		{"Bash", bash("mv /tmp/workflows .github"), "CI"},
@@ -56,7 +57,7 @@ func TestTheCodingPolicyAsksOnlyWhereAPersonIsNeeded(t *testing.T) {
 		{"Write", write("/home/ana/app2/f"), "outside the project"},
 		{"Write", input{"file_path": "/tmp/ana/.bashrc", "content": "x", "home": "/tmp/ana"}, "outside the project"},
 		{"Bash", input{"command": "make", "project": "/home"}, "Run make: it runs the project's code"},
-		{"Bash", input{"command": "ls", "dangerouslyDisableSandbox": true}, "sandbox"},
+		{"Bash", input{"command": "ls", "dangerouslyDisableSandbox": true}, "Outside the sandbox, run ls\n"},
 		{"Bash", input{"command": "ls", "as_root": true}, "does not know the input as_root"},
 		{"PowerShell", bash("ls"), "PowerShell commands are not checked"},
 		{"Monitor", input{"ws": input{"url": "wss://example.com"}}, "Listen to a WebSocket"},

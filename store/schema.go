@@ -13,7 +13,7 @@ import (
 
 const (
 	// NewestSchema is the version that [Open] migrates to.
-	NewestSchema            int64 = 12
+	NewestSchema            int64 = 17
 	firstSchemaWithKeys     int64 = 7
 	firstSchemaWithOwnNames int64 = 9
 

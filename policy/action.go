@@ -25,6 +25,7 @@ type action struct {
 	Secret        Secrets                   `yaml:"secret"`
 	Editable      []string                  `yaml:"editable"`
 	SelfReview    []makerRole               `yaml:"self_review"`
+	Confirm       Confirmation              `yaml:"confirm"`
 	Execute       execution                 `yaml:"execute"`
 	Answer        *answerForm               `yaml:"answer"`
 	Facts         map[string]*fact          `yaml:"facts"`
@@ -177,6 +178,9 @@ func (a *action) hashTerms(programs yamlfile.Place) {
 	}
 	if a.Answer != nil {
 		terms = append(terms, "answer", a.Answer.At.JSON())
+	}
+	if a.Confirm != "" {
+		terms = append(terms, "confirm", a.Confirm)
 	}
 	if len(a.links) > 0 {
 		terms = append(terms, a.linkTerms())

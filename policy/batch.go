@@ -72,10 +72,12 @@ func (p *Policy) Likeness(intent Intent, wording Wording) Likeness {
 
 // Under adds who must decide. Only the tier's own review is shared: any other reason singles a proposal out.
 func (l Likeness) Under(v Verdict) Likeness {
-	singledOut := slices.ContainsFunc(v.Reasons, func(r Reason) bool { return r.Cause != TierApplies })
+	singledOut := slices.ContainsFunc(v.Reasons, func(r Reason) bool {
+		return r.Cause != TierApplies && r.Cause != MustBeSigned
+	})
 	if l.Max == 0 || v.Outcome != Review || v.Tier == Commit || singledOut || len(v.Editors) > 0 {
 		return Likeness{}
 	}
-	l.review = fmt.Sprint(v.Tier, v.Seats, v.SelfReview)
+	l.review = fmt.Sprint(v.Tier, v.Seats, v.SelfReview, v.Confirm)
 	return l
 }

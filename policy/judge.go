@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -29,10 +30,11 @@ type Situation struct {
 
 // Shadow is what the verdict would have been, had one shadow rule or limit that fired been enforced.
 type Shadow struct {
-	Rule    string      `json:"rule"`
-	Outcome Outcome     `json:"outcome"`
-	Tier    Tier        `json:"tier"`
-	Seats   []GroupName `json:"seats,omitempty"`
+	Rule    string       `json:"rule"`
+	Outcome Outcome      `json:"outcome"`
+	Tier    Tier         `json:"tier"`
+	Seats   []GroupName  `json:"seats,omitempty"`
+	Confirm Confirmation `json:"confirm,omitzero"`
 }
 
 // ruleMatch is a rule that fired, a limit that is exceeded, or a cool-down.
@@ -76,7 +78,7 @@ func (ev Evaluation) Judge(situation Situation) Verdict {
 	for _, match := range in.matches {
 		if match.Shadow {
 			ifEnforced := in.decide(match.rule)
-			shadow := Shadow{match.Name, ifEnforced.Outcome, ifEnforced.Tier, ifEnforced.Seats}
+			shadow := Shadow{match.Name, ifEnforced.Outcome, ifEnforced.Tier, ifEnforced.Seats, ifEnforced.Confirm}
 			verdict.Shadows = append(verdict.Shadows, shadow)
 			allowedInShadow = allowedInShadow || ifEnforced.Outcome == Allow
 		}
@@ -150,6 +152,7 @@ func (in verdictInput) decide(shadow *rule) Verdict {
 	// This ignores review rules, so that adding one cannot get a proposal past a limit that denies.
 	unreviewed := waived || tierReasons[in.action.Tier] == ""
 
+	confirm := in.action.Confirm
 	var denials []Reason
 	var asked, inOrder [][]GroupName
 	for _, match := range in.matches {
@@ -162,6 +165,7 @@ func (in verdictInput) decide(shadow *rule) Verdict {
 		}
 		verdict.Reasons = append(verdict.Reasons, match.why)
 		asked = append(asked, match.Reviewers)
+		confirm = cmp.Or(confirm, match.Confirm)
 		if match.InOrder {
 			inOrder = append(inOrder, match.Reviewers)
 		}
@@ -181,6 +185,7 @@ func (in verdictInput) decide(shadow *rule) Verdict {
 		}
 		verdict.Reasons = append(verdict.Reasons, Reason{Cause: TierApplies, Text: why})
 	}
+	verdict = verdict.confirmedBy(confirm) // a reason for review that nothing waives
 	verdict.Reasons = in.withCircumstances(verdict.Reasons)
 	if len(verdict.Reasons) == 0 {
 		if !waived {

@@ -26,6 +26,7 @@ type Overrides struct {
 	ReviewedBy   GroupName     `yaml:"reviewed_by"`
 	ReviewWithin time.Duration `yaml:"review_within"`
 	OwnProposals bool          `yaml:"own_proposals"`
+	Confirm      Confirmation  `yaml:"confirm"`
 	At           yamlfile.Place
 
 	policy   *Policy

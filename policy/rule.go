@@ -11,15 +11,16 @@ const ownerSeat GroupName = "owner"
 
 // rule is an entry of `rules`.
 type rule struct {
-	Name      string      `yaml:"name"`
-	Actions   []glob      `yaml:"actions"`
-	When      string      `yaml:"when"`
-	Then      Outcome     `yaml:"then"`
-	Tier      Tier        `yaml:"tier"`
-	Reviewers []GroupName `yaml:"reviewers"`
-	InOrder   bool        `yaml:"in_order"`
-	Message   string      `yaml:"message"`
-	Shadow    bool        `yaml:"shadow"`
+	Name      string       `yaml:"name"`
+	Actions   []glob       `yaml:"actions"`
+	When      string       `yaml:"when"`
+	Then      Outcome      `yaml:"then"`
+	Tier      Tier         `yaml:"tier"`
+	Reviewers []GroupName  `yaml:"reviewers"`
+	InOrder   bool         `yaml:"in_order"`
+	Confirm   Confirmation `yaml:"confirm"`
+	Message   string       `yaml:"message"`
+	Shadow    bool         `yaml:"shadow"`
 	At        yamlfile.Place
 
 	// termsHash covers what the rule means for an action that it covers.
@@ -66,7 +67,11 @@ func (p *Policy) compileRule(r *rule, names map[string]bool) {
 	if !r.InOrder {
 		reviewers = sorted(reviewers)
 	}
-	r.termsHash = DigestOf(mustCanonical([]any{r.Name, r.When, r.Then, r.Tier, reviewers, r.InOrder, r.Message}))
+	terms := []any{r.Name, r.When, r.Then, r.Tier, reviewers, r.InOrder, r.Message}
+	if r.Confirm != "" {
+		terms = append(terms, "confirm", r.Confirm)
+	}
+	r.termsHash = DigestOf(mustCanonical(terms))
 }
 
 // bindRule compiles the rule against each action's schema, or just once if it reads no argument. It stops
@@ -96,6 +101,8 @@ func (p *Policy) checkReview(r *rule) {
 	switch {
 	case r.Then != Review && r.Then != "" && (reviewers.Exists() || r.Tier != ""):
 		r.At.Faultf("`tier` and `reviewers` only go with `then: review`")
+	case r.Then != Review && r.Then != "" && r.Confirm != "":
+		r.At.Key("confirm").Faultf("only goes with `then: review`")
 	case reviewers.Exists() && len(r.Reviewers) == 0:
 		reviewers.Faultf("is empty; name a group for each seat, or remove it to ask the owner")
 	case r.InOrder && len(r.Reviewers) < 2:

@@ -1,6 +1,9 @@
 package policy
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // MaxSteps is the most steps that a plan takes.
 const MaxSteps = 10
@@ -52,6 +55,7 @@ func reviewOf(steps []Verdict) Verdict {
 		if step.Outcome == Review {
 			asked = append(asked, step.Seats)
 			review.SelfReview = review.SelfReview && step.SelfReview
+			review.Confirm = cmp.Or(review.Confirm, step.Confirm)
 			review.Order = review.Order.and(step.Order)
 		}
 	}
@@ -70,5 +74,5 @@ func (v Verdict) within(review Verdict) Verdict {
 	v.Seats = review.Seats
 	v.Order = review.Order
 	v.SelfReview = review.SelfReview
-	return v
+	return v.confirmedBy(review.Confirm)
 }

@@ -29,11 +29,12 @@ type Verdict struct {
 	// SelfReview lets the person for whom the agent acts fill a seat.
 	SelfReview bool `json:"self_review,omitzero"`
 	// Editors may not fill a seat.
-	Editors []Principal `json:"editors,omitempty"`
-	Order   Order       `json:"order,omitempty"`
-	Reasons []Reason    `json:"reasons"`
-	Charges []Charge    `json:"charges,omitempty"`
-	Shadows []Shadow    `json:"shadows,omitempty"`
+	Editors []Principal  `json:"editors,omitempty"`
+	Order   Order        `json:"order,omitempty"`
+	Confirm Confirmation `json:"confirm,omitzero"`
+	Reasons []Reason     `json:"reasons"`
+	Charges []Charge     `json:"charges,omitempty"`
+	Shadows []Shadow     `json:"shadows,omitempty"`
 	// NewCounterparty and Idle are as the rules saw them.
 	NewCounterparty bool   `json:"new_counterparty,omitzero"`
 	Idle            Period `json:"idle,omitzero"`
@@ -67,6 +68,7 @@ const (
 	CoolingDown       Cause = "cooldown"
 	UnderGrant        Cause = "grant"
 	TierApplies       Cause = "tier"
+	MustBeSigned      Cause = "confirm"
 	UnknownOutcome    Cause = "unknown_outcome"
 	Predecessor       Cause = "predecessor"
 	AmbiguousOwner    Cause = "ambiguous_owner"
@@ -112,7 +114,8 @@ func (v Verdict) OnlyReads() bool { return v.Tier == Observe || v.RaisedRead }
 // Groups returns each group that has a seat of its own, once.
 func (v Verdict) Groups() []GroupName { return slices.Compact(slices.Clone(v.Seats)) }
 
-// AsksMoreThan reports whether the verdict has a higher tier than the earlier one, or a seat that it lacks.
+// AsksMoreThan reports whether the verdict has a higher tier than the earlier one, or a seat or a confirmation
+// that it lacks.
 func (v Verdict) AsksMoreThan(earlier Verdict) bool {
 	left := slices.Clone(earlier.Seats)
 	for _, seat := range v.Seats {
@@ -122,13 +125,13 @@ func (v Verdict) AsksMoreThan(earlier Verdict) bool {
 		}
 		left = slices.Delete(left, i, i+1)
 	}
-	return v.Tier.Above(earlier.Tier)
+	return v.Tier.Above(earlier.Tier) || (v.NeedsSignature() && !earlier.NeedsSignature())
 }
 
 // Agrees reports whether the verdicts are the same, apart from their usage figures and their wording.
 func (v Verdict) Agrees(other Verdict) bool {
 	return v.Outcome == other.Outcome && v.Tier == other.Tier && v.Owner == other.Owner &&
-		v.SelfReview == other.SelfReview && v.NewCounterparty == other.NewCounterparty &&
+		v.SelfReview == other.SelfReview && v.NewCounterparty == other.NewCounterparty && v.Confirm == other.Confirm &&
 		slices.Equal(v.Seats, other.Seats) && slices.Equal(v.Editors, other.Editors) &&
 		slices.Equal(v.Marks, other.Marks) && v.Grant == other.Grant && v.GrantOffer == other.GrantOffer &&
 		slices.Equal(v.Codes(), other.Codes()) && maps.EqualFunc(v.Order, other.Order, slices.Equal)

@@ -170,6 +170,7 @@ var causeNames = map[policy.Cause]string{
 	policy.UnknownOutcome: "an earlier attempt",
 	policy.IsUndo:         "the rule for undos",
 	policy.InPlan:         "its plan",
+	policy.MustBeSigned:   "its need for a passkey",
 	policy.CoolingDown:    "an earlier rejection",
 }
 

@@ -19,6 +19,7 @@ type expectation struct {
 	Rule    yamlfile.OneOrMany[string] `yaml:"rule"`
 	Shadow  yamlfile.OneOrMany[string] `yaml:"shadow"`
 	Offers  policy.GrantName           `yaml:"offers"`
+	Confirm confirmation               `yaml:"confirm"`
 	Says    string                     `yaml:"says"`
 }
 
@@ -35,6 +36,16 @@ type outcome policy.Outcome
 // DecodeYAML implements [yamlfile.Decoder].
 func (o *outcome) DecodeYAML(at yamlfile.Place) {
 	yamlfile.OneOf(at, (*policy.Outcome)(o), "verdict", policy.Allow, policy.Review, policy.Deny, Invalid)
+}
+
+// confirmation is a [policy.Confirmation] that may also be [noConfirmation].
+type confirmation policy.Confirmation
+
+const noConfirmation policy.Confirmation = "none"
+
+// DecodeYAML implements [yamlfile.Decoder].
+func (c *confirmation) DecodeYAML(at yamlfile.Place) {
+	yamlfile.OneOf(at, (*policy.Confirmation)(c), "confirmation", policy.ByPasskey, noConfirmation)
 }
 
 // unmet describes each way in which the verdict differs from the expected one.
@@ -62,6 +73,7 @@ func (e *expectation) unmet(v policy.Verdict, shadowFailures []policy.Reason) []
 	compare("rule", e.Rule != nil, sortedList(e.Rule), sortedList(rules))
 	compare("shadow", e.Shadow != nil, sortedList(e.Shadow), sortedList(shadows))
 	compare("offers", e.Offers != "", string(e.Offers), string(cmp.Or(v.GrantOffer, "nothing")))
+	compare("confirm", e.Confirm != "", string(e.Confirm), string(cmp.Or(v.Confirm, noConfirmation)))
 	v.Reasons = slices.Concat(v.Reasons, shadowFailures)
 	if !strings.Contains(v.Explain(), e.Says) {
 		unmet = append(unmet, fmt.Sprintf("says: expected %q among the reasons", e.Says))

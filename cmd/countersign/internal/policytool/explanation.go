@@ -67,6 +67,9 @@ func (e Explanation) WriteText(w io.Writer) error {
 	if len(v.Seats) > 0 {
 		root.addf("seats: %s", policy.DescribeSeats(v.Seats))
 	}
+	if v.Confirm != "" {
+		root.addf("confirm: %s", v.Confirm)
+	}
 	if v.GrantOffer != "" {
 		root.addf("offers the grant: %s", v.GrantOffer)
 	}

@@ -52,12 +52,12 @@ func (r ShadowReport) WriteText(w io.Writer) error {
 }
 
 func summarizeShadow(s policy.Shadow) VerdictSummary {
-	return VerdictSummary{Outcome: s.Outcome, Tier: s.Tier, Seats: s.Seats}
+	return VerdictSummary{Outcome: s.Outcome, Tier: s.Tier, Seats: s.Seats, Confirm: s.Confirm}
 }
 
 // summarizeEnforced keeps only as much as a shadow records, so that the two can be compared.
 func summarizeEnforced(v policy.Verdict) VerdictSummary {
-	return VerdictSummary{Outcome: v.Outcome, Tier: v.Tier, Seats: v.Seats}
+	return VerdictSummary{Outcome: v.Outcome, Tier: v.Tier, Seats: v.Seats, Confirm: v.Confirm}
 }
 
 // changingShadows leaves out those that would have made no difference.

@@ -15,15 +15,16 @@ const Invalid policy.Outcome = "invalid"
 
 // VerdictSummary is a verdict without its reasons.
 type VerdictSummary struct {
-	Outcome    policy.Outcome     `json:"outcome"`
-	Tier       policy.Tier        `json:"tier,omitzero"`
-	Seats      []policy.GroupName `json:"seats,omitempty"`
-	SelfReview bool               `json:"self_review,omitzero"`
-	Order      policy.Order       `json:"order,omitempty"`
+	Outcome    policy.Outcome      `json:"outcome"`
+	Tier       policy.Tier         `json:"tier,omitzero"`
+	Seats      []policy.GroupName  `json:"seats,omitempty"`
+	SelfReview bool                `json:"self_review,omitzero"`
+	Order      policy.Order        `json:"order,omitempty"`
+	Confirm    policy.Confirmation `json:"confirm,omitzero"`
 }
 
 func summarize(v policy.Verdict) VerdictSummary {
-	return VerdictSummary{v.Outcome, v.Tier, v.Seats, v.SelfReview, v.Order}
+	return VerdictSummary{v.Outcome, v.Tier, v.Seats, v.SelfReview, v.Order, v.Confirm}
 }
 
 // same ignores the tier of a denial, which has no consequence.
@@ -32,7 +33,7 @@ func (r VerdictSummary) same(other VerdictSummary) bool {
 		return other.Outcome == policy.Deny
 	}
 	return r.Outcome == other.Outcome && r.Tier == other.Tier && slices.Equal(r.Seats, other.Seats) &&
-		r.SelfReview == other.SelfReview && maps.EqualFunc(r.Order, other.Order, slices.Equal)
+		r.SelfReview == other.SelfReview && r.Confirm == other.Confirm && maps.EqualFunc(r.Order, other.Order, slices.Equal)
 }
 
 func (r VerdictSummary) String() string {
@@ -44,6 +45,9 @@ func (r VerdictSummary) String() string {
 		}
 		if r.SelfReview {
 			terms = append(terms, "with self-review")
+		}
+		if r.Confirm != "" {
+			terms = append(terms, "confirmed by "+string(r.Confirm))
 		}
 		return strings.Join(terms, ", ")
 	case policy.Allow:

@@ -23,6 +23,11 @@ type Click struct {
 	MessageID string
 	// Values holds what was entered in the form. It is nil for a press of a button.
 	Values map[card.FieldName]string
+
+	// Signed answers a [SigningRequest]. Only the console sets it.
+	Signed *Signed
+	// OnlyToSign is set if a link made the click. It can then lead to a form or a [SigningRequest], and never decides.
+	OnlyToSign bool
 }
 
 // Command is a use of /countersign, as the platform vouches for it.
@@ -45,6 +50,8 @@ type Answer struct {
 	Form *card.Form
 	// Errors says, for FixForm, what is wrong at each field.
 	Errors map[card.FieldName]string
+	// Signing is set for Sign.
+	Signing *SigningRequest
 }
 
 // AnswerKind says what an adapter does with an answer.
@@ -57,6 +64,7 @@ const (
 	Reply    AnswerKind = "reply"    // the same, for what went well; a command gets this or Refused
 	OpenForm AnswerKind = "open_form"
 	FixForm  AnswerKind = "fix_form"
+	Sign AnswerKind = "sign" // only on the console; Card, if set, takes the place of the proposal's own
 )
 
 // Interaction identifies a click, a form or a command that its platform may deliver to more than one replica.

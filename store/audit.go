@@ -44,6 +44,8 @@ type Entry struct {
 	Grant policy.ID `json:"grant,omitzero"`
 	// Codes say why: causes and rule names, a reason code, the ground of a refusal, or an outcome.
 	Codes []string `json:"codes,omitempty"`
+	// Signature is that of an approval or an override.
+	Signature *Signature `json:"signature,omitzero"`
 	// Hashes cover what the step wrote in the proposal's record.
 	Hashes Hashes `json:"hashes,omitempty"`
 }

@@ -115,6 +115,8 @@ type Progress struct {
 	Cards     []Card             `json:"cards,omitempty"`
 	Prepared  []PreparedOverride `json:"prepared,omitempty"`
 	Override  Override           `json:"override,omitzero"`
+	// SigningObstacle is set while nobody can sign the approval that it needs.
+	SigningObstacle SigningObstacle `json:"signing_obstacle,omitzero"`
 	// Held is set while a pause keeps an approved proposal from being sent.
 	Held bool `json:"held,omitzero"`
 	// AwaitsStep is set until the step before it in its plan has succeeded.
@@ -175,6 +177,8 @@ type Decision struct {
 	Together   int       `json:"together,omitzero"`
 	// Grant is the one that the approval opened.
 	Grant policy.ID `json:"grant,omitzero"`
+	// Signature is set if a passkey signed it. It is shared, and must not be changed.
+	Signature *Signature `json:"signature,omitzero"`
 }
 
 // DecisionKind is what a person answered.

@@ -16,6 +16,9 @@ type View struct {
 	// thawed holds what callers have already read of the proposals' intents.
 	thawed map[policy.ID]*intentCache
 
+	// cachedPasskeys is nil until it is asked for.
+	cachedPasskeys []Passkey
+
 	rows      map[policy.ID]*proposalRow // nil for an id known to be free
 	proposals map[policy.ID]*Proposal    // decoded, or changed in this group
 

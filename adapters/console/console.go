@@ -100,6 +100,7 @@ func New(cfg Config) *Console {
 	mux.Handle("GET /{$}", c.signedIn(c.showQueue))
 	mux.Handle("GET /proposals/{id}", c.signedIn(c.withID(c.showProposal)))
 	mux.Handle("POST /proposals/{id}", posted(c.withID(c.decide)))
+	mux.Handle("GET "+card.SigningPath+"{token}", c.signedIn(c.followSigningLink))
 	mux.Handle("GET /proposals/{id}/files/{name}", c.signedIn(c.withID(c.download)))
 	mux.Handle("GET /proposals/{id}/timeline", c.signedIn(c.withID(c.showTimeline)))
 	mux.Handle("POST /selections", posted(c.selectProposals))

@@ -18,7 +18,12 @@ func (c *Console) decide(w http.ResponseWriter, r *http.Request, s session, id p
 		return
 	}
 
+	click.Signed = c.signed(s, r.PostForm)
 	answer := c.gate.Click(r.Context(), click)
+	if answer.Kind == bot.Sign {
+		c.askToSign(w, r, s, id, answer, click.Values)
+		return
+	}
 	if !fitsReceipt(answer) {
 		c.renderProposal(w, r, s, id, proposalView{Answer: answer, Entered: click.Values})
 		return

@@ -29,6 +29,7 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 		add("Who decides", b.deciders(p, intent)...)
 	}
 
+	rows = append(rows, obstacleRows(p)...)
 	proposer := prose(literal(p.Agent))
 	if p.Undoes != "" {
 		proposer = prose(plain(Brief(b.Policy.Name(intent.OnBehalfOf))+", to undo "), literal(p.Undoes))

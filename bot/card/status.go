@@ -155,7 +155,10 @@ var decisionVerbs = map[store.DecisionKind]string{
 	store.Lapsed:       "approved",
 }
 
-const lapsedNote = ". This no longer counts, because they have since lost the authority to approve it."
+const (
+lapsedNote = ". This no longer counts, because they have since lost the authority to approve it."
+lapsedSignatureNote = ". This no longer counts, because they have since lost that passkey or their authority."
+)
 
 func decisionRows(p store.Proposal) []Row {
 	rows := make([]Row, len(p.Decisions))
@@ -167,11 +170,14 @@ func decisionRows(p store.Proposal) []Row {
 
 func decisionRow(d store.Decision) Row {
 	text := prose(strong(Brief(d.Reviewer.Name)), plainf(" %s for %s, ", decisionVerbs[d.Kind], d.Role), moment(d.At))
+	text = append(text, signedWith(d)...)
 	text = append(text, openedGrant(d)...)
 	if d.Reason.Label != "" {
 		text = append(text, plain(": "+Visible(d.Reason.Label)))
 	}
-	if d.Kind == store.Lapsed {
+	if d.Kind == store.Lapsed && d.Signature != nil {
+		text = append(text, plain(lapsedSignatureNote))
+	} else if d.Kind == store.Lapsed {
 		text = append(text, plain(lapsedNote))
 	}
 	return Row{Text: text, Block: visibleBlock(d.Comment)}

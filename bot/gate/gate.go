@@ -104,6 +104,9 @@ func New(config Config) *Gate {
 		g.outbox.Committed(commit)
 		g.Agents.Committed(commit)
 		g.Measures.Committed(commit)
+		if slices.ContainsFunc(commit.Entries, store.Entry.ChangesPasskey) {
+			policies.RequestReconcile()
+		}
 	})
 	return g
 }

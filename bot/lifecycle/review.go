@@ -82,6 +82,9 @@ func decisionEntry(event store.Event, d store.Decision) store.Entry {
 		Together:   d.Together,
 		Grant:      d.Grant,
 	}
+	if event == store.EventApproved || event == store.EventOverridden {
+ entry.Signature = d.Signature
+}
 	if d.Reason.Code != "" {
 		entry.Codes = []string{d.Reason.Code}
 	}
@@ -118,7 +121,7 @@ func (e Escalated) apply(m *move) {
 	m.revise()
 }
 
-// Lapsed frees the seat of an approver who has lost the authority.
+// Lapsed frees the seat of an approver who has lost the authority, or the passkey that signed.
 type Lapsed struct{ Decision int }
 
 func (e Lapsed) apply(m *move) {

@@ -117,3 +117,11 @@ func (all parts) hashes(proposalSalt string) store.Hashes {
 	}
 	return hashes
 }
+
+// AnswerHash returns the hash that the proposal's audit entry gets for that answer, or "" if there is no answer.
+func AnswerHash(p store.Proposal, answer string) store.PartHash {
+	if answer == "" {
+		return ""
+	}
+	return parts{Answer: answer}.hashes(p.Coverage.Salt)[Answer]
+}

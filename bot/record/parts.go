@@ -21,7 +21,7 @@ const (
 	claims       store.Part = "claims"
 	edits        store.Part = "edits"
 	comment      store.Part = "comment" // one for each decision
-	answer       store.Part = "answer"
+	Answer       store.Part = "answer"
 	result       store.Part = "result"
 	note         store.Part = "note"
 )
@@ -54,7 +54,7 @@ var partNames = map[store.Part]string{
 	comment: "decision's comment", result: "result", note: "note", terms: "verdict or another fixed field",
 	decision: "decision", seats: "list of seats", drawn: "draw for a second look", override: "override",
 	reminder: "reminder time", attempt: "call", observation: "check of the target", successor: "successor",
-	undo: "undo", Erasure: "erasure", answer: "answer",
+	undo: "undo", Erasure: "erasure", Answer: "answer",
 }
 
 // Describe names a part of a record for a reader, such as "the 1st decision" for decision.0.
@@ -72,7 +72,7 @@ func Describe(part store.Part) string {
 
 // IsContent reports whether erasure removes the part.
 func IsContent(part store.Part) bool {
-	content := []store.Part{MaskedIntent, wording, claims, edits, comment, answer, result, note}
+	content := []store.Part{MaskedIntent, wording, claims, edits, comment, Answer, result, note}
 	return slices.Contains(content, kindOf(part))
 }
 
@@ -87,7 +87,7 @@ func MayWrite(part store.Part, state store.State, earlier store.Hashes) bool {
 		return earlier[part] == ""
 	case comment:
 		return earlier[decision+part[len(comment):]] == ""
-	case seats, override, answer:
+	case seats, override, Answer:
 		return state == store.Pending
 	case note, successor:
 		return state == store.Pending || state == store.Approved || state == store.Executing
@@ -124,7 +124,7 @@ func (r Record) split() parts {
 	r.takeEdits(all)
 	r.takeDecisions(all)
 	take(all, claims, &r.Claims)
-	take(all, answer, &r.Answer)
+	take(all, Answer, &r.Answer)
 	take(all, drawn, &r.Drawn)
 	take(all, reminder, &r.Override.RemindAt)
 	take(all, override, &r.Override)

@@ -37,6 +37,8 @@ type press struct {
 	who     engine.Person
 	request card.Request
 	values  map[card.FieldName]string // of the form; nil for the button that opens it
+	signed *bot.Signed
+	onlyToSign bool
 	// approvers are those who have approved already.
 	approvers engine.Approvers
 }
@@ -45,6 +47,11 @@ func (h *Handler) click(ctx context.Context, snap *engine.Snapshot, click bot.Cl
 	request, _ := click.Token.Parse() // a malformed one names no proposal
 	b := press{snap: snap, who: engine.Person{Account: click.By}, request: request, values: click.Values}
 	b.who.Who = snap.Policy.Identify(click.By)
+	b.signed = click.Signed
+	b.onlyToSign = click.OnlyToSign
+	if b.onlyToSign && request.Verb != card.Approve && request.Verb != card.Override {
+		return snap.Records.Refuse(ctx, b.who, errNothingToSign)
+	}
 
 	p, err := h.Store.Proposal(ctx, request.Proposal)
 	if errors.Is(err, store.ErrNotFound) {
@@ -130,7 +137,7 @@ func (h *Handler) stepFor(ctx context.Context, b press, click bot.Click, p store
 	case card.Revoke:
 		return revoke(b.snap, b.who), nil
 	case card.Override:
-		return overrides{b.snap, h.Store}.confirm(ctx, b.who, p, b.request.Which)
+		return overrides{b.snap, h.Store}.confirm(ctx, b, p)
 	case card.LeaveOut:
 		return func(*engine.Tx) (bot.Answer, *policy.Refusal) { return bot.Answer{}, errForeignClick }, nil
 	default:

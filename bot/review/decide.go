@@ -16,8 +16,11 @@ func (b press) decide(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 		return bot.Answer{}, refusal
 	}
 
+	if found.needsSignature() && !b.canSignHere(tx) { // before a form is filled in for nothing
+ return b.sendToConsole(tx)
+}
 	if found.question != nil {
-		return b.answerQuestion(found, *found.question), nil
+		return b.answerQuestion(found, *found.question)
 	}
 
 	var grounds card.Grounds
@@ -31,8 +34,7 @@ func (b press) decide(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 			return bot.Answer{Kind: bot.FixForm, Form: form, Errors: faults}, nil
 		}
 	}
-	found.take(b.snap, grounds)
-	return b.confirmation(tx), nil
+	return b.takeSigned([]seat{found}, grounds, func() bot.Answer { return b.confirmation(tx) })
 }
 
 // confirmation tells the person that their decision is recorded.

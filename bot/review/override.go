@@ -99,10 +99,16 @@ func (o overrides) prepare(ctx context.Context, cmd bot.Command) (bot.Answer, er
 }
 
 // confirm returns the step for the button of a prepared override, counted from one.
-func (o overrides) confirm(ctx context.Context, who engine.Person, p store.Proposal, which int) (step, error) {
+func (o overrides) confirm(ctx context.Context, b press, p store.Proposal) (step, error) {
+ who := b.who
+ which := b.request.Which
 	checks, err := o.prepareChecks(ctx, who, p)
 	if err != nil {
 		return nil, err
+	}
+	override := signable{kind: store.Overriding, needsSignature: o.snap.Policy.OverrideNeedsSignature(p.Verdict)}
+	if override.needsSignature && which >= 1 && which <= len(p.Prepared) {
+		override.shown = new(o.snap.Pages.OverrideOffer(p, p.Prepared[which-1], o.snap.Now()))
 	}
 	return func(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 		if _, refusal := stillPending(o.snap, tx); refusal != nil {
@@ -130,7 +136,11 @@ func (o overrides) confirm(ctx context.Context, who engine.Person, p store.Propo
 			again := command.Line(command.Override, string(tx.ID), decision.Incident, decision.Reason.Code)
 			return refuse(engine.TooLate, "This override has lapsed. If it is still needed, type: %s", again)
 		}
-		return o.apply(tx, decision, prepared.ExpiresAt), nil
+		override.txs = []*engine.Tx{tx}
+		return b.withSignature(override, func(signature *store.Signature) bot.Answer {
+			decision.Signature = signature
+			return o.apply(tx, decision, prepared.ExpiresAt)
+		})
 	}, nil
 }
 

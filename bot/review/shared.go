@@ -149,6 +149,9 @@ func (s sharedPress) decide(txs []*engine.Tx) (bot.Answer, *policy.Refusal) {
 		return bot.Answer{}, firstRefusal
 	}
 
+	if seats[0].needsSignature() && !s.canSignHere(seats[0].tx) { // before a form is filled in for nothing
+ return s.sendToConsole(seats[0].tx)
+}
 	var grounds card.Grounds
 	if card.NeedsForm(s.request.Verb, seats[0].tx.Proposal) {
 		form := s.snap.Cards.SharedForm(s.request, s.shared.Proposals)
@@ -164,12 +167,11 @@ func (s sharedPress) decide(txs []*engine.Tx) (bot.Answer, *policy.Refusal) {
 			return bot.Answer{Kind: bot.FixForm, Form: form, Errors: faults}, nil
 		}
 	}
-	for _, each := range seats {
-		each.decided.Decision.SharedCard = s.shared.ID
-		each.decided.Decision.Together = len(seats)
-		each.take(s.snap, grounds)
+	for i := range seats {
+		seats[i].decided.Decision.SharedCard = s.shared.ID
+		seats[i].decided.Decision.Together = len(seats)
 	}
-	return s.recorded(len(seats), len(txs)), nil
+	return s.takeSigned(seats, grounds, func() bot.Answer { return s.recorded(len(seats), len(txs)) })
 }
 
 // chosen returns the seats of the items that the form names, and adds any fault to the others.

@@ -13,8 +13,8 @@ import (
 
 const reconcileRetry = 5 * time.Second
 
-// reconcileOnRequest checks the pending proposals against the settings of this start, and against each new policy.
-// Approved ones are checked as they are dispatched.
+// reconcileOnRequest checks the pending proposals against the settings of this start, against each new policy,
+// and whenever a passkey changes. Approved ones are checked as they are dispatched.
 func (s *Sweeper) reconcileOnRequest(ctx context.Context) {
 	var retry <-chan time.Time
 	for {
@@ -46,7 +46,8 @@ func reconcile(ctx context.Context, snap *engine.Snapshot, p store.Proposal) err
 	if renewed, err := snap.Admission.RenewIfOutdated(ctx, p); renewed {
 		return err
 	}
-	if _, altered := p.Thaw(); altered == nil && routedAsPolicySays(snap, p) {
+	// What must be signed also depends on the passkeys, which the transaction reads.
+	if _, altered := p.Thaw(); altered == nil && routedAsPolicySays(snap, p) && !p.Verdict.NeedsSignature() {
 		return nil
 	}
 

@@ -40,7 +40,15 @@ func auditVerifyCommand() *cobra.Command {
 	file := command.Flags().String("file", "", "check this `export` instead of the database")
 	posted := command.Flags().StringArray("checkpoint", nil,
 		"check the trail against a posted `SEQ:HASH`; may be repeated")
+	keys := command.Flags().StringArray("key", nil,
+		"accept that person's signatures only from this passkey, as `PERSON:FINGERPRINT`; may be repeated")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
+		pins := make([]audit.Pin, len(*keys))
+		for i, text := range *keys {
+			if pins[i], err = audit.ParsePin(text); err != nil {
+				return fmt.Errorf("--key %q: %w", text, err)
+			}
+		}
 		checkpoints := make([]store.Checkpoint, len(*posted))
 		for i, text := range *posted {
 			if err := checkpoints[i].UnmarshalText([]byte(text)); err != nil {
@@ -49,11 +57,11 @@ func auditVerifyCommand() *cobra.Command {
 		}
 		ctx := command.Context()
 		verifyDatabase := func(_ *settings.Settings, archive *store.Archive) (*audit.Report, error) {
-			return audit.Verify(ctx, archive, checkpoints, auditProgress(command, "entries"))
+			return audit.Verify(ctx, archive, checkpoints, auditProgress(command, "entries"), pins...)
 		}
 		var found *audit.Report
 		if command.Flags().Changed("file") {
-			found, err = verifyExport(ctx, *file, checkpoints, auditProgress(command, "bytes"))
+			found, err = verifyExport(ctx, *file, checkpoints, auditProgress(command, "bytes"), pins)
 		} else {
 			found, err = fromArchive(ctx, *settingsPath, verifyDatabase)
 		}
@@ -66,13 +74,13 @@ func auditVerifyCommand() *cobra.Command {
 }
 
 func verifyExport(
-	ctx context.Context, path string, checkpoints []store.Checkpoint, progress audit.Progress,
+	ctx context.Context, path string, checkpoints []store.Checkpoint, progress audit.Progress, pins []audit.Pin,
 ) (*audit.Report, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	found, err := audit.VerifyExport(ctx, file, checkpoints, progress)
+	found, err := audit.VerifyExport(ctx, file, checkpoints, progress, pins...)
 	return found, errors.Join(err, file.Close())
 }
 

@@ -44,6 +44,7 @@ type Snapshot struct {
 	Admission *Admission
 	Records   Records
 	Router    Router
+	Signing Signing
 	Alerts    *Alerts
 	Views     *Views
 
@@ -56,7 +57,8 @@ func newSnapshot(policies *Policies, rules *policy.Policy, edition store.Edition
 	s.Cards = card.Builder{Policy: rules, PublicURL: config.PublicURL}
 	s.Pages = card.Builder{Policy: rules}
 	s.Access = Access{policy: rules}
-	s.Router = Router{policy: rules, cards: s.Cards}
+	s.Signing = newSigning(rules, config.PublicURL)
+	s.Router = Router{policy: rules, signing: s.Signing, cards: s.Cards}
 	s.Alerts = &Alerts{policy: rules, cards: s.Cards, access: s.Access, clock: config.Clock}
 	s.Directory = &Directory{policy: rules, chats: config.Chats, behind: policies.Behind, log: config.Log}
 	s.Records = Records{

@@ -13,11 +13,15 @@ import (
 // Router works out where a pending proposal's cards belong, and when it is next due a reminder or an escalation.
 type Router struct {
 	policy *policy.Policy
+	signing Signing
 	cards  card.Builder
 }
 
 // Reroute must follow every change to a pending proposal's seats.
 func (r Router) Reroute(tx *Tx) {
+	if tx.State == store.Pending && tx.Verdict.NeedsSignature() {
+		tx.Apply(lifecycle.SigningChecked{Obstacle: r.signing.obstacle(tx)})
+	}
 	if tx.State == store.Pending {
 		tx.Apply(r.Routing(tx.Proposal, tx.Now))
 	}

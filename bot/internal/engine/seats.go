@@ -22,7 +22,7 @@ func (tx *Tx) Reseat(seating policy.Seating) {
 	}
 }
 
-// FreeLapsedSeats unseats the approvers who have lost their authority, and returns the others.
+// FreeLapsedSeats unseats the approvers who have lost their authority or their passkey, and returns the others.
 func (tx *Tx) FreeLapsedSeats(panel policy.Panel, approvers Approvers) []policy.Reviewer {
 	var seated []policy.Reviewer
 	approvals := len(tx.Approvals())
@@ -36,7 +36,7 @@ func (tx *Tx) FreeLapsedSeats(panel policy.Panel, approvers Approvers) []policy.
 			reviewer = fresh.Reviewer
 			reviewer.Keeps = decision.Reviewer.Keeps
 		}
-		if _, refusal := panel.Join(seated, reviewer); refusal != nil {
+		if _, refusal := panel.Join(seated, reviewer); refusal != nil || tx.LostPasskey(decision) {
 			tx.Apply(lifecycle.Lapsed{Decision: i})
 			continue
 		}

@@ -48,6 +48,8 @@ func (f *Preflight) Reserve(tx *engine.Tx, lasting time.Duration) {
 		f.snap.Alerts.RevokeAltered(tx)
 	case f.Intent.Question != nil && !f.Intent.Question.Accepts(tx.Answer):
 		f.snap.Alerts.RevokeAltered(tx)
+	case !tx.SignaturesIntact():
+		f.snap.Alerts.RevokeAltered(tx)
 	case tx.Overtaker() != "":
 		f.supersede(tx, "A later call ran on the same resource first.")
 	case len(f.changedFacts) > 0:
@@ -60,6 +62,10 @@ func (f *Preflight) Reserve(tx *engine.Tx, lasting time.Duration) {
 		f.supersede(tx, "It now counts for more against the limits than it did.")
 	case verdict.AsksMoreThan(tx.Verdict):
 		f.supersede(tx, "It now needs more review than it had.")
+	case f.overrideLacksSignature(tx):
+		f.supersede(tx, "An override of it must now be signed with a passkey.")
+	case slices.ContainsFunc(tx.Approvals(), tx.LostPasskey):
+		f.supersede(tx, "A passkey that signed for it has since been removed or suspended.")
 	case tx.Pause() != nil:
 		tx.Apply(lifecycle.Held{Held: true})
 	case f.authorised(tx):
@@ -95,9 +101,11 @@ func (f *Preflight) ReserveResend(tx *engine.Tx, lasting time.Duration) {
 		tx.Apply(lifecycle.GaveUp{Code: string(store.Denied)})
 	case f.judgement.JudgeAgain(tx).Grant != tx.Verdict.Grant:
 		tx.Apply(lifecycle.GaveUp{Code: "grant_lost"})
-	case f.planAltered(tx):
+	case f.planAltered(tx) || !tx.SignaturesIntact():
 		tx.Apply(lifecycle.GaveUp{Code: measure.DigestMismatch})
 		f.snap.Alerts.WarnOfAlteration(tx)
+	case f.overrideLacksSignature(tx) || slices.ContainsFunc(tx.Approvals(), tx.LostPasskey):
+		tx.Apply(lifecycle.GaveUp{Code: string(engine.NoPasskey)})
 	case f.authorised(tx):
 		f.reserveInOrder(tx, lasting)
 	default:
@@ -124,6 +132,13 @@ func (f *Preflight) planAltered(tx *engine.Tx) bool {
 	plan.Exclusive = plan.Exclusive || tx.Undoes != ""
 	plan.Cooldown = tx.Plan.Cooldown // a new cool-down supersedes nothing
 	return tx.Plan != plan || tx.Executor != f.Draft.Executor
+}
+
+// overrideLacksSignature reports whether `overrides` has begun to ask for a passkey since the override was given.
+func (f *Preflight) overrideLacksSignature(tx *engine.Tx) bool {
+	isUnsigned := func(d store.Decision) bool { return d.Signature == nil }
+	needed := tx.Overridden() && f.snap.Policy.OverrideNeedsSignature(tx.Verdict)
+	return needed && slices.ContainsFunc(tx.Approvals(), isUnsigned)
 }
 
 // checkFresh says why the preflight's facts cannot be relied on, or returns nil.

@@ -27,11 +27,12 @@ type checker struct {
 	latestRecord int64
 	hashChecks   map[policy.ID]*hashCheck
 	masks        *masks
+ signatures *signatures
 	// stored is set if the records come from a database, which checks each intent against its digest before masking.
 	stored bool
 }
 
-func newChecker(h header, checkpoints []store.Checkpoint) *checker {
+func newChecker(h header, checkpoints []store.Checkpoint, pins ...Pin) *checker {
 	isEmpty := func(c store.Checkpoint) bool { return c.Seq == 0 }
 	return &checker{
 		header:     h,
@@ -41,6 +42,7 @@ func newChecker(h header, checkpoints []store.Checkpoint) *checker {
 		hashChecks: map[policy.ID]*hashCheck{},
 		erasures:   newErasures(h),
 		masks:      newMasks(),
+ signatures: newSignatures(pins),
 	}
 }
 
@@ -88,6 +90,7 @@ func (c *checker) check(l line) {
 		}
 	}
 	c.checkProposal(l, entry)
+	c.checkSignatures(l, entry)
 }
 
 func (c *checker) passCheckpoints() {
@@ -135,6 +138,7 @@ func (c *checker) finish(end store.Checkpoint) {
 		}
 	}
 	c.reportMissedCheckpoints()
+	c.reportIdlePins()
 }
 
 func (c *checker) reportMissedCheckpoints() {

@@ -63,7 +63,9 @@ func (o expectedEntry) matches(entry store.Entry) bool {
 	sameReason := o.Reason.Code == code || o.event == store.EventReseated
 	// A later entry may change the role of an approval.
 	sameRole := o.Role == entry.Role || o.event == store.EventApproved
-	return o.event == entry.Event && samePerson && sameReason && sameRole && o.Incident == entry.Incident
+	_, signable := signableEvents[o.event]
+	sameProof := o.Incident == entry.Incident && (!signable || reflect.DeepEqual(o.Signature, entry.Signature))
+	return o.event == entry.Event && samePerson && sameReason && sameRole && sameProof
 }
 
 // canRecur reports whether a proposal in that state can change, and come back to how it was.

@@ -26,6 +26,9 @@ type Report struct {
 	Entries   int64     `json:"entries"`
 	Policies  int64     `json:"policies"`
 	Proposals int64     `json:"proposals"`
+	// Signatures counts the signed decisions, and PinnedSignatures those whose passkey the auditor named.
+	Signatures int64 `json:"signatures,omitzero"`
+	PinnedSignatures int64 `json:"pinned_signatures,omitzero"`
 	// Masked and Erased count the proposals whose digest could not be recomputed.
 	Masked int64 `json:"masked"`
 	Erased int64 `json:"erased"`
@@ -67,7 +70,7 @@ func (r *Report) WriteText(w io.Writer) error {
 		lines = append(lines, fmt.Sprintf("There are %d more.", r.MoreFaults))
 	}
 	if r.Whole {
-		lines = slices.Concat(lines, r.scopeLines(), r.uncheckedLines(), r.checkpointLines())
+		lines = slices.Concat(lines, r.scopeLines(), r.signatureLines(), r.uncheckedLines(), r.checkpointLines())
 	}
 	var text strings.Builder
 	for _, line := range lines {
@@ -96,6 +99,18 @@ func (r *Report) scopeLines() []string {
 		lines = append(lines, fmt.Sprintf(grew, r.RecordsAsOf))
 	}
 	return lines
+}
+
+func (r *Report) signatureLines() []string {
+	if r.Signatures == 0 {
+		return nil
+	}
+	lines := []string{fmt.Sprintf("Decisions with a valid passkey signature: %d.", r.Signatures)}
+	if unpinned := r.Signatures - r.PinnedSignatures; unpinned > 0 {
+		return append(lines, fmt.Sprintf("For %d of them, only the trail says whose passkey it is. "+
+			"Name the passkeys that you know with --key.", unpinned))
+	}
+	return append(lines, "Each is by a passkey that --key names.")
 }
 
 // uncheckedLines count what could not be verified.

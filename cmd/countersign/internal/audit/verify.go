@@ -21,13 +21,13 @@ const maxLine = 256 << 20
 
 // Verify checks a database. Faults are in the report; an error means that it could not be read.
 func Verify(
-	ctx context.Context, archive *store.Archive, checkpoints []store.Checkpoint, progress Progress,
+	ctx context.Context, archive *store.Archive, checkpoints []store.Checkpoint, progress Progress, pins ...Pin,
 ) (*Report, error) {
 	w, err := newWalker(ctx, archive, Selection{})
 	if err != nil {
 		return nil, err
 	}
-	c := newChecker(w.header, checkpoints)
+	c := newChecker(w.header, checkpoints, pins...)
 	c.stored = true
 	return w.verify(ctx, c, asHashed, progress, func(step) error { return nil })
 }
@@ -49,7 +49,7 @@ func (w *walker) verify(
 
 // VerifyExport checks what [Export] wrote as JSON Lines.
 func VerifyExport(
-	ctx context.Context, export io.Reader, checkpoints []store.Checkpoint, progress Progress,
+	ctx context.Context, export io.Reader, checkpoints []store.Checkpoint, progress Progress, pins ...Pin,
 ) (*Report, error) {
 	lines := &lineReader{Scanner: bufio.NewScanner(export), sum: sha256.New()}
 	lines.Buffer(nil, maxLine)
@@ -57,7 +57,7 @@ func VerifyExport(
 	if err != nil {
 		return nil, err
 	}
-	c := newChecker(h, checkpoints)
+	c := newChecker(h, checkpoints, pins...)
 	var closing *end
 	for ctx.Err() == nil && lines.Scan() {
 		l, err := decodeLine(lines.Bytes())

@@ -48,6 +48,9 @@ func Examine(ctx context.Context, path string) Report {
 	if issuer := config.Issuer(); issuer != nil {
 		checks = append(checks, func(ctx context.Context) []bot.Finding { return signIn(ctx, issuer, rules) })
 	}
+	if rules != nil {
+		checks = append(checks, func(ctx context.Context) []bot.Finding { return signing(ctx, loaded, rules) })
+	}
 	platforms := platform.Configured(loaded)
 	slices.SortFunc(platforms, func(a, b platform.Platform) int { return cmp.Compare(a.Name, b.Name) })
 	for _, p := range platforms {

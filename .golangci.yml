@@ -76,6 +76,7 @@ linters:
             - ${config-path}/bot/lifecycle/**
             - ${config-path}/bot/measure/**
             - ${config-path}/bot/outbox/**
+            - ${config-path}/bot/passkey/**
             - ${config-path}/bot/recent/**
             - ${config-path}/bot/record/**
           deny:

@@ -29,4 +29,6 @@ type Session struct {
 	ID      policy.Digest
 	Who     policy.Principal
 	Expires time.Time
+	// Browser is the same for all the sessions that one browser has begun. Signing out ends them all.
+	Browser policy.Digest
 }

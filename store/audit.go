@@ -42,6 +42,8 @@ type Entry struct {
 	Together   int       `json:"together,omitzero"`
 	// Grant is the one that the event opened or ended, or that allowed the proposal.
 	Grant policy.ID `json:"grant,omitzero"`
+	// Passkey is the one that the event changed.
+	Passkey *PublicPasskey `json:"passkey,omitzero"`
 	// Codes say why: causes and rule names, a reason code, the ground of a refusal, or an outcome.
 	Codes []string `json:"codes,omitempty"`
 	// Hashes cover what the step wrote in the proposal's record.

@@ -33,6 +33,9 @@ type group struct {
 	jobs      []jobRow
 	finished  []JobID
 	revisions []Revision
+
+	passkeys    map[KeyFingerprint]passkeyRow
+	invitations map[policy.Principal]invitationRow
 }
 
 func (s *Store) newGroup(tx *checkedSender) *group {
@@ -49,6 +52,9 @@ func (s *Store) newGroup(tx *checkedSender) *group {
 		sessions: map[policy.SessionID]agentSessionRow{},
 		marks:    map[MarkHolder]marksRow{},
 		grants:   map[policy.ID]grantRow{},
+
+		passkeys:    map[KeyFingerprint]passkeyRow{},
+		invitations: map[policy.Principal]invitationRow{},
 	}
 }
 
@@ -147,6 +153,9 @@ func (b *group) check(change Change) error {
 	}
 	if len(change.Grants) > 0 && len(change.Entries) == 0 {
 		return errors.New("a grant was opened without an audit entry")
+	}
+	if len(change.Passkeys)+len(change.Invitations) > 0 && len(change.Entries) == 0 {
+		return errors.New("a passkey or an invitation changed without an audit entry")
 	}
 	if change.Revision != nil && len(change.Entries) == 0 {
 		return errors.New("the policy changed without an audit entry")

@@ -42,10 +42,11 @@ func (b *group) stage(change Change) error {
 	for _, marker := range change.Markers {
 		b.stageMarker(marker)
 	}
+	b.stageInvitations(change.Invitations)
 	b.finished = append(b.finished, change.Finished...)
 	return errors.Join(
 		b.stageSessions(change.Sessions), b.stageMarks(change.Marks), b.stageBatches(change.Batches),
-		b.stageGrants(change), b.stageHead(change),
+		b.stageGrants(change), b.stagePasskeys(change.Passkeys), b.stageHead(change),
 	)
 }
 

@@ -28,6 +28,8 @@ func (b *group) writes() ([]statement, error) {
 		inserts(db, slices.Collect(maps.Values(b.marks)), overwrite("record")),
 		inserts(db, sharedCards, overwrite("record")),
 		inserts(db, slices.Collect(maps.Values(b.grants)), overwrite("record")),
+		inserts(db, slices.Collect(maps.Values(b.passkeys)), overwrite("record")),
+		inserts(db, slices.Collect(maps.Values(b.invitations)), overwrite("token_hash", "expires_at", "state")),
 		inserts(db, b.batches),
 		inserts(db, b.entries),
 		inserts(db, b.revisions),

@@ -66,24 +66,43 @@ const EventSignedOut Event = "signed_out"
 
 type sessionRow struct {
 	ID        policy.Digest
+	Person    policy.Principal
+	Browser   policy.Digest
 	ExpiresAt int64
 }
 
 func (sessionRow) TableName() string { return "sessions" }
 
+// ConsoleSession is one sign-in to the console.
+type ConsoleSession struct {
+	ID     policy.Digest
+	Person policy.Principal
+	// Browser is the same for all the sessions that one browser has begun.
+	Browser   policy.Digest
+	ExpiresAt time.Time
+}
+
 // StartSession lists a session, and drops those that have expired.
-func (s *Store) StartSession(ctx context.Context, id policy.Digest, now, expiresAt time.Time) error {
+func (s *Store) StartSession(ctx context.Context, session ConsoleSession, now time.Time) error {
 	return s.exclusively(ctx, func(tx *gorm.DB) error {
 		if err := tx.Where("expires_at <= ?", now.UnixMicro()).Delete(&sessionRow{}).Error; err != nil {
 			return err
 		}
-		return tx.Create(&sessionRow{id, expiresAt.UnixMicro()}).Error
+		return tx.Create(&sessionRow{session.ID, session.Person, session.Browser, session.ExpiresAt.UnixMicro()}).Error
 	})
 }
 
-// EndSession takes a session off the list.
+// EndSession takes a session off the list, with all others of its browser.
 func (s *Store) EndSession(ctx context.Context, id policy.Digest) error {
-	return s.exclusively(ctx, func(tx *gorm.DB) error { return tx.Delete(&sessionRow{ID: id}).Error })
+	const sameBrowser = "browser IN (SELECT browser FROM sessions WHERE id = ? AND browser <> '')"
+	return s.exclusively(ctx, func(tx *gorm.DB) error {
+		return tx.Where("id = ?", id).Or(sameBrowser, id).Delete(&sessionRow{}).Error
+	})
+}
+
+// EndSessionsOf takes all of a person's sessions off the list.
+func (s *Store) EndSessionsOf(ctx context.Context, who policy.Principal) error {
+	return s.exclusively(ctx, func(tx *gorm.DB) error { return tx.Where("person = ?", who).Delete(&sessionRow{}).Error })
 }
 
 // HasSession reports whether a session is on the list.

@@ -29,6 +29,9 @@ type View struct {
 	grants      map[policy.ID]grantRow
 	grantScopes map[string]struct{} // those that are loaded
 
+	passkeys    map[KeyFingerprint]passkeyRow
+	invitations map[policy.Principal]invitationRow
+
 	// The keys of these are blinded, as on disk.
 	repeats          map[RepeatKey]Repeat
 	resources        map[ResourceKey]resourceRow
@@ -50,6 +53,8 @@ func newView(tx sender, cache rowCache, keys *keyring) *View {
 		changedCards:     map[policy.ID]SharedCard{},
 		grants:           map[policy.ID]grantRow{},
 		grantScopes:      map[string]struct{}{},
+		passkeys:         map[KeyFingerprint]passkeyRow{},
+		invitations:      map[policy.Principal]invitationRow{},
 		keys:             keys,
 		repeats:          map[RepeatKey]Repeat{},
 		resources:        map[ResourceKey]resourceRow{},

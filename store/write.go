@@ -37,6 +37,8 @@ type Change struct {
 	Batches     []Batch        // new
 	SharedCards []SharedCard   // new or changed
 	Grants      []NewGrant
+	Passkeys    []Passkey    // new or changed
+	Invitations []Invitation // each replaces its person's last
 	// GrantEndings come from [Grant.End]. Each joins the audit trail, unless its grant has already ended.
 	GrantEndings []Entry
 	// Warnings are for the log, and are not stored. An operation must not log, since it holds the lock.
@@ -73,6 +75,8 @@ func (c Change) And(other Change) Change {
 		SharedCards:  joined(c.SharedCards, other.SharedCards),
 		Grants:       joined(c.Grants, other.Grants),
 		GrantEndings: joined(c.GrantEndings, other.GrantEndings),
+		Passkeys:     joined(c.Passkeys, other.Passkeys),
+		Invitations:  joined(c.Invitations, other.Invitations),
 		Warnings:     joined(c.Warnings, other.Warnings),
 		Pauses:       cmp.Or(other.Pauses, c.Pauses),
 		Revision:     cmp.Or(other.Revision, c.Revision),

@@ -21,7 +21,8 @@ type Service struct {
 
 // StartSession makes a session known to every replica.
 func (s *Service) StartSession(ctx context.Context, session bot.Session) error {
-	return s.Store.StartSession(ctx, session.ID, s.Policies.Current().Now(), session.Expires)
+	listed := store.ConsoleSession{ID: session.ID, Person: session.Who, Browser: session.Browser, ExpiresAt: session.Expires}
+	return s.Store.StartSession(ctx, listed, s.Policies.Current().Now())
 }
 
 // EndSession ends a session on every replica, and for every copy of its cookie.

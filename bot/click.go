@@ -64,7 +64,7 @@ const (
 	Reply    AnswerKind = "reply"    // the same, for what went well; a command gets this or Refused
 	OpenForm AnswerKind = "open_form"
 	FixForm  AnswerKind = "fix_form"
-	Sign AnswerKind = "sign" // only on the console; Card, if set, takes the place of the proposal's own
+	Sign     AnswerKind = "sign" // only on the console; Card, if set, takes the place of the proposal's own
 )
 
 // Interaction identifies a click, a form or a command that its platform may deliver to more than one replica.

@@ -13,6 +13,8 @@ type SigningRequest struct {
 	Summary card.Card
 	Nonce   store.Nonce
 	Options passkey.RequestOptions
+	// Origin is the only one at which a browser can sign.
+	Origin string
 }
 
 // Signed is the answer to a [SigningRequest].

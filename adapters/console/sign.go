@@ -18,10 +18,10 @@ type signView struct {
 	Summary card.Card
 	// Card is what is decided, without its buttons.
 	Card card.Card
-	// Options are for navigator.credentials.get, as JSON.
-	Options string
-	// Nonce and Entered go back with the assertion.
-	Nonce   string
+	// Request is the JSON that passkey.js needs.
+	Request string
+	Origin  string
+	// Entered goes back with the assertion.
 	Entered map[card.FieldName]string
 	CSRF    string
 	Action  string
@@ -49,7 +49,8 @@ func (c *Console) askToSign(
 	w http.ResponseWriter, r *http.Request, s session, id policy.ID, answer bot.Answer,
 	entered map[card.FieldName]string,
 ) {
-	view := signView{Summary: answer.Signing.Summary, Entered: entered, CSRF: s.CSRF, Action: proposalPath(id)}
+	request := answer.Signing
+	view := signView{Summary: request.Summary, Origin: request.Origin, Entered: entered, CSRF: s.CSRF, Action: proposalPath(id)}
 	var err error
 	if answer.Card != nil {
 		view.Card = *answer.Card
@@ -58,18 +59,18 @@ func (c *Console) askToSign(
 	}
 	view.Card.Buttons = nil
 	if err == nil {
-		view.Options, view.Nonce, err = c.encodeRequest(s, answer.Signing)
+		view.Request, err = c.encodeRequest(s, request)
 	}
 	signTemplate.show(c, w, r, view.Summary.Title, view, err)
 }
 
-func (c *Console) encodeRequest(s session, request *bot.SigningRequest) (options, nonce string, _ error) {
-	text, err := json.Marshal(request.Options)
+func (c *Console) encodeRequest(s session, request *bot.SigningRequest) (string, error) {
+	nonce, err := c.sessions.codec.Encode(s.nonceScope(), request.Nonce)
 	if err != nil {
-		return "", "", err
+		return "", err
 	}
-	nonce, err = c.sessions.codec.Encode(s.nonceScope(), request.Nonce)
-	return string(text), nonce, err
+	text, err := json.Marshal(map[string]any{"options": request.Options, "ceremony": nonce})
+	return string(text), err
 }
 
 // nonceScope is signed with a nonce, so that no browser can make one up, extend it, or take another person's.
@@ -77,11 +78,11 @@ func (s session) nonceScope() string { return "countersign_nonce:" + string(s.Wh
 
 // signed returns the assertion in a post, or nil if it has none.
 func (c *Console) signed(s session, post url.Values) *bot.Signed {
-	if !post.Has("assertion") {
+	if !post.Has("credential") {
 		return nil
 	}
-	signed := &bot.Signed{Assertion: []byte(post.Get("assertion"))}
+	signed := &bot.Signed{Assertion: []byte(post.Get("credential"))}
 	// One that is not genuine stays zero. The gate then refuses the click, and audits that.
-	_ = c.sessions.codec.Decode(s.nonceScope(), post.Get("nonce"), &signed.Nonce)
+	_ = c.sessions.codec.Decode(s.nonceScope(), post.Get("ceremony"), &signed.Nonce)
 	return signed
 }

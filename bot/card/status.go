@@ -156,8 +156,8 @@ var decisionVerbs = map[store.DecisionKind]string{
 }
 
 const (
-lapsedNote = ". This no longer counts, because they have since lost the authority to approve it."
-lapsedSignatureNote = ". This no longer counts, because they have since lost that passkey or their authority."
+	lapsedNote          = ". This no longer counts, because they have since lost the authority to approve it."
+	lapsedSignatureNote = ". This no longer counts, because they have since lost that passkey or their authority."
 )
 
 func decisionRows(p store.Proposal) []Row {

@@ -83,8 +83,8 @@ func decisionEntry(event store.Event, d store.Decision) store.Entry {
 		Grant:      d.Grant,
 	}
 	if event == store.EventApproved || event == store.EventOverridden {
- entry.Signature = d.Signature
-}
+		entry.Signature = d.Signature
+	}
 	if d.Reason.Code != "" {
 		entry.Codes = []string{d.Reason.Code}
 	}

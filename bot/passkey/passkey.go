@@ -135,12 +135,7 @@ func (rp RelyingParty) Register(answer, challenge []byte) (store.Passkey, error)
 }
 
 // Assertion is a passkey's signature, with all that it signed.
-type Assertion struct {
-	CredentialID      []byte
-	AuthenticatorData []byte
-	ClientDataJSON    []byte
-	Signature         []byte
-}
+type Assertion = store.Assertion
 
 // ParseAssertion reads a browser's answer to [RelyingParty.RequestOptions].
 func ParseAssertion(answer []byte) (Assertion, error) {

@@ -48,4 +48,6 @@ func CheckSignature(signature store.Signature, decision Decision) error {
 }
 
 // Accepts reports whether the passkey counts, and was made for this site.
-func (rp RelyingParty) Accepts(key store.Passkey) bool { return key.Active() && key.RelyingParty == rp.ID }
+func (rp RelyingParty) Accepts(key store.Passkey) bool {
+	return key.Active() && key.RelyingParty == rp.ID
+}

@@ -33,11 +33,11 @@ func (h *Handler) Click(ctx context.Context, click bot.Click) bot.Answer {
 
 // press is a click, with what the platforms say about the people involved.
 type press struct {
-	snap    *engine.Snapshot
-	who     engine.Person
-	request card.Request
-	values  map[card.FieldName]string // of the form; nil for the button that opens it
-	signed *bot.Signed
+	snap       *engine.Snapshot
+	who        engine.Person
+	request    card.Request
+	values     map[card.FieldName]string // of the form; nil for the button that opens it
+	signed     *bot.Signed
 	onlyToSign bool
 	// approvers are those who have approved already.
 	approvers engine.Approvers

@@ -17,8 +17,8 @@ func (b press) decide(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 	}
 
 	if found.needsSignature() && !b.canSignHere(tx) { // before a form is filled in for nothing
- return b.sendToConsole(tx)
-}
+		return b.sendToConsole(tx)
+	}
 	if found.question != nil {
 		return b.answerQuestion(found, *found.question)
 	}

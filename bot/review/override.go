@@ -100,8 +100,8 @@ func (o overrides) prepare(ctx context.Context, cmd bot.Command) (bot.Answer, er
 
 // confirm returns the step for the button of a prepared override, counted from one.
 func (o overrides) confirm(ctx context.Context, b press, p store.Proposal) (step, error) {
- who := b.who
- which := b.request.Which
+	who := b.who
+	which := b.request.Which
 	checks, err := o.prepareChecks(ctx, who, p)
 	if err != nil {
 		return nil, err

@@ -150,8 +150,8 @@ func (s sharedPress) decide(txs []*engine.Tx) (bot.Answer, *policy.Refusal) {
 	}
 
 	if seats[0].needsSignature() && !s.canSignHere(seats[0].tx) { // before a form is filled in for nothing
- return s.sendToConsole(seats[0].tx)
-}
+		return s.sendToConsole(seats[0].tx)
+	}
 	var grounds card.Grounds
 	if card.NeedsForm(s.request.Verb, seats[0].tx.Proposal) {
 		form := s.snap.Cards.SharedForm(s.request, s.shared.Proposals)

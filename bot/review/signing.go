@@ -35,7 +35,7 @@ func (s seat) needsSignature() bool {
 
 // takeSigned records one decision for all the seats, once it has any signature that it needs.
 func (b press) takeSigned(
-seats []seat, grounds card.Grounds, confirmation func() bot.Answer,
+	seats []seat, grounds card.Grounds, confirmation func() bot.Answer,
 ) (bot.Answer, *policy.Refusal) {
 	decision := signable{
 		kind: store.Approval, needsSignature: slices.ContainsFunc(seats, seat.needsSignature),
@@ -65,7 +65,8 @@ func (b press) withSignature(d signable, take func(*store.Signature) bot.Answer)
 	case !b.canSignHere(tx):
 		return b.sendToConsole(tx)
 	case b.signed == nil:
-		return b.askToSign(d)
+		keys, refusal := b.snap.Signing.KeysOf(tx, b.who.Who)
+		return b.askToSign(d, keys), refusal
 	}
 	signature, refusal := b.snap.Signing.Accept(tx, b.statement(d, b.signed.Nonce), *b.signed)
 	if refusal != nil {
@@ -95,15 +96,11 @@ func (b press) sendToConsole(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 	return replyWith(b.snap.Cards.SigningLink(request)), nil
 }
 
-func (b press) askToSign(d signable) (bot.Answer, *policy.Refusal) {
-	tx := d.txs[0]
-	keys, refusal := b.snap.Signing.KeysOf(tx, b.who.Who)
-	statement := b.statement(d, engine.NewNonce(tx.Now))
-	return bot.Answer{Kind: bot.Sign, Card: d.shown, Signing: &bot.SigningRequest{
-		Summary: card.SigningSummary(b.request, statement, d.answer, d.grounds),
-		Nonce:   statement.Nonce,
-		Options: b.snap.Signing.Options(statement, keys),
-	}}, refusal
+func (b press) askToSign(d signable, keys []store.Passkey) bot.Answer {
+	statement := b.statement(d, engine.NewNonce(d.txs[0].Now))
+	request := b.snap.Signing.Request(statement, keys)
+	request.Summary = card.SigningSummary(b.request, statement, d.answer, d.grounds)
+	return bot.Answer{Kind: bot.Sign, Card: d.shown, Signing: request}
 }
 
 // statement is made from the records on both presses. Only the nonce comes back from the browser.

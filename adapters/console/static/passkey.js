@@ -1,7 +1,7 @@
 // A form with data-passkey="create" or "get" asks for a passkey before it is sent.
 //
-// Its data-options-url gives {options, ceremony}. The form then posts the browser's answer as `credential`, and
-// `ceremony` as it came. Its data-origin is the one address at which passkeys work.
+// Its data-options-url gives {options, ceremony}, or its data-request holds them. The form then posts the browser's
+// answer as `credential`, and `ceremony` as it came. Its data-origin is the one address at which passkeys work.
 
 const fromBase64 = (text) => Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (c) => c.charCodeAt(0));
 
@@ -29,11 +29,16 @@ const explanations = {
   InvalidStateError: "This device already holds one of your passkeys.",
 };
 
+async function requestOf({ dataset }) {
+  if (dataset.request) return JSON.parse(dataset.request);
+  const response = await fetch(dataset.optionsUrl);
+  if (!response.ok) throw new Error("This page is out of date, or the server is away. Reload it, and try again.");
+  return response.json();
+}
+
 async function ask(form) {
   if (!window.PublicKeyCredential) throw new Error("This browser cannot use passkeys. Try another.");
-  const response = await fetch(form.dataset.optionsUrl);
-  if (!response.ok) throw new Error("This page is out of date, or the server is away. Reload it, and try again.");
-  const { options, ceremony } = await response.json();
+  const { options, ceremony } = await requestOf(form);
   const credential = await navigator.credentials[form.dataset.passkey]({ publicKey: decodeOptions(options) });
   form.elements.credential.value = encodeCredential(credential);
   form.elements.ceremony.value = ceremony;

@@ -44,7 +44,7 @@ type Snapshot struct {
 	Admission *Admission
 	Records   Records
 	Router    Router
-	Signing Signing
+	Signing   Signing
 	Alerts    *Alerts
 	Views     *Views
 

@@ -12,9 +12,9 @@ import (
 
 // Router works out where a pending proposal's cards belong, and when it is next due a reminder or an escalation.
 type Router struct {
-	policy *policy.Policy
+	policy  *policy.Policy
 	signing Signing
-	cards  card.Builder
+	cards   card.Builder
 }
 
 // Reroute must follow every change to a pending proposal's seats.

@@ -68,9 +68,10 @@ func NewNonce(now time.Time) store.Nonce {
 	return store.Nonce{Text: rand.Text(), ExpiresAt: now.Add(nonceLife).Truncate(time.Second)}
 }
 
-// Options returns what a browser needs to have one of the keys sign the statement.
-func (s Signing) Options(statement store.Statement, keys []store.Passkey) passkey.RequestOptions {
-	return s.site.RequestOptions(statement.Challenge().Bytes, keys)
+// Request asks one of the keys to sign the statement. The caller adds the summary.
+func (s Signing) Request(statement store.Statement, keys []store.Passkey) *bot.SigningRequest {
+	options := s.site.RequestOptions(statement.Challenge().Bytes, keys)
+	return &bot.SigningRequest{Nonce: statement.Nonce, Options: options, Origin: s.site.Origin}
 }
 
 // Accept checks that the statement was signed by its person, and uses up its nonce.

@@ -27,7 +27,7 @@ type checker struct {
 	latestRecord int64
 	hashChecks   map[policy.ID]*hashCheck
 	masks        *masks
- signatures *signatures
+	signatures   *signatures
 	// stored is set if the records come from a database, which checks each intent against its digest before masking.
 	stored bool
 }
@@ -42,7 +42,7 @@ func newChecker(h header, checkpoints []store.Checkpoint, pins ...Pin) *checker 
 		hashChecks: map[policy.ID]*hashCheck{},
 		erasures:   newErasures(h),
 		masks:      newMasks(),
- signatures: newSignatures(pins),
+		signatures: newSignatures(pins),
 	}
 }
 

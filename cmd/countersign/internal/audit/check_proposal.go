@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/countersign-bot/countersign/bot/lifecycle"

@@ -27,7 +27,7 @@ type Report struct {
 	Policies  int64     `json:"policies"`
 	Proposals int64     `json:"proposals"`
 	// Signatures counts the signed decisions, and PinnedSignatures those whose passkey the auditor named.
-	Signatures int64 `json:"signatures,omitzero"`
+	Signatures       int64 `json:"signatures,omitzero"`
 	PinnedSignatures int64 `json:"pinned_signatures,omitzero"`
 	// Masked and Erased count the proposals whose digest could not be recomputed.
 	Masked int64 `json:"masked"`

@@ -44,3 +44,14 @@ func signing(ctx context.Context, loaded *settings.Settings, rules *policy.Polic
 	}
 	return findings
 }
+
+// storedPasskeys returns none if the database is new, or cannot be read. The check of the database says which.
+func storedPasskeys(ctx context.Context, loaded *settings.Settings) []store.Passkey {
+	archive, err := store.OpenArchive(ctx, loaded.Database, loaded.DataKeys()...)
+	if err != nil {
+		return nil
+	}
+	defer archive.Close()
+	keys, _ := archive.Passkeys(ctx)
+	return keys
+}

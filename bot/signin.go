@@ -19,7 +19,7 @@ type Email struct {
 	Verified bool
 }
 
-// NotAdmittedError says why someone may not sign in.
+// NotAdmittedError says why someone may not sign in, or may not change their passkeys.
 type NotAdmittedError struct{ *policy.Refusal }
 
 func (e NotAdmittedError) Error() string { return e.Text }
@@ -31,4 +31,5 @@ type Session struct {
 	Expires time.Time
 	// Browser is the same for all the sessions that one browser has begun. Signing out ends them all.
 	Browser policy.Digest
+	Proof   Proof
 }

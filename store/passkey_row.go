@@ -56,6 +56,17 @@ func findPasskeys(query *gorm.DB) ([]Passkey, error) {
 // Passkeys returns everybody's, in every state.
 func (s *Store) Passkeys(ctx context.Context) ([]Passkey, error) { return findPasskeys(s.read(ctx)) }
 
+// Passkeys returns everybody's, in every state. The schema must be current.
+func (a *Archive) Passkeys(ctx context.Context) ([]Passkey, error) {
+	return findPasskeys(a.db.WithContext(ctx))
+}
+
+// HasPasskeys reports whether anybody has ever added one.
+func (s *Store) HasPasskeys(ctx context.Context) (found bool, _ error) {
+	err := s.read(ctx).Raw("SELECT EXISTS (SELECT 1 FROM passkeys)").Row().Scan(&found)
+	return found, unavailable(err)
+}
+
 // PasskeysOf returns a person's, in every state, the oldest first.
 func (s *Store) PasskeysOf(ctx context.Context, who policy.Principal) ([]Passkey, error) {
 	return findPasskeys(s.read(ctx).Where("person = ?", who))

@@ -3,7 +3,7 @@
 //
 // Like the chat adapters it translates and never decides. What a person may see, what a click does and every
 // word about a proposal come from the [Gate]. The pages are rendered on the server, load nothing from
-// elsewhere, and work without JavaScript.
+// elsewhere, and work without JavaScript, except for passkeys.
 package console
 
 import (
@@ -40,6 +40,7 @@ type Gate interface {
 	StartSession(ctx context.Context, s bot.Session) error
 	EndSession(ctx context.Context, s bot.Session) error
 	HasSession(ctx context.Context, s bot.Session) (bool, error)
+	PasskeyGate
 
 	History(ctx context.Context, viewer policy.Account, query bot.HistoryQuery) (bot.History, error)
 	// Timeline fails as Show does.
@@ -64,6 +65,8 @@ type Config struct {
 	Links []Link
 	// SignInURL is where a visitor without a session is sent. If it is empty they are told how to get a link.
 	SignInURL string
+	// WithoutChat is set if there is no chat platform in which to ask for a link.
+	WithoutChat bool
 }
 
 // Link is an entry in the header.
@@ -81,6 +84,9 @@ type Console struct {
 	signInURL string
 	sessions  *sessions
 	handler   http.Handler
+
+	publicURL   *url.URL
+	withoutChat bool
 }
 
 // New returns a console.
@@ -92,6 +98,9 @@ func New(cfg Config) *Console {
 		links:     cfg.Links,
 		signInURL: cfg.SignInURL,
 		sessions:  newSessions(cfg.SessionKey, cfg.Clock, cfg.PublicURL != nil && cfg.PublicURL.Scheme == "https"),
+
+		publicURL:   cfg.PublicURL,
+		withoutChat: cfg.WithoutChat,
 	}
 	sameOrigin := c.originGuard(cfg.PublicURL).Handler
 	posted := func(next sessionHandler) http.Handler { return sameOrigin(c.signedIn(c.checkCSRF(next))) }
@@ -111,6 +120,14 @@ func New(cfg Config) *Console {
 	mux.Handle("POST /commands", posted(c.runCommand))
 	mux.Handle("GET "+bot.SignInPath+"{ticket}", withSecretPath(http.HandlerFunc(c.offerSignIn)))
 	mux.Handle("POST "+bot.SignInPath+"{ticket}", withSecretPath(sameOrigin(http.HandlerFunc(c.redeemTicket))))
+	mux.Handle("GET "+bot.InvitationPath+"{token}", withSecretPath(http.HandlerFunc(c.offerInvitation)))
+	mux.Handle("POST "+bot.InvitationPath+"{token}", withSecretPath(sameOrigin(http.HandlerFunc(c.acceptInvitation))))
+	mux.HandleFunc("GET "+passkeySignInPath, c.beginPasskeySignIn)
+	mux.Handle("POST "+passkeySignInPath, sameOrigin(http.HandlerFunc(c.signInWithPasskey)))
+	mux.Handle("GET "+passkeysPath, c.signedIn(c.showPasskeys))
+	mux.Handle("POST "+passkeysPath, posted(c.addPasskey))
+	mux.Handle("GET "+passkeysPath+"/options", c.signedIn(c.beginAddingPasskey))
+	mux.Handle("POST "+passkeysPath+"/{fingerprint}/remove", posted(c.removePasskey))
 	if c.issuer != nil {
 		mux.HandleFunc("GET "+oidcStartPath, c.redirectToIssuer)
 		mux.Handle("GET "+oidcCallbackPath, withSecretPath(http.HandlerFunc(c.returnFromIssuer)))

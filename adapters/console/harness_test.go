@@ -134,6 +134,8 @@ func (g *fakeGate) RedeemTicket(_ context.Context, ticket string) (policy.Princi
 	return policy.Principal(owner.ID), nil
 }
 
+func (g *fakeGate) PasskeysInUse(context.Context) (bool, error) { return false, nil }
+
 func (g *fakeGate) StartSession(_ context.Context, s bot.Session) error {
 	g.sessions = append(g.sessions, s.ID)
 	return nil

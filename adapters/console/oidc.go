@@ -7,8 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"regexp"
+	"strings"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -21,9 +20,11 @@ const (
 	oidcStartPath    = "/oidc/start"
 	oidcCallbackPath = "/oidc/callback"
 
-	flowCookie   = "countersign_sign_in"
+	// flowCookie is followed by the flow's state, so that each tab has its own.
+	flowCookie   = "countersign_sign_in_"
 	flowLifetime = 10 * time.Minute
-	maxWanted    = 1000 // so that the cookie fits
+	// maxFlows keeps a browser's cookies small, however many sign-ins it leaves unfinished.
+	maxFlows = 4
 )
 
 // signInFlow is a visit to the issuer. It waits in a signed cookie, so that any replica can take the visitor back.
@@ -34,27 +35,12 @@ type signInFlow struct {
 	Expires time.Time
 }
 
-// ownPage matches no address that a browser could read as another site's: none with a second slash at its
-// start, a backslash, white space or a control character.
-var ownPage = regexp.MustCompile(`^/[a-z?][!-\[\]-~]*$`)
-
-// withSignIn adds the way to the issuer, if there is one. It is a link, since the content security policy
-// lets no form lead elsewhere.
-func (c *Console) withSignIn(p problem, wanted string) problem {
-	if c.issuer != nil {
-		p.SignIn = oidcStartPath + "?" + url.Values{"next": {wanted}}.Encode()
-	}
-	return p
-}
-
 func (c *Console) redirectToIssuer(w http.ResponseWriter, r *http.Request) {
-	flow := signInFlow{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(), Wanted: "/"}
-	if next := r.URL.Query().Get("next"); len(next) <= maxWanted && ownPage.MatchString(next) {
-		flow.Wanted = next
-	}
+	flow := signInFlow{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier()}
+	flow.Wanted = ownPageOrHome(r.URL.Query().Get("next"))
 	address, err := c.issuer.authorizeURL(r.Context(), flow)
 	if err == nil {
-		err = c.sessions.beginFlow(w, flow)
+		err = c.sessions.beginFlow(w, r, flow)
 	}
 	if err != nil {
 		c.explainIssuer(w, r, flow, err)
@@ -67,7 +53,7 @@ func (c *Console) returnFromIssuer(w http.ResponseWriter, r *http.Request) {
 	answer := r.URL.Query()
 	flow, ok := c.sessions.endFlow(w, r, answer.Get("state"))
 	if !ok {
-		c.explain(w, r, c.withSignIn(staleSignIn, "/"))
+		c.offerWaysIn(w, r, staleSignIn, "/")
 		return
 	}
 	if answer.Has("error") {
@@ -84,14 +70,10 @@ func (c *Console) returnFromIssuer(w http.ResponseWriter, r *http.Request) {
 		// The audit trail holds no free text, so the address is here alone.
 		c.log.WarnContext(r.Context(), "a sign-in was refused",
 			"email", card.Brief(email.Address), "ground", refusal.Ground)
-		c.explain(w, r, problem{
-			Status: http.StatusForbidden,
-			Title:  "You cannot sign in as " + card.Brief(cmp.Or(email.Address, "that account")),
-			Advice: card.Visible(refusal.Text),
-		})
-		return
-	} else if err != nil {
-		c.explain(w, r, c.problemOf(r, err))
+	}
+	if err != nil {
+		title := "You cannot sign in as " + card.Brief(cmp.Or(email.Address, "that account"))
+		c.explainRefusal(w, r, title, err, flow.Wanted)
 		return
 	}
 	c.Admit(w, r, who, flow.Wanted)
@@ -99,27 +81,42 @@ func (c *Console) returnFromIssuer(w http.ResponseWriter, r *http.Request) {
 
 func (c *Console) explainIssuer(w http.ResponseWriter, r *http.Request, flow signInFlow, err error) {
 	c.log.WarnContext(r.Context(), "single sign-on failed", "error", err)
-	c.explain(w, r, c.withSignIn(issuerFailed, flow.Wanted))
+	c.offerWaysIn(w, r, issuerFailed, flow.Wanted)
 }
 
-func (ss *sessions) beginFlow(w http.ResponseWriter, flow signInFlow) error {
+func (ss *sessions) beginFlow(w http.ResponseWriter, r *http.Request, flow signInFlow) error {
 	flow.Expires = ss.clock.Now().Add(flowLifetime)
 	value, err := ss.codec.Encode(flowCookie, flow)
 	if err != nil {
 		return err
 	}
-	ss.setCookie(w, flowCookie, value, flowLifetime)
+	ss.dropOldFlows(w, r)
+	ss.setCookie(w, flowCookie+flow.State, value, flowLifetime)
+	ss.markBrowser(w, ss.browserOf(r))
 	return nil
+}
+
+// dropOldFlows makes room for one more. A browser sends its oldest cookies first.
+func (ss *sessions) dropOldFlows(w http.ResponseWriter, r *http.Request) {
+	var states []string
+	for _, cookie := range r.Cookies() {
+		if state, isFlow := strings.CutPrefix(cookie.Name, ss.fullName(flowCookie)); isFlow {
+			states = append(states, state)
+		}
+	}
+	for _, state := range states[:max(0, len(states)+1-maxFlows)] {
+		ss.setCookie(w, flowCookie+state, "", -time.Second)
+	}
 }
 
 // endFlow returns the flow that this browser began with that state, and deletes its cookie.
 func (ss *sessions) endFlow(w http.ResponseWriter, r *http.Request, state string) (signInFlow, bool) {
 	var flow signInFlow
-	cookie, err := r.Cookie(ss.fullName(flowCookie))
+	cookie, err := r.Cookie(ss.fullName(flowCookie + state))
 	if err != nil || ss.codec.Decode(flowCookie, cookie.Value, &flow) != nil || !ss.clock.Now().Before(flow.Expires) ||
 		subtle.ConstantTimeCompare([]byte(flow.State), []byte(state)) != 1 {
 		return signInFlow{}, false
 	}
-	ss.setCookie(w, flowCookie, "", -time.Second)
+	ss.setCookie(w, flowCookie+state, "", -time.Second)
 	return flow, true
 }

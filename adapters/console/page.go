@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/policy"
 )
@@ -54,13 +55,16 @@ type frame[Body any] struct {
 }
 
 // parsePage leaves the work until the first visit, so that the commands of agents start quickly.
-func parsePage[Body any](name string) page[Body] {
+func parsePage[Body any](names ...string) page[Body] {
 	return page[Body]{sync.OnceValue(func() *template.Template {
 		t := template.New("frame.html").Funcs(template.FuncMap{
 			"isolate": isolateRightToLeft, "inset": inset, "lines": strings.Lines,
 			"groupsUnknown": func() string { return card.GroupsUnknown },
 		})
-		return template.Must(t.ParseFS(files, "templates/frame.html", "templates/parts.html", "templates/"+name))
+		for _, name := range append([]string{"frame.html", "parts.html"}, names...) {
+			template.Must(t.ParseFS(files, "templates/"+name))
+		}
+		return t
 	})}
 }
 
@@ -70,6 +74,9 @@ func (p page[Body]) render(c *Console, w http.ResponseWriter, r *http.Request, s
 	links := c.links
 	if signedIn {
 		links = slices.Concat(ownLinks, links)
+	}
+	if s.Proof != (bot.Proof{}) { // a person who has never met passkeys gets no link to them
+		links = append(links, Link{"Passkeys", passkeysPath})
 	}
 	var html bytes.Buffer
 	data := frame[Body]{Title: title, Path: r.URL.Path, Who: s.Who, CSRF: s.CSRF, Links: links, Body: body}

@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	"github.com/countersign-bot/countersign/bot"
-	"github.com/countersign-bot/countersign/bot/command"
 )
 
 var problemTemplate = parsePage[problem]("problem.html")
@@ -17,8 +16,6 @@ type problem struct {
 	Advice string
 	// Answer is set after a click, since whoever clicked must learn what came of it even without the card.
 	Answer bot.Answer
-	// SignIn is the address at which to sign in through the issuer, if that would help.
-	SignIn string
 }
 
 var (
@@ -30,12 +27,11 @@ var (
 	signedOut = problem{
 		Status: http.StatusUnauthorized,
 		Title:  "You are not signed in",
-		Advice: "Type " + command.Line(command.Console) + " in chat to get a link that signs you in.",
 	}
 	badTicket = problem{
 		Status: http.StatusGone,
 		Title:  "That link has expired or was already used",
-		Advice: "Type " + command.Line(command.Console) + " in chat to get a new one.",
+		Advice: "A link from chat works once, within five minutes.",
 	}
 	staleSignIn = problem{
 		Status: http.StatusBadRequest,
@@ -45,8 +41,7 @@ var (
 	issuerFailed = problem{
 		Status: http.StatusBadGateway,
 		Title:  "Single sign-on did not go through",
-		Advice: "The server's log says why. Try again, or type " + command.Line(command.Console) +
-			" in chat to get a link that signs you in.",
+		Advice: "The server's log says why. Try again.",
 	}
 	foreignForm = problem{
 		Status: http.StatusForbidden,

@@ -18,6 +18,9 @@ const (
 	sessionCookie   = "countersign_session"
 	sessionLifetime = 8 * time.Hour
 
+	// The browser's cookie ties its sessions together, so that signing out ends even one whose cookie was overwritten.
+	browserCookie = "countersign_browser"
+
 	// The receipt carries the answer to a recorded decision across the redirect that follows it. It is a cookie,
 	// because with a query parameter anyone could write a link that claims a decision.
 	receiptCookie   = "countersign_receipt"
@@ -29,6 +32,9 @@ type session struct {
 	Who     policy.Principal
 	CSRF    string // every form sends it back
 	Expires time.Time
+	// Nonce tells apart two sessions of one browser, which share their CSRF. Older sessions have none.
+	Nonce string `json:",omitzero"`
+	bot.Proof
 }
 
 func (s session) account() policy.Account {
@@ -38,8 +44,11 @@ func (s session) account() policy.Account {
 // record is the session as the gate knows it. Its id covers all of it, so that the key, which is in the
 // database, is not enough to make up a session or to alter one.
 func (s session) record() bot.Session {
-	id := policy.DigestOf(fmt.Appendf(nil, "%s %d %s", s.CSRF, s.Expires.Unix(), s.Who))
-	return bot.Session{ID: id, Who: s.Who, Expires: s.Expires}
+	text := fmt.Appendf(nil, "%s %d %s", s.CSRF, s.Expires.Unix(), s.Who)
+	if s.Nonce != "" || s.Proof != (bot.Proof{}) {
+		text = fmt.Appendf(nil, "%q %q %q %q %d", text, s.Nonce, s.Invitation, s.Passkey, s.ProvedAt.UnixMilli())
+	}
+	return bot.Session{ID: policy.DigestOf(text), Who: s.Who, Expires: s.Expires, Proof: s.Proof}
 }
 
 // issued reports whether csrf came from a page of this session.
@@ -66,8 +75,23 @@ func newSessions(key []byte, clock clockwork.Clock, httpsOnly bool) *sessions {
 	return &sessions{codec: codec, clock: clock, httpsOnly: httpsOnly}
 }
 
-func (ss *sessions) fresh(who policy.Principal) session {
-	return session{Who: who, CSRF: rand.Text(), Expires: ss.clock.Now().Add(sessionLifetime)}
+func (ss *sessions) fresh(admission bot.Admission) session {
+	expires := ss.clock.Now().Add(sessionLifetime)
+	return session{Who: admission.Who, CSRF: rand.Text(), Expires: expires, Nonce: rand.Text(), Proof: admission.Proof}
+}
+
+// browserOf returns the browser's mark, or a new one.
+func (ss *sessions) browserOf(r *http.Request) string {
+	cookie, err := r.Cookie(ss.fullName(browserCookie))
+	if err != nil || cookie.Value == "" {
+		return rand.Text()
+	}
+	return cookie.Value
+}
+
+// markBrowser keeps the mark for as long as any session that it could begin.
+func (ss *sessions) markBrowser(w http.ResponseWriter, mark string) {
+	ss.setCookie(w, browserCookie, mark, sessionLifetime)
 }
 
 func (ss *sessions) start(w http.ResponseWriter, s session) error {

@@ -13,8 +13,16 @@ var signInTemplate = parsePage[struct{}]("signin.html")
 
 // SignIn starts a session for who. The caller vouches for the visitor.
 func (c *Console) SignIn(ctx context.Context, w http.ResponseWriter, who policy.Principal) error {
-	s := c.sessions.fresh(who)
-	if err := c.gate.StartSession(ctx, s.record()); err != nil {
+	return c.startSession(ctx, w, c.sessions.fresh(bot.Admission{Who: who}), "")
+}
+
+// startSession takes the mark of the session's browser, if that is known.
+func (c *Console) startSession(ctx context.Context, w http.ResponseWriter, s session, browser string) error {
+	record := s.record()
+	if browser != "" {
+		record.Browser = policy.DigestOf([]byte(browser))
+	}
+	if err := c.gate.StartSession(ctx, record); err != nil {
 		return err
 	}
 	return c.sessions.start(w, s)
@@ -22,10 +30,20 @@ func (c *Console) SignIn(ctx context.Context, w http.ResponseWriter, who policy.
 
 // Admit signs a visitor in, and sends them on to a page.
 func (c *Console) Admit(w http.ResponseWriter, r *http.Request, who policy.Principal, page string) {
-	if err := c.SignIn(r.Context(), w, who); err != nil {
+	c.admit(w, r, bot.Admission{Who: who}, page)
+}
+
+func (c *Console) admit(w http.ResponseWriter, r *http.Request, admission bot.Admission, page string) {
+	s := c.sessions.fresh(admission)
+	if earlier, ok := c.sessions.current(r); ok && earlier.Who == s.Who {
+		s.CSRF = earlier.CSRF // so that the forms in their other tabs still work
+	}
+	browser := c.sessions.browserOf(r)
+	if err := c.startSession(r.Context(), w, s, browser); err != nil {
 		c.explain(w, r, c.problemOf(r, err))
 		return
 	}
+	c.sessions.markBrowser(w, browser)
 	http.Redirect(w, r, page, http.StatusSeeOther)
 }
 
@@ -38,7 +56,7 @@ func (c *Console) askToSignIn(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodGet {
 		wanted = r.URL.RequestURI()
 	}
-	c.explain(w, r, c.withSignIn(signedOut, wanted))
+	c.offerWaysIn(w, r, signedOut, wanted)
 }
 
 // offerSignIn leaves the ticket alone, since a link preview fetches this page too.
@@ -49,7 +67,7 @@ func (c *Console) offerSignIn(w http.ResponseWriter, r *http.Request) {
 func (c *Console) redeemTicket(w http.ResponseWriter, r *http.Request) {
 	switch who, err := c.gate.RedeemTicket(r.Context(), r.PathValue("ticket")); {
 	case errors.Is(err, bot.ErrBadTicket):
-		c.explain(w, r, badTicket)
+		c.offerWaysIn(w, r, badTicket, "/")
 	case err != nil:
 		c.explain(w, r, c.problemOf(r, err))
 	default:

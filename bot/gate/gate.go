@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/dispatch"
 	"github.com/countersign-bot/countersign/bot/internal/engine"
 	"github.com/countersign-bot/countersign/bot/outbox"
+	"github.com/countersign-bot/countersign/bot/passkey"
 	"github.com/countersign-bot/countersign/bot/query"
 	"github.com/countersign-bot/countersign/bot/recovery"
 	"github.com/countersign-bot/countersign/bot/review"
@@ -75,7 +76,8 @@ func New(config Config) *Gate {
 	g := &Gate{policies: policies, store: db, log: log}
 
 	g.Agents = agents.New(agents.Config{Policies: policies, Store: db, CPU: cpu, Clock: clock, Rates: config.Rates})
-	signIns := &signin.Service{Policies: policies, Store: db, ConsoleURL: config.ConsoleURL}
+	party, _ := passkey.For(config.PublicURL) // where there can be none, the zero one refuses every passkey
+	signIns := &signin.Service{Policies: policies, Store: db, ConsoleURL: config.ConsoleURL, RelyingParty: party}
 	g.People = People{
 		Handler: &review.Handler{Policies: policies, Store: db, Log: log, OfferSignIn: signIns.OfferLink},
 		Reader:  &query.Reader{Policies: policies, Store: db, Log: log},

@@ -6,6 +6,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/internal/engine"
 	"github.com/countersign-bot/countersign/bot/recovery"
 	"github.com/countersign-bot/countersign/bot/review"
+	"github.com/countersign-bot/countersign/bot/signin"
 	"github.com/countersign-bot/countersign/policy"
 )
 
@@ -20,6 +21,11 @@ func Restore(ctx context.Context, config Config, unreadable []policy.ID) (recove
 // Resume ends a pause for the operator, and returns the reply.
 func Resume(ctx context.Context, config Config, scope policy.Scope) (string, error) {
 	return review.ResumeAsOperator(ctx, offline(config), scope)
+}
+
+// Operator invites people, and manages their passkeys. It also needs the config's ConsoleURL.
+func Operator(config Config) signin.Operator {
+	return signin.Operator{Snapshot: offline(config), Store: config.Store, ConsoleURL: config.ConsoleURL}
 }
 
 func offline(config Config) *engine.Snapshot { return newPolicies(config, engine.NewCPU()).Current() }

@@ -115,6 +115,7 @@ func (r run) pauseEverything(ctx context.Context, by string, notice store.Notice
 		endings, err := engine.EndGrants(tx.View, tx.Now, "restored", func(store.Grant) bool { return true })
 		tx.Fail(err)
 		tx.Change = change.And(endings)
+		r.suspendPasskeys(tx)
 		pauses := tx.Pauses()
 		if slices.Contains(engine.ScopesOf(pauses), pause.Scope) {
 			return

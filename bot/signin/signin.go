@@ -1,5 +1,5 @@
-// Package signin lets people into the console, by a link from chat or by an issuer's word for their e-mail
-// address, and keeps their sessions.
+// Package signin lets people into the console, by a link from chat, an issuer's word for their e-mail address, an
+// invitation or a passkey. It keeps their sessions and their passkeys.
 package signin
 
 import (
@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/internal/engine"
+	"github.com/countersign-bot/countersign/bot/passkey"
 	"github.com/countersign-bot/countersign/store"
 )
 
@@ -17,6 +18,8 @@ type Service struct {
 	Store    *store.Store
 	// ConsoleURL is the base of sign-in links.
 	ConsoleURL *url.URL
+	// RelyingParty is zero if the console's address allows no passkeys.
+	RelyingParty passkey.RelyingParty
 }
 
 // StartSession makes a session known to every replica.
@@ -25,7 +28,7 @@ func (s *Service) StartSession(ctx context.Context, session bot.Session) error {
 	return s.Store.StartSession(ctx, listed, s.Policies.Current().Now())
 }
 
-// EndSession ends a session on every replica, and for every copy of its cookie.
+// EndSession ends a session and all others of its browser, on every replica, and for every copy of their cookies.
 func (s *Service) EndSession(ctx context.Context, session bot.Session) error {
 	if err := s.Store.EndSession(ctx, session.ID); err != nil {
 		return err
@@ -33,7 +36,12 @@ func (s *Service) EndSession(ctx context.Context, session bot.Session) error {
 	return s.Policies.Audit(ctx, store.Entry{Event: store.EventSignedOut, By: session.Who})
 }
 
-// HasSession reports whether the session was started, and has not been ended.
+// HasSession reports whether the session was started, has not been ended, and has not lost its passkey.
 func (s *Service) HasSession(ctx context.Context, session bot.Session) (bool, error) {
-	return s.Store.HasSession(ctx, session.ID)
+	listed, err := s.Store.HasSession(ctx, session.ID)
+	if !listed || session.Proof.Passkey == "" {
+		return listed, err
+	}
+	key, err := s.Store.Passkey(ctx, session.Proof.Passkey)
+	return key.Active(), err
 }

@@ -51,6 +51,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(demoCommand(), withMCPImport(initCommand()), doctorCommand(), serveCommand(), mcpCommand())
 	root.AddCommand(policyCommand(), auditCommand(), reportCommand())
 	root.AddCommand(backupCommand(), restoreCommand(), resumeCommand(), versionCommand())
+	root.AddCommand(inviteCommand(), passkeysCommand())
 	root.AddCommand(agentCommands()...)
 	offerCompletions(root)
 	return root

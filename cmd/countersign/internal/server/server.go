@@ -122,6 +122,7 @@ func New(ctx context.Context, config Config) (_ *Server, err error) {
 	s.Console = console.New(console.Config{
 		Gate: s.gate.People, Clock: config.Clock, Log: config.Log, PublicURL: config.Settings.Public(),
 		SessionKey: sessionKey, Issuer: config.Issuer(), Links: config.ConsoleLinks, SignInURL: config.SignInURL,
+		WithoutChat: len(chats) == 0,
 	})
 	s.Mux.Handle("/v1/", api)
 	s.Mux.Handle("/openapi.json", api)

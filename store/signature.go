@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -90,9 +89,4 @@ func (v *View) CachedPasskeys() (_ []Passkey, err error) {
 func (e Entry) ChangesPasskey() bool {
 	events := []Event{EventPasskeyAdded, EventPasskeyRemoved, EventPasskeySuspended, EventPasskeyConfirmed}
 	return e.Passkey != nil && slices.Contains(events, e.Event)
-}
-
-// Passkeys returns everybody's, in every state.
-func (a *Archive) Passkeys(ctx context.Context) ([]Passkey, error) {
-	return findPasskeys(a.db.WithContext(ctx))
 }

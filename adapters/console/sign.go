@@ -11,7 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-var signTemplate = parsePage[signView]("sign.html")
+var signTemplate = parsePage[signView]("sign.html", "passkey_prompt.html")
 
 // signView is the page on which a passkey signs a decision.
 type signView struct {

@@ -27,6 +27,8 @@ const (
 	pickerPath = "/demo/people"
 	targetPath = "/demo/target"
 	shopPath   = "/demo/shop"
+	invitePath = "/demo/invitation"
+	exportPath = "/demo/audit.jsonl"
 )
 
 // Run serves the demo on 127.0.0.1 until ctx ends, and leaves nothing behind. Port 0 is any free one.
@@ -62,7 +64,7 @@ func Run(ctx context.Context, port uint16, stdout, stderr io.Writer) (err error)
 	parts.Go(func() error {
 		err := agent.play(ctx, script, func() {
 			narrator.Print("Open this link to decide. Ctrl-C ends the demo and removes its data.")
-			fmt.Fprintln(stdout, site.URL+pickerPath)
+			fmt.Fprintln(stdout, site.PublicURL+pickerPath)
 		})
 		if ctx.Err() != nil {
 			return nil // the agent was interrupted, and did not fail
@@ -105,5 +107,10 @@ func newServer(ctx context.Context, site site, folder string, stderr io.Writer) 
 	gate.Mux.Handle("GET "+targetPath, loopbackOnly(http.HandlerFunc(pages.showTarget)))
 	gate.Mux.Handle("POST "+targetPath, loopbackOnly(target))
 	gate.Mux.Handle(shopPath+"/", loopbackOnly(http.StripPrefix(shopPath, newShop(site.ShopToken, journal))))
+
+	operator := operator{loaded}
+	invite := http.NewCrossOriginProtection().Handler(http.HandlerFunc(operator.invite))
+	gate.Mux.Handle("POST "+invitePath, loopbackOnly(invite))
+	gate.Mux.Handle("GET "+exportPath, loopbackOnly(http.HandlerFunc(operator.export)))
 	return gate, nil
 }

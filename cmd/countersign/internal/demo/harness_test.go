@@ -51,7 +51,7 @@ func start(t *testing.T) *running {
 		}
 	})
 
-	link := awaitLine(t, printed, "http://127.0.0.1:")
+	link := awaitLine(t, printed, "http://localhost:")
 	return &running{t: t, link: link, origin: strings.TrimSuffix(link, pickerPath), narration: narration}
 }
 

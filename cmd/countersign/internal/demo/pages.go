@@ -29,9 +29,10 @@ type pages struct {
 
 func (p pages) showPicker(w http.ResponseWriter, r *http.Request) {
 	p.render(w, r, "Pick a sample person", "picker.html", struct {
-		Cast   []role
-		Policy *policy.Policy
-	}{cast, p.policy})
+		Cast                   []role
+		InvitePath, ExportPath string
+		Policy                 *policy.Policy
+	}{cast, invitePath, exportPath, p.policy})
 }
 
 // pick signs the visitor in as whichever of the cast they ask to be.

@@ -31,6 +31,9 @@ var cast = []role{
 		"Approve the $75 refund: the shop's reply gets lost, yet it is paid once.",
 		"Approve the lead's undo. Reject the $40 refund with a comment, which the agent reads in your terminal.",
 	}},
+	{signer, []string{
+		"A supplier's new bank account needs your passkey: see below. Without one, you can only reject it.",
+	}},
 	{"commander", []string{
 		"Checkout is down, and both SREs are asleep. Under Commands, type override, " +
 			"then the line that it offers with INC-482 and outage, and press the button.",
@@ -103,6 +106,12 @@ var script = []step{
 		{"a second reply", ticketReply("The warehouse has a set, and will post it today.")},
 		{"a third reply", ticketReply("Your screws are in the post.")},
 	},
+	call{"a change of bank account", client.Request{
+		Action: "suppliers.set_account",
+		Args:   json.RawMessage(`{"supplier": "Lamp Works", "account": "XX00 1234 5678 9012"}`),
+		Why:    "The supplier's latest invoice names a new account.",
+		Doubts: []string{"Nobody has called the supplier to confirm it."},
+	}},
 	call{"a rollback", client.Request{
 		Action: "deploy.rollback",
 		Args:   json.RawMessage(`{"service": "checkout", "release": "4.1.9"}`),

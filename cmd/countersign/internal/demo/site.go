@@ -23,7 +23,9 @@ var (
 
 // site is what differs from one run to the next.
 type site struct {
-	URL          string
+	URL string
+	// PublicURL is on localhost, since browsers allow no passkey at an IP address.
+	PublicURL    string
 	AgentToken   string
 	TargetURL    string
 	TargetSecret string
@@ -33,8 +35,9 @@ type site struct {
 
 func newSite(address net.Addr) site {
 	base := "http://" + address.String()
+	_, port, _ := net.SplitHostPort(address.String())
 	return site{
-		URL: base, AgentToken: rand.Text(),
+		URL: base, PublicURL: "http://localhost:" + port, AgentToken: rand.Text(),
 		TargetURL: base + targetPath, TargetSecret: newWebhookSecret(),
 		ShopURL: base + shopPath, ShopToken: rand.Text(),
 	}

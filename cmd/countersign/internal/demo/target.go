@@ -31,13 +31,15 @@ func newTarget(secret string, journal *journal) (http.Handler, error) {
 
 func effectOf(order client.Order) (effect, error) {
 	var args struct {
-		To      string `json:"to"`
-		Subject string `json:"subject"`
-		Body    string `json:"body"`
-		Ticket  int    `json:"ticket"`
-		Order   string `json:"order"`
-		Service string `json:"service"`
-		Release string `json:"release"`
+		To       string `json:"to"`
+		Subject  string `json:"subject"`
+		Body     string `json:"body"`
+		Ticket   int    `json:"ticket"`
+		Order    string `json:"order"`
+		Service  string `json:"service"`
+		Supplier string `json:"supplier"`
+		Account  string `json:"account"`
+		Release  string `json:"release"`
 	}
 	if err := json.Unmarshal(order.Args, &args); err != nil {
 		return effect{}, err
@@ -49,6 +51,8 @@ func effectOf(order client.Order) (effect, error) {
 		return effect{Summary: fmt.Sprint("Reply on ticket ", args.Ticket), Content: args.Body}, nil
 	case "orders.lookup":
 		return effect{Summary: "Look-up of order " + args.Order}, nil
+	case "suppliers.set_account":
+		return effect{Summary: "Payments to " + args.Supplier + " now go to " + args.Account}, nil
 	case "deploy.rollback":
 		return effect{Summary: "Rollback of " + args.Service + " to release " + args.Release}, nil
 	default:

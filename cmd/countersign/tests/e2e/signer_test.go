@@ -85,8 +85,8 @@ type signingPage struct {
 	form                 url.Values
 }
 
-// opens reads a page of the console, or posts a form to it.
-func (w *world) opens(who, path string, form url.Values) signingPage {
+// visits reads a page of the console, or posts a form to it.
+func (w *world) visits(who, path string, form url.Values) signingPage {
 	w.Helper()
 	root, err := (&consoleSurface{w: w}).visit(who, path, form)
 	w.must(err)
@@ -131,7 +131,7 @@ func (w *world) pressesApprove(who, id string, fields ...string) signingPage {
 		form.Set("submitted", "yes")
 		form.Set("field."+field[0], field[1])
 	}
-	return w.opens(who, "/proposals/"+id, form)
+	return w.visits(who, "/proposals/"+id, form)
 }
 
 // posts sends the page's form with that assertion, and expects the next page to have all the parts.
@@ -141,7 +141,7 @@ func (w *world) posts(page signingPage, assertion string, parts ...string) {
 		w.Fatalf("the page asks for no signature:\n%s", page.text)
 	}
 	page.form.Set("credential", assertion)
-	w.wantText("the page after signing", w.opens(page.who, pathOf(page.form.Get("token")), page.form).text, parts...)
+	w.wantText("the page after signing", w.visits(page.who, pathOf(page.form.Get("token")), page.form).text, parts...)
 }
 
 func (w *world) signs(s signer, page signingPage, parts ...string) {

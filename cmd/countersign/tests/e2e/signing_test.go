@@ -59,7 +59,7 @@ func TestChatOnlyLinksToThePageThatSigns(t *testing.T) {
 		w.wantText("the card", card.Text, "must be signed with a passkey")
 		w.answered(bob, card, "Approve and refund", "you have none")
 		w.answered(ann, card, "Approve and refund", "This needs your passkey")
-		page := w.opens(ann, w.linkIn(ann), nil)
+		page := w.visits(ann, w.linkIn(ann), nil)
 		w.wantText("the page", page.text, "Sign with your passkey", "Refund $9.00", "Exactly what is asked")
 		w.wantState(p.ID, client.Pending)
 		w.signs(key, page, recorded)
@@ -77,8 +77,8 @@ func TestALinkToSignDecidesNothing(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p := w.propose(email)
 		token := w.approveToken(p.ID)
-		w.wantText("the page", w.opens(ann, "/sign/"+token, nil).text, "This needs no passkey")
-		w.wantText("the page", w.opens(ann, "/sign/"+strings.Replace(token, "approve", "revoke", 1), nil).text, "This needs no passkey")
+		w.wantText("the page", w.visits(ann, "/sign/"+token, nil).text, "This needs no passkey")
+		w.wantText("the page", w.visits(ann, "/sign/"+strings.Replace(token, "approve", "revoke", 1), nil).text, "This needs no passkey")
 		w.wantState(p.ID, client.Pending)
 	}, withSigningSite)
 }
@@ -249,7 +249,7 @@ func TestAnOverrideIsSignedToo(t *testing.T) {
 				p := w.propose(dropTable)
 				offer := w.prepareOverride(commander, p.ID)
 				w.answered(commander, offer, offer.Buttons[0], "This needs your passkey")
-				page := w.opens(commander, w.linkIn(commander), nil)
+				page := w.visits(commander, w.linkIn(commander), nil)
 				w.wantText("the page", page.text, "You override", "INC-7", "Drop the table old")
 				w.signs(key, page, "on its way")
 				w.ends(p.ID, client.Executed)
@@ -265,7 +265,7 @@ func TestOneSignatureCoversEveryDigestOfADecision(t *testing.T) {
 		batch := w.proposesAll(refundsOfOrders(3)...)
 		page := w.pressesApprove(ann, batch.ID)
 		w.wantText("the page", page.text, "3 proposals below")
-		w.opens(bob, "/proposals/"+batch.ID, url.Values{
+		w.visits(bob, "/proposals/"+batch.ID, url.Values{
 			"token":     {strings.Replace(page.form.Get("token"), "approve", "leave_out", 1)},
 			"submitted": {"yes"}, "field.items": {"1"}, "field.reason_code": {"wrong_target"},
 		})

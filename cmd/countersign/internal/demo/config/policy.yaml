@@ -4,6 +4,7 @@ people:
   support-lead: {name: Support lead}
   support-specialist: {name: Support specialist}
   finance-controller: {name: Finance controller}
+  treasurer: {name: Treasurer}
   auditor: {name: Auditor}
   sre-1: {name: First SRE}
   sre-2: {name: Second SRE}
@@ -12,15 +13,17 @@ people:
 groups:
   support: {members: [support-lead, support-specialist], escalate_to: finance}
   finance: {members: [finance-controller]}
+  treasury: {members: [treasurer]}
   audit: {members: [auditor]}
   platform: {members: [sre-1, sre-2]}
   commanders: {members: [commander]}
 
 agents:
-  support-bot: {actions: [email.send, tickets.reply, orders.*, giftcards.issue, customers.set_plan, deploy.rollback]}
+  support-bot: {actions: [email.send, tickets.reply, orders.*, giftcards.issue, customers.set_plan, suppliers.*, deploy.rollback]}
 
 owners:
   - {resource: [customer/*, order/*, ticket/*], group: support}
+  - {resource: supplier/*, group: treasury}
   - {resource: service/*, group: platform}
 
 actions:
@@ -139,6 +142,21 @@ actions:
       args: {customer: args.customer, plan: facts.record.plan}
       unchanged: current.record.version == result.version
       within: 7d
+
+  suppliers.set_account:
+    tier: change
+    confirm: passkey
+    reversibility: reversible
+    schema:
+      type: object
+      required: [supplier, account]
+      properties:
+        supplier: {type: string}
+        account: {type: string, pattern: '^[A-Z0-9 ]+$'}
+    resource: supplier/{{ args.supplier }}
+    summary: Pay {{ args.supplier }} into a new account
+    button: Approve and change
+    execute: {executor: back-office}
 
   deploy.rollback:
     tier: commit

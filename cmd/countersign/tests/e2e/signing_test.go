@@ -158,7 +158,7 @@ func TestAPasskeyThatIsLostBeforeDispatchNoLongerCounts(t *testing.T) {
 			key := w.newSigner(ann)
 			p := w.approvesWhilePaused(key, refundOf(string(state), 900))
 			w.setPasskey(key, state, event)
-			w.command(commander, "resume", "resumed")
+			w.command(commander, "resume", "ended the pause")
 			w.wantSentBack(p.ID, "removed or suspended")
 		}
 
@@ -177,7 +177,7 @@ func TestAPasskeyThatIsLostBeforeDispatchNoLongerCounts(t *testing.T) {
 func (w *world) wantSentBack(id, why string) {
 	w.Helper()
 	var old store.Proposal
-	w.eventually("it is sent or replaced", func() bool {
+	w.inTime("it is sent or replaced", func() bool {
 		var err error
 		old, err = w.records().Proposal(w.Context(), policy.ID(id))
 		w.must(err)
@@ -200,7 +200,7 @@ func TestAnAlteredSignatureNeverRuns(t *testing.T) {
 			p := w.approvesWhilePaused(key, request, "answer", "No")
 			w.db.Exec(w, fmt.Sprintf("UPDATE proposals SET progress = replace(progress, '%s', '%s') WHERE id = '%s'",
 				change[0], change[1], p.ID))
-			w.command(commander, "resume", "resumed")
+			w.command(commander, "resume", "ended the pause")
 			w.ends(p.ID, client.Revoked)
 		}
 	}, withSigningSite, withShopAction("execute: none, answer: text, confirm: passkey"))
@@ -218,16 +218,17 @@ func TestWhatBeginsToAskForAPasskeySendsAnApprovalBack(t *testing.T) {
 		w.approve(ann, actionCard)
 		w.wantState(byAction.ID, client.Approved)
 
-		w.clock.Advance(2 * time.Minute)
-		w.restart(withSignedRefunds, withSignedOverrides)
-		w.command(commander, "resume", "resumed")
-		w.clock.Advance(time.Minute)
+		w.clock.Advance(3 * time.Second)
+		w.save(w.replica, withSignedRefunds, withSignedOverrides)
+		w.hangUp()
+		w.eventually("it is published", func() bool { return len(w.audited(store.EventPolicyPublished)) == 2 })
+		w.command(commander, "resume", "ended the pause")
 		w.wantSentBack(byRule.ID, "needs more review")
 		w.wantSentBack(byAction.ID, "policy")
 		w.wantSentBack(overridden.ID, "must now be signed")
 		w.wantEffects(0)
 	}, withSigningSite, withUnreachableTarget, func(w *world) {
-		soon := w.clock.Now().Add(time.Minute).UTC().Format(time.RFC3339)
+		soon := w.clock.Now().Add(2 * time.Second).UTC().Format(time.RFC3339)
 		rule := `{name: late, actions: [email.send], when: 'now > timestamp("` + soon + `")', then: review, confirm: passkey}`
 		withPolicy("\nrules:\n", "\nrules:\n  - "+rule+"\n")(w)
 	})
@@ -235,7 +236,9 @@ func TestWhatBeginsToAskForAPasskeySendsAnApprovalBack(t *testing.T) {
 
 // withUnreachableTarget leaves the executor's port closed, so that an approved call keeps waiting.
 func withUnreachableTarget(w *world) {
-	withSettings(w.target.URL, "http://"+storetest.ReserveAddress(w))(w)
+	address, err := storetest.ReserveAddress()
+	w.must(err)
+	withSettings(w.target.URL, "http://"+address.String())(w)
 }
 
 func TestAnOverrideIsSignedToo(t *testing.T) {

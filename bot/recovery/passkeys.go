@@ -1,6 +1,8 @@
 package recovery
 
 import (
+	"context"
+
 	"github.com/countersign-bot/countersign/bot/internal/engine"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -20,4 +22,14 @@ func (r run) suspendPasskeys(tx *engine.Tx) {
 			r.snap.Alerts.ChangePasskey(tx, key, store.EventPasskeySuspended, byRestore)
 		}
 	}
+}
+
+func countSuspended(ctx context.Context, db *store.Store) (count int, _ error) {
+	keys, err := db.Passkeys(ctx)
+	for _, key := range keys {
+		if key.State == store.PasskeySuspended {
+			count++
+		}
+	}
+	return count, err
 }

@@ -16,6 +16,8 @@ type Restoration struct {
 	Ended []EndedProposal `json:"ended"`
 	// Erased lists the proposals whose content was lost with their key.
 	Erased []policy.ID `json:"erased,omitempty"`
+	// Suspended counts the passkeys that wait for the operator to confirm them.
+	Suspended int `json:"suspended_passkeys,omitzero"`
 	// Paused is true once the restore is complete.
 	Paused bool `json:"paused"`
 }
@@ -45,6 +47,9 @@ func Restore(
 			" Everything is paused. Check the targets and the agents, and then type: ",
 	})
 	if err != nil {
+		return done, err
+	}
+	if done.Suspended, err = countSuspended(ctx, db); err != nil {
 		return done, err
 	}
 	done.Paused = true

@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/platform"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/starter"
+	"github.com/countersign-bot/countersign/policy"
 )
 
 func initCommand() *cobra.Command {
@@ -12,14 +13,17 @@ func initCommand() *cobra.Command {
 		Use:   "init [FOLDER]",
 		Short: "Write settings, a policy and fresh tokens, and say what to do next",
 		Long: "Write settings, a policy and fresh tokens, and say what to do next. Nothing is ever overwritten.\n" +
-			"Every flag is optional: what you leave out becomes a placeholder, which `countersign doctor` explains.",
+			"With chat every flag is optional: what you leave out becomes a placeholder, which `doctor` explains.",
 		Args: cobra.MaximumNArgs(1),
 	}
 	options := starter.Options{Folder: ".", Platform: platform.Default().Name, IDs: map[string]string{}}
 	platformFlags(command, &options)
 	flags := command.Flags()
 	flags.StringVar(&options.Channel, "channel", "", "the `id` of the channel for cards")
-	flags.StringSliceVar(&options.Users, "user", nil, "the `id` of someone who decides; repeat it for a team")
+	flags.StringSliceVar(&options.Users, "user", nil,
+		"the `id` of someone who decides, or with --web their e-mail address; repeat it for a team")
+	flags.StringVar(&options.PublicURL, "public-url", "",
+		"with --web, the https `URL` at which people open the console (default "+starter.LocalURL+")")
 	flags.StringVar(&options.ExecutorURL, "executor-url", "",
 		"the `URL` of your service that carries out approved actions")
 	codingAgentFlags(command)
@@ -32,6 +36,9 @@ func initCommand() *cobra.Command {
 			if chosen, _ := flags.GetBool(string(chat.Name)); chosen { // platformFlags has defined it
 				options.Platform = chat.Name
 			}
+		}
+		if chosen, _ := flags.GetBool("web"); chosen { // platformFlags has defined it
+			options.Platform = policy.Console
 		}
 		for _, agent := range starter.CodingAgents() {
 			if chosen, _ := flags.GetBool(string(agent)); chosen { // codingAgentFlags has defined it
@@ -57,7 +64,8 @@ func codingAgentFlags(command *cobra.Command) {
 // platformFlags adds a flag that chooses each platform, and a flag for each of the platforms' own ids.
 func platformFlags(command *cobra.Command, options *starter.Options) {
 	flags := command.Flags()
-	var names []string
+	flags.Bool("web", false, "review in the web console alone, and sign in with passkeys")
+	names := []string{"web"}
 	for _, chat := range platform.All {
 		usage := "review in " + chat.Name.Title()
 		if chat.Name == platform.Default().Name {

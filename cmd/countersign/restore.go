@@ -58,6 +58,10 @@ func (r restoration) WriteText(out io.Writer) error {
 	}
 	ended := english.Plural(len(r.Ended), "open proposal", "")
 	fmt.Fprintf(table, "Restored. Ended %s that may have run since the backup.\n", ended)
+	if r.Suspended > 0 {
+		suspended := english.Plural(r.Suspended, "passkey", "")
+		fmt.Fprintf(table, "Suspended %s. Check them with `countersign passkeys list`, and then confirm them.\n", suspended)
+	}
 	fmt.Fprintln(table, "Everything is paused. Start the server, and check the targets and the agents.")
 	fmt.Fprintln(table, "Then type /countersign resume in chat, or run: countersign resume")
 	return table.Flush()

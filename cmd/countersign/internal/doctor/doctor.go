@@ -43,7 +43,7 @@ func Examine(ctx context.Context, path string) Report {
 		findings = append(findings, agents(loaded, rules)...)
 	}
 
-	checks := []check{func(ctx context.Context) []bot.Finding { return []bot.Finding{database(ctx, loaded)} }}
+	checks := []check{func(ctx context.Context) []bot.Finding { return stored(ctx, loaded, rules) }}
 	config := server.Config{Settings: loaded, Clock: clockwork.NewRealClock(), Log: slog.New(slog.DiscardHandler)}
 	if issuer := config.Issuer(); issuer != nil {
 		checks = append(checks, func(ctx context.Context) []bot.Finding { return signIn(ctx, issuer, rules) })
@@ -64,6 +64,15 @@ func Examine(ctx context.Context, path string) Report {
 		})
 	}
 	return newReport(append(findings, runConcurrently(ctx, checks)...))
+}
+
+// stored runs the checks that open the database, one after the other. The rules are nil if the policy did not load.
+func stored(ctx context.Context, loaded *settings.Settings, rules *policy.Policy) []bot.Finding {
+	findings := []bot.Finding{database(ctx, loaded)}
+	if rules != nil {
+		findings = append(findings, examineWaysIn(ctx, loaded, rules)...)
+	}
+	return findings
 }
 
 // runConcurrently returns the findings in the order of the checks.

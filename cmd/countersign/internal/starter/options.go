@@ -14,7 +14,8 @@ import (
 
 // Options are the flags of `countersign init`. Only the first two are required.
 type Options struct {
-	Folder   string
+	Folder string
+	// Platform is [policy.Console] for a set-up without chat. Users are then e-mail addresses.
 	Platform policy.Platform
 
 	Channel string
@@ -22,14 +23,34 @@ type Options struct {
 	// IDs holds the platform's own ids, by their key in its section of the settings.
 	IDs         map[string]string
 	ExecutorURL string
+	// PublicURL is for a set-up without chat.
+	PublicURL string
 	// CodingAgent, if set, runs its own tools, and so needs no executor.
 	CodingAgent CodingAgent
 }
 
+var errSameUser = errors.New("each --user must name a different person")
+
+// check takes the zero platform for a set-up without chat.
 func (o Options) check(chat platform.Platform) error {
 	if err := o.refuseOtherPlatformsIDs(chat); err != nil {
 		return err
 	}
+	var faults []error
+	if o.Web() {
+		faults = append(faults, o.checkWeb())
+	} else {
+		faults = append(faults, o.checkChat(chat))
+	}
+	if o.ExecutorURL != "" {
+		if err := new(settings.URL).UnmarshalText([]byte(o.ExecutorURL)); err != nil {
+			faults = append(faults, fmt.Errorf("--executor-url %w", err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func (o Options) checkChat(chat platform.Platform) error {
 	var faults []error
 	for _, id := range chat.IDs {
 		faults = append(faults, id.Format.Check("--"+id.Flag(), o.IDs[id.Key]))
@@ -38,13 +59,11 @@ func (o Options) check(chat platform.Platform) error {
 	for i, user := range o.Users {
 		faults = append(faults, chat.User.Check("--user", user))
 		if user == "" || slices.Contains(o.Users[:i], user) {
-			faults = append(faults, errors.New("each --user must name a different person"))
+			faults = append(faults, errSameUser)
 		}
 	}
-	if o.ExecutorURL != "" {
-		if err := new(settings.URL).UnmarshalText([]byte(o.ExecutorURL)); err != nil {
-			faults = append(faults, fmt.Errorf("--executor-url %w", err))
-		}
+	if o.PublicURL != "" {
+		faults = append(faults, errors.New("--public-url needs --web"))
 	}
 	return errors.Join(faults...)
 }

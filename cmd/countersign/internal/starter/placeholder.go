@@ -20,6 +20,9 @@ func (o Options) withPlaceholders(chat platform.Platform) Options {
 	if o.CodingAgent == "" {
 		o.ExecutorURL = cmp.Or(o.ExecutorURL, placeholder.URL)
 	}
+	if o.Web() {
+		o.PublicURL = cmp.Or(o.PublicURL, LocalURL)
+	}
 	o.Channel = cmp.Or(o.Channel, chat.Channel.Placeholder)
 	return o
 }

@@ -33,7 +33,7 @@ var templates = sync.OnceValue(func() *template.Template {
 // Create writes the whole set-up or none of it, and then prints the next steps to out.
 func Create(options Options, out io.Writer) error {
 	chat, ok := platform.Named(options.Platform)
-	if !ok {
+	if !ok && !options.Web() {
 		return fmt.Errorf("%q is not a chat platform", options.Platform)
 	}
 	if err := options.check(chat); err != nil {
@@ -63,7 +63,7 @@ func Create(options Options, out io.Writer) error {
 // plan is what the templates read.
 type plan struct {
 	Options
-	Chat platform.Platform
+	Chat platform.Platform // zero for a set-up without chat
 }
 
 // Solo reports whether one person must be able to decide everything.

@@ -1,6 +1,7 @@
 package signin
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 )
 
 const ticketLife = 5 * time.Minute
+
+const badTicket policy.Ground = "bad_ticket"
 
 // OfferLink answers `/countersign console`, by which a chat platform vouches for someone to the console.
 func (s *Service) OfferLink(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
@@ -42,7 +45,7 @@ func (s *Service) RedeemTicket(ctx context.Context, ticket string) (policy.Princ
 		return "", err
 	}
 	if who == "" {
-		return "", bot.ErrBadTicket
+		return "", cmp.Or(s.auditRefusal(ctx, "", byLink, badTicket), bot.ErrBadTicket)
 	}
 	return who, s.Policies.Audit(ctx, store.Entry{Event: store.EventSignedIn, By: who})
 }

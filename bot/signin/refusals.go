@@ -16,6 +16,7 @@ type method string
 const (
 	byInvitation method = "invitation"
 	byPasskey    method = "passkey"
+	byLink       method = "link"
 )
 
 // auditedRefusals is how many refusals are audited in a day for each person, and for all unknown visitors together.
@@ -25,9 +26,16 @@ const auditedRefusals = 20
 // lastAudited marks the entry that reaches the limit.
 const lastAudited = "last_today"
 
-// refuse audits a refusal, and returns it as a [bot.NotAdmittedError]. The person is whoever owns the invitation or
-// the passkey, and is empty if that is unknown.
+// refuse audits a refusal, and returns it as a [bot.NotAdmittedError].
 func (s *Service) refuse(ctx context.Context, who policy.Principal, by method, refusal *policy.Refusal) error {
+	if err := s.auditRefusal(ctx, who, by, refusal.Ground); err != nil {
+		return err
+	}
+	return bot.NotAdmittedError{Refusal: refusal}
+}
+
+// auditRefusal takes the person who owns the invitation or the passkey, or "" if that is unknown.
+func (s *Service) auditRefusal(ctx context.Context, who policy.Principal, by method, ground policy.Ground) error {
 	snap := s.Policies.Current()
 	cursor := store.SeqCursor("refused sign-ins of " + who)
 	// The cursor counts refusals, and each day has its own range of numbers.
@@ -35,24 +43,21 @@ func (s *Service) refuse(ctx context.Context, who policy.Principal, by method, r
 	dayEnd := dayStart + auditedRefusals
 
 	reached, err := s.Store.Seq(ctx, cursor)
-	if err == nil && reached < dayEnd { // a flood never gets to the writer
-		err = snap.Records.UnderAnyPolicy().Transact(ctx, store.Needs{}, func(tx *engine.Tx) {
-			number := max(tx.Seq(cursor), dayStart) + 1
-			if number > dayEnd {
-				return
-			}
-			codes := []string{string(refusal.Ground), string(by)}
-			if number == dayEnd {
-				codes = append(codes, lastAudited)
-			}
-			tx.Put(cursor.Set(number))
-			tx.Add(store.Change{Entries: []store.Entry{{At: tx.Now, Event: store.EventRefused, By: who, Codes: codes}}})
-		})
-	}
-	if err != nil {
+	if err != nil || reached >= dayEnd { // a flood never gets to the writer
 		return err
 	}
-	return bot.NotAdmittedError{Refusal: refusal}
+	return snap.Records.UnderAnyPolicy().Transact(ctx, store.Needs{}, func(tx *engine.Tx) {
+		number := max(tx.Seq(cursor), dayStart) + 1
+		if number > dayEnd {
+			return
+		}
+		codes := []string{string(ground), string(by)}
+		if number == dayEnd {
+			codes = append(codes, lastAudited)
+		}
+		tx.Put(cursor.Set(number))
+		tx.Add(store.Change{Entries: []store.Entry{{At: tx.Now, Event: store.EventRefused, By: who, Codes: codes}}})
+	})
 }
 
 var errNotListed = policy.Refuse("not_listed", "You are no longer under people in the policy.")

@@ -27,6 +27,10 @@ func TestAReportIsReadBesideARunningServer(t *testing.T) {
 	runBesideServer(t, "report.txtar")
 }
 
+func TestPeopleAreInvitedBesideARunningServer(t *testing.T) {
+	runBesideServer(t, "invite.txtar")
+}
+
 // runBesideServer runs a script that starts a server at $ADDRESS, for an agent with $TOKEN.
 func runBesideServer(t *testing.T, script string) {
 	testscript.Run(t, testscript.Params{

@@ -180,6 +180,7 @@ func TestOnlyAPasskeyThatWasJustUsedChangesPasskeys(t *testing.T) {
 			w.Error("a replacement must end that person's sessions, and no others")
 		}
 		w.wantTurnedAway(w.guest().signIn(laptop), "was removed", "removed_passkey")
+		w.inTime("the server posts the operator's notice", func() bool { return w.oversightNotices("from the command line") == 1 })
 	}, withPasskeyAddress)
 }
 
@@ -203,6 +204,10 @@ func TestAStrangerCannotFillTheTrail(t *testing.T) {
 		link := w.invite("ann")
 		w.wantLetThrough(w.guest().accept(link))
 		g := w.guest()
+		g.accept("/sign-in/GUESS")
+		if refusals := w.entriesOf(store.EventRefused); len(refusals) != 1 || refusals[0].Codes[0] != "bad_ticket" {
+			w.Errorf("a wrong link from chat left %+v", refusals)
+		}
 		for range 15 {
 			g.accept("/invitation/GUESS")
 			g.send("/passkey-sign-in", url.Values{"credential": {"{"}})

@@ -84,8 +84,10 @@ func TestAFailoverDoublesNoCardAndKeepsTheTrailWhole(t *testing.T) {
 	primary := storetest.OwnPostgres(t)
 	standby := primary.Standby(t)
 	proxy := primary.Database.Proxy(t)
-	w := newWorld(t, proxy.Database)
+	w := newWorld(t, proxy.Database, withPasskeyAddress)
 	w.start()
+	browser, phone := w.invited("ann")
+	invitation := w.invite("bob")
 	reviewed, card := w.ask(support, email)
 	w.target.setBusy(true)
 	allowed := w.propose(smallCredit)
@@ -108,6 +110,8 @@ func TestAFailoverDoublesNoCardAndKeepsTheTrailWhole(t *testing.T) {
 	w.inTime("oversight is told", func() bool { return w.oversightNotices("has lost recent changes") > 0 })
 	w.target.release()
 	w.toldOfLateReply(reviewed.ID, "ran: HTTP 200")
+	w.wantTurnedAway(browser.signIn(phone), "suspended", "suspended_passkey")
+	w.wantTurnedAway(browser.accept(invitation), "not known here", "unknown_invitation")
 	w.inTime("the card is on record", func() bool {
 		return w.db.Count(w, "SELECT count(*) FROM jobs WHERE job LIKE '%post_card%'") == 0
 	})

@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -106,6 +107,9 @@ func New(config Config) *Gate {
 		g.outbox.Committed(commit)
 		g.Agents.Committed(commit)
 		g.Measures.Committed(commit)
+		if slices.ContainsFunc(commit.Entries, store.Entry.ChangesPasskey) {
+			policies.RequestReconcile()
+		}
 	})
 	return g
 }

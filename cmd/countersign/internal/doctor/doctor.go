@@ -69,10 +69,12 @@ func Examine(ctx context.Context, path string) Report {
 // stored runs the checks that open the database, one after the other. The rules are nil if the policy did not load.
 func stored(ctx context.Context, loaded *settings.Settings, rules *policy.Policy) []bot.Finding {
 	findings := []bot.Finding{database(ctx, loaded)}
-	if rules != nil {
-		findings = append(findings, examineWaysIn(ctx, loaded, rules)...)
+	if rules == nil {
+		return findings
 	}
-	return findings
+	keys := storedPasskeys(ctx, loaded)
+	ways := waysIn{settings: loaded, rules: rules, keys: keys}
+	return slices.Concat(findings, ways.examine(), signing(loaded, rules, keys))
 }
 
 // runConcurrently returns the findings in the order of the checks.

@@ -43,13 +43,10 @@ func Examine(ctx context.Context, path string) Report {
 		findings = append(findings, agents(loaded, rules)...)
 	}
 
-	checks := []check{func(ctx context.Context) []bot.Finding { return []bot.Finding{database(ctx, loaded)} }}
+	checks := []check{func(ctx context.Context) []bot.Finding { return stored(ctx, loaded, rules) }}
 	config := server.Config{Settings: loaded, Clock: clockwork.NewRealClock(), Log: slog.New(slog.DiscardHandler)}
 	if issuer := config.Issuer(); issuer != nil {
 		checks = append(checks, func(ctx context.Context) []bot.Finding { return signIn(ctx, issuer, rules) })
-	}
-	if rules != nil {
-		checks = append(checks, func(ctx context.Context) []bot.Finding { return signing(ctx, loaded, rules) })
 	}
 	platforms := platform.Configured(loaded)
 	slices.SortFunc(platforms, func(a, b platform.Platform) int { return cmp.Compare(a.Name, b.Name) })
@@ -67,6 +64,17 @@ func Examine(ctx context.Context, path string) Report {
 		})
 	}
 	return newReport(append(findings, runConcurrently(ctx, checks)...))
+}
+
+// stored runs the checks that open the database, one after the other. The rules are nil if the policy did not load.
+func stored(ctx context.Context, loaded *settings.Settings, rules *policy.Policy) []bot.Finding {
+	findings := []bot.Finding{database(ctx, loaded)}
+	if rules == nil {
+		return findings
+	}
+	keys := storedPasskeys(ctx, loaded)
+	ways := waysIn{settings: loaded, rules: rules, keys: keys}
+	return slices.Concat(findings, ways.examine(), signing(loaded, rules, keys))
 }
 
 // runConcurrently returns the findings in the order of the checks.

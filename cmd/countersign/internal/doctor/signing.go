@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -13,7 +12,7 @@ import (
 )
 
 // signing checks that the proposals which need a passkey can get one.
-func signing(ctx context.Context, loaded *settings.Settings, rules *policy.Policy) []bot.Finding {
+func signing(loaded *settings.Settings, rules *policy.Policy, keys []store.Passkey) []bot.Finding {
 	const subject = "confirm: passkey"
 	groups := rules.SigningGroups()
 	if len(groups) == 0 {
@@ -28,7 +27,6 @@ func signing(ctx context.Context, loaded *settings.Settings, rules *policy.Polic
 		}}
 	}
 
-	keys := storedPasskeys(ctx, loaded)
 	var findings []bot.Finding
 	for _, group := range groups {
 		listed, others := rules.Panel(policy.Verdict{Seats: []policy.GroupName{group}}, "").Candidates(group)
@@ -43,15 +41,4 @@ func signing(ctx context.Context, loaded *settings.Settings, rules *policy.Polic
 		findings = append(findings, finding)
 	}
 	return findings
-}
-
-// storedPasskeys returns none if the database is new, or cannot be read. The check of the database says which.
-func storedPasskeys(ctx context.Context, loaded *settings.Settings) []store.Passkey {
-	archive, err := store.OpenArchive(ctx, loaded.Database, loaded.DataKeys()...)
-	if err != nil {
-		return nil
-	}
-	defer archive.Close()
-	keys, _ := archive.Passkeys(ctx)
-	return keys
 }

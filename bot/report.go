@@ -34,6 +34,7 @@ func NewReport(cards card.Builder, p store.Proposal) Report {
 		r.Args = jsontext.Value("null")
 	}
 	r.Intent = nil
+	r.Cards = cards.Deliveries(p)
 	return r
 }
 
@@ -54,7 +55,8 @@ const (
 )
 
 // Delivery returns the stage of the card that is worst off, and the platform's answer if that is failing.
-// A review without a channel counts as posted, in the console. It is empty if there is no card to deliver.
+// A group without a channel goes by its notices, and without those counts as posted, in the console. The stage is
+// empty if there is no card to deliver.
 func (r Report) Delivery() (Delivery, string) {
 	if r.Verdict.Outcome != policy.Review {
 		return "", ""

@@ -1,9 +1,10 @@
 package policy
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/countersign-bot/countersign/policy/yamlfile"
 )
 
 // Platform is a system that vouches for who someone is.
@@ -47,7 +48,7 @@ func (p Principal) account() (Account, bool) {
 	return Account{platform, id}, ok
 }
 
-// Channel is a place in a chat platform, written `slack:ID` or `discord:ID`.
+// Channel is a place in a chat platform, written `slack:ID` or `discord:ID`, or a recipient of notices.
 type Channel string
 
 // Platform returns the platform that hosts the channel.
@@ -65,14 +66,13 @@ func (c Channel) ID() string {
 // Channel returns the platform's channel with that id.
 func (p Platform) Channel(id string) Channel { return Channel(string(p) + ":" + id) }
 
-// UnmarshalText refuses anything but a platform and one of its ids.
-func (c *Channel) UnmarshalText(text []byte) error {
-	if _, _, ok := splitChatID(string(text)); !ok {
-		return fmt.Errorf("%q is not a channel: write slack:ID or discord:ID, with the channel's id and not its name",
-			text)
+// DecodeYAML refuses anything but a chat platform and one of its ids. A stored record can hold other channels.
+func (c *Channel) DecodeYAML(at yamlfile.Place) {
+	text, ok := at.Text()
+	if _, _, inChat := splitChatID(text); ok && !inChat {
+		at.Faultf("%q is not a channel: write slack:ID or discord:ID, with the channel's id and not its name", text)
 	}
 	*c = Channel(text)
-	return nil
 }
 
 func splitChatID(text string) (Platform, string, bool) {

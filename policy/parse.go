@@ -52,6 +52,8 @@ type Deployment struct {
 	Executors []ExecutorName
 	// MCP lists those of the executors that are MCP servers.
 	MCP []ExecutorName
+	// Notifiers includes [ByMail] if there is a mail server.
+	Notifiers []NotifierName
 	// NoDataKey means that secret arguments could not be encrypted.
 	NoDataKey bool
 }
@@ -193,6 +195,7 @@ func (p *Policy) checkGroups(deployment *Deployment) {
 	for name, group := range p.groups {
 		checkName(group.At, name)
 		p.checkEscalation(name, group)
+		group.checkNotify(deployment)
 		if name == ownerSeat {
 			group.At.Faultf("%q stands for the resource's owner in `reviewers`; give the group another name", name)
 		}

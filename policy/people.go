@@ -26,14 +26,15 @@ func (p Person) accounts() []Account {
 
 // Group is an entry of `groups`.
 type Group struct {
-	Members       []Principal   `yaml:"members"`
-	SlackGroup    string        `yaml:"slack_group"`
-	DiscordRole   string        `yaml:"discord_role"`
-	Channel       Channel       `yaml:"channel"`
-	EscalateTo    GroupName     `yaml:"escalate_to"`
-	EscalateAfter time.Duration `yaml:"escalate_after"`
-	RemindAfter   time.Duration `yaml:"remind_after"`
-	QueueLimit    int           `yaml:"queue_limit"`
+	Members       []Principal    `yaml:"members"`
+	SlackGroup    string         `yaml:"slack_group"`
+	DiscordRole   string         `yaml:"discord_role"`
+	Channel       Channel        `yaml:"channel"`
+	Notify        []NotifierName `yaml:"notify"`
+	EscalateTo    GroupName      `yaml:"escalate_to"`
+	EscalateAfter time.Duration  `yaml:"escalate_after"`
+	RemindAfter   time.Duration  `yaml:"remind_after"`
+	QueueLimit    int            `yaml:"queue_limit"`
 	At            yamlfile.Place
 }
 

@@ -21,6 +21,8 @@ type Job struct {
 	Notice     Notice              `json:"notice,omitzero"`
 	CreatedAt  time.Time           `json:"created_at"`
 	NotBefore  time.Time           `json:"not_before,omitzero"`
+	// Address is set on mail about a change of policy, since the change may have removed the recipient's address.
+	Address string `json:"address,omitzero"`
 	// InDoubt is set if the job may have been done already, and the database has lost the record of that.
 	InDoubt bool `json:"in_doubt,omitzero"`
 }
@@ -49,6 +51,8 @@ type Notice struct {
 	Text  string `json:"text"`
 	// Routine is set on a notice that is not an alert. Its line breaks are kept.
 	Routine bool `json:"routine,omitzero"`
+	// Asks is the decision that it calls for, if any. Once that is made, it is no longer sent outside chat.
+	Asks DecisionKind `json:"asks,omitzero"`
 }
 
 type jobRow struct {

@@ -51,14 +51,6 @@ func (c Callback) Deliver(ctx context.Context, id string, report bot.Report) err
 }
 
 func (c Callback) request(ctx context.Context, id string, report bot.Report) (*http.Request, error) {
-	text, err := c.Secret()
-	if err != nil {
-		return nil, err
-	}
-	secret, err := client.ParseSecret(text)
-	if err != nil {
-		return nil, fmt.Errorf("the secret %w", err)
-	}
 	body, err := json.Marshal(client.Callback{Type: client.ProposalDone, Proposal: wireProposal(report)})
 	if err != nil {
 		return nil, err
@@ -69,6 +61,5 @@ func (c Callback) request(ctx context.Context, id string, report bot.Report) (*h
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "Countersign")
-	_, err = secret.Sign(request.Header, id, c.Clock.Now(), body)
-	return request, err
+	return request, outbound.Sign(request.Header, c.Secret, id, c.Clock.Now(), body)
 }

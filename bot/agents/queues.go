@@ -53,5 +53,5 @@ func floodAlert(snap *engine.Snapshot, agent policy.AgentName, group policy.Grou
 			"To stop it, a commander or oversight can type: %s", waiting,
 			command.Line(command.RejectAll, string(agent), "CODE"), command.Line(command.Pause, string(agent))),
 	}
-	return snap.Alerts.Announce(entry, notice, snap.Policy.Channels(group, snap.Policy.Oversight))
+	return snap.Alerts.Announce(entry, notice, snap.Policy.Destinations(group, snap.Policy.Oversight))
 }

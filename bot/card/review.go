@@ -195,6 +195,7 @@ func (b Builder) Trace(p store.Proposal) []string {
 	}
 	for _, group := range lifecycle.Panel(b.Policy, p, "").Eligible(p.Verdict.Seats...) {
 		steps = append(steps, b.deliveryStep(p, group))
+		steps = append(steps, b.noticeSteps(p, group)...)
 	}
 	return steps
 }

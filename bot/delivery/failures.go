@@ -60,9 +60,8 @@ func undeliverableAlert(snap *engine.Snapshot, first policy.ID, failure lifecycl
 		Text: fmt.Sprintf("%s. They are tried again until they expire, and nothing runs unapproved. "+
 			"For the first, type: %s", failure.Error, command.Line(command.Show, string(first))),
 	}
-	elsewhere := slices.DeleteFunc(snap.Policy.Channels(snap.Policy.Oversight), func(channel policy.Channel) bool {
-		return channel == failure.Channel
-	})
+	fails := func(channel policy.Channel) bool { return channel == failure.Channel }
+	elsewhere := slices.DeleteFunc(snap.Policy.Destinations(snap.Policy.Oversight), fails)
 	return snap.Alerts.Announce(entry, notice, elsewhere)
 }
 

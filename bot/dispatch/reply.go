@@ -76,7 +76,7 @@ func (r reply) recordOrphaned(ctx context.Context, snap *engine.Snapshot, reserv
 			" The database has lost its proposal, so no limit counts it, and a repeat would run again.",
 	}
 	groups := append(reserved.Audience(), snap.Policy.Oversight)
-	change := snap.Alerts.Announce(entry, notice, snap.Policy.Channels(groups...))
+	change := snap.Alerts.Announce(entry, notice, snap.Policy.Destinations(groups...))
 	records := snap.Records.UnderAnyPolicy()
 	return records.Transact(context.WithoutCancel(ctx), store.Needs{}, func(tx *engine.Tx) { tx.Add(change) })
 }

@@ -33,6 +33,7 @@ type Config struct {
 	Policy    *policy.Policy
 	Store     *store.Store
 	Chats     map[policy.Platform]bot.Chat
+	Notifiers map[policy.NotifierName]bot.Notifier
 	Executors map[policy.ExecutorName]bot.Executor
 	Callbacks map[policy.AgentName]bot.Callback
 	// Rates holds the proposals a second that each agent may make.
@@ -41,7 +42,7 @@ type Config struct {
 	// Retention is how long a finished proposal keeps its content. Zero is for ever.
 	Retention  time.Duration
 	PublicURL  *url.URL // may be nil, and then cards have no link
-	ConsoleURL *url.URL // the base of sign-in links
+	ConsoleURL *url.URL // the base of the links for signing in, and in notices
 	Clock      clockwork.Clock
 	Log        *slog.Logger
 }
@@ -86,7 +87,7 @@ func New(config Config) *Gate {
 	}
 	g.deliverer = &delivery.Deliverer{
 		Policies: policies, Store: db, Chats: config.Chats, CPU: cpu, Clock: clock, Log: log,
-		Retention: config.Retention,
+		Notifiers: config.Notifiers, ConsoleURL: config.ConsoleURL, Retention: config.Retention,
 	}
 	calls := dispatch.Config{
 		Policies: policies, Store: db, Executors: config.Executors, CPU: cpu, Clock: clock, Log: log,

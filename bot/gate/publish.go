@@ -72,15 +72,16 @@ func (g *Gate) replace(ctx context.Context, inForce store.Revision, rules *polic
 		At: g.policies.Current().Now(), Event: store.EventPolicyPublished,
 		Revision: inForce.ID + 1, Digest: policy.DigestOf(rules.Source),
 	}
-	var channels []policy.Channel
 	if inForce.ID > 0 {
 		for _, difference := range policy.Compare(inForce.Source, rules.Source) {
 			entry.Codes = append(entry.Codes, difference.String())
 		}
-		channels = oversightChannels(inForce, rules)
 	}
 	notice := store.Notice{Title: "The policy changed", Text: describeRevision(entry)}
-	change := engine.Announcement(entry, notice, channels)
+	change := store.Change{Entries: []store.Entry{entry}}
+	if inForce.ID > 0 {
+		change.Jobs = tellOversight(entry, notice, inForce, rules)
+	}
 	change.Revision = inForce.Next(rules.Source, rules.Revision, entry.At)
 
 	return g.store.Write(ctx, store.Needs{}, func(view *store.View) (store.Change, error) {
@@ -97,13 +98,23 @@ func (g *Gate) replace(ctx context.Context, inForce store.Revision, rules *polic
 	})
 }
 
-// oversightChannels includes those of the old policy, so that a change cannot hide by removing them.
-func oversightChannels(inForce store.Revision, rules *policy.Policy) []policy.Channel {
-	channels := rules.Channels(rules.Oversight)
+// tellOversight also tells the oversight of the old policy, at its old addresses, so that a change cannot hide by
+// removing them.
+func tellOversight(entry store.Entry, notice store.Notice, inForce store.Revision, rules *policy.Policy) []store.Job {
+	versions := []*policy.Policy{rules}
 	if old, err := policy.Parse("", inForce.Source, nil); err == nil {
-		channels = append(channels, old.Channels(old.Oversight)...)
+		versions = append(versions, old)
 	}
-	return slices.Compact(channels)
+	var jobs []store.Job
+	for _, version := range versions {
+		for _, job := range engine.Announcement(entry, notice, version.Destinations(version.Oversight)).Jobs {
+			job.Address = version.Address(job.Channel)
+			if !slices.Contains(jobs, job) {
+				jobs = append(jobs, job)
+			}
+		}
+	}
+	return jobs
 }
 
 func describeRevision(entry store.Entry) string {
@@ -130,7 +141,7 @@ func (g *Gate) RefusePolicy(ctx context.Context, source []byte, fault error) err
 		return snap.Records.Transact(ctx, store.Needs{Markers: []store.MarkerKey{told}}, func(tx *engine.Tx) {
 			if !tx.IsSet(told) {
 				entry := store.Entry{At: tx.Now, Event: store.EventPolicyRefused, Digest: digest}
-				tx.Add(engine.Announcement(entry, notice, snap.Policy.Channels(snap.Policy.Oversight)))
+				tx.Add(engine.Announcement(entry, notice, snap.Policy.Destinations(snap.Policy.Oversight)))
 				tx.Put(told.Set())
 			}
 		})

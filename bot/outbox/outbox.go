@@ -256,6 +256,7 @@ func (r *Runner) startReady(l *lane) {
 			r.resume(t)
 			continue
 		}
+		r.gather(t)
 		ctx := r.ctx
 		t.startedAtMove = r.followers.moves
 		t.running = true
@@ -278,6 +279,7 @@ func (r *Runner) ended(ctx context.Context, t *Task, err error) (retryIn time.Du
 	l.running--
 	t.running = false
 	t.dropSnapshot()
+	r.scatter(t, err == nil)
 	t.held = errors.Is(err, ErrHeld)
 	wait, waits := errors.AsType[*WaitError](err)
 	if !waits {

@@ -22,6 +22,8 @@ type Task struct {
 	Doubt time.Time
 	// WaitingSince is when an unbroken run of [WaitError]s began, or zero.
 	WaitingSince time.Time
+	// Gathered are the other tasks that the handler must finish with this one. See [Route.Gather].
+	Gathered []*Task
 
 	lane          *lane
 	timer         clockwork.Timer // set while the task waits for a time
@@ -64,6 +66,8 @@ type Route struct {
 	// SlowStart has the lane start with one job at a time and widen with each success. It slows down
 	// if jobs keep failing.
 	SlowStart bool
+	// Gather is how many of the waiting jobs are handed over with each one that starts.
+	Gather int
 	// Handle returns nil only once the job is finished in the store.
 	Handle func(context.Context, *Task) error
 }

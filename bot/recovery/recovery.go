@@ -107,7 +107,7 @@ func (r run) pauseEverything(ctx context.Context, by string, notice store.Notice
 	if r.afterRollback {
 		entry.Codes = []string{"rolled_back"}
 	}
-	change := r.snap.Alerts.Announce(entry, notice, r.snap.Policy.Channels(r.snap.Policy.Resumers()...))
+	change := r.snap.Alerts.Announce(entry, notice, r.snap.Policy.Destinations(r.snap.Policy.Resumers()...))
 	change.Recovered = r.afterRollback
 
 	return r.transact(ctx, store.Needs{}, func(tx *engine.Tx) {

@@ -144,7 +144,7 @@ func (k killSwitch) announce(tx *engine.Tx, who engine.Person, event store.Event
 	entry := store.Entry{
 		Event: event, Codes: []string{scope.String()}, By: who.Who, Account: who.Account, Groups: who.Groups,
 	}
-	tx.Add(k.snap.Alerts.Announce(entry, n, k.snap.Policy.Channels(k.snap.Policy.Resumers()...)))
+	tx.Add(k.snap.Alerts.Announce(entry, n, k.snap.Policy.Destinations(k.snap.Policy.Resumers()...)))
 }
 
 // inAnyCase returns the one of the scopes that was meant, since phones capitalise.

@@ -53,7 +53,7 @@ func remindOrEscalate(snap *engine.Snapshot, tx *engine.Tx) {
 		}
 	}
 	if len(reminded) > 0 {
-		remind(tx, reminded, snap.Policy.Channels(panel.Eligible(reminded...)...), dueAt)
+		remind(tx, reminded, snap.Policy.Destinations(panel.Eligible(reminded...)...), dueAt)
 	}
 	snap.Router.Reroute(tx)
 }
@@ -95,7 +95,7 @@ func overdueAlert(snap *engine.Snapshot, p store.Proposal) lifecycle.Alerted {
 		"has looked at it and typed: %s", card.Brief(override.Reviewer.Name), override.Incident, reviewers,
 		command.Line(command.Close, string(p.ID), "COMMENT"))
 	return lifecycle.Alerted{
-		Channels: snap.Policy.Channels(reviewers, snap.Policy.Oversight, override.Role),
-		Notice:   store.Notice{Title: "The review of an override is overdue", Text: text},
+		Channels: snap.Policy.Destinations(reviewers, snap.Policy.Oversight, override.Role),
+		Notice:   store.Notice{Title: "The review of an override is overdue", Text: text, Asks: store.Closing},
 	}
 }

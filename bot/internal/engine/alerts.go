@@ -24,9 +24,14 @@ type Alerts struct {
 
 // Raise tells the proposal's own groups, oversight and any others.
 func (a *Alerts) Raise(tx *Tx, title, text string, others ...policy.GroupName) {
+	a.raise(tx, store.Notice{Title: title, Text: text}, others...)
+}
+
+func (a *Alerts) raise(tx *Tx, notice store.Notice, others ...policy.GroupName) {
 	groups := slices.Concat(tx.Audience(), others, []policy.GroupName{a.policy.Oversight})
-	tx.Change.Warnings = append(tx.Change.Warnings, store.Warning{Title: title, Proposal: tx.ID, Action: tx.Action})
-	tx.Apply(lifecycle.Alerted{Channels: a.policy.Channels(groups...), Notice: store.Notice{Title: title, Text: text}})
+	warning := store.Warning{Title: notice.Title, Proposal: tx.ID, Action: tx.Action}
+	tx.Change.Warnings = append(tx.Change.Warnings, warning)
+	tx.Apply(lifecycle.Alerted{Channels: a.policy.Destinations(groups...), Notice: notice})
 }
 
 // Announce returns the change that audits, logs and posts something that concerns no one proposal.
@@ -63,9 +68,10 @@ func (a *Alerts) WarnOfTrouble(tx *Tx, before store.Proposal) {
 		return
 	}
 	settleLine := command.Line(command.Settle, string(tx.ID), command.Outcome.Placeholder())
-	a.Raise(tx, "An action may have happened", fmt.Sprintf("%s Countersign will not retry it. "+
+	text := fmt.Sprintf("%s Countersign will not retry it. "+
 		"Someone from %s must look at the target, and then say what they found on its card, or type: %s",
-		what, policy.JoinGroups(responsible), settleLine))
+		what, policy.JoinGroups(responsible), settleLine)
+	a.raise(tx, store.Notice{Title: "An action may have happened", Text: text, Asks: store.Settling})
 }
 
 // RevokeAltered ends a proposal whose stored intent no longer matches its digest, and raises the alarm.

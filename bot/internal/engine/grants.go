@@ -155,7 +155,7 @@ func EndGrants(view *store.View, now time.Time, code string, pick func(store.Gra
 func (a *Alerts) DrawForSecondLook(tx *Tx) {
 	if tx.State == store.Approved && rand.Float64() < float64(a.policy.Sample) {
 		tx.Apply(lifecycle.Sampled{}, lifecycle.Alerted{
-			Channels: a.policy.Channels(a.policy.Oversight),
+			Channels: a.policy.Destinations(a.policy.Oversight),
 			Notice:   a.cards.SecondLookAlert(tx.Proposal),
 		})
 	}

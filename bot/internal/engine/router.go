@@ -28,7 +28,7 @@ func (r Router) Routing(p store.Proposal, now time.Time) lifecycle.Routed {
 	panel := lifecycle.Panel(r.policy, p, "")
 	groups := panel.Eligible(p.Verdict.Seats...)
 
-	routed := lifecycle.Routed{Channels: r.policy.Channels(groups...)}
+	routed := lifecycle.Routed{Channels: r.policy.Destinations(groups...)}
 	if p.SharedCard != "" {
 		routed.SharedIn = routed.Channels
 		routed.Channels = nil

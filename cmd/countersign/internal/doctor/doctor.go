@@ -41,6 +41,7 @@ func Examine(ctx context.Context, path string) Report {
 	} else {
 		findings = append(findings, bot.Finding{Subject: "policy", Seen: loaded.Policy})
 		findings = append(findings, agents(loaded, rules)...)
+		findings = append(findings, unreached(rules)...)
 	}
 
 	checks := []check{func(ctx context.Context) []bot.Finding { return []bot.Finding{database(ctx, loaded)} }}
@@ -58,6 +59,7 @@ func Examine(ctx context.Context, path string) Report {
 		}
 		checks = append(checks, chat.examine)
 	}
+	checks = append(checks, notifierChecks(config)...)
 	for _, name := range slices.Sorted(maps.Keys(loaded.Executors)) {
 		checks = append(checks, func(ctx context.Context) []bot.Finding {
 			return []bot.Finding{executor(ctx, name, loaded.Executors[name])}

@@ -52,6 +52,11 @@ func endpoint(ctx context.Context, subject string, address *url.URL, timeout tim
 				"until then, cards work and approved actions wait",
 		}
 	}
+	return reach(ctx, subject, address, timeout)
+}
+
+// reach checks that a service takes connections.
+func reach(ctx context.Context, subject string, address *url.URL, timeout time.Duration) bot.Finding {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	proxy, err := connect(ctx, address)

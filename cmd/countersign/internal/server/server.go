@@ -103,7 +103,7 @@ func New(ctx context.Context, config Config) (_ *Server, err error) {
 	chats := map[policy.Platform]bot.Chat{}
 	s.gate = gate.New(gate.Config{
 		Policy: rules, Store: db, Chats: chats, Executors: s.executors(), Callbacks: s.callbacks(), Rates: rates,
-		Sweep: config.Settings.Sweep, Retention: config.Settings.Retention,
+		Sweep: config.Settings.Sweep, Retention: config.Settings.Retention, Notifiers: config.notifiers(),
 		PublicURL: config.Settings.Public(), ConsoleURL: config.Settings.Console(),
 		Clock: config.Clock, Log: config.Log,
 	})

@@ -42,6 +42,7 @@ func (s *Settings) check() {
 	for _, section := range s.chatSections() {
 		section.check()
 	}
+	s.checkNotices()
 	s.checkAgents()
 	for _, e := range s.Executors {
 		e.check()

@@ -30,6 +30,8 @@ type Settings struct {
 	OIDC          *OIDC                             `yaml:"oidc"`
 	Slack         *Slack                            `yaml:"slack"`
 	Discord       *Discord                          `yaml:"discord"`
+	SMTP          *SMTP                             `yaml:"smtp"`
+	Notifiers     map[policy.NotifierName]*Notifier `yaml:"notifiers"`
 	Agents        map[policy.AgentName]*Agent       `yaml:"agents"`
 	Executors     map[policy.ExecutorName]*Executor `yaml:"executors"`
 	At            yamlfile.Place
@@ -146,6 +148,7 @@ func (s *Settings) ParsePolicy(source []byte) (*policy.Policy, error) {
 
 func (s *Settings) deployment() *policy.Deployment {
 	deployment := &policy.Deployment{Platforms: s.Platforms(), NoDataKey: s.lacksDataKey()}
+	deployment.Notifiers = s.notifierNames()
 	for name, executor := range s.Executors {
 		deployment.AddExecutor(name, executor.MCP != nil)
 	}

@@ -40,7 +40,7 @@ func (b Builder) noticesTo(group policy.GroupName, p store.Proposal) []store.Car
 func (b Builder) noticeSteps(p store.Proposal, group policy.GroupName) []string {
 	notices := b.noticesTo(group, p)
 	if len(notices) == 0 && len(b.Policy.Recipients(group)) > 0 {
-		return []string{fmt.Sprintf("No notice was sent to %s, since none of its recipients could act on it.", group)}
+		return []string{fmt.Sprintf("No notice was sent to %s. One goes only to those who can act.", group)}
 	}
 	var sent, queued, steps []string
 	for _, notice := range notices {

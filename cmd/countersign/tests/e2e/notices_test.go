@@ -330,3 +330,15 @@ func TestTheRecipesForNtfyAndTeamsKeepAgentTextAsText(t *testing.T) {
 		t.Errorf("Teams would show %+v", run)
 	}
 }
+
+func TestAChangeOfPolicyCannotHideFromOversightsMail(t *testing.T) {
+	withMailpit(t, nil, func(w *world, mailpit *emailtest.Mailpit) {
+		mailpit.Start()
+		w.start()
+		w.restart(withPolicy("sam@example.com", "elsewhere@example.com"))
+		for _, who := range []string{"sam", "elsewhere"} {
+			w.inTime("the mail is sent", func() bool { return len(mailpit.Inbox(who+"@example.com")) > 0 })
+			w.wantText("the subject", w.mailed(mailpit, who, 1).Subject, "The policy changed")
+		}
+	}, withPolicy("security: {", "security: {notify: [email], "))
+}

@@ -20,6 +20,8 @@ type Chat interface {
 // and the outbox tries again. Its errors are shown to agents and operators, so they hold no credential
 // and, where they can, name the fix.
 //
+// A channel may stand for direct messages to one person: see [policy.Channel.Recipient].
+//
 // After an error that is neither a [ThrottledError] nor [ErrRefused], the call may have taken effect.
 type Messenger interface {
 	// Fits reports whether the card can be shown whole in one message. It makes no call.
@@ -45,6 +47,12 @@ type Directory interface {
 	// reuse answers through package recent, and no longer. An unknown account is no error. Without
 	// groupIDs it must not depend on a look-up of groups.
 	Profile(ctx context.Context, userID string, groupIDs []string) (policy.Profile, error)
+}
+
+// MemberLister is a [Directory] that can also say who is in one of the platform's groups.
+type MemberLister interface {
+	// Members returns the ids of the group's members.
+	Members(ctx context.Context, groupID string) ([]string, error)
 }
 
 var (

@@ -65,9 +65,20 @@ func (c Channel) ID() string {
 // Channel returns the platform's channel with that id.
 func (p Platform) Channel(id string) Channel { return Channel(string(p) + ":" + id) }
 
+// directMark starts the id of a channel that stands for direct messages. No platform's own id has it.
+const directMark = "@"
+
+// Direct returns the channel that stands for direct messages to the account, written `slack:@ID`.
+func (a Account) Direct() Channel { return a.Platform.Channel(directMark + a.ID) }
+
+// Recipient returns the user's id, if the channel stands for direct messages to them.
+func (c Channel) Recipient() (userID string, isDirect bool) {
+	return strings.CutPrefix(c.ID(), directMark)
+}
+
 // UnmarshalText refuses anything but a platform and one of its ids.
 func (c *Channel) UnmarshalText(text []byte) error {
-	if _, _, ok := splitChatID(string(text)); !ok {
+	if _, _, ok := splitChatID(strings.Replace(string(text), ":"+directMark, ":", 1)); !ok {
 		return fmt.Errorf("%q is not a channel: write slack:ID or discord:ID, with the channel's id and not its name",
 			text)
 	}

@@ -25,6 +25,7 @@ type action struct {
 	Secret        Secrets                   `yaml:"secret"`
 	Editable      []string                  `yaml:"editable"`
 	SelfReview    []makerRole               `yaml:"self_review"`
+	Reviewer      tierReviewer              `yaml:"reviewer"`
 	Execute       execution                 `yaml:"execute"`
 	Answer        *answerForm               `yaml:"answer"`
 	Facts         map[string]*fact          `yaml:"facts"`
@@ -183,6 +184,9 @@ func (a *action) hashTerms(programs yamlfile.Place) {
 	}
 	if a.OnUnknown == recordOnUnknown {
 		terms = append(terms, "on_unknown", a.OnUnknown)
+	}
+	if a.tierReviewers() != nil {
+		terms = append(terms, "reviewer", a.Reviewer)
 	}
 	if a.isGlob() {
 		terms = append(terms, a.globTerms())

@@ -33,6 +33,8 @@ type Rejection struct {
 	Secrets Secrets
 	// Readings say which of its arguments were money.
 	Readings Readings
+	// ByRequester is set if it was rejected from the requester's seat, by the person for whom the new one is.
+	ByRequester bool
 	// Why is the reviewer's reason.
 	Why string
 	// Session is the one in which it was proposed, if a host opened that.
@@ -77,6 +79,10 @@ func (d *Draft) coolDown(rejections []Rejection) (ruleMatch, bool) {
 			"The agent has since given a new explanation or new evidence.", last.ID, last.Why)
 	}
 	review := &rule{Then: Review, Reviewers: []GroupName{ownerSeat}}
+	byAnother := slices.ContainsFunc(rejections, func(r Rejection) bool { return !r.ByRequester })
+	if reviewers := d.action.tierReviewers(); reviewers != nil && !byAnother {
+		review.Reviewers = reviewers
+	}
 	if d.Plan.NeedsAnswer { // it has one seat, which may not be the owner's
 		review.Reviewers = nil
 	}

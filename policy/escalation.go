@@ -55,13 +55,20 @@ func (p Panel) Eligible(seats ...GroupName) []GroupName {
 	return groups
 }
 
-// Consider returns the reviewer with the seats that escalation has opened to them.
+// Consider returns the reviewer with the seats that escalations and loans have opened to them. It holds a requester
+// who has a seat of their own to that seat.
 func (p Panel) Consider(reviewer Reviewer) Reviewer {
+	reviewer, borrowed := p.withLoans(reviewer)
+	isBorrowed := func(group GroupName) bool { return slices.Contains(borrowed, group) }
 	reviewer.StandsIn = nil
-	for _, seat := range sortedKeys(p.steps) {
-		if slices.ContainsFunc(p.Eligible(seat)[1:], reviewer.in) {
+	for _, seat := range slices.Compact(slices.Clone(p.seats)) {
+		eligible := p.Eligible(seat)
+		if slices.ContainsFunc(eligible[1:], reviewer.in) || slices.ContainsFunc(eligible, isBorrowed) {
 			reviewer.StandsIn = append(reviewer.StandsIn, seat)
 		}
+	}
+	if seat, isRequester := p.ownSeat(reviewer.Who); isRequester {
+		reviewer.Keeps = seat
 	}
 	return reviewer
 }

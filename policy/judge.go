@@ -190,7 +190,16 @@ func (in verdictInput) decide(shadow *rule) Verdict {
 		verdict.Reasons = []Reason{allowReason}
 		return verdict
 	}
+	if len(slices.Concat(asked...)) == 0 {
+		asked = append(asked, in.action.tierReviewers())
+	}
+	requester, isFixed := in.requesterGroup(verdict.Tier)
+	asked, asksRequester := in.policy.withRequesterAs(requester, asked)
+	if asksRequester && !isFixed {
+		return verdict.Denied(requesterNotFixed)
+	}
 	if len(inOrder) > 0 {
+		inOrder, _ = in.policy.withRequesterAs(requester, inOrder)
 		order, possible := orderOf(inOrder, verdict.Owner)
 		if !possible {
 			return verdict.Denied(reason(CannotBeFilled,

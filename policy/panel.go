@@ -55,6 +55,9 @@ func (p *Policy) Panel(v Verdict, requester Principal) Panel {
 
 // Admit refuses someone who could fill none of the seats, even if all were empty.
 func (p Panel) Admit(candidate Reviewer) *Refusal {
+	if _, isRequester := p.ownSeat(candidate.Who); isRequester { // that seat is meant for a maker
+		return p.AdmitToSteer(candidate)
+	}
 	for _, editor := range p.editors {
 		refusal := p.checkMaker(p.policy.Resolve(editor), candidate, "You edited this", "who edited this")
 		if refusal != nil {
@@ -71,11 +74,12 @@ func (p Panel) AdmitToSteer(candidate Reviewer) *Refusal {
 	if p.undo {
 		you, them = "You asked for this undo", "who asked for this undo"
 	}
-	if refusal := p.checkMaker(p.requester, candidate, you, them); refusal != nil {
+	_, hasOwnSeat := p.ownSeat(candidate.Who)
+	if refusal := p.checkMaker(p.requester, candidate, you, them); refusal != nil && !hasOwnSeat {
 		return refusal
 	}
 	if p.Role(candidate) == "" {
-		return Refuse(NoAuthority, "Only members of %s can decide this.", JoinGroups(p.Eligible(p.seats...)))
+		return p.whyNoSeat(candidate)
 	}
 	return nil
 }
@@ -103,6 +107,11 @@ func (p Panel) Role(reviewer Reviewer) GroupName {
 	return Seat(p.seats, []Reviewer{p.Consider(reviewer)}).Role(0)
 }
 
+// CanFill reports whether the reviewer could fill that seat.
+func (p Panel) CanFill(reviewer Reviewer, seat GroupName) bool {
+	return p.Consider(reviewer).fills(seat)
+}
+
 // Describe lists the seats, level by level.
 func (p Panel) Describe() string {
 	var levels []string
@@ -127,6 +136,10 @@ func (p Panel) Join(seated []Reviewer, candidate Reviewer) (Seating, *Refusal) {
 		case !p.policy.Distinct(other.Who, candidate.Who):
 			return Seating{}, Refuse(AlreadyApproved,
 				"You cannot be told apart from %s, who has already approved. %s", other.Name, listBothAdvice)
+		case p.Consider(candidate).sharesSeatWith(other):
+			return Seating{}, Refuse(AlreadyApproved,
+				"%s has already approved, and you count as one person while one of you stands in for the other. "+
+					"It still needs %s.", other.Name, needed)
 		}
 	}
 	seating := Seat(p.seats, append(slices.Clone(seated), p.Consider(candidate)))
@@ -155,7 +168,7 @@ func (p Panel) validApprovers(approvers []Reviewer) []Reviewer {
 // Candidates returns the listed members of a group whom the panel would admit, and whether a platform's
 // own group adds others.
 func (p Panel) Candidates(name GroupName) (listed []Principal, more bool) {
-	group := p.policy.groups[name]
+	group := p.policy.group(name)
 	for _, member := range group.Members {
 		if p.Admit(Reviewer{Who: member, Groups: []GroupName{name}}) == nil {
 			listed = append(listed, member)
@@ -207,8 +220,25 @@ func (p Panel) Awaited(seated []Reviewer) (listed []Principal, more bool) {
 // JoinGroups lists groups as alternatives: "finance or support".
 func JoinGroups(groups []GroupName) string {
 	names := make([]string, len(groups))
-	for i, group := range groups {
+	for i, group := range AsWritten(groups) {
 		names[i] = string(group)
 	}
 	return strings.Join(names, " or ")
+}
+
+// DescribeMembers says who is in the groups: "the requester or members of finance".
+func DescribeMembers(groups []GroupName) string {
+	var parts []string
+	if slices.ContainsFunc(groups, GroupName.IsPersonal) {
+		parts = append(parts, "the requester")
+	}
+	if named := NamedGroups(groups); len(named) > 0 {
+		parts = append(parts, "members of "+JoinGroups(named))
+	}
+	return strings.Join(parts, " or ")
+}
+
+// NamedGroups leaves out personal groups.
+func NamedGroups(groups []GroupName) []GroupName {
+	return slices.DeleteFunc(slices.Clone(groups), GroupName.IsPersonal)
 }

@@ -83,6 +83,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		programs: newPrograms(doc.Programs),
 		rules:    len(doc.Rules),
 	}
+	p.absentPlatforms = deployment.absentPlatforms()
 	p.indexPeople()
 	p.checkGroups(deployment)
 	p.checkAgents()
@@ -126,6 +127,7 @@ func Parse(name string, data []byte, deployment *Deployment) (*Policy, error) {
 		a.hashTerms(file.Root().Key("programs"))
 	}
 	p.describeGrants()
+	p.findRequesterSeats()
 	return p, nil
 }
 
@@ -199,10 +201,13 @@ func (p *Policy) checkGroups(deployment *Deployment) {
 		if len(group.Members) == 0 && len(group.linked()) == 0 {
 			group.At.Faultf("nobody is in this group; list its members, or link it to a group in chat")
 		}
-		for i, at := range group.At.Key("members").Items() {
-			if member := group.Members[i]; !p.Listed(member) {
-				at.Faultf("%s", yamlfile.Unknown("person", member, sortedKeys(p.people)))
-			}
+		p.checkPeople(group.At.Key("members"), group.Members)
+		p.checkPeople(group.At.Key("stand_ins"), group.StandIns)
+		if _, isDirect := group.Channel.Recipient(); isDirect {
+			group.At.Key("channel").Faultf("%q is not a channel: write its id, with no @", group.Channel)
+		}
+		if group.Mention && group.Channel == "" {
+			group.At.Key("mention").Faultf("needs a channel to ping people in")
 		}
 		for platform, id := range group.linked() {
 			at := group.At.Key(linkKeys[platform])
@@ -211,6 +216,14 @@ func (p *Policy) checkGroups(deployment *Deployment) {
 		}
 		if group.Channel != "" {
 			needs(group.At.Key("channel"), group.Channel.Platform())
+		}
+	}
+}
+
+func (p *Policy) checkPeople(list yamlfile.Place, people []Principal) {
+	for i, at := range list.Items() {
+		if !p.Listed(people[i]) {
+			at.Faultf("%s", yamlfile.Unknown("person", people[i], sortedKeys(p.people)))
 		}
 	}
 }

@@ -33,6 +33,8 @@ type Group struct {
 	EscalateTo    GroupName     `yaml:"escalate_to"`
 	EscalateAfter time.Duration `yaml:"escalate_after"`
 	RemindAfter   time.Duration `yaml:"remind_after"`
+	Mention       bool          `yaml:"mention"`
+	StandIns      []Principal   `yaml:"stand_ins"`
 	QueueLimit    int           `yaml:"queue_limit"`
 	At            yamlfile.Place
 }
@@ -56,7 +58,7 @@ func (p *Policy) GroupNames() []GroupName { return sortedKeys(p.groups) }
 func (p *Policy) Channels(groups ...GroupName) []Channel {
 	var channels []Channel
 	for _, name := range groups {
-		if channel := p.groups[name].Channel; channel != "" && !slices.Contains(channels, channel) {
+		if channel := p.group(name).Channel; channel != "" && !slices.Contains(channels, channel) {
 			channels = append(channels, channel)
 		}
 	}
@@ -131,10 +133,12 @@ type Reviewer struct {
 	Who    Principal   `json:"who"`
 	Name   string      `json:"name"`
 	Groups []GroupName `json:"groups,omitempty"`
-	// StandsIn lists the groups whose seats an escalation has opened to them.
+	// StandsIn lists the groups whose seats an escalation or a loan has opened to them.
 	StandsIn []GroupName `json:"stands_in,omitempty"`
-	// Keeps is the one seat that they hold in a review that goes in order.
+	// Keeps is the one seat that they hold, as the requester or in a review that goes in order.
 	Keeps GroupName `json:"keeps,omitzero"`
+	// Loans are those in force that they have given or been given. A borrowed group is never among Groups.
+	Loans []Loan `json:"loans,omitempty"`
 }
 
 func (r Reviewer) in(group GroupName) bool { return slices.Contains(r.Groups, group) }
@@ -155,7 +159,7 @@ func (p *Policy) Reviewer(who Principal, profiles map[Platform]Profile, among []
 		}
 	}
 	for _, name := range among {
-		group := p.groups[name]
+		group := p.group(name)
 		member := slices.Contains(group.Members, who)
 		for platform, id := range group.linked() {
 			member = member || slices.Contains(profiles[platform].Groups, id)

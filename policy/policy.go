@@ -40,19 +40,22 @@ type Policy struct {
 	// Revision is the number that the file gives itself, or zero.
 	Revision int
 
-	people    map[Principal]Person
-	accounts  map[Account]Principal
-	emails    map[string]Principal
-	groups    map[GroupName]Group
-	agents    map[AgentName]agent
-	owners    []ownership
-	actions   map[ActionName]*action
-	grants    map[GrantName]*grant
-	secrets   Secrets // of all the actions
-	marks     []Mark  // that any action leaves
-	programs  programs
-	rules     int
-	readsIdle bool
+	people         map[Principal]Person
+	accounts       map[Account]Principal
+	emails         map[string]Principal
+	groups         map[GroupName]Group
+	agents         map[AgentName]agent
+	owners         []ownership
+	actions        map[ActionName]*action
+	grants         map[GrantName]*grant
+	secrets        Secrets // of all the actions
+	marks          []Mark  // that any action leaves
+	programs       programs
+	rules          int
+	readsIdle      bool
+	asksRequesters bool
+	// absentPlatforms are the chat platforms that the deployment lacks.
+	absentPlatforms []Platform
 	// ownersFold is set if folding changes a pattern of `owners`.
 	ownersFold bool
 	// actionGlobs are the entries whose key is a glob, the narrower first. If there are any, foldedActions has the

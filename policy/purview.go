@@ -39,6 +39,7 @@ func (p *Policy) groupsInvolved(a *action) (groups []GroupName) {
 	for _, i := range p.possibleOwners(a) {
 		groups = append(groups, p.owners[i].Group)
 	}
+	groups = append(groups, a.tierReviewers()...)
 	for _, r := range a.rules {
 		groups = append(groups, r.Reviewers...)
 	}

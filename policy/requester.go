@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -11,7 +10,7 @@ func (p *Policy) Requester(agent AgentName, claim string) (Principal, error) {
 	if claim == "" {
 		return p.soleRequester(agent)
 	}
-	who := cmp.Or(p.emails[strings.ToLower(claim)], p.Resolve(Principal(claim)))
+	who := p.FindPerson(claim)
 	if !p.known(who) {
 		return "", ErrNamesNobody
 	}

@@ -103,8 +103,9 @@ func (p *Policy) checkReview(r *rule) {
 	case r.Tier == Prohibited:
 		r.At.Key("tier").Faultf("a prohibited action cannot be reviewed; use `then: deny`")
 	}
+	p.checkRequesterSeat(r)
 	for _, group := range r.Reviewers {
-		if group != ownerSeat {
+		if group != ownerSeat && group != requesterSeat {
 			p.checkGroupName(reviewers, group)
 		}
 	}

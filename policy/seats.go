@@ -38,9 +38,12 @@ func DescribeSeats(seats []GroupName) string {
 		for count < len(seats) && seats[count] == seats[0] {
 			count++
 		}
-		if count == 1 {
+		switch {
+		case seats[0].IsPersonal():
+			parts = append(parts, "the requester")
+		case count == 1:
 			parts = append(parts, "one person from "+string(seats[0]))
-		} else {
+		default:
 			parts = append(parts, fmt.Sprintf("%d people from %s", count, seats[0]))
 		}
 		seats = seats[count:]

@@ -49,6 +49,11 @@ func reviewOf(steps []Verdict) Verdict {
 		if step.Tier.Above(review.Tier) {
 			review.Tier = step.Tier
 		}
+	}
+	for _, step := range steps {
+		if review.Tier == Commit {
+			step.Seats = replacePersonal(step.Seats, step.Owner)
+		}
 		if step.Outcome == Review {
 			asked = append(asked, step.Seats)
 			review.SelfReview = review.SelfReview && step.SelfReview

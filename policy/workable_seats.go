@@ -22,7 +22,7 @@ func (a *action) requirements() []requirement {
 		return r.Then == Allow && r.When == "" && !r.Shadow && r.filter.picksAll()
 	}
 	if a.Tier == Commit || (a.Tier.people() > 0 && !slices.ContainsFunc(a.rules, alwaysAllows)) {
-		requirements = append(requirements, requirement{at: a.At})
+		requirements = append(requirements, requirement{at: a.At, reviewers: a.tierReviewers()})
 	}
 	add := func(r boundRule, conditional bool) {
 		if r.Then == Review && !r.Shadow {
@@ -75,7 +75,7 @@ func (p *Policy) whyUnfillable(name ActionName, req requirement, all []requireme
 	}
 	reviews := make([]Verdict, len(owners))
 	for i, owner := range owners {
-		reviews[i] = a.minimumReview(req, all, p.owners[owner].Group)
+		reviews[i] = p.minimumReview(a, req, all, p.owners[owner].Group)
 	}
 	needs := fmt.Sprintf("%s needs %s", name, DescribeSeats(reviews[0].Seats))
 	if !p.anyCanBeFilled(reviews, "") {
@@ -93,7 +93,7 @@ func (p *Policy) whyUnfillable(name ActionName, req requirement, all []requireme
 }
 
 // minimumReview returns what every review under the requirement must ask for.
-func (a *action) minimumReview(req requirement, all []requirement, owner GroupName) Verdict {
+func (p *Policy) minimumReview(a *action, req requirement, all []requirement, owner GroupName) Verdict {
 	tier := a.Tier
 	if req.tier.Above(tier) {
 		tier = req.tier
@@ -106,8 +106,12 @@ func (a *action) minimumReview(req requirement, all []requirement, owner GroupNa
 	if slices.ContainsFunc(all, bringsOthers) {
 		size = 0 // other rules' seats may make up the number that the tier needs, in place of the owner's
 	}
+	reviewers := slices.DeleteFunc(slices.Clone(req.reviewers), p.isRequesterSeat)
+	if len(reviewers) < len(req.reviewers) && tier != Commit {
+		size = 0 // the requester's seat is always filled, and is all that the tier needs
+	}
 	return Verdict{
-		Seats:      seatsFor([][]GroupName{req.reviewers}, owner, size),
+		Seats:      seatsFor([][]GroupName{reviewers}, owner, size),
 		SelfReview: tier != Commit && slices.Contains(a.SelfReview, requesterRole),
 	}
 }

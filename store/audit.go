@@ -35,6 +35,9 @@ type Entry struct {
 	Tier     policy.Tier        `json:"tier,omitzero"` // on arrival
 	Incident string             `json:"incident,omitzero"`
 	Bypassed []policy.GroupName `json:"bypassed,omitempty"` // the seats that an override left empty
+	// StandIn is the person to whom By lends seats. Lender is the member whose seat By has used.
+	StandIn policy.Principal `json:"stand_in,omitzero"`
+	Lender  policy.Principal `json:"lender,omitzero"`
 	// Batch is the one that the proposal arrived in.
 	Batch policy.ID `json:"batch,omitzero"`
 	// SharedCard is set for a decision on one. Together then counts the proposals that the decision covered.
@@ -114,13 +117,14 @@ type entryRow struct {
 	ProposalID policy.ID
 }
 
-// head is the end of the audit chain, the counter of job ids, the kill switch, and the policy in force.
+// head is the end of the audit chain, the counter of job ids, the kill switch, who is away, and the policy in force.
 type head struct {
 	ID        int64
 	Seq       int64
 	Hash      string
 	LastJobID int64
 	Pauses    string // as JSON
+	Absences  string // as JSON
 	Edition   Edition
 	// Rollbacks counts the times that commits were found lost. Recovering is set until the last is dealt with.
 	Rollbacks  int64

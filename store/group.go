@@ -54,11 +54,11 @@ func (s *Store) newGroup(tx *checkedSender) *group {
 
 func (h *head) query() statement {
 	return statement{
-		sql: "SELECT id, seq, hash, last_job_id, pauses, edition, rollbacks, recovering, index_key, " +
+		sql: "SELECT id, seq, hash, last_job_id, pauses, absences, edition, rollbacks, recovering, index_key, " +
 			"(" + selectSchema + ") FROM head",
 		into: []any{
-			&h.ID, &h.Seq, &h.Hash, &h.LastJobID, &h.Pauses, &h.Edition, &h.Rollbacks, &h.Recovering, &h.indexKey,
-			&h.schema,
+			&h.ID, &h.Seq, &h.Hash, &h.LastJobID, &h.Pauses, &h.Absences, &h.Edition, &h.Rollbacks, &h.Recovering,
+			&h.indexKey, &h.schema,
 		},
 		each: func() {},
 	}
@@ -141,6 +141,9 @@ func (b *group) attempt(r *request) (change Change, err error) {
 func (b *group) check(change Change) error {
 	if change.Pauses != nil && len(change.Entries) == 0 {
 		return errors.New("the pauses changed without an audit entry")
+	}
+	if change.Absences != nil && len(change.Entries) == 0 {
+		return errors.New("the absences changed without an audit entry")
 	}
 	if len(change.Sessions) > 0 && len(change.Entries) == 0 {
 		return errors.New("a session changed without an audit entry")

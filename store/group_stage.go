@@ -127,6 +127,13 @@ func (b *group) stageHead(change Change) error {
 		b.head.Pauses = string(text)
 		b.commit.PausesChanged = true
 	}
+	if change.Absences != nil {
+		text, err := json.Marshal(*change.Absences)
+		if err != nil {
+			return err
+		}
+		b.head.Absences = string(text)
+	}
 	if change.Recovered {
 		b.head.Recovering = false
 	}

@@ -177,6 +177,9 @@ type Decision struct {
 	Grant policy.ID `json:"grant,omitzero"`
 }
 
+// Loan returns the loan by which a stand-in gave the decision. It is zero if they gave it in their own right.
+func (d Decision) Loan() policy.Loan { return d.Reviewer.LoanFor(d.Role) }
+
 // DecisionKind is what a person answered.
 type DecisionKind string
 

@@ -46,6 +46,8 @@ type Filter struct {
 	Session policy.SessionID
 	// Groups, unless nil, keeps the proposals whose audience has one of them.
 	Groups []policy.GroupName
+	// OpenGroups are added to Groups in a list of unfinished proposals.
+	OpenGroups []policy.GroupName
 	// Actions, unless nil, keeps the proposals of one of them. A glob among them ignores letter case.
 	Actions []policy.ActionName
 	State   State

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"gorm.io/gorm"
@@ -55,6 +56,9 @@ type openPage struct {
 // query reads at most a page for each audience from the index, and merges those. So one group's backlog does
 // not slow another's list.
 func (p openPage) query(db *gorm.DB) *gorm.DB {
+	if p.Groups != nil {
+		p.Groups = append(slices.Clip(p.Groups), p.OpenGroups...)
+	}
 	audiences := audiencesAmong(db, isOpen, p.Groups)
 	p.Groups = nil
 	run := p.apply(db.Model(&proposalRow{})).Where(string(isOpen)).

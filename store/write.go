@@ -43,6 +43,8 @@ type Change struct {
 	Warnings []Warning
 	// Pauses, unless nil, replaces the pauses in force.
 	Pauses *[]Pause
+	// Absences, unless nil, replaces the absences.
+	Absences *[]Absence
 	// Revision, unless nil, becomes the policy in force.
 	Revision *Revision
 	// Recovered completes the recovery from lost commits. It needs an audit entry.
@@ -75,6 +77,7 @@ func (c Change) And(other Change) Change {
 		GrantEndings: joined(c.GrantEndings, other.GrantEndings),
 		Warnings:     joined(c.Warnings, other.Warnings),
 		Pauses:       cmp.Or(other.Pauses, c.Pauses),
+		Absences:     cmp.Or(other.Absences, c.Absences),
 		Revision:     cmp.Or(other.Revision, c.Revision),
 		Recovered:    c.Recovered || other.Recovered,
 	}

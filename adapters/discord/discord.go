@@ -64,11 +64,12 @@ type Adapter struct {
 	clock                  clockwork.Clock
 	log                    *slog.Logger
 
-	api          *restAPI
-	gateway      *gateway // nil if interactions arrive over HTTP
-	history      *chatkit.History
-	members      *recent.Answers[*discordgo.Member]
-	registration *condition
+	api           *restAPI
+	gateway       *gateway // nil if interactions arrive over HTTP
+	history       *chatkit.History
+	conversations chatkit.Conversations
+	members       *recent.Answers[*discordgo.Member]
+	registration  *condition
 }
 
 var _ bot.Chat = (*Adapter)(nil)
@@ -87,6 +88,7 @@ func New(config Config) *Adapter {
 		a.clock = clockwork.NewRealClock()
 	}
 	a.api = newRESTAPI(cmp.Or(config.APIURL, defaultAPIURL), config.BotToken, a.clock)
+	a.conversations.Open = a.openConversation
 	a.history = chatkit.NewHistory(a.clock, a.readChannel)
 	a.members = recent.New(a.clock, a.fetchMember)
 	if a.publicKey == nil {

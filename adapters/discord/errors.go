@@ -84,6 +84,8 @@ func (e *statusError) fix() string {
 		return "add the bot to the server that discord.guild_id names, and let it view the channel"
 	case discordgo.ErrCodeMissingPermissions:
 		return fixPermissions(0)
+	case discordgo.ErrCodeCannotSendMessagesToThisUser, errCodeNoMutualGuild:
+		return "the person must be in the server, allow direct messages from its members, and not block the bot"
 	case discordgo.ErrCodeUnknownInteraction:
 		return "the answer took over three seconds, or another deployment shares the application"
 	}

@@ -19,6 +19,10 @@ type attachment struct {
 // Attach gives the message exactly the card's files: Discord drops those that an edit does not list. It sends
 // no text, so that a slow upload cannot bring back an older state of the card.
 func (a *Adapter) Attach(ctx context.Context, channel policy.Channel, messageID string, c card.Card) error {
+	channelID, err := a.conversations.ID(ctx, channel)
+	if err != nil {
+		return err
+	}
 	attachments := make([]attachment, len(c.Files))
 	uploads := make([]*discordgo.File, len(c.Files))
 	for i, file := range c.Files {
@@ -28,6 +32,6 @@ func (a *Adapter) Attach(ctx context.Context, channel policy.Channel, messageID 
 	edit := struct {
 		Attachments     []attachment                     `json:"attachments"`
 		AllowedMentions discordgo.MessageAllowedMentions `json:"allowed_mentions"`
-	}{attachments, notifyOnly(c.Mentions)}
-	return a.api.upload(ctx, discordgo.EndpointChannelMessage(channel.ID(), messageID), edit, uploads)
+	}{attachments, notifyOnly(c)}
+	return a.api.upload(ctx, discordgo.EndpointChannelMessage(channelID, messageID), edit, uploads)
 }

@@ -29,10 +29,14 @@ func (a *Adapter) readChannel(ctx context.Context, channel policy.Channel, since
 		return nil, err
 	}
 
+	channelID, err := a.conversations.ID(ctx, channel)
+	if err != nil {
+		return nil, err
+	}
 	query := url.Values{"limit": {strconv.Itoa(historyPageSize)}}
 	for {
 		var page []pastMessage // newest first
-		endpoint := discordgo.EndpointChannelMessages(channel.ID()) + "?" + query.Encode()
+		endpoint := discordgo.EndpointChannelMessages(channelID) + "?" + query.Encode()
 		err := a.api.call(ctx, "read a channel's history", http.MethodGet, endpoint, nil, &page)
 		// Wait and go on. If the reading started over, a long one would hit the rate limit at the same page each time.
 		if throttled, ok := errors.AsType[*bot.ThrottledError](err); ok && query.Has("before") && ctx.Err() == nil {

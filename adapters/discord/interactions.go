@@ -74,7 +74,8 @@ func (i *interactions) handle(ctx context.Context, raw []byte) (*interaction, ca
 
 func (i *interactions) ask(ctx context.Context, received *interaction) (callback, error) {
 	by := received.account()
-	outsider := received.ApplicationID != i.applicationID || received.GuildID != i.guildID || received.Member == nil
+	inOurServer := received.GuildID == i.guildID && received.Member != nil
+	outsider := received.ApplicationID != i.applicationID || (!inOurServer && !received.onDirectMessage())
 	click := bot.Click{By: by, Outsider: outsider, Token: received.Data.CustomID}
 	invocation, focused := received.invocation()
 	given := bot.Command{By: by, Outsider: outsider, Invocation: invocation}
@@ -83,6 +84,9 @@ func (i *interactions) ask(ctx context.Context, received *interaction) (callback
 	case discordgo.InteractionMessageComponent:
 		if received.onSharedMessage() {
 			click.Channel = policy.Discord.Channel(received.ChannelID)
+			if received.onDirectMessage() {
+				click.Channel = by.Direct()
+			}
 			click.MessageID = received.Message.ID
 		}
 		return i.once(ctx, received, func(ctx context.Context) bot.Answer { return i.gate.Click(ctx, click) })

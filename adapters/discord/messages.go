@@ -35,19 +35,25 @@ func emptyMessage() *message {
 	return &message{
 		Embeds:          []*discordgo.MessageEmbed{},
 		Components:      []discordgo.MessageComponent{},
-		AllowedMentions: notifyOnly(nil),
+		AllowedMentions: notifyOnly(card.Card{}),
 	}
 }
 
-func notifyOnly(userIDs []string) discordgo.MessageAllowedMentions {
-	return discordgo.MessageAllowedMentions{Parse: []discordgo.AllowedMentionType{}, Users: userIDs}
+// notifyOnly lets a message notify nobody but those whom the card mentions.
+func notifyOnly(c card.Card) discordgo.MessageAllowedMentions {
+	return discordgo.MessageAllowedMentions{
+		Parse: []discordgo.AllowedMentionType{}, Users: c.Mentions, Roles: c.GroupMentions,
+	}
 }
 
 // mentions goes in a message's content, since nothing in an embed notifies.
-func mentions(userIDs []string) string {
-	tags := make([]string, len(userIDs))
-	for i, id := range userIDs {
-		tags[i] = "<@" + id + ">"
+func mentions(c card.Card) string {
+	var tags []string
+	for _, id := range c.GroupMentions {
+		tags = append(tags, "<@&"+id+">")
+	}
+	for _, id := range c.Mentions {
+		tags = append(tags, "<@"+id+">")
 	}
 	return strings.Join(tags, " ")
 }
@@ -58,8 +64,8 @@ func sharedMessage(c card.Card) *message {
 	m := emptyMessage()
 	m.Embeds = cardEmbeds(c)
 	m.Components = buttonRows(c.Buttons)
-	m.Content = mentions(c.Mentions)
-	m.AllowedMentions = notifyOnly(c.Mentions)
+	m.Content = mentions(c)
+	m.AllowedMentions = notifyOnly(c)
 	if c.Key != "" {
 		m.Embeds[len(m.Embeds)-1].Footer = &discordgo.MessageEmbedFooter{Text: c.Key}
 	}
@@ -69,8 +75,12 @@ func sharedMessage(c card.Card) *message {
 // Post adds the card to the channel, and returns the message's id. For a few minutes, posting the same key
 // again returns the same message.
 func (a *Adapter) Post(ctx context.Context, channel policy.Channel, c card.Card) (string, error) {
+	channelID, err := a.conversations.ID(ctx, channel)
+	if err != nil {
+		return "", err
+	}
 	m := sharedMessage(c)
-	endpoint := discordgo.EndpointChannelMessages(channel.ID())
+	endpoint := discordgo.EndpointChannelMessages(channelID)
 	// Discord refuses the nonce of a deleted message. So each key has a series of nonces, and the card uses the
 	// first one that Discord accepts.
 	for deleted := range maxReposts {
@@ -95,6 +105,10 @@ func nonce(channel policy.Channel, key string, deleted int) string {
 
 // Update replaces the message's content, and keeps its files.
 func (a *Adapter) Update(ctx context.Context, channel policy.Channel, messageID string, c card.Card) error {
-	endpoint := discordgo.EndpointChannelMessage(channel.ID(), messageID)
+	channelID, err := a.conversations.ID(ctx, channel)
+	if err != nil {
+		return err
+	}
+	endpoint := discordgo.EndpointChannelMessage(channelID, messageID)
 	return a.api.call(ctx, "edit a message", http.MethodPatch, endpoint, sharedMessage(c), nil)
 }

@@ -12,19 +12,21 @@ import (
 
 // interaction is the part of Discord's that we read. discordgo's own fails on components that it does not know.
 type interaction struct {
-	ID            string                    `json:"id"`
-	Token         string                    `json:"token"`
-	Type          discordgo.InteractionType `json:"type"`
-	ApplicationID string                    `json:"application_id"`
-	GuildID       string                    `json:"guild_id"`
-	ChannelID     string                    `json:"channel_id"`
+	ID            string                           `json:"id"`
+	Token         string                           `json:"token"`
+	Type          discordgo.InteractionType        `json:"type"`
+	ApplicationID string                           `json:"application_id"`
+	GuildID       string                           `json:"guild_id"`
+	ChannelID     string                           `json:"channel_id"`
+	Context       discordgo.InteractionContextType `json:"context"`
 	Member        *struct {
 		User user `json:"user"`
 	} `json:"member"`
 	User    user `json:"user"` // takes the place of Member outside a server
 	Message *struct {
-		ID    string                 `json:"id"`
-		Flags discordgo.MessageFlags `json:"flags"`
+		ID        string                 `json:"id"`
+		ChannelID string                 `json:"channel_id"`
+		Flags     discordgo.MessageFlags `json:"flags"`
 	} `json:"message"`
 	Data struct {
 		Name       string               `json:"name"`

@@ -44,9 +44,9 @@ func leadBlocks(c card.Card) []slack.Block {
 	for _, tag := range c.Tags {
 		lead.write("  ·  "+tag, bold)
 	}
-	if len(c.Mentions) > 0 {
+	if len(c.Mentions)+len(c.GroupMentions) > 0 {
 		lead.newLine()
-		lead.mention(c.Mentions)
+		lead.mention(c.Mentions, c.GroupMentions)
 	}
 	return append(blocks, lead.block())
 }

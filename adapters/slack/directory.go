@@ -27,6 +27,12 @@ func (a *Adapter) Profile(ctx context.Context, userID string, groupIDs []string)
 	return a.directory.profile(ctx, self, userID, groupIDs)
 }
 
+// Members returns the ids of a user group's members. An org-wide install cannot tell, without knowing its workspace.
+func (a *Adapter) Members(ctx context.Context, groupID string) ([]string, error) {
+	groups, err := a.directory.groups.Get(ctx, "")
+	return groups[groupID], err
+}
+
 // directory asks Slack about people.
 type directory struct {
 	api    *webAPI

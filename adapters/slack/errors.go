@@ -24,6 +24,7 @@ const (
 	postEphemeral  method = "chat.postEphemeral"
 	readHistory    method = "conversations.history"
 	channelInfo    method = "conversations.info"
+	openDirect     method = "conversations.open"
 	userInfo       method = "users.info"
 	listGroups     method = "usergroups.list"
 	openView       method = "views.open"
@@ -109,6 +110,10 @@ func fix(m method, answer slack.SlackErrorResponse) string {
 		return "free some of the workspace's file storage"
 	case "missing_scope":
 		return "grant the app the scope " + answer.Needed + " and reinstall it"
+	case "messages_tab_disabled":
+		return "turn the Messages tab on under App Home in the app's settings"
+	case "user_not_found", "user_not_visible", "user_disabled", "cannot_dm_bot":
+		return "check the person's Slack account, and its id in the policy"
 	case "not_enabled":
 		return "turn the Home tab on under App Home in the app's settings"
 	case "plan_upgrade_required":

@@ -16,7 +16,7 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// neededScopes are those of the manifests.
+// neededScopes are those of the manifests that every policy needs.
 var neededScopes = []string{
 	"chat:write", "files:write", "commands", "users:read", "usergroups:read",
 	"channels:read", "groups:read", "channels:history", "groups:history",
@@ -40,7 +40,7 @@ func (a *Adapter) Examine(ctx context.Context, inventory policy.Inventory) []bot
 	findings := []bot.Finding{
 		{Subject: tokenKey, Seen: signedInAs},
 		transport,
-		about(tokenKey+" scopes", examineScopes(auth.Header.Get("X-OAuth-Scopes"))),
+		about(tokenKey+" scopes", examineScopes(auth.Header.Get("X-OAuth-Scopes"), inventory)),
 	}
 
 	e := examination{client: client, directory: a.directory, clock: a.clock, self: identityOf(auth)}
@@ -87,12 +87,16 @@ func (a *Adapter) examineUploads(ctx context.Context, client *slack.Client) bot.
 	return finding
 }
 
-func examineScopes(header string) bot.Finding {
+func examineScopes(header string, inventory policy.Inventory) bot.Finding {
 	if header == "" {
 		return bot.Finding{Seen: "not checked: Slack's answer does not list them"}
 	}
 	granted := strings.Split(strings.ReplaceAll(header, " ", ""), ",")
-	missing := slices.DeleteFunc(slices.Clone(neededScopes), func(scope string) bool {
+	needed := slices.Clone(neededScopes)
+	if inventory.DirectMessages {
+		needed = append(needed, directScopes...)
+	}
+	missing := slices.DeleteFunc(needed, func(scope string) bool {
 		return slices.Contains(granted, scope)
 	})
 	if len(missing) > 0 {

@@ -19,7 +19,11 @@ func (a *Adapter) Attach(ctx context.Context, channel policy.Channel, messageID 
 	if err != nil {
 		return err
 	}
-	share := slack.CompleteUploadExternalParameters{Channel: channel.ID(), ThreadTimestamp: messageID}
+	channelID, err := a.conversations.ID(ctx, channel)
+	if err != nil {
+		return err
+	}
+	share := slack.CompleteUploadExternalParameters{Channel: channelID, ThreadTimestamp: messageID}
 	for _, file := range c.Files {
 		if len(file.Data) == 0 {
 			continue

@@ -30,9 +30,13 @@ func (a *Adapter) readChannel(ctx context.Context, channel policy.Channel, since
 	if err != nil {
 		return nil, err
 	}
+	channelID, err := a.conversations.ID(ctx, channel)
+	if err != nil {
+		return nil, err
+	}
 	found := map[string]string{}
 	query := url.Values{
-		"channel":              {channel.ID()},
+		"channel":              {channelID},
 		"oldest":               {strconv.FormatInt(max(since.Unix(), 0), 10)},
 		"limit":                {historyPageSize},
 		"include_all_metadata": {"true"},
@@ -58,13 +62,13 @@ func (a *Adapter) readChannel(ctx context.Context, channel policy.Channel, since
 }
 
 // isTombstone reports whether the message is known to have left a tombstone.
-func (a *Adapter) isTombstone(ctx context.Context, channel policy.Channel, ts string) bool {
+func (a *Adapter) isTombstone(ctx context.Context, channelID, ts string) bool {
 	client, err := a.api.client()
 	if err != nil {
 		return false
 	}
 	page, err := client.GetConversationHistoryContext(ctx, &slack.GetConversationHistoryParameters{
-		ChannelID: channel.ID(), Oldest: ts, Latest: ts, Inclusive: true, Limit: 1,
+		ChannelID: channelID, Oldest: ts, Latest: ts, Inclusive: true, Limit: 1,
 	})
 	return err == nil && len(page.Messages) == 1 && page.Messages[0].SubType == tombstone
 }

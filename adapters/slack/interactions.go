@@ -79,7 +79,7 @@ func (i *interactions) afterSubmission(
 func (i *interactions) press(ctx context.Context, p *payload) {
 	click := i.click(p, p.Actions[0].Value)
 	if clicked := p.Container; clicked.ChannelID != "" && !clicked.IsEphemeral {
-		click.Channel = policy.Slack.Channel(clicked.ChannelID)
+		click.Channel = channelOf(clicked.ChannelID, click.By)
 		click.MessageID = clicked.MessageTS
 	}
 

@@ -62,7 +62,11 @@ type metadata struct {
 
 // Post adds the card to the channel, and returns the message's timestamp.
 func (a *Adapter) Post(ctx context.Context, channel policy.Channel, c card.Card) (string, error) {
-	m := newMessage(channel, c)
+	channelID, err := a.conversations.ID(ctx, channel)
+	if err != nil {
+		return "", err
+	}
+	m := newMessage(channelID, c)
 	m.Metadata.EventType = cardEvent
 	m.Metadata.EventPayload.ID = c.Key
 	return a.send(ctx, postMessage, m)
@@ -70,20 +74,24 @@ func (a *Adapter) Post(ctx context.Context, channel policy.Channel, c card.Card)
 
 // Update replaces the message's content. Slack keeps its metadata.
 func (a *Adapter) Update(ctx context.Context, channel policy.Channel, messageID string, c card.Card) error {
-	m := newMessage(channel, c)
+	channelID, err := a.conversations.ID(ctx, channel)
+	if err != nil {
+		return err
+	}
+	m := newMessage(channelID, c)
 	m.TS = messageID
-	_, err := a.send(ctx, updateMessage, m)
+	_, err = a.send(ctx, updateMessage, m)
 	// Slack does not document how it refuses to update a tombstone, so any refusal to edit is checked.
 	if code := errorCode(err); code == "cant_update_message" || code == "edit_window_closed" {
-		if a.isTombstone(ctx, channel, messageID) {
+		if a.isTombstone(ctx, channelID, messageID) {
 			return bot.ErrMessageGone
 		}
 	}
 	return err
 }
 
-func newMessage(channel policy.Channel, c card.Card) *message {
-	return &message{content: sharedContent(c), Channel: channel.ID()}
+func newMessage(channelID string, c card.Card) *message {
+	return &message{content: sharedContent(c), Channel: channelID}
 }
 
 func (a *Adapter) send(ctx context.Context, via method, m *message) (ts string, err error) {

@@ -62,6 +62,7 @@ type Adapter struct {
 	link          *link // nil unless in Socket Mode
 	directory     *directory
 	history       *chatkit.History
+	conversations chatkit.Conversations
 	replies       *replies
 
 	installation installation
@@ -88,6 +89,7 @@ func New(config Config) *Adapter {
 		replies:       newReplies(api, log),
 		installation:  installation{api: api},
 	}
+	a.conversations.Open = a.openConversation
 	a.history = chatkit.NewHistory(clock, a.readChannel)
 	if config.AppToken != nil {
 		a.link = newLink(api, config.AppToken, cmp.Or(config.MaxSilence, defaultMaxSilence), log)

@@ -68,13 +68,20 @@ func (r *richText) writeSpans(text card.Text) {
 	}
 }
 
-// mention notifies the users. No text can, since a mention is an element of its own.
-func (r *richText) mention(userIDs []string) {
-	for i, id := range userIDs {
+// mention notifies the users and user groups. No text can, since a mention is an element of its own.
+func (r *richText) mention(userIDs, groupIDs []string) {
+	var mentions []slack.RichTextSectionElement
+	for _, id := range groupIDs {
+		mentions = append(mentions, slack.NewRichTextSectionUserGroupElement(id))
+	}
+	for _, id := range userIDs {
+		mentions = append(mentions, slack.NewRichTextSectionUserElement(id, regular))
+	}
+	for i, mention := range mentions {
 		if i > 0 {
 			r.write(" ", regular)
 		}
-		r.prose = append(r.prose, slack.NewRichTextSectionUserElement(id, regular))
+		r.prose = append(r.prose, mention)
 	}
 }
 

@@ -29,9 +29,9 @@ type Card struct {
 	// Files hold what does not fit on the card: decoded attachments, and the full text of an excerpt. Posting or
 	// updating a card never sends them. There are at most MaxFiles, of MaxFileBytes together.
 	Files []File
-	// Mentions are the platform's ids of at most 20 people whom posting the message notifies. Nothing else
-	// in a card may notify anyone.
-	Mentions []string
+	// Mentions are the platform's ids of at most 20 people whom posting the message notifies, and GroupMentions
+	// those of user groups or roles. Nothing else in a card may notify anyone.
+	Mentions, GroupMentions []string
 	// Items summarise the proposals on a shared card, for a page to link to. Chat leaves them out.
 	Items []Card
 }

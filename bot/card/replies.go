@@ -1,6 +1,7 @@
 package card
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,16 +47,22 @@ func SignIn(link string, expiresAt time.Time) Card {
 }
 
 // WhoAmI says which person an account belongs to, and what that person may do.
-func (b Builder) WhoAmI(who policy.Reviewer, account policy.Account) Card {
+func (b Builder) WhoAmI(who policy.Reviewer, account policy.Account, absences []store.Absence) Card {
 	listed := prose(plain("No. To be listed, add this account under people."))
 	if b.Policy.Listed(who.Who) {
 		listed = prose(plain("Yes, as "), literal(who.Who))
 	}
 	groups := "None"
-	may := []string{"nothing yet"}
-	if len(who.Groups) > 0 {
-		groups = strings.ReplaceAll(policy.JoinGroups(who.Groups), " or ", ", ")
-		may = []string{"decide where your groups have a seat"}
+	var may []string
+	if named := policy.NamedGroups(who.Groups); len(named) > 0 {
+		groups = listGroups(named)
+		may = append(may, "decide where your groups have a seat")
+	}
+	if slices.ContainsFunc(who.Groups, policy.GroupName.IsPersonal) {
+		may = append(may, "decide where the requester has a seat, for your own agents")
+	}
+	if len(who.Borrowed()) > 0 {
+		may = append(may, "decide as a stand-in")
 	}
 	isMember := func(group policy.GroupName) bool { return slices.Contains(who.Groups, group) }
 	o := b.Policy.Overrides
@@ -76,8 +83,9 @@ func (b Builder) WhoAmI(who policy.Reviewer, account policy.Account) Card {
 		{Label: "Account", Text: prose(literal(account.String()))},
 		{Label: "In the policy", Text: listed},
 		{Label: "Groups", Text: prose(plain(sentence(groups)))},
-		{Label: "You may", Text: prose(plain(strings.Join(may, "; ")))},
+		{Label: "You may", Text: prose(plain(cmp.Or(strings.Join(may, "; "), "nothing yet")))},
 	}
+	rows = append(rows, b.absenceRows(who, absences)...)
 	return Card{
 		Title:    Brief(who.Name),
 		Tone:     Neutral,

@@ -200,11 +200,16 @@ func (b Builder) Trace(p store.Proposal) []string {
 }
 
 func (b Builder) deliveryStep(p store.Proposal, group policy.GroupName) string {
-	channels := b.Policy.Channels(group)
-	if len(channels) == 0 {
+	switch channels := b.Policy.Channels(group); {
+	case len(channels) == 0 && group.IsPersonal():
+		return "The requester has no chat account, so their card is only in the console."
+	case len(channels) == 0:
 		return fmt.Sprintf("The group %s has no channel, so its card is only in the console.", group)
+	case group.IsPersonal():
+		return fmt.Sprintf("The requester's direct messages go to %s: %s.", channels[0], lastAnswer(p, channels[0]))
+	default:
+		return fmt.Sprintf("The channel of %s is %s: %s.", group, channels[0], lastAnswer(p, channels[0]))
 	}
-	return fmt.Sprintf("The channel of %s is %s: %s.", group, channels[0], lastAnswer(p, channels[0]))
 }
 
 func lastAnswer(p store.Proposal, channel policy.Channel) string {

@@ -166,7 +166,8 @@ func decisionRows(p store.Proposal) []Row {
 }
 
 func decisionRow(d store.Decision) Row {
-	text := prose(strong(Brief(d.Reviewer.Name)), plainf(" %s for %s, ", decisionVerbs[d.Kind], d.Role), moment(d.At))
+	did := plainf(" %s %s, ", decisionVerbs[d.Kind], capacity(d))
+	text := prose(strong(Brief(d.Reviewer.Name)), did, moment(d.At))
 	text = append(text, openedGrant(d)...)
 	if d.Reason.Label != "" {
 		text = append(text, plain(": "+Visible(d.Reason.Label)))

@@ -129,7 +129,7 @@ func decisionStep(d store.Decision) Step {
 	step := Step{
 		At:      d.At,
 		Tone:    cmp.Or(decisionTones[d.Kind], Neutral),
-		Text:    prose(strong(Brief(d.Reviewer.Name)), plainf(" %s for %s", decisionVerbs[d.Kind], d.Role)),
+		Text:    prose(strong(Brief(d.Reviewer.Name)), plainf(" %s %s", decisionVerbs[d.Kind], capacity(d))),
 		Detail:  authorityText(d.Account, d.Reviewer.Groups),
 		Comment: visibleBlock(d.Comment),
 	}

@@ -24,6 +24,8 @@ const (
 	Mark      Name = "mark"
 	Clear     Name = "clear"
 	RejectAll Name = "reject-all"
+	Away      Name = "away"
+	Back      Name = "back"
 	Pending   Name = "pending"
 	Grants    Name = "grants"
 	Show      Name = "show"
@@ -47,6 +49,8 @@ const (
 	Agent    Param = "agent"
 	Action   Param = "action"
 	Resource Param = "resource"
+	Until    Param = "until"
+	StandIn  Param = "stand-in"
 )
 
 // Placeholder stands for the argument in a command's form. It lists the values if they are fixed.
@@ -110,6 +114,11 @@ var specs = []Spec{
 	{RejectAll, "Reject every waiting proposal of one agent that you could decide", []Option{
 		{Agent, "The agent's name", true, true}, {Code, "The reason code", true, true},
 	}, true},
+	{Away, "Stop your pings for a while, and lend your seats to a stand-in", []Option{
+		{Until, "When you are back: a duration such as 3d, or a date such as 2030-01-31", true, false},
+		{StandIn, "Who decides in your place, from your groups' stand_ins", false, true},
+	}, true},
+	{Back, "End your time away, and take your seats back", nil, true},
 	{Pending, "List what waits for your groups, and what is paused", nil, false},
 	{Grants, "List the open grants of your groups, and their use", nil, false},
 	{Show, "Show a proposal's card as it is now, and where it was sent", []Option{proposalOption}, false},

@@ -93,8 +93,14 @@ func (j cardJob) post(ctx context.Context, shown lifecycle.CardShown) (_ lifecyc
 		return nil, err
 	}
 
+	pings, err := j.pings(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var message card.Card
 	err = j.about.draw(ctx, j.snap, j.cpu, func(whole card.Card) {
+		whole.Mentions = pings.users
+		whole.GroupMentions = pings.groups
 		message = whole.Fitted(j.chat.Fits, card.Attaching)
 	})
 	if err != nil {

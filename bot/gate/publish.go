@@ -93,7 +93,8 @@ func (g *Gate) replace(ctx context.Context, inForce store.Revision, rules *polic
 			return !engine.InPolicy(grant, rules) || engine.GiverIsGone(grant, rules)
 		}
 		grantEndings, grantsErr := engine.EndGrants(view, entry.At, "policy_changed", changed)
-		return change.And(endings).And(grantEndings), errors.Join(err, grantsErr)
+		loanEndings, loansErr := engine.EndLoans(view, entry.At, rules)
+		return change.And(endings).And(grantEndings).And(loanEndings), errors.Join(err, grantsErr, loansErr)
 	})
 }
 

@@ -77,6 +77,7 @@ func decisionEntry(event store.Event, d store.Decision) store.Entry {
 		Account:    d.Account,
 		Groups:     d.Reviewer.Groups,
 		Role:       d.Role,
+		Lender:     d.Loan().Lender,
 		Incident:   d.Incident,
 		SharedCard: d.SharedCard,
 		Together:   d.Together,

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"slices"
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
@@ -45,7 +46,7 @@ type approvable struct {
 
 // approvableBy reads on until it has enough to fill the tab.
 func (r *Reader) approvableBy(ctx context.Context, snap *engine.Snapshot, who engine.Person) (approvable, error) {
-	filter := store.Filter{State: store.Pending, Groups: who.Groups}
+	filter := store.Filter{State: store.Pending, Groups: slices.Concat(who.Groups, who.Borrowed())}
 	folder := snap.Views.NewFolder(who)
 	var found approvable
 	pages := 0

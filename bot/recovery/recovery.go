@@ -114,7 +114,9 @@ func (r run) pauseEverything(ctx context.Context, by string, notice store.Notice
 		// The database may have forgotten a grant's later uses, or its end.
 		endings, err := engine.EndGrants(tx.View, tx.Now, "restored", func(store.Grant) bool { return true })
 		tx.Fail(err)
-		tx.Change = change.And(endings)
+		loanEndings, err := engine.EndAbsences(tx.View, tx.Now, "restored") // it may have forgotten a `back` too
+		tx.Fail(err)
+		tx.Change = change.And(endings).And(loanEndings)
 		pauses := tx.Pauses()
 		if slices.Contains(engine.ScopesOf(pauses), pause.Scope) {
 			return

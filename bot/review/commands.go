@@ -49,6 +49,10 @@ func (h *Handler) command(ctx context.Context, snap *engine.Snapshot, cmd bot.Co
 		return clearCooldown(ctx, snap, cmd)
 	case command.RejectAll:
 		return h.rejectAll(ctx, snap, cmd)
+	case command.Away:
+		return goAway(ctx, snap, cmd)
+	case command.Back:
+		return comeBack(ctx, snap, cmd)
 	case command.Pending:
 		return h.pending(ctx, snap, cmd)
 	case command.Grants:
@@ -58,7 +62,7 @@ func (h *Handler) command(ctx context.Context, snap *engine.Snapshot, cmd bot.Co
 	case command.Console:
 		return h.OfferSignIn(ctx, snap, cmd)
 	case command.WhoAmI:
-		return whoAmI(ctx, snap, cmd), nil
+		return whoAmI(ctx, snap, cmd)
 	default:
 		return replyWith(card.Help()), nil
 	}
@@ -131,7 +135,7 @@ func onProposal(
 	}
 	do := stepFor(snap, who)
 	return commit(ctx, snap, who, p, func(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
-		if !who.In(snap.Access.Readers(tx.Proposal)...) {
+		if !who.In(snap.Access.Readers(tx.Proposal)...) && !who.Covers(tx.Proposal) {
 			return bot.Answer{}, who.Explain(errNoSuchProposal)
 		}
 		return do(tx)

@@ -21,7 +21,7 @@ func (b press) escalate(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 	}
 	// Only their own seats, or a later level could take over an earlier one's.
 	seats := slices.DeleteFunc(lifecycle.Escalatable(b.snap.Policy, tx.Proposal), func(seat policy.GroupName) bool {
-		return !b.who.In(panel.Eligible(seat)...)
+		return !panel.CanFill(b.who.Reviewer, seat)
 	})
 	if len(seats) == 0 {
 		return refuse(engine.NotApplicable,

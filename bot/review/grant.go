@@ -22,7 +22,7 @@ func (b press) allow(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 		return bot.Answer{}, refusal
 	case terms.Name == "":
 		return refuse(engine.NotApplicable, "No grant covers this proposal. You can still approve it by itself.")
-	case !b.who.In(tx.Verdict.Seats...): // an escalation holds for one proposal only
+	case !b.who.In(tx.Verdict.Seats...): // a grant must not outlast an escalation or a loan
 		return bot.Answer{}, b.who.Explain(policy.Refuse(policy.NoAuthority,
 			"Only members of %s can open this grant. You can still approve this proposal by itself.",
 			policy.JoinGroups(tx.Verdict.Seats)))
@@ -65,7 +65,7 @@ func openGrant(tx *engine.Tx, terms policy.GrantTerms, approval store.Decision) 
 }
 
 func listGrants(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
-	who := sender(ctx, snap, cmd, snap.Policy.GroupNames()...)
+	who := snap.Directory.InAllGroups(ctx, cmd.By, cmd.Outsider)
 	if refusal := snap.Access.CheckMember(who); refusal != nil {
 		return engine.RefusedAnswer(refusal), nil
 	}

@@ -3,6 +3,7 @@ package review
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +24,7 @@ const rejectAllWithin = bot.AnswerWithin - time.Second
 // rejectAll rejects each of the agent's waiting proposals on which the person could have pressed Reject.
 func (h *Handler) rejectAll(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
 	started := time.Now() // the platform's deadline is in real time
-	who := sender(ctx, snap, cmd, snap.Policy.GroupNames()...)
+	who := snap.Directory.InAllGroups(ctx, cmd.By, cmd.Outsider)
 	if refusal := snap.Access.CheckMember(who); refusal != nil {
 		return snap.Records.Refuse(ctx, who, refusal)
 	}
@@ -45,7 +46,8 @@ func (h *Handler) rejectAll(ctx context.Context, snap *engine.Snapshot, cmd bot.
 	if who.LookupErr != nil {
 		caveat = " " + card.GroupsUnknown
 	}
-	filter := store.Filter{Agent: policy.AgentName(agent), State: store.Pending, Groups: who.Groups}
+	groups := slices.Concat(who.Groups, who.Borrowed())
+	filter := store.Filter{Agent: policy.AgentName(agent), State: store.Pending, Groups: groups}
 	for page, err := range engine.UnfinishedPages(ctx, h.Store, filter, store.Position{}) {
 		if err := errors.Join(err, engine.InParallel(page.Proposals, reject)); err != nil {
 			return bot.Answer{}, err

@@ -15,7 +15,7 @@ import (
 // These commands only show, so their refusals are not audited.
 
 func (h *Handler) pending(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
-	who := sender(ctx, snap, cmd, snap.Policy.GroupNames()...)
+	who := snap.Directory.InAllGroups(ctx, cmd.By, cmd.Outsider)
 	if refusal := snap.Access.CheckMember(who); refusal != nil {
 		return engine.RefusedAnswer(refusal), nil
 	}
@@ -36,7 +36,7 @@ func (h *Handler) pending(ctx context.Context, snap *engine.Snapshot, cmd bot.Co
 }
 
 func show(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
-	who := sender(ctx, snap, cmd, snap.Policy.GroupNames()...)
+	who := snap.Directory.InAllGroups(ctx, cmd.By, cmd.Outsider)
 	id, _ := policy.ParseID(arg(cmd, command.ID))
 	shown, err := snap.Views.Card(ctx, who, id, cardsFor(snap, cmd.By))
 	switch {
@@ -48,14 +48,18 @@ func show(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answ
 	return replyWith(snap.Views.Private(shown.Unfolded(), shown.Messages, who)), nil
 }
 
-func whoAmI(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) bot.Answer {
-	who := sender(ctx, snap, cmd, snap.Policy.GroupNames()...)
+func whoAmI(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
+	who := snap.Directory.InAllGroups(ctx, cmd.By, cmd.Outsider)
 	if who.Refusal != nil || (who.LookupErr != nil && len(who.Groups) == 0) {
-		return engine.RefusedAnswer(who.Explain(engine.ErrInNoGroup))
+		return engine.RefusedAnswer(who.Explain(engine.ErrInNoGroup)), nil
 	}
-	identity := snap.Cards.WhoAmI(who.Reviewer, who.Account)
+	absences, err := snap.Directory.Absences(ctx)
+	if err != nil {
+		return bot.Answer{}, err
+	}
+	identity := snap.Cards.WhoAmI(who.Reviewer, who.Account, absences)
 	if who.LookupErr != nil {
 		identity = identity.Incomplete()
 	}
-	return replyWith(identity)
+	return replyWith(identity), nil
 }

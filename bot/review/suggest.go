@@ -25,7 +25,7 @@ func (h *Handler) Suggest(ctx context.Context, cmd bot.Command, focused command.
 	ctx, cancel := context.WithTimeout(ctx, bot.AnswerWithin)
 	defer cancel()
 	snap := h.Policies.Current()
-	who := sender(ctx, snap, cmd, snap.Policy.GroupNames()...)
+	who := snap.Directory.InAllGroups(ctx, cmd.By, cmd.Outsider)
 	choices, err := h.choices(ctx, snap, who, cmd.Name, focused)
 	if err != nil {
 		h.Log.Warn("no suggestions could be made", "error", err)
@@ -52,6 +52,8 @@ func (h *Handler) choices(
 	case focused == command.Outcome:
 		outcomes := policy.ReasonCodes{card.Settlement(store.Executed), card.Settlement(store.Failed)}
 		return card.ReasonChoices(outcomes), nil
+	case focused == command.StandIn:
+		return nameChoices(rules.StandIns(who.Who, who.Groups)), nil
 	case focused == command.As:
 		return card.ReasonChoices(markCodes), nil
 	case name == command.RejectAll && len(who.Groups) == 0:

@@ -19,7 +19,7 @@ func (s *Service) OfferLink(ctx context.Context, snap *engine.Snapshot, cmd bot.
 		const text = "You are in the console already. A new sign-in link comes from chat."
 		return bot.Answer{Kind: bot.Refused, Text: text}, nil
 	}
-	who := snap.Directory.Person(ctx, cmd.By, cmd.Outsider, snap.Policy.GroupNames())
+	who := snap.Directory.InAllGroups(ctx, cmd.By, cmd.Outsider)
 	if refusal := snap.Access.CheckMember(who); refusal != nil {
 		return snap.Records.Refuse(ctx, who, refusal)
 	}

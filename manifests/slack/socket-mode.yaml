@@ -13,7 +13,8 @@ features:
     display_name: countersign
   app_home:
     home_tab_enabled: true
-    messages_tab_enabled: false
+    messages_tab_enabled: true # a requester's own cards arrive there
+    messages_tab_read_only_enabled: true
   slash_commands:
     - command: /countersign
       description: See what waits, pause agents, or override in an incident
@@ -31,6 +32,8 @@ oauth_config:
       - groups:read # the same, for private channels
       - channels:history # find a card whose post got no reply, so that it is not posted twice
       - groups:history # the same, in private channels
+      - im:history # the same, in the bot's own direct messages
+      - im:write # send a requester their own card
 settings:
   socket_mode_enabled: true
   interactivity:

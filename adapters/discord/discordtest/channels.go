@@ -20,6 +20,8 @@ type channel struct {
 	position int
 	hasBot   bool
 	denied   Permission
+	// recipient is set for direct messages, which are in no guild.
+	recipient string
 }
 
 // AddChannel adds a text channel that the bot can use.
@@ -72,6 +74,9 @@ func (s *Server) checkAccess(c call) reply {
 
 func (s *Server) postMessage(c call) reply {
 	if refusal := s.checkAccess(c); refusal.refused() {
+		return refusal
+	}
+	if refusal := s.checkRecipient(s.channels[c.PathValue("channel")]); refusal.refused() {
 		return refusal
 	}
 	if s.channels[c.PathValue("channel")].denied&(SendMessages|EmbedLinks) != 0 {

@@ -44,7 +44,7 @@ func (s *Server) Press(userID string, m Message, label string, options ...Option
 	if at < 0 {
 		return s.misuse(fmt.Errorf("no button %q can be pressed among %q", label, m.Buttons))
 	}
-	how := newDelivery(m.Channel, options)
+	how := s.deliveryIn(m.Channel, options)
 	data := object{"component_type": button, "custom_id": how.valueOr(m.buttons[at].CustomID)}
 	return s.interact(componentPress, userID, data, m.Raw, how)
 }

@@ -75,7 +75,7 @@ func (s *Server) Submit(modal Modal, values map[string]string, options ...Option
 		entered[field.Name] = field.Initial
 	}
 	maps.Copy(entered, values)
-	how := newDelivery(modal.opener.channel, options)
+	how := s.deliveryIn(modal.opener.channel, options)
 	data := object{"custom_id": how.valueOr(modal.body.CustomID), "components": modal.body.filledIn(entered)}
 	ack := s.interact(modalSubmit, modal.opener.user, data, modal.opener.message, how)
 	return Submission{Ack: ack, Closed: ack.Err == nil}

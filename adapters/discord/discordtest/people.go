@@ -25,6 +25,8 @@ type User struct {
 	Name  string // the id if empty
 	Kind  Kind
 	Roles []string // their ids
+	// RefusesDirect is set for someone who takes no direct messages from the bot.
+	RefusesDirect bool
 }
 
 // SetUsers adds users, or changes those whose ids are known.

@@ -23,6 +23,7 @@ const (
 	ApplicationInfo  Method = "get current application"
 	GuildInfo        Method = "get guild"
 	ChannelInfo      Method = "get channel"
+	OpenDirect       Method = "create DM"
 	ListCommands     Method = "get guild commands"
 	History          Method = "get messages"
 	UserInfo         Method = "get guild member"
@@ -59,6 +60,7 @@ func (s *Server) routes() http.Handler {
 		{OpenConnection, "GET", "/gateway/bot", true, s.gatewayAddressAndBudget},
 		{PostMessage, "POST", "/channels/{channel}/messages", true, s.postMessage},
 		{UpdateMessage, "PATCH", "/channels/{channel}/messages/{message}", true, s.updateMessage},
+		{OpenDirect, "POST", "/users/@me/channels", true, s.openDirect},
 		{ApplicationInfo, "GET", "/applications/@me", true, s.currentApplication},
 		{GuildInfo, "GET", "/guilds/{guild}", true, s.guildInfo},
 		{ChannelInfo, "GET", "/channels/{channel}", true, s.channelInfo},

@@ -21,6 +21,7 @@ var operations = map[Method]struct{ verb, path string }{
 	PostMessage:      {"post", "/channels/{channel_id}/messages"},
 	UpdateMessage:    {"patch", "/channels/{channel_id}/messages/{message_id}"},
 	UploadFile:       {"patch", "/channels/{channel_id}/messages/{message_id}"},
+	OpenDirect:       {"post", "/users/@me/channels"},
 	RegisterCommands: {"put", "/applications/{application_id}/guilds/{guild_id}/commands"},
 	Callback:         {"post", "/interactions/{interaction_id}/{interaction_token}/callback"},
 	FollowUp:         {"post", "/webhooks/{webhook_id}/{webhook_token}"},

@@ -204,6 +204,9 @@ func (s *Server) postMessage(p params) (object, *refusal) {
 	if _, refused := s.joined(p["channel"]); refused != nil {
 		return nil, refused
 	}
+	if isDirect(p["channel"]) && s.noMessagesTab {
+		return nil, refuse("messages_tab_disabled")
+	}
 	m, refused := s.publish(p["channel"], p)
 	if refused != nil {
 		return nil, refused

@@ -39,7 +39,7 @@ const (
 
 var allScopes = []string{
 	"chat:write", "files:write", "commands", "users:read", "usergroups:read",
-	"channels:read", "groups:read", "channels:history", "groups:history",
+	"channels:read", "groups:read", "channels:history", "groups:history", "im:write", "im:history",
 }
 
 // Server is one Slack workspace with the app installed.
@@ -58,12 +58,14 @@ type Server struct {
 	serial int
 	lastTS int64 // microseconds
 
-	install  Install
-	scopes   []string
-	users    map[string]User
-	groups   map[string][]string
-	channels map[string]*channel
-	uploads  map[string]*upload
+	install Install
+	scopes  []string
+	// noMessagesTab is set while the app takes no direct messages.
+	noMessagesTab bool
+	users         map[string]User
+	groups        map[string][]string
+	channels      map[string]*channel
+	uploads       map[string]*upload
 
 	private      map[string][]Message // by user
 	modals       map[string]Modal     // by user

@@ -26,6 +26,7 @@ const (
 	PostEphemeral  Method = "chat.postEphemeral"
 	History        Method = "conversations.history"
 	ChannelInfo    Method = "conversations.info"
+	OpenDirect     Method = "conversations.open"
 	UserInfo       Method = "users.info"
 	ListGroups     Method = "usergroups.list"
 	OpenView       Method = "views.open"
@@ -61,6 +62,7 @@ var endpoints = map[Method]endpoint{
 	},
 	History:      {token: BotToken, scope: "channels:history", perMinute: 50, handle: (*Server).history},
 	ChannelInfo:  {token: BotToken, scope: "channels:read", perMinute: 50, handle: (*Server).channelInfo},
+	OpenDirect:   {token: BotToken, scope: "im:write", takesJSON: true, perMinute: 50, handle: (*Server).openDirect},
 	UserInfo:     {token: BotToken, scope: "users:read", perMinute: 100, handle: (*Server).usersInfo},
 	ListGroups:   {token: BotToken, scope: "usergroups:read", perMinute: 20, handle: (*Server).listGroups},
 	OpenView:     {token: BotToken, takesJSON: true, perMinute: 100, handle: (*Server).openView},
@@ -153,6 +155,9 @@ func (s *Server) serveMethod(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) call(m Method, e endpoint, token string, p params) reply {
+	if m == History && isDirect(p["channel"]) {
+		e.scope = "im:history"
+	}
 	if refused := s.authorize(e, token); refused != nil {
 		return refused.reply()
 	}

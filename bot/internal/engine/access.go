@@ -24,7 +24,7 @@ var ErrInNoGroup = policy.Refuse(policy.NoAuthority,
 
 // Responsible returns the groups that answer for what a proposal did: its own, or oversight if it has none.
 func (a Access) Responsible(p store.Proposal) []policy.GroupName {
-	if groups := p.Audience(); len(groups) > 0 {
+	if groups := policy.NamedGroups(p.Audience()); len(groups) > 0 {
 		return groups
 	}
 	return []policy.GroupName{a.policy.Oversight}
@@ -33,6 +33,9 @@ func (a Access) Responsible(p store.Proposal) []policy.GroupName {
 // Actors returns the groups that can act on a proposal.
 func (a Access) Actors(p store.Proposal) []policy.GroupName {
 	groups := a.Responsible(p)
+	if seat := slices.IndexFunc(p.Verdict.Seats, policy.GroupName.IsPersonal); seat >= 0 {
+		groups = append(groups, p.Verdict.Seats[seat])
+	}
 	if a.policy.Overrides.Covers(p.Action, p.Resource) {
 		groups = append(groups, a.policy.Overrides.Commanders)
 	}
@@ -66,7 +69,12 @@ func (a Access) OverrideReviewers(p store.Proposal) policy.GroupName {
 func (a Access) Oversees(who Person) bool { return who.In(a.policy.Oversight) }
 
 // MaySee admits a proposal's readers. It also admits its editors, since an edit can take their group's seat away.
+// While a loan lasts, a stand-in sees what is open for that group, and what they have decided.
 func (a Access) MaySee(who Person, p store.Proposal) bool {
+	isTheirs := func(d store.Decision) bool { return d.Reviewer.Who == who.Who }
+	if who.Covers(p) || (len(who.Borrowed()) > 0 && slices.ContainsFunc(p.Decisions, isTheirs)) {
+		return true
+	}
 	return who.In(a.Readers(p)...) || (len(who.Groups) > 0 && slices.Contains(p.Editors(), who.Who))
 }
 
@@ -75,7 +83,8 @@ func (a Access) VisibleTo(who Person) store.Filter {
 	if a.Oversees(who) {
 		return store.Filter{}
 	}
-	return store.Filter{Groups: append([]policy.GroupName{}, who.Groups...)} // nil would mean any group
+	groups := append([]policy.GroupName{}, who.Groups...) // nil would mean any group
+	return store.Filter{Groups: groups, OpenGroups: who.Borrowed()}
 }
 
 // MayMissSome reports whether the person might see more if all their groups were known.
@@ -138,7 +147,7 @@ func (a Access) CheckSettle(who Person, p store.Proposal) *policy.Refusal {
 // CheckRevoke admits a proposal's owners and reviewers, and commanders if it was overridden. Stopping is the safe
 // direction, so its makers are not excluded.
 func (a Access) CheckRevoke(who Person, p store.Proposal) *policy.Refusal {
-	if who.In(p.Audience()...) || (p.Overridden() && who.In(a.policy.Overrides.Commanders)) {
+	if who.In(p.Audience()...) || who.Covers(p) || (p.Overridden() && who.In(a.policy.Overrides.Commanders)) {
 		return nil
 	}
 	return noAuthority(who,
@@ -173,6 +182,9 @@ func (a Access) CheckSecondLook(who Person, p store.Proposal) *policy.Refusal {
 		return !a.policy.Independent(who.Who, d.Reviewer.Who, []policy.Account{d.Account})
 	})
 	makers := append(p.Editors(), p.Requester(), p.Verdict.Grant.By)
+	for _, approval := range p.Approvals() {
+		makers = append(makers, approval.Loan().Lender)
+	}
 	mayBeMaker := slices.ContainsFunc(makers, func(maker policy.Principal) bool {
 		return maker != "" && !a.policy.Independent(who.Who, maker, nil)
 	})
@@ -216,9 +228,9 @@ func (a Access) CheckClear(who Person, resource string) *policy.Refusal {
 	return nil
 }
 
-// CheckMember admits anyone who is in some group, as for signing in and for lists.
+// CheckMember admits anyone who is in some group or stands in for a member, as for signing in and for lists.
 func (Access) CheckMember(who Person) *policy.Refusal {
-	if len(who.Groups) == 0 {
+	if len(who.Groups) == 0 && len(who.Borrowed()) == 0 {
 		return who.Explain(ErrInNoGroup)
 	}
 	return nil

@@ -63,10 +63,15 @@ func (j *Judgement) readRejections(ctx context.Context, latest policy.ID, judged
 		rejections := make([]policy.Rejection, len(run))
 		for i, rejected := range run {
 			rejections[i] = rejectionOf(rejected)
+			rejections[i].ByRequester = rejectedByRequester(rejected) && rejected.Requester() == j.Intent.OnBehalfOf
 			rejections[i].HasEvidence = rejections[i].WantsEvidence && addsEvidence(judged, rejected)
 		}
 		j.Evaluation = j.AfterRejections(rejections)
 	})
+}
+
+func rejectedByRequester(p store.Proposal) bool {
+	return p.State == store.Rejected && p.Decisions[len(p.Decisions)-1].Role.IsPersonal()
 }
 
 func rejectionOf(p store.Proposal) policy.Rejection {

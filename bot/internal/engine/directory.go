@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
@@ -21,13 +23,20 @@ const lookupTimeout = 1500 * time.Millisecond
 type Directory struct {
 	policy *policy.Policy
 	chats  map[policy.Platform]bot.Chat
+	store  *store.Store
 	behind func() bool
+	clock  clockwork.Clock
 	log    *slog.Logger
 }
 
 // Viewer looks up someone in all of the policy's groups.
 func (d *Directory) Viewer(ctx context.Context, account policy.Account) Person {
-	return d.Person(ctx, account, false, d.policy.GroupNames())
+	return d.InAllGroups(ctx, account, false)
+}
+
+// InAllGroups is [Directory.Viewer] for someone who may be an outsider.
+func (d *Directory) InAllGroups(ctx context.Context, account policy.Account, outsider bool) Person {
+	return d.Person(ctx, account, outsider, d.policy.GroupsToCheck(d.policy.Identify(account)))
 }
 
 // Person looks up which of the groups someone is in. An outsider is in none.
@@ -51,11 +60,25 @@ func (d *Directory) Person(
 	return who
 }
 
-// Authority asks the platforms which of the groups the person behind the account is in.
+// Authority finds out which of the groups the person behind the account is in, and their loans of seats in them.
 func (d *Directory) Authority(ctx context.Context, via policy.Account, among []policy.GroupName) Authority {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
+	found := d.ownAuthority(ctx, via, among)
+	if !found.vouched || !d.policy.HasStandIns() {
+		return found
+	}
+	absences, err := d.Absences(ctx)
+	if err != nil { // an unknown loan may bar them from their own seat
+		return Authority{Reviewer: policy.Reviewer{Who: found.Who, Name: found.Name}, LookupErr: err}
+	}
+	found.Loans, err = d.loansOf(ctx, found.Reviewer, absences, among)
+	found.LookupErr = errors.Join(found.LookupErr, err)
+	return found
+}
 
+// ownAuthority asks the platforms which of the groups the person behind the account is in.
+func (d *Directory) ownAuthority(ctx context.Context, via policy.Account, among []policy.GroupName) Authority {
 	who := d.policy.Identify(via)
 	accounts := d.accountsOf(who, via)
 	known := map[policy.Platform]policy.Profile{}
@@ -89,6 +112,7 @@ func (d *Directory) Authority(ctx context.Context, via policy.Account, among []p
 		known = disowned
 	}
 	found.Reviewer, found.Refusal = d.policy.Reviewer(who, known, among)
+	found.vouched = found.Refusal == nil
 	return found
 }
 

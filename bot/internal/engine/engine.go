@@ -58,7 +58,10 @@ func newSnapshot(policies *Policies, rules *policy.Policy, edition store.Edition
 	s.Access = Access{policy: rules}
 	s.Router = Router{policy: rules, cards: s.Cards}
 	s.Alerts = &Alerts{policy: rules, cards: s.Cards, access: s.Access, clock: config.Clock}
-	s.Directory = &Directory{policy: rules, chats: config.Chats, behind: policies.Behind, log: config.Log}
+	s.Directory = &Directory{
+		policy: rules, chats: config.Chats, store: config.Store, behind: policies.Behind, clock: config.Clock,
+		log: config.Log,
+	}
 	s.Records = Records{
 		store: config.Store, policies: policies, edition: edition, alerts: s.Alerts, clock: config.Clock,
 	}

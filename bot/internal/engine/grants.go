@@ -95,7 +95,7 @@ func (j *Judgement) giverOf(tx *Tx, grant store.Grant, review policy.Verdict) Au
 			if j.givers == nil {
 				j.givers = map[policy.ID]Authority{}
 			}
-			j.givers[grant.ID] = j.drafter.directory.Authority(ctx, grant.Account, review.Seats)
+			j.givers[grant.ID] = j.drafter.directory.Authority(ctx, grant.Account, review.Seats).withoutBorrowed()
 			return nil
 		})
 	}

@@ -28,6 +28,8 @@ type Authority struct {
 	Refusal *policy.Refusal
 	// LookupErr is set if a platform could not be asked. The groups that were found are certain, but there may be more.
 	LookupErr error
+	// vouched is set once it is known that the account may decide.
+	vouched bool
 }
 
 // Person is whoever clicked, gave a command or opened a page, with the authority that they were found to hold.
@@ -39,6 +41,12 @@ type Person struct {
 // In reports whether the person is known to be in any of the groups.
 func (who Person) In(groups ...policy.GroupName) bool {
 	return slices.ContainsFunc(groups, func(group policy.GroupName) bool { return slices.Contains(who.Groups, group) })
+}
+
+// Covers reports whether the person stands in for a member of a group that an open proposal concerns.
+func (who Person) Covers(p store.Proposal) bool {
+	concerned := func(group policy.GroupName) bool { return slices.Contains(p.Audience(), group) }
+	return !p.Done() && slices.ContainsFunc(who.Borrowed(), concerned)
 }
 
 const uncheckedAuthority = "Your authority could not be checked just now, so nothing was done. Try again in a moment"

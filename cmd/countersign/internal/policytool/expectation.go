@@ -58,7 +58,7 @@ func (e *expectation) unmet(v policy.Verdict, shadowFailures []policy.Reason) []
 	}
 	compare("verdict", true, string(e.Verdict), string(v.Outcome))
 	compare("tier", e.Tier != "", string(e.Tier), string(v.Tier))
-	compare("seats", e.Seats != nil, sortedList(e.Seats), sortedList(v.Seats))
+	compare("seats", e.Seats != nil, sortedList(e.Seats), sortedList(policy.AsWritten(v.Seats)))
 	compare("rule", e.Rule != nil, sortedList(e.Rule), sortedList(rules))
 	compare("shadow", e.Shadow != nil, sortedList(e.Shadow), sortedList(shadows))
 	compare("offers", e.Offers != "", string(e.Offers), string(cmp.Or(v.GrantOffer, "nothing")))

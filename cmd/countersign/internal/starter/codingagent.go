@@ -28,10 +28,6 @@ func (a CodingAgent) HooksFile() string {
 }
 
 // HookCommand returns the shell command that runs the hook.
-func (p plan) HookCommand() string {
-	command := "COUNTERSIGN_URL=http://127.0.0.1:8080 COUNTERSIGN_TOKEN=$(cat ~/.countersign-token) countersign hook"
-	if !p.Solo() {
-		command += " --on-behalf-of=$(cat ~/.countersign-person)"
-	}
-	return command
+func (plan) HookCommand() string {
+	return "COUNTERSIGN_URL=http://127.0.0.1:8080 COUNTERSIGN_TOKEN=$(cat ~/.countersign-token) countersign hook"
 }

@@ -69,7 +69,7 @@ type plan struct {
 // Solo reports whether one person must be able to decide everything.
 func (p plan) Solo() bool { return len(p.Users) == 1 }
 
-// Agent names the one agent.
+// Agent names the one agent, or starts the name of each developer's.
 func (p plan) Agent() string { return cmp.Or(string(p.CodingAgent), "helpdesk-agent") }
 
 // Group names the one group.
@@ -92,7 +92,9 @@ func (p plan) privateFolder() []entry {
 		{name: "private", mode: folderMode},
 		{"private/.gitignore", 0o600, "# Secrets and the database stay out of git.\n*\n"},
 		secret("data-key", hex.EncodeToString(randomKey())),
-		secret(p.Agent()+"-token", hex.EncodeToString(randomKey())),
+	}
+	for _, agent := range p.Agents() {
+		entries = append(entries, secret(agent.Name+"-token", hex.EncodeToString(randomKey())))
 	}
 	if p.CodingAgent == "" {
 		entries = append(entries, secret("worker-secret", "whsec_"+base64.StdEncoding.EncodeToString(randomKey())))

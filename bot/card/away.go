@@ -1,0 +1,64 @@
+package card
+
+import (
+	"strings"
+
+	"github.com/countersign-bot/countersign/bot/command"
+	"github.com/countersign-bot/countersign/policy"
+	"github.com/countersign-bot/countersign/store"
+)
+
+// Away confirms an absence to the person who has announced it.
+func (b Builder) Away(absence store.Absence) Card {
+	return Card{
+		Title:    "You are away",
+		Tone:     Neutral,
+		Status:   "You get no pings, and can still decide",
+		Sections: []Section{{Rows: b.ownAbsenceRows(absence)}},
+	}
+}
+
+func (b Builder) ownAbsenceRows(absence store.Absence) []Row {
+	rows := []Row{{Label: "Away", Text: prose(
+		plain("Until "), moment(absence.Until), plain(", or until you type "), literal(command.Line(command.Back)),
+	)}}
+	if len(absence.Lent) > 0 {
+		standIn := Brief(b.Policy.Name(absence.StandIn))
+		rows = append(rows, Row{Label: "Your stand-in", Text: prose(plain(standIn + ", in " + listGroups(absence.Lent)))})
+	}
+	return rows
+}
+
+// absenceRows say whether someone is away, and for whom they stand in.
+func (b Builder) absenceRows(who policy.Reviewer, absences []store.Absence) (rows []Row) {
+	for _, absence := range absences {
+		lender := b.Policy.Resolve(absence.Who)
+		if lender == who.Who {
+			rows = append(rows, b.ownAbsenceRows(absence)...)
+			continue
+		}
+		for _, loan := range who.Loans {
+			if loan.Lender == lender {
+				text := prose(plainf("%s, in %s, until ", Brief(loan.LenderName), loan.Group), moment(absence.Until))
+				rows = append(rows, Row{Label: "You stand in for", Text: text})
+			}
+		}
+	}
+	return rows
+}
+
+func listGroups(groups []policy.GroupName) string {
+	return strings.ReplaceAll(policy.JoinGroups(groups), " or ", ", ")
+}
+
+// capacity says in which capacity a decision was given.
+func capacity(d store.Decision) string {
+	switch loan := d.Loan(); {
+	case d.Role.IsPersonal():
+		return "as the requester"
+	case loan.Lender != "":
+		return "for " + string(d.Role) + ", standing in for " + Brief(loan.LenderName)
+	default:
+		return "for " + string(d.Role)
+	}
+}

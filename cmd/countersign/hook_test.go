@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/adapters/client"
+	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/cmd/countersign/internal/starter"
 )
 
@@ -173,22 +174,28 @@ func TestEveryToolThatRunsCommandsIsGatedAndReported(t *testing.T) {
 	g.wantState(id, client.Executed, `{"exit_code":3}`)
 }
 
-func TestInATeamNobodyApprovesTheirOwnAgent(t *testing.T) {
+func TestInATeamDevelopersReviewRoutineWorkAndAColleagueTheRest(t *testing.T) {
 	t.Parallel()
 	const colleague = "1100000000000000004"
 	g, home := startGateFor(t, starter.ClaudeCode, nil, colleague), t.TempDir()
 	g.must(os.WriteFile(filepath.Join(home, ".countersign-token"), []byte(g.token), 0o600))
-	_, command := g.printedHook("PreToolUse")
-	fire := func() *process {
-		return g.startProgram("sh", hookEvent("PreToolUse", "t1", "Bash", `{"command": "make"}`), "-c", "HOME=$0; "+command, home)
+	_, hook := g.printedHook("PreToolUse")
+	fire := func(key, command string) *process {
+		event := hookEvent("PreToolUse", key, "Bash", `{"command": "`+command+`"}`)
+		return g.startProgram("sh", event, "-c", "HOME=$0; "+hook, home)
 	}
-	fire().blocks("on_behalf_of", "is required")
 
-	g.must(os.WriteFile(filepath.Join(home, ".countersign-person"), []byte("person1\n"), 0o600))
-	p := fire()
-	card, id := g.card("Run make")
-	g.approve("Run make")
-	g.guild.WaitPrivateReplies(reviewer, 1)
+	p := fire("t1", "make")
+	own := g.guild.WaitMessage(discordtest.DirectChannel(reviewer), "Run make")
+	g.must(g.guild.Press(reviewer, own, "Allow up to 1000 for 8h").Err)
+	g.must(g.guild.Submit(g.guild.WaitModal(reviewer), nil).Err)
+	p.allows()
+	fire("t2", "go test ./...").allows()
+
+	p = fire("t3", "git push")
+	card, id := g.card("Run git push")
+	g.approve("Run git push")
+	g.guild.WaitPrivateReply(reviewer, "proposed on your behalf")
 	g.wantState(id, client.Pending, "")
 	g.must(g.guild.Press(colleague, card, card.Buttons[0]).Err)
 	p.allows()

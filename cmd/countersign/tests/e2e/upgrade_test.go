@@ -21,6 +21,7 @@ import (
 var upgradeStories = map[string]func(*upgrade){
 	"secrets":            (*upgrade).secretsAreEncryptedAndStillSent,
 	"repeats":            (*upgrade).repeatsJoin,
+	"absences":           (*upgrade).nobodyIsAway,
 	"budgets":            (*upgrade).budgetsStayInUse,
 	"altered proposal":   (*upgrade).anAlteredProposalReleasesItsCharge,
 	"history":            (*upgrade).historyStillCounts,
@@ -75,6 +76,12 @@ func (u *upgrade) secretsAreEncryptedAndStillSent() {
 	u.wantNotStored(releasedPasswords...)
 	if !u.erased(u.id("erased secret")) {
 		u.Error("an erased proposal no longer counts as erased")
+	}
+}
+
+func (u *upgrade) nobodyIsAway() {
+	if absences, err := u.records().Absences(u.Context(), time.Time{}); err != nil || len(absences) > 0 {
+		u.Errorf("the absences are %+v: %v", absences, err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"reflect"
 	"regexp"
 	"strings"
 
@@ -66,6 +67,17 @@ func (c Channel) ID() string {
 // Channel returns the platform's channel with that id.
 func (p Platform) Channel(id string) Channel { return Channel(string(p) + ":" + id) }
 
+// directMark starts the id of a channel that stands for direct messages. No platform's own id has it.
+const directMark = "@"
+
+// Direct returns the channel that stands for direct messages to the account, written `slack:@ID`.
+func (a Account) Direct() Channel { return a.Platform.Channel(directMark + a.ID) }
+
+// Recipient returns the user's id, if the channel stands for direct messages to them.
+func (c Channel) Recipient() (userID string, isDirect bool) {
+	return strings.CutPrefix(c.ID(), directMark)
+}
+
 // DecodeYAML refuses anything but a chat platform and one of its ids. A stored record can hold other channels.
 func (c *Channel) DecodeYAML(at yamlfile.Place) {
 	text, ok := at.Text()
@@ -74,6 +86,9 @@ func (c *Channel) DecodeYAML(at yamlfile.Place) {
 	}
 	*c = Channel(text)
 }
+
+// YAMLForms implements [yamlfile.Varied].
+func (*Channel) YAMLForms() []reflect.Type { return []reflect.Type{reflect.TypeFor[string]()} }
 
 func splitChatID(text string) (Platform, string, bool) {
 	name, id, _ := strings.Cut(text, ":")

@@ -44,9 +44,24 @@ func (c Channel) Addressee() Principal {
 // Address returns the e-mail address of a mailbox, or "".
 func (p *Policy) Address(mailbox Channel) string { return p.people[mailbox.Addressee()].Email }
 
-// Recipients returns the groups' notifiers and the mailboxes of their people, once each. Whether a person gets a
-// given notice is decided when it is sent.
+// Destinations returns all that hears of the groups' alerts: their channels, notifiers and members' mailboxes.
+func (p *Policy) Destinations(groups ...GroupName) []Channel {
+	members := func(g Group) []Principal { return g.Members }
+	return append(p.Channels(groups...), p.recipients(groups, members)...)
+}
+
+// ReviewDestinations returns all that may hear of the groups' cards and reminders.
+func (p *Policy) ReviewDestinations(groups ...GroupName) []Channel {
+	return append(p.Channels(groups...), p.Recipients(groups...)...)
+}
+
+// Recipients returns the groups' notifiers, and the mailboxes of their members and stand-ins. Whether a person is
+// told of a given review is decided when the notice is sent.
 func (p *Policy) Recipients(groups ...GroupName) []Channel {
+	return p.recipients(groups, Group.reviewers)
+}
+
+func (p *Policy) recipients(groups []GroupName, peopleOf func(Group) []Principal) []Channel {
 	var recipients []Channel
 	for _, name := range groups {
 		group := p.groups[name]
@@ -55,8 +70,8 @@ func (p *Policy) Recipients(groups ...GroupName) []Channel {
 				recipients = append(recipients, notifiers.Channel(string(notifier)))
 			}
 		}
-		for _, who := range group.mailed() {
-			if p.people[who].Email != "" {
+		for _, who := range peopleOf(group) {
+			if group.getsMail() && p.people[who].Email != "" {
 				recipients = append(recipients, mailboxes.Channel(string(who)))
 			}
 		}
@@ -65,24 +80,17 @@ func (p *Policy) Recipients(groups ...GroupName) []Channel {
 	return slices.Compact(recipients)
 }
 
-// Destinations returns all that hears of the groups' cards, reminders and alerts: their channels and recipients.
-func (p *Policy) Destinations(groups ...GroupName) []Channel {
-	return append(p.Channels(groups...), p.Recipients(groups...)...)
-}
+func (g Group) getsMail() bool { return slices.Contains(g.Notify, ByMail) }
 
-// mailed returns the people who may get mail through the group.
-func (g Group) mailed() []Principal {
-	if !slices.Contains(g.Notify, ByMail) {
-		return nil
-	}
-	return g.Members
-}
+func (g Group) reviewers() []Principal { return slices.Concat(g.Members, g.StandIns) }
 
 // Unaddressed returns the people who should get mail and have no address.
 func (p *Policy) Unaddressed() []Principal {
 	var people []Principal
 	for _, group := range p.groups {
-		people = append(people, group.mailed()...)
+		if group.getsMail() {
+			people = append(people, group.reviewers()...)
+		}
 	}
 	hasAddress := func(who Principal) bool { return p.people[who].Email != "" }
 	return slices.Compact(sorted(slices.DeleteFunc(people, hasAddress)))

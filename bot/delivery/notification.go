@@ -52,17 +52,18 @@ type recipient struct {
 	channel policy.Channel
 	// person is zero for a notifier.
 	person engine.Person
+	away   bool
 	// reachable is false if the notifier has left the settings, or the person has no address or can never decide.
 	reachable bool
 }
 
 // shouldReview reports whether the recipient is asked to review the proposal now. A notifier hears of all that
-// its groups are asked. A person hears only of what they could approve.
+// its groups are asked. A person hears only of what they could approve, and not while they are away.
 func (r recipient) shouldReview(p store.Proposal) bool {
 	now := r.snap.Now()
 	groups := r.snap.Access.Panel(p, "").Eligible(p.Verdict.Seats...)
 	switch {
-	case !r.reachable, p.State != store.Pending, lifecycle.ExpiredBy(p, now):
+	case !r.reachable, r.away, p.State != store.Pending, lifecycle.ExpiredBy(p, now):
 		return false
 	case !slices.Contains(r.snap.Policy.Recipients(groups...), r.channel):
 		return false
@@ -76,25 +77,32 @@ func (d *Deliverer) noticeBuilder(snap *engine.Snapshot) card.Builder {
 	return card.Builder{Policy: snap.Policy, PublicURL: d.ConsoleURL}
 }
 
-func (d *Deliverer) recipientOf(ctx context.Context, snap *engine.Snapshot, job store.Job) recipient {
+func (d *Deliverer) recipientOf(ctx context.Context, snap *engine.Snapshot, job store.Job) (recipient, error) {
 	r := recipient{snap: snap, cards: d.noticeBuilder(snap), channel: job.Channel}
 	r.reachable = d.Notifiers[job.Channel.Notifier()] != nil
-	if who := job.Channel.Addressee(); who != "" {
-		r.person.Account = policy.Account{Platform: policy.Console, ID: string(who)}
-		r.person.Authority = snap.Directory.Authority(ctx, r.person.Account, snap.Policy.GroupNames())
-		hasAddress := job.Address != "" || snap.Policy.Address(job.Channel) != ""
-		r.reachable = r.reachable && hasAddress && r.person.Refusal == nil
+	who := job.Channel.Addressee()
+	if who == "" {
+		return r, nil
 	}
-	return r
+	r.person.Account = policy.Account{Platform: policy.Console, ID: string(who)}
+	r.person.Authority = snap.Directory.Authority(ctx, r.person.Account, snap.Policy.GroupNames())
+	hasAddress := job.Address != "" || snap.Policy.Address(job.Channel) != ""
+	r.reachable = r.reachable && hasAddress && r.person.Refusal == nil
+
+	absences, err := snap.Directory.Absences(ctx)
+	r.away = slices.ContainsFunc(absences, func(a store.Absence) bool { return snap.Policy.Resolve(a.Who) == who })
+	return r, err
 }
 
 // wordNotices words the jobs of one lane.
 func (d *Deliverer) wordNotices(ctx context.Context, snap *engine.Snapshot, tasks []*outbox.Task) ([]notice, error) {
-	to := d.recipientOf(ctx, snap, tasks[0].Job)
+	to, err := d.recipientOf(ctx, snap, tasks[0].Job)
+	if err != nil {
+		return nil, err
+	}
 	notices := make([]notice, len(tasks))
 	for i, task := range tasks {
 		task.Snapshot = nil // it may be old
-		var err error
 		if task.Kind == store.PostNotice {
 			notices[i], err = to.wordAlert(ctx, task)
 		} else {

@@ -53,7 +53,7 @@ func remindOrEscalate(snap *engine.Snapshot, tx *engine.Tx) {
 		}
 	}
 	if len(reminded) > 0 {
-		remind(tx, reminded, snap.Policy.Destinations(panel.Eligible(reminded...)...), dueAt)
+		remind(tx, reminded, snap.Policy.ReviewDestinations(panel.Eligible(reminded...)...), dueAt)
 	}
 	snap.Router.Reroute(tx)
 }

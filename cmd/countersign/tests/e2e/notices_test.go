@@ -342,3 +342,14 @@ func TestAChangeOfPolicyCannotHideFromOversightsMail(t *testing.T) {
 		}
 	}, withPolicy("security: {", "security: {notify: [email], "))
 }
+
+func TestMailGoesToAStandInWhileTheMemberIsAway(t *testing.T) {
+	withMailpit(t, nil, func(w *world, mailpit *emailtest.Mailpit) {
+		mailpit.Start()
+		w.start()
+		w.command(bob, "away 3d fay", "You are away")
+		p := w.propose(refund(100))
+		w.traced(p.ID, "was sent to email:ann, email:cat and email:fay.")
+		w.mailed(mailpit, "fay", 1)
+	}, supportWith("stand_ins: [fay, sam]"))
+}

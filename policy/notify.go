@@ -30,8 +30,8 @@ func (c Channel) Notifier() NotifierName {
 	}
 }
 
-// IsRecipient reports whether the channel is outside chat, and so gets notices in the place of cards.
-func (c Channel) IsRecipient() bool { return c.Notifier() != "" }
+// OutsideChat reports whether the channel is a mailbox or a notifier, which get notices in the place of cards.
+func (c Channel) OutsideChat() bool { return c.Notifier() != "" }
 
 // Addressee returns the person whose mailbox the channel is, or "".
 func (c Channel) Addressee() Principal {

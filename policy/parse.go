@@ -206,9 +206,6 @@ func (p *Policy) checkGroups(deployment *Deployment) {
 		}
 		p.checkPeople(group.At.Key("members"), group.Members)
 		p.checkPeople(group.At.Key("stand_ins"), group.StandIns)
-		if _, isDirect := group.Channel.Recipient(); isDirect {
-			group.At.Key("channel").Faultf("%q is not a channel: write its id, with no @", group.Channel)
-		}
 		if group.Mention && group.Channel == "" {
 			group.At.Key("mention").Faultf("needs a channel to ping people in")
 		}

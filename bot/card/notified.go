@@ -14,7 +14,7 @@ import (
 // Deliveries returns the messages that say whether a proposal has reached its reviewers: its cards in chat, and
 // the notices of each group that has no channel. One notice that got through is enough for a group.
 func (b Builder) Deliveries(p store.Proposal) []store.Card {
-	isNotice := func(c store.Card) bool { return c.Channel.IsRecipient() }
+	isNotice := func(c store.Card) bool { return c.Channel.OutsideChat() }
 	if !slices.ContainsFunc(p.Cards, isNotice) {
 		return p.Cards
 	}

@@ -37,7 +37,7 @@ type Deliverer struct {
 // Route gives each kind of job its own lane to a channel. Platforms limit posts and updates separately, and an
 // alert must not queue behind a flood of cards.
 func (d *Deliverer) Route(job store.Job) outbox.Route {
-	if job.Channel.IsRecipient() {
+	if job.Channel.OutsideChat() {
 		return d.routeToRecipient(job)
 	}
 	var handler engine.JobHandler

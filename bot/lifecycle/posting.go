@@ -42,7 +42,7 @@ func (p *posting) queue(i int) {
 // refresh has each posted message drawn again.
 func (p *posting) refresh() {
 	for i, card := range p.cards {
-		if !card.Queued && card.MessageID != "" && !card.Channel.IsRecipient() {
+		if !card.Queued && card.MessageID != "" && !card.Channel.OutsideChat() {
 			p.queue(i)
 		}
 	}

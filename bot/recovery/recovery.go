@@ -107,14 +107,16 @@ func (r run) pauseEverything(ctx context.Context, by string, notice store.Notice
 	if r.afterRollback {
 		entry.Codes = []string{"rolled_back"}
 	}
-	change := r.snap.Alerts.Announce(entry, notice, r.snap.Policy.Channels(r.snap.Policy.Resumers()...))
+	change := r.snap.Alerts.Announce(entry, notice, r.snap.Policy.Destinations(r.snap.Policy.Resumers()...))
 	change.Recovered = r.afterRollback
 
 	return r.transact(ctx, store.Needs{}, func(tx *engine.Tx) {
 		// The database may have forgotten a grant's later uses, or its end.
 		endings, err := engine.EndGrants(tx.View, tx.Now, "restored", func(store.Grant) bool { return true })
 		tx.Fail(err)
-		tx.Change = change.And(endings)
+		loanEndings, err := engine.EndAbsences(tx.View, tx.Now, "restored") // it may have forgotten a `back` too
+		tx.Fail(err)
+		tx.Change = change.And(endings).And(loanEndings)
 		r.suspendPasskeys(tx)
 		pauses := tx.Pauses()
 		if slices.Contains(engine.ScopesOf(pauses), pause.Scope) {

@@ -62,7 +62,7 @@ func (p *Policy) SigningGroups() []GroupName {
 // possibleSeats returns the seats that the action's review can have, and whether it can need signatures.
 func (a *action) possibleSeats() (seats []GroupName, signed bool) {
 	signed = a.Confirm != ""
-	if signed {
+	if signed && len(a.tierReviewers()) == 0 {
 		seats = append(seats, ownerSeat)
 	}
 	for _, r := range a.rules {

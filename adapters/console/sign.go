@@ -1,10 +1,9 @@
 package console
 
 import (
+	"encoding/json" // the options are tagged for it
 	"net/http"
 	"net/url"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"

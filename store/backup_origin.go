@@ -101,5 +101,6 @@ func (s *Store) MarkAsOriginal(ctx context.Context) error {
 
 // endSignIns also ends the agents' sessions, since the database may have forgotten their marks, or their end.
 func endSignIns(tx *gorm.DB) error {
-	return tx.Exec("DELETE FROM tickets; DELETE FROM invitations; DELETE FROM sessions; DELETE FROM agent_sessions").Error
+	const deletes = "DELETE FROM tickets; DELETE FROM invitations; DELETE FROM sessions; DELETE FROM agent_sessions"
+	return tx.Exec(deletes).Error
 }

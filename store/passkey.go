@@ -73,7 +73,8 @@ func (k Passkey) Active() bool { return k.State == PasskeyActive }
 
 // HasSigned reports whether the passkey was already used for a challenge that has yet to expire.
 func (k Passkey) HasSigned(challenge Challenge) bool {
-	return slices.ContainsFunc(k.Spent, func(spent Challenge) bool { return slices.Equal(spent.Bytes, challenge.Bytes) })
+	isSame := func(spent Challenge) bool { return slices.Equal(spent.Bytes, challenge.Bytes) }
+	return slices.ContainsFunc(k.Spent, isSame)
 }
 
 // Used returns the passkey as it is after signing a challenge.

@@ -142,7 +142,8 @@ func (b *group) stagePasskeys(keys []Passkey) error {
 			return err
 		}
 		row := passkeyRow{
-			ID: key.Fingerprint, Person: key.Person, Credential: policy.DigestOf(key.CredentialID), Record: string(text),
+			ID: key.Fingerprint, Person: key.Person, Credential: policy.DigestOf(key.CredentialID),
+			Record: string(text),
 		}
 		b.view.passkeys[row.ID] = row
 		b.passkeys[row.ID] = row

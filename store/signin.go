@@ -102,7 +102,9 @@ func (s *Store) EndSession(ctx context.Context, id policy.Digest) error {
 
 // EndSessionsOf takes all of a person's sessions off the list.
 func (s *Store) EndSessionsOf(ctx context.Context, who policy.Principal) error {
-	return s.exclusively(ctx, func(tx *gorm.DB) error { return tx.Where("person = ?", who).Delete(&sessionRow{}).Error })
+	return s.exclusively(ctx, func(tx *gorm.DB) error {
+		return tx.Where("person = ?", who).Delete(&sessionRow{}).Error
+	})
 }
 
 // HasSession reports whether a session is on the list.

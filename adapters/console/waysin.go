@@ -31,7 +31,8 @@ func (c *Console) offerWaysIn(w http.ResponseWriter, r *http.Request, p problem,
 	if party, err := passkey.For(c.publicURL); err == nil {
 		// While the store is away the button is offered, and will say so.
 		if inUse, err := c.gate.PasskeysInUse(r.Context()); inUse || err != nil {
-			page.Passkey = &passkeyPrompt{Label: "Sign in with a passkey", Origin: party.Origin, Next: ownPageOrHome(wanted)}
+			next := ownPageOrHome(wanted)
+			page.Passkey = &passkeyPrompt{Label: "Sign in with a passkey", Origin: party.Origin, Next: next}
 		}
 	}
 	if c.issuer != nil {

@@ -33,10 +33,12 @@ func For(public *url.URL) (RelyingParty, error) {
 	}
 	host := strings.ToLower(public.Hostname())
 	if _, err := netip.ParseAddr(host); err == nil {
-		return RelyingParty{}, fmt.Errorf("passkeys need a host name in public_url, such as localhost, and not %s", host)
+		return RelyingParty{}, fmt.Errorf(
+			"passkeys need a host name in public_url, such as localhost, and not %s", host)
 	}
 	if public.Scheme != "https" && host != "localhost" && !strings.HasSuffix(host, ".localhost") {
-		return RelyingParty{}, fmt.Errorf("passkeys need a public_url that is https or on localhost, and not %s", public)
+		return RelyingParty{}, fmt.Errorf(
+			"passkeys need a public_url that is https or on localhost, and not %s", public)
 	}
 
 	origin := public.Scheme + "://" + host
@@ -74,7 +76,10 @@ func (rp RelyingParty) CreationOptions(
 ) CreationOptions {
 	handle := sha256.Sum256([]byte(who))
 	return CreationOptions{
-		RelyingParty: protocol.RelyingPartyEntity{ID: rp.ID, CredentialEntity: protocol.CredentialEntity{Name: "Countersign"}},
+		RelyingParty: protocol.RelyingPartyEntity{
+			ID:               rp.ID,
+			CredentialEntity: protocol.CredentialEntity{Name: "Countersign"},
+		},
 		User: protocol.UserEntity{
 			ID:               protocol.URLEncodedBase64(handle[:]),
 			CredentialEntity: protocol.CredentialEntity{Name: string(who)},
@@ -105,8 +110,9 @@ func (rp RelyingParty) RequestOptions(challenge []byte, keys []store.Passkey) Re
 func descriptors(keys []store.Passkey) []protocol.CredentialDescriptor {
 	var list []protocol.CredentialDescriptor
 	for _, key := range keys {
-		descriptor := protocol.CredentialDescriptor{Type: protocol.PublicKeyCredentialType, CredentialID: key.CredentialID}
-		list = append(list, descriptor)
+		list = append(list, protocol.CredentialDescriptor{
+			Type: protocol.PublicKeyCredentialType, CredentialID: key.CredentialID,
+		})
 	}
 	return list
 }
@@ -130,7 +136,9 @@ func (rp RelyingParty) Register(answer, challenge []byte) (store.Passkey, error)
 	if _, err := webauthncose.ParsePublicKey(publicKey); err != nil {
 		return store.Passkey{}, err
 	}
-	public := store.PublicPasskey{Fingerprint: store.FingerprintOfKey(publicKey), PublicKey: publicKey, RelyingParty: rp.ID}
+	public := store.PublicPasskey{
+		Fingerprint: store.FingerprintOfKey(publicKey), PublicKey: publicKey, RelyingParty: rp.ID,
+	}
 	return store.Passkey{PublicPasskey: public, CredentialID: made.AttData.CredentialID, Counter: made.Counter}, nil
 }
 

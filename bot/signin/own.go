@@ -62,7 +62,8 @@ func invitedBy(session bot.Session, invitation store.Invitation) bool {
 
 // kept leaves out the keys that were removed.
 func kept(keys []store.Passkey) []store.Passkey {
-	return slices.DeleteFunc(slices.Clone(keys), func(key store.Passkey) bool { return key.State == store.PasskeyRemoved })
+	isRemoved := func(key store.Passkey) bool { return key.State == store.PasskeyRemoved }
+	return slices.DeleteFunc(slices.Clone(keys), isRemoved)
 }
 
 // BeginAddingPasskey returns what to ask of the person's browser. It stores nothing.

@@ -24,7 +24,9 @@ type Service struct {
 
 // StartSession makes a session known to every replica.
 func (s *Service) StartSession(ctx context.Context, session bot.Session) error {
-	listed := store.ConsoleSession{ID: session.ID, Person: session.Who, Browser: session.Browser, ExpiresAt: session.Expires}
+	listed := store.ConsoleSession{
+		ID: session.ID, Person: session.Who, Browser: session.Browser, ExpiresAt: session.Expires,
+	}
 	return s.Store.StartSession(ctx, listed, s.Policies.Current().Now())
 }
 

@@ -116,7 +116,8 @@ func confirmPasskeysCommand() *cobra.Command {
 			if err := operator.Confirm(command.Context(), fingerprints); err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(command.OutOrStdout(), "Confirmed %s.\n", english.Plural(len(fingerprints), "passkey", ""))
+			confirmed := english.Plural(len(fingerprints), "passkey", "")
+			_, err = fmt.Fprintf(command.OutOrStdout(), "Confirmed %s.\n", confirmed)
 			return err
 		})
 	}

@@ -60,7 +60,7 @@ func (r restoration) WriteText(out io.Writer) error {
 	fmt.Fprintf(table, "Restored. Ended %s that may have run since the backup.\n", ended)
 	if r.Suspended > 0 {
 		suspended := english.Plural(r.Suspended, "passkey", "")
-		fmt.Fprintf(table, "Suspended %s. Check them with `countersign passkeys list`, and then confirm them.\n", suspended)
+		fmt.Fprintf(table, "Suspended %s. Check and confirm them with `countersign passkeys`.\n", suspended)
 	}
 	fmt.Fprintln(table, "Everything is paused. Start the server, and check the targets and the agents.")
 	fmt.Fprintln(table, "Then type /countersign resume in chat, or run: countersign resume")

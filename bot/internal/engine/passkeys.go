@@ -24,7 +24,8 @@ func CheckPasskey(key store.Passkey) *policy.Refusal {
 		return policy.Refuse(SuspendedPasskey,
 			"That passkey is suspended, because the database was restored. Ask the operator to confirm it.")
 	case store.PasskeyRemoved:
-		return policy.Refuse(RemovedPasskey, "That passkey was removed. Use another, or ask the operator for an invitation.")
+		return policy.Refuse(RemovedPasskey,
+			"That passkey was removed. Use another, or ask the operator for an invitation.")
 	default:
 		return policy.Refuse(UnknownPasskey,
 			"That passkey is not known here. Use another, or ask the operator for an invitation.")

@@ -12,7 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// LocalURL is where a set-up without chat is reviewed, unless it is given an address. Passkeys do not work at 127.0.0.1.
+// LocalURL is the default address of a set-up without chat. Passkeys do not work at 127.0.0.1.
 const LocalURL = "http://localhost:8080"
 
 // Web reports whether people review in the console alone.

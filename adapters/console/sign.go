@@ -49,7 +49,9 @@ func (c *Console) askToSign(
 	entered map[card.FieldName]string,
 ) {
 	request := answer.Signing
-	view := signView{Summary: request.Summary, Origin: request.Origin, Entered: entered, CSRF: s.CSRF, Action: proposalPath(id)}
+	view := signView{
+		Summary: request.Summary, Origin: request.Origin, Entered: entered, CSRF: s.CSRF, Action: proposalPath(id),
+	}
 	var err error
 	if answer.Card != nil {
 		view.Card = *answer.Card

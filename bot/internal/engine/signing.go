@@ -52,7 +52,8 @@ func (s Signing) usable(keys []store.Passkey) []store.Passkey {
 // KeysOf returns the passkeys with which the person can sign, or says why there is none.
 func (s Signing) KeysOf(tx *Tx, who policy.Principal) ([]store.Passkey, *policy.Refusal) {
 	if s.unusable != nil {
-		return nil, policy.Refuse(NoPasskey, "This must be signed with a passkey, but %v. Tell the operator.", s.unusable)
+		return nil, policy.Refuse(NoPasskey,
+			"This must be signed with a passkey, but %v. Tell the operator.", s.unusable)
 	}
 	keys, err := tx.View.PasskeysOf(who)
 	tx.Fail(err)

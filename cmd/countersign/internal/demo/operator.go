@@ -47,7 +47,8 @@ func (o operator) export(w http.ResponseWriter, r *http.Request) {
 	defer archive.Close()
 
 	var export bytes.Buffer
-	if _, err := audit.Export(r.Context(), archive, audit.Selection{}, audit.JSONL, &export, func(int64) {}); err != nil {
+	_, err = audit.Export(r.Context(), archive, audit.Selection{}, audit.JSONL, &export, func(int64) {})
+	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}

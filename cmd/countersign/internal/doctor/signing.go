@@ -35,7 +35,8 @@ func signing(loaded *settings.Settings, rules *policy.Policy, keys []store.Passk
 		}
 		finding := bot.Finding{Subject: subject, Seen: fmt.Sprintf("there is a passkey that may sign for %s", group)}
 		if !slices.ContainsFunc(keys, couldSign) {
-			finding.Seen = fmt.Sprintf("nobody in %s has a passkey for %s, so what they must sign will wait", group, site.ID)
+			finding.Seen = fmt.Sprintf(
+				"nobody in %s has a passkey for %s, so what they must sign will wait", group, site.ID)
 			finding.Fix = "run `countersign invite PERSON` for its members, and have them add one"
 		}
 		findings = append(findings, finding)

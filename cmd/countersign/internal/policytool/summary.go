@@ -33,7 +33,8 @@ func (r VerdictSummary) same(other VerdictSummary) bool {
 		return other.Outcome == policy.Deny
 	}
 	return r.Outcome == other.Outcome && r.Tier == other.Tier && slices.Equal(r.Seats, other.Seats) &&
-		r.SelfReview == other.SelfReview && r.Confirm == other.Confirm && maps.EqualFunc(r.Order, other.Order, slices.Equal)
+		r.SelfReview == other.SelfReview && r.Confirm == other.Confirm &&
+		maps.EqualFunc(r.Order, other.Order, slices.Equal)
 }
 
 func (r VerdictSummary) String() string {

@@ -20,7 +20,7 @@ type Chat interface {
 // and the outbox tries again. Its errors are shown to agents and operators, so they hold no credential
 // and, where they can, name the fix.
 //
-// A channel may stand for direct messages to one person: see [policy.Channel.Recipient].
+// A channel may stand for direct messages to one person: see [policy.Channel.DirectTo].
 //
 // After an error that is neither a [ThrottledError] nor [ErrRefused], the call may have taken effect.
 type Messenger interface {

@@ -52,6 +52,8 @@ type Deployment struct {
 	Executors []ExecutorName
 	// MCP lists those of the executors that are MCP servers.
 	MCP []ExecutorName
+	// Notifiers includes [ByMail] if there is a mail server.
+	Notifiers []NotifierName
 	// NoDataKey means that secret arguments could not be encrypted.
 	NoDataKey bool
 }
@@ -195,6 +197,7 @@ func (p *Policy) checkGroups(deployment *Deployment) {
 	for name, group := range p.groups {
 		checkName(group.At, name)
 		p.checkEscalation(name, group)
+		group.checkNotify(deployment)
 		if name == ownerSeat {
 			group.At.Faultf("%q stands for the resource's owner in `reviewers`; give the group another name", name)
 		}
@@ -203,9 +206,6 @@ func (p *Policy) checkGroups(deployment *Deployment) {
 		}
 		p.checkPeople(group.At.Key("members"), group.Members)
 		p.checkPeople(group.At.Key("stand_ins"), group.StandIns)
-		if _, isDirect := group.Channel.Recipient(); isDirect {
-			group.At.Key("channel").Faultf("%q is not a channel: write its id, with no @", group.Channel)
-		}
 		if group.Mention && group.Channel == "" {
 			group.At.Key("mention").Faultf("needs a channel to ping people in")
 		}

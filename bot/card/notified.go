@@ -14,7 +14,7 @@ import (
 // Deliveries returns the messages that say whether a proposal has reached its reviewers: its cards in chat, and
 // the notices of each group that has no channel. One notice that got through is enough for a group.
 func (b Builder) Deliveries(p store.Proposal) []store.Card {
-	isNotice := func(c store.Card) bool { return c.Channel.OutsideChat() }
+	isNotice := func(c store.Card) bool { return c.Channel.IsRecipient() }
 	if !slices.ContainsFunc(p.Cards, isNotice) {
 		return p.Cards
 	}
@@ -30,7 +30,7 @@ func (b Builder) Deliveries(p store.Proposal) []store.Card {
 }
 
 func (b Builder) noticesTo(group policy.GroupName, p store.Proposal) []store.Card {
-	recipients := b.Policy.Recipients(group)
+	recipients := b.Policy.ReviewRecipients(group)
 	return slices.DeleteFunc(slices.Clone(p.Cards), func(c store.Card) bool {
 		return !slices.Contains(recipients, c.Channel)
 	})

@@ -52,20 +52,21 @@ type recipient struct {
 	channel policy.Channel
 	// person is zero for a notifier.
 	person engine.Person
-	away   bool
 	// reachable is false if the notifier has left the settings, or the person has no address or can never decide.
 	reachable bool
+	// away is set for a person who is to get alerts only.
+	away bool
 }
 
 // shouldReview reports whether the recipient is asked to review the proposal now. A notifier hears of all that
-// its groups are asked. A person hears only of what they could approve, and not while they are away.
+// its groups are asked. A person hears only of what they could approve.
 func (r recipient) shouldReview(p store.Proposal) bool {
 	now := r.snap.Now()
 	groups := r.snap.Access.Panel(p, "").Eligible(p.Verdict.Seats...)
 	switch {
 	case !r.reachable, r.away, p.State != store.Pending, lifecycle.ExpiredBy(p, now):
 		return false
-	case !slices.Contains(r.snap.Policy.Recipients(groups...), r.channel):
+	case !slices.Contains(r.snap.Policy.ReviewRecipients(groups...), r.channel):
 		return false
 	default:
 		return r.channel.Addressee() == "" || r.snap.Access.MayApprove(r.person, p, now)
@@ -80,18 +81,18 @@ func (d *Deliverer) noticeBuilder(snap *engine.Snapshot) card.Builder {
 func (d *Deliverer) recipientOf(ctx context.Context, snap *engine.Snapshot, job store.Job) (recipient, error) {
 	r := recipient{snap: snap, cards: d.noticeBuilder(snap), channel: job.Channel}
 	r.reachable = d.Notifiers[job.Channel.Notifier()] != nil
-	who := job.Channel.Addressee()
-	if who == "" {
-		return r, nil
+	if who := job.Channel.Addressee(); who != "" {
+		absences, err := snap.Directory.Absences(ctx)
+		if err != nil {
+			return recipient{}, err
+		}
+		r.away = snap.Directory.IsAway(who, absences)
+		r.person.Account = policy.Account{Platform: policy.Console, ID: string(who)}
+		r.person.Authority = snap.Directory.Authority(ctx, r.person.Account, snap.Policy.GroupsToCheck(who))
+		hasAddress := job.Address != "" || snap.Policy.Address(job.Channel) != ""
+		r.reachable = r.reachable && hasAddress && r.person.Refusal == nil
 	}
-	r.person.Account = policy.Account{Platform: policy.Console, ID: string(who)}
-	r.person.Authority = snap.Directory.Authority(ctx, r.person.Account, snap.Policy.GroupNames())
-	hasAddress := job.Address != "" || snap.Policy.Address(job.Channel) != ""
-	r.reachable = r.reachable && hasAddress && r.person.Refusal == nil
-
-	absences, err := snap.Directory.Absences(ctx)
-	r.away = slices.ContainsFunc(absences, func(a store.Absence) bool { return snap.Policy.Resolve(a.Who) == who })
-	return r, err
+	return r, nil
 }
 
 // wordNotices words the jobs of one lane.
@@ -103,6 +104,7 @@ func (d *Deliverer) wordNotices(ctx context.Context, snap *engine.Snapshot, task
 	notices := make([]notice, len(tasks))
 	for i, task := range tasks {
 		task.Snapshot = nil // it may be old
+		var err error
 		if task.Kind == store.PostNotice {
 			notices[i], err = to.wordAlert(ctx, task)
 		} else {

@@ -18,7 +18,7 @@ import (
 const longestAbsence = 30 * 24 * time.Hour
 
 // goAway records an absence, in the place of any earlier one.
-func goAway(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
+func (h *Handler) goAway(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
 	who := snap.Directory.InAllGroups(ctx, cmd.By, cmd.Outsider)
 	if refusal := snap.Access.CheckMember(who); refusal != nil {
 		return snap.Records.Refuse(ctx, who, refusal)
@@ -38,7 +38,7 @@ func goAway(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.An
 			return snap.Records.Refuse(ctx, who, who.Explain(notAStandIn(snap.Policy, who, named)))
 		}
 	}
-	err := updateAbsences(ctx, snap, who, func(tx *engine.Tx, others []store.Absence, _ bool) {
+	err := h.updateAbsences(ctx, snap, who, func(tx *engine.Tx, others []store.Absence, _ bool) {
 		entry := store.Entry{
 			At: tx.Now, Event: store.EventAway, By: who.Who, Account: who.Account,
 			StandIn: absence.StandIn, Groups: absence.Lent, Codes: []string{"until:" + until.Format(time.RFC3339)},
@@ -61,13 +61,13 @@ func notAStandIn(rules *policy.Policy, who engine.Person, named string) *policy.
 }
 
 // comeBack ends the sender's absence. That only takes authority away, so they need none.
-func comeBack(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
+func (h *Handler) comeBack(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
 	who := sender(ctx, snap, cmd)
 	if who.Refusal != nil {
 		return snap.Records.Refuse(ctx, who, who.Refusal)
 	}
 	var answer bot.Answer
-	err := updateAbsences(ctx, snap, who, func(tx *engine.Tx, others []store.Absence, wasAway bool) {
+	err := h.updateAbsences(ctx, snap, who, func(tx *engine.Tx, others []store.Absence, wasAway bool) {
 		if !wasAway {
 			answer = slip("You are not marked as away.")
 			return
@@ -80,10 +80,11 @@ func comeBack(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.
 }
 
 // updateAbsences runs change in a transaction, with everybody else's absences.
-func updateAbsences(
+func (h *Handler) updateAbsences(
 	ctx context.Context, snap *engine.Snapshot, who engine.Person,
 	change func(tx *engine.Tx, others []store.Absence, wasAway bool),
 ) error {
+	defer h.Policies.RequestReconcile() // so that whoever can now decide is mailed about what already waits
 	return snap.Records.Transact(ctx, store.Needs{}, func(tx *engine.Tx) {
 		all, err := tx.View.Absences(tx.Now)
 		tx.Fail(err)

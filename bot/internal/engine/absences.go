@@ -15,6 +15,11 @@ func (d *Directory) Absences(ctx context.Context) ([]store.Absence, error) {
 	return d.store.Absences(ctx, now(d.clock))
 }
 
+// IsAway reports whether one of the absences is that person's.
+func (d *Directory) IsAway(who policy.Principal, absences []store.Absence) bool {
+	return slices.ContainsFunc(absences, func(absence store.Absence) bool { return d.policy.Resolve(absence.Who) == who })
+}
+
 // loansOf returns the loans in force that someone has given or been given in those groups. The lender must be a
 // member in their own right at this moment, so a loan cannot be passed on.
 func (d *Directory) loansOf(

@@ -34,8 +34,7 @@ func (d *Directory) Awaited(
 	var accounts []policy.Account
 	for _, who := range append(people, others...) {
 		account, found := d.policy.AccountOn(on, who)
-		isAway := func(absence store.Absence) bool { return d.policy.Resolve(absence.Who) == who }
-		if found && !slices.ContainsFunc(absences, isAway) && !slices.Contains(accounts, account) {
+		if found && !d.IsAway(who, absences) && !slices.Contains(accounts, account) {
 			accounts = append(accounts, account)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
+	"github.com/countersign-bot/countersign/adapters/email/emailtest"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -180,4 +181,19 @@ func TestALinkedGroupIsPingedWholeUnlessThatReachesAMaker(t *testing.T) {
 	w.types(ann, "away 1d", "You are away")
 	_, inDiscord = w.shows(refund(200))
 	w.wantPings(inDiscord.escapes, "@"+discordIDs[bob])
+}
+
+func TestMailFollowsAbsencesStandInsAndTheRequester(t *testing.T) {
+	withMailpit(t, nil, func(w *world, mailpit *emailtest.Mailpit) {
+		mailpit.Start()
+		w.start()
+		waiting := w.propose(refund(100))
+		w.traced(waiting.ID, "was sent to email:bob and email:cat.")
+		w.command(bob, "away 1d fay")
+		w.wantText("the stand-in's mail", w.mailed(mailpit, "fay", 1).Text, waiting.ID)
+
+		w.traced(w.propose(refund(200)).ID, "was sent to email:cat and email:fay.")
+		w.traced(w.propose(email).ID, "was sent to email:ann.")
+		w.mailed(mailpit, "bob", 1)
+	}, withStandIns, actsForAnn, requesterReview)
 }

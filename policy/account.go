@@ -73,8 +73,8 @@ const directMark = "@"
 // Direct returns the channel that stands for direct messages to the account, written `slack:@ID`.
 func (a Account) Direct() Channel { return a.Platform.Channel(directMark + a.ID) }
 
-// Recipient returns the user's id, if the channel stands for direct messages to them.
-func (c Channel) Recipient() (userID string, isDirect bool) {
+// DirectTo returns the user's id, if the channel stands for direct messages to them.
+func (c Channel) DirectTo() (userID string, isDirect bool) {
 	return strings.CutPrefix(c.ID(), directMark)
 }
 

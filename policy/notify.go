@@ -30,8 +30,8 @@ func (c Channel) Notifier() NotifierName {
 	}
 }
 
-// OutsideChat reports whether the channel is a mailbox or a notifier, which get notices in the place of cards.
-func (c Channel) OutsideChat() bool { return c.Notifier() != "" }
+// IsRecipient reports whether the channel is outside chat, and so gets notices in the place of cards.
+func (c Channel) IsRecipient() bool { return c.Notifier() != "" }
 
 // Addressee returns the person whose mailbox the channel is, or "".
 func (c Channel) Addressee() Principal {
@@ -44,34 +44,19 @@ func (c Channel) Addressee() Principal {
 // Address returns the e-mail address of a mailbox, or "".
 func (p *Policy) Address(mailbox Channel) string { return p.people[mailbox.Addressee()].Email }
 
-// Destinations returns all that hears of the groups' alerts: their channels, notifiers and members' mailboxes.
-func (p *Policy) Destinations(groups ...GroupName) []Channel {
-	members := func(g Group) []Principal { return g.Members }
-	return append(p.Channels(groups...), p.recipients(groups, members)...)
-}
-
-// ReviewDestinations returns all that may hear of the groups' cards and reminders.
-func (p *Policy) ReviewDestinations(groups ...GroupName) []Channel {
-	return append(p.Channels(groups...), p.Recipients(groups...)...)
-}
-
-// Recipients returns the groups' notifiers, and the mailboxes of their members and stand-ins. Whether a person is
-// told of a given review is decided when the notice is sent.
+// Recipients returns the groups' notifiers and the mailboxes of their people, once each. Whether a person gets a
+// given notice is decided when it is sent.
 func (p *Policy) Recipients(groups ...GroupName) []Channel {
-	return p.recipients(groups, Group.reviewers)
-}
-
-func (p *Policy) recipients(groups []GroupName, peopleOf func(Group) []Principal) []Channel {
 	var recipients []Channel
 	for _, name := range groups {
-		group := p.groups[name]
+		group := p.group(name)
 		for _, notifier := range group.Notify {
 			if notifier != ByMail {
 				recipients = append(recipients, notifiers.Channel(string(notifier)))
 			}
 		}
-		for _, who := range peopleOf(group) {
-			if group.getsMail() && p.people[who].Email != "" {
+		for _, who := range group.mailed() {
+			if p.people[who].Email != "" {
 				recipients = append(recipients, mailboxes.Channel(string(who)))
 			}
 		}
@@ -80,17 +65,43 @@ func (p *Policy) recipients(groups []GroupName, peopleOf func(Group) []Principal
 	return slices.Compact(recipients)
 }
 
-func (g Group) getsMail() bool { return slices.Contains(g.Notify, ByMail) }
+// Destinations returns all that hears of the groups' cards, reminders and alerts: their channels and recipients.
+func (p *Policy) Destinations(groups ...GroupName) []Channel {
+	return append(p.Channels(groups...), p.Recipients(groups...)...)
+}
 
-func (g Group) reviewers() []Principal { return slices.Concat(g.Members, g.StandIns) }
+// ReviewRecipients is [Policy.Recipients] for cards and reminders, which also go to stand-ins. Alerts do not.
+func (p *Policy) ReviewRecipients(groups ...GroupName) []Channel {
+	recipients := p.Recipients(groups...)
+	for _, name := range groups {
+		group := p.groups[name]
+		for _, who := range group.StandIns {
+			if slices.Contains(group.Notify, ByMail) && p.people[who].Email != "" {
+				recipients = append(recipients, mailboxes.Channel(string(who)))
+			}
+		}
+	}
+	return slices.Compact(sorted(recipients))
+}
+
+// ReviewDestinations is [Policy.Destinations] for cards and reminders.
+func (p *Policy) ReviewDestinations(groups ...GroupName) []Channel {
+	return append(p.Channels(groups...), p.ReviewRecipients(groups...)...)
+}
+
+// mailed returns the people who may get mail through the group.
+func (g Group) mailed() []Principal {
+	if !slices.Contains(g.Notify, ByMail) {
+		return nil
+	}
+	return g.Members
+}
 
 // Unaddressed returns the people who should get mail and have no address.
 func (p *Policy) Unaddressed() []Principal {
 	var people []Principal
 	for _, group := range p.groups {
-		if group.getsMail() {
-			people = append(people, group.reviewers()...)
-		}
+		people = append(people, group.mailed()...)
 	}
 	hasAddress := func(who Principal) bool { return p.people[who].Email != "" }
 	return slices.Compact(sorted(slices.DeleteFunc(people, hasAddress)))

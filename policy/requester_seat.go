@@ -31,14 +31,20 @@ func replacePersonal(groups []GroupName, with GroupName) []GroupName {
 	return groups
 }
 
-// group returns an entry of `groups`, or a personal group.
+// group returns an entry of `groups`, or a personal group. That gets mail if its person does in any other.
 func (p *Policy) group(name GroupName) Group {
 	key, isPersonal := strings.CutPrefix(string(name), personalPrefix)
 	if !isPersonal {
 		return p.groups[name]
 	}
 	who := p.Resolve(Principal(key))
-	return Group{Members: []Principal{who}, Channel: p.directChannel(who)}
+	personal := Group{Members: []Principal{who}, Channel: p.directChannel(who)}
+	for _, group := range p.groups {
+		if slices.Contains(group.mailed(), who) {
+			personal.Notify = []NotifierName{ByMail}
+		}
+	}
+	return personal
 }
 
 // directChannel returns where someone gets direct messages, or "" if they have no account that can be reached.

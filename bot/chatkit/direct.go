@@ -17,7 +17,7 @@ type Conversations struct {
 
 // ID returns the id to give the platform. It opens each conversation once.
 func (c *Conversations) ID(ctx context.Context, channel policy.Channel) (string, error) {
-	userID, isDirect := channel.Recipient()
+	userID, isDirect := channel.DirectTo()
 	if !isDirect {
 		return channel.ID(), nil
 	}

@@ -50,9 +50,9 @@ func (h *Handler) command(ctx context.Context, snap *engine.Snapshot, cmd bot.Co
 	case command.RejectAll:
 		return h.rejectAll(ctx, snap, cmd)
 	case command.Away:
-		return goAway(ctx, snap, cmd)
+		return h.goAway(ctx, snap, cmd)
 	case command.Back:
-		return comeBack(ctx, snap, cmd)
+		return h.comeBack(ctx, snap, cmd)
 	case command.Pending:
 		return h.pending(ctx, snap, cmd)
 	case command.Grants:

@@ -106,8 +106,12 @@ func startGateFor(t testing.TB, agent starter.CodingAgent, editPolicy func(strin
 		path := filepath.Join(folder, "policy.yaml")
 		g.must(os.WriteFile(path, []byte(editPolicy(g.read(path))), 0o600))
 	}
+	tokenFile := string(agent) + "-token"
+	if len(users) > 1 {
+		tokenFile = string(agent) + "-person1-token"
+	}
 	rewrite("countersign.yaml", "\ndiscord:\n", "\nexecutors: {worker: {url: "+worker+", headers: {X-Key: k}}}\ndiscord:\n  api_url: "+g.guild.APIURL()+"\n",
-		string(agent)+"-token}", string(agent)+"-token}\n    rate: 100000")
+		tokenFile+"}", tokenFile+"}\n    rate: 100000")
 
 	loaded, err := settings.Load(filepath.Join(folder, "countersign.yaml"))
 	g.must(err)
@@ -125,7 +129,7 @@ func startGateFor(t testing.TB, agent starter.CodingAgent, editPolicy func(strin
 	t.Cleanup(g.stop)
 	g.guild.WaitReady()
 
-	g.url, g.token, g.steps = "http://"+listener.Addr().String(), g.read(filepath.Join(folder, "private", string(agent)+"-token")), steps.String()
+	g.url, g.token, g.steps = "http://"+listener.Addr().String(), g.read(filepath.Join(folder, "private", tokenFile)), steps.String()
 	g.api, err = client.New(client.Config{URL: g.url, Token: g.token})
 	g.must(err)
 	return g

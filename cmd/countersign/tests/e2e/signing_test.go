@@ -277,6 +277,7 @@ func TestOneSignatureCoversEveryDigestOfADecision(t *testing.T) {
 		w.allEnd(batch, client.Rejected, client.Executed)
 
 		plan := w.plans(email, refundOf("P-1", 900)) // only its second step asks
+		w.wantText("the first step", w.visits(ann, "/proposals/"+plan.Proposals[0].ID, nil).text, "must be signed")
 		w.signs(key, w.pressesApprove(ann, plan.ID), "recorded for 2 proposals")
 		w.allEnd(plan, client.Executed)
 

@@ -39,7 +39,8 @@ func (b *group) writes() ([]statement, error) {
 	if len(b.entries)+len(b.jobs) > 0 {
 		dryRuns = append(dryRuns, db.Exec(
 			"UPDATE head SET seq = ?, hash = ?, last_job_id = ?, pauses = ?, absences = ?, edition = ?, recovering = ?",
-			b.head.Seq, b.head.Hash, b.head.LastJobID, b.head.Pauses, b.head.Absences, b.head.Edition, b.head.Recovering,
+			b.head.Seq, b.head.Hash, b.head.LastJobID,
+			b.head.Pauses, b.head.Absences, b.head.Edition, b.head.Recovering,
 		))
 	}
 	if len(dryRuns) == 0 {

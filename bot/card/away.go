@@ -23,8 +23,8 @@ func (b Builder) ownAbsenceRows(absence store.Absence) []Row {
 		plain("Until "), moment(absence.Until), plain(", or until you type "), literal(command.Line(command.Back)),
 	)}}
 	if len(absence.Lent) > 0 {
-		standIn := Brief(b.Policy.Name(absence.StandIn))
-		rows = append(rows, Row{Label: "Your stand-in", Text: prose(plain(standIn + ", in " + listGroups(absence.Lent)))})
+		standIn := Brief(b.Policy.Name(absence.StandIn)) + ", in " + listGroups(absence.Lent)
+		rows = append(rows, Row{Label: "Your stand-in", Text: prose(plain(standIn))})
 	}
 	return rows
 }

@@ -57,7 +57,8 @@ func notAStandIn(rules *policy.Policy, who engine.Person, named string) *policy.
 	if len(keys) > 0 {
 		advice = "Name " + english.WordSeries(keys, "or") + "."
 	}
-	return policy.Refuse(policy.NoAuthority, "Nothing was done: %s cannot stand in for you. %s", card.Brief(named), advice)
+	return policy.Refuse(policy.NoAuthority,
+		"Nothing was done: %s cannot stand in for you. %s", card.Brief(named), advice)
 }
 
 // comeBack ends the sender's absence. That only takes authority away, so they need none.

@@ -9,7 +9,7 @@ import (
 var (
 	invalidRecipient = refuse(http.StatusBadRequest, 50033, "Invalid Recipient(s)")
 	directRefused    = refuse(http.StatusForbidden, 50007, "Cannot send messages to this user")
-	noMutualGuild    = refuse(http.StatusForbidden, 50278, "Cannot send messages to this user due to having no mutual guilds")
+	noMutualGuild    = refuse(http.StatusForbidden, 50278, "Cannot send messages to this user: no mutual guilds")
 )
 
 // DirectChannel returns the id that the bot's conversation with the user has, once it is opened.

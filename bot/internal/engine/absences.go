@@ -17,7 +17,8 @@ func (d *Directory) Absences(ctx context.Context) ([]store.Absence, error) {
 
 // IsAway reports whether one of the absences is that person's.
 func (d *Directory) IsAway(who policy.Principal, absences []store.Absence) bool {
-	return slices.ContainsFunc(absences, func(absence store.Absence) bool { return d.policy.Resolve(absence.Who) == who })
+	isTheirs := func(absence store.Absence) bool { return d.policy.Resolve(absence.Who) == who }
+	return slices.ContainsFunc(absences, isTheirs)
 }
 
 // loansOf returns the loans in force that someone has given or been given in those groups. The lender must be a

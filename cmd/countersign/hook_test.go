@@ -182,7 +182,7 @@ func TestInATeamDevelopersReviewRoutineWorkAndAColleagueTheRest(t *testing.T) {
 	_, hook := g.printedHook("PreToolUse")
 	fire := func(key, command string) *process {
 		event := hookEvent("PreToolUse", key, "Bash", `{"command": "`+command+`"}`)
-		return g.startProgram("sh", event, "-c", "HOME=$0; "+hook, home)
+		return g.startProgram("sh", event, "-c", "HOME=$0; export CLAUDE_PROJECT_DIR=/app; "+hook, home)
 	}
 
 	p := fire("t1", "make")

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/adapters/email/emailtest"
+	"github.com/countersign-bot/countersign/bot/recent"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -85,8 +86,11 @@ func TestNeitherUsesALentSeatIfEitherIsAMaker(t *testing.T) {
 func TestALoanThatEndsBeforeDispatchRevokes(t *testing.T) {
 	t.Parallel()
 	for name, end := range map[string]func(*world){
-		"back":        func(w *world) { w.command(pat, "back") },
-		"time is up":  func(w *world) { w.clock.Advance(10 * time.Minute) },
+		"back": func(w *world) { w.command(pat, "back") },
+		"time is up": func(w *world) {
+			w.command(pat, "away 10m out", "You are away")
+			w.clock.Advance(10 * time.Minute)
+		},
 		"lender left": func(w *world) { w.slack.SetGroup("SONCALL", quinn) },
 		"policy": func(w *world) {
 			w.restart(withPolicy("stand_ins: [out]", "stand_ins: [fay]"))
@@ -98,10 +102,12 @@ func TestALoanThatEndsBeforeDispatchRevokes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := mcpWorld(t, withPolicy("slack_group: SONCALL", "slack_group: SONCALL, stand_ins: [out]"),
 				withPolicy("  kim:", "  pat: {slack: UPAT}\n  kim:"))
-			w.command(pat, "away 10m out", "You are away")
+			w.command(pat, "away 1d out", "You are away")
 			p := w.approveWhileBusy(oncall, deploy, onlooker)
 			end(w)
-			w.inTime("it is revoked", func() bool { return w.get(p.ID).State == client.Revoked })
+			w.clock.Advance(recent.MaxAge)
+			w.target.setBusy(false)
+			w.ends(p.ID, client.Revoked)
 			w.wantEffects(0)
 		})
 	}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"reflect"
 	"regexp"
 	"strings"
 
@@ -85,6 +86,9 @@ func (c *Channel) DecodeYAML(at yamlfile.Place) {
 	}
 	*c = Channel(text)
 }
+
+// YAMLForms implements [yamlfile.Varied].
+func (*Channel) YAMLForms() []reflect.Type { return []reflect.Type{reflect.TypeFor[string]()} }
 
 func splitChatID(text string) (Platform, string, bool) {
 	name, id, _ := strings.Cut(text, ":")

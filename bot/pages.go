@@ -9,27 +9,6 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// Page is a part of a longer list of cards.
-type Page struct {
-	Cards []card.Card
-	Next  string // the cursor of the following page; empty on the last
-}
-
-// Queue is what one person sees first.
-type Queue struct {
-	Viewer string // the person's name
-	// Notices come first: each pause that is in force, and each override that awaits the viewer's review. One
-	// that is about a proposal has its id as Key, and the others have none.
-	Notices []card.Card
-	Waiting Page        // open proposals, the soonest to expire first
-	Recent  []card.Card // the latest that are over
-	Grants  []card.OpenGrant
-	// Selections are the sets of proposals on this page that can be decided together.
-	Selections []Selection
-	// GroupsUnknown is set if the viewer may be in further groups, whose part is missing.
-	GroupsUnknown bool
-}
-
 // Home is what waits for one person, for a platform that gives the app a page of its own.
 type Home struct {
 	// Heading always comes first: how much is waiting, or why nothing is shown.
@@ -40,12 +19,14 @@ type Home struct {
 
 // HistoryQuery narrows the history. Its zero value asks for the latest of everything.
 type HistoryQuery struct {
-	// Text is a proposal's id, which overrules the rest, or else a part of a resource.
-	Text   string
-	Action policy.ActionName
-	Agent  policy.AgentName
-	State  store.State
-	Group  policy.GroupName
+	// Text is a proposal's id, which overrules the rest, or else a search of its action, resource and agent.
+	// It, Action and Agent are read as a [policy.Search].
+	Text, Action, Agent string
+	// Person is the key, the account or a name of someone who gave a decision.
+	Person     string
+	Overridden bool
+	State      store.State
+	Group      policy.GroupName
 	// From and Until bound the time of arrival. Until itself is outside.
 	From, Until time.Time
 	// Before is the Next of the page before.

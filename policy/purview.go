@@ -157,6 +157,8 @@ type Limit struct {
 	Over           Outcome
 	OnlyUnreviewed bool
 	Shadow         bool
+	// Shared is set if its budgets may hold proposals on resources that other groups own.
+	Shared bool
 }
 
 // Limits returns the limits on the purview's actions, by name.
@@ -177,6 +179,7 @@ func (v Purview) Limits() []Limit {
 				Over:           Outcome(l.Over),
 				OnlyUnreviewed: l.Counts == countsUnreviewed,
 				Shadow:         l.Shadow,
+				Shared:         v.sharesWithOthers(l.limit),
 			}
 		}
 	}
@@ -185,6 +188,20 @@ func (v Purview) Limits() []Limit {
 		limits = append(limits, byName[name])
 	}
 	return limits
+}
+
+func (v Purview) sharesWithOthers(l *limit) bool {
+	if v.includes(v.policy.Oversight) || slices.Contains(l.Per, "resource") {
+		return false
+	}
+	isOthers := func(owner int) bool { return !v.includes(v.policy.owners[owner].Group) }
+	for _, a := range v.policy.actions {
+		covered := slices.ContainsFunc(a.limits, func(bound boundLimit) bool { return bound.limit == l })
+		if covered && slices.ContainsFunc(v.policy.possibleOwners(a), isOthers) {
+			return true
+		}
+	}
+	return false
 }
 
 // SoleBudget names the counter of a limit that has no `per`.
@@ -199,6 +216,28 @@ func (l Limit) PerValues(intent Intent, secrets Secrets) []string {
 		if value, found := lookUp(scope, strings.Split(source, ".")); found {
 			values[i] = fmt.Sprint(value)
 		}
+	}
+	return values
+}
+
+// PerValues evaluates each entry of a limit's `per`. It gives "" for one that cannot be worked out again, and
+// nothing for a request with secrets, from which any of them might be derived.
+func (d *Draft) PerValues(limit string) (values []string) {
+	if d.denial != nil || len(d.Wording.Secrets) > 0 {
+		return nil
+	}
+	i := slices.IndexFunc(d.action.limits, func(l boundLimit) bool { return l.Name == limit })
+	if i < 0 {
+		return nil
+	}
+	for _, per := range d.action.limits[i].per {
+		in := d.scope
+		in.variables = nil
+		tree, present, _ := per.build(&in) // one that fails is not present
+		if !present || per.leaf.reads("now") || per.leaf.reads("history") {
+			tree = ""
+		}
+		values = append(values, fmt.Sprint(tree))
 	}
 	return values
 }

@@ -8,12 +8,13 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// indexCondition picks one of the two partial indexes that begin with the audience.
+// indexCondition picks one of the partial indexes that begin with the audience.
 type indexCondition string
 
 const (
-	isOpen indexCondition = "due_at IS NOT NULL"
-	isDone indexCondition = "due_at IS NULL"
+	isOpen      indexCondition = "due_at IS NOT NULL"
+	isDone      indexCondition = "due_at IS NULL"
+	isUnsettled indexCondition = "unsettled"
 )
 
 // distinctAudiences is SELECT DISTINCT audience, but it skips along the index instead of reading all of it.
@@ -26,7 +27,7 @@ const distinctAudiences = `(
 	) SELECT audience FROM found WHERE audience IS NOT NULL
 ) AS audiences`
 
-// audiencesAmong selects the audiences of the open or the done proposals. Unless groups is nil, it keeps those
+// audiencesAmong selects the audiences of the proposals in one index. Unless groups is nil, it keeps those
 // that have one of the groups.
 func audiencesAmong(db *gorm.DB, among indexCondition, groups []policy.GroupName) *gorm.DB {
 	return Filter{Groups: groups}.apply(db.Table(fmt.Sprintf(distinctAudiences, among))).Select("audience")

@@ -151,6 +151,9 @@ const maxOutlineSummary = 4 << 10
 // Outline returns the proposal without the parts that an agent can make large. It is for lists and counts,
 // and must never be stored.
 func (p Proposal) Outline() Proposal {
+	if p.Drawn() { // who may take the second look depends on it
+		p.WasFor = p.Requester()
+	}
 	p.Intent = nil
 	p.intentCache = nil
 	p.Claims = Claims{}

@@ -51,6 +51,8 @@ type Filter struct {
 	State   State
 	// Done keeps the proposals that are over.
 	Done bool
+	// Unsettled keeps those of which [Proposal.NeedsSettling] holds.
+	Unsettled bool
 }
 
 func (f Filter) apply(query *gorm.DB) *gorm.DB {
@@ -68,6 +70,9 @@ func (f Filter) apply(query *gorm.DB) *gorm.DB {
 	}
 	if f.Done {
 		query = query.Where(string(isDone))
+	}
+	if f.Unsettled {
+		query = query.Where(string(isUnsettled))
 	}
 	if f.Groups != nil {
 		// Unlike LIKE, replace has no wildcards, and minds letter case on both databases.
@@ -120,13 +125,16 @@ func (s *Store) newest(ctx context.Context, filter Filter, before int64, limit i
 	newest := func(filter Filter) *gorm.DB {
 		return filter.apply(s.read(ctx)).Where("seq < ?", before).Order("seq DESC").Limit(limit)
 	}
-	if !filter.Done || filter.Groups == nil {
+	index := isDone
+	if filter.Unsettled {
+		index = isUnsettled
+	} else if !filter.Done || filter.Groups == nil {
 		return newest(filter), nil
 	}
 
 	// For a group with few proposals, that query would read all of history. So each audience is read by its index.
 	var audiences []string
-	if err := audiencesAmong(s.read(ctx), isDone, filter.Groups).Find(&audiences).Error; err != nil {
+	if err := audiencesAmong(s.read(ctx), index, filter.Groups).Find(&audiences).Error; err != nil {
 		return nil, unavailable(err)
 	}
 	var seqs []int64

@@ -30,6 +30,7 @@ type proposalRow struct {
 	KeyID     sql.NullString
 	Claimable bool
 	Charged   bool
+	Unsettled bool
 	Progress  string
 	Terms     string
 	Intent    string
@@ -39,7 +40,8 @@ func (proposalRow) TableName() string { return "proposals" }
 
 // changingColumns are those that a move updates.
 var changingColumns = []string{
-	"audience", "state", "due_at", "wake_at", "review_due", "drawn_at", "erase_at", "claimable", "progress",
+	"audience", "state", "due_at", "wake_at", "review_due", "drawn_at", "erase_at", "claimable", "unsettled",
+	"progress",
 }
 
 // erasedColumns are the only others that are ever written again.
@@ -58,6 +60,7 @@ func changedRow(p Proposal) (proposalRow, error) {
 		DrawnAt:   sql.NullInt64{Int64: p.SecondLook.DrawnAt.UnixMicro(), Valid: p.AwaitsSecondLook()},
 		EraseAt:   sql.NullInt64{Int64: p.EraseAt.UnixMicro(), Valid: !p.EraseAt.IsZero()},
 		Claimable: p.Claimable(),
+		Unsettled: p.NeedsSettling(),
 		Progress:  string(progress),
 	}, err
 }

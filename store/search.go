@@ -20,10 +20,16 @@ type Search struct {
 	Filter
 	// Group must be in the audience too, whatever Filter.Groups says.
 	Group policy.GroupName
-	// InResource is text that the resource holds, in either letter case.
-	InResource string
+	// Text is looked for in the action, the resource and the agent. InAction and InAgent are each for one of them.
+	Text, InAction, InAgent policy.Search
+	// DecidedBy, unless nil, keeps the proposals on which one of these people gave a decision.
+	DecidedBy  []policy.Principal
+	Overridden bool
 	// Charged keeps the proposals that a limit applied to, and leaves out their intents, which can be large.
 	Charged bool
+	// MayRun leaves out the proposals that ended before any call.
+	MayRun bool
+	Erased bool
 	// From and Until bound the time of arrival. Until itself is outside.
 	From, Until time.Time
 	// Before is the Next of an earlier search.
@@ -62,14 +68,21 @@ func (s *Store) Search(ctx context.Context, search Search) (Found, error) {
 	}
 
 	var found Found
-	for p, err := range s.keys().each(search.apply(within()).Limit(search.Limit+1), search.contents()) {
+	for len(found.Proposals) <= search.Limit {
+		wanted := search.Limit + 1 - len(found.Proposals)
+		seqs, err := search.candidates(within(), wanted)
 		if err != nil {
 			return Found{}, err
 		}
-		if search.Redact != nil {
-			p = search.Redact(p)
+		matches, err := s.confirm(ctx, search, seqs)
+		if err != nil {
+			return Found{}, err
 		}
-		found.Proposals = append(found.Proposals, p.Outline())
+		found.Proposals = append(found.Proposals, matches...)
+		if len(seqs) < wanted {
+			break
+		}
+		before = seqs[len(seqs)-1]
 	}
 	switch {
 	case len(found.Proposals) > search.Limit:
@@ -80,27 +93,6 @@ func (s *Store) Search(ctx context.Context, search Search) (Found, error) {
 		found.StoppedAt, err = s.arrivalTime(ctx, first)
 	}
 	return found, err
-}
-
-func (s Search) contents() contents {
-	if s.Charged {
-		return withoutIntent
-	}
-	return wholeContents
-}
-
-func (s Search) apply(query *gorm.DB) *gorm.DB {
-	query = s.Filter.apply(query)
-	if s.Group != "" {
-		query = Filter{Groups: []policy.GroupName{s.Group}}.apply(query)
-	}
-	if s.InResource != "" {
-		query = query.Where("replace(lower(resource), lower(?), '') <> lower(resource)", s.InResource)
-	}
-	if s.Charged {
-		query = query.Where("charged")
-	}
-	return query
 }
 
 // span turns a search's period and cursor into a range of Seq.

@@ -1,4 +1,4 @@
-// Package console shows cards and forms as web pages: a person's queue, one proposal, the decision on it, the
+// Package console shows cards and forms as web pages: a person's inbox, one proposal, the decision on it, the
 // history, what is in force, and the commands.
 //
 // Like the chat adapters it translates and never decides. What a person may see, what a click does and every
@@ -21,8 +21,9 @@ import (
 
 // Gate is the part of the bot that the console needs.
 type Gate interface {
-	// Queue lists what the viewer may see, from the cursor on.
-	Queue(ctx context.Context, viewer policy.Account, cursor string) (bot.Queue, error)
+	Inbox(ctx context.Context, viewer policy.Account, query bot.InboxQuery) (bot.Inbox, error)
+	// NextToDecide returns "" if nothing waits for the viewer.
+	NextToDecide(ctx context.Context, viewer policy.Account) (policy.ID, error)
 	// Show returns [bot.ErrNotFound] for a proposal that is absent or not the viewer's to see, and
 	// [bot.ErrPlatformAway] if it cannot tell. Any other error means that the store is away.
 	Show(ctx context.Context, viewer policy.Account, id policy.ID) (card.Card, error)
@@ -97,7 +98,8 @@ func New(cfg Config) *Console {
 	posted := func(next sessionHandler) http.Handler { return sameOrigin(c.signedIn(c.checkCSRF(next))) }
 
 	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", c.signedIn(c.showQueue))
+	mux.Handle("GET /{$}", c.signedIn(c.showInbox))
+	mux.Handle("GET /next", c.signedIn(c.showNext))
 	mux.Handle("GET /proposals/{id}", c.signedIn(c.withID(c.showProposal)))
 	mux.Handle("POST /proposals/{id}", posted(c.withID(c.decide)))
 	mux.Handle("GET /proposals/{id}/files/{name}", c.signedIn(c.withID(c.download)))

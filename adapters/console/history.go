@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/card"
@@ -35,6 +34,12 @@ type historyView struct {
 }
 
 func (historyView) States() []store.State { return states }
+
+// Narrowed reports whether any filter is set besides the search itself.
+func (v historyView) Narrowed() bool {
+	filters := []string{"action", "agent", "person", "state", "group", "from", "to", "overridden"}
+	return slices.ContainsFunc(filters, func(name string) bool { return v.Asked.Get(name) != "" })
+}
 
 // From returns the address of the same search from a cursor on, or from its start for zero.
 func (v historyView) From(before int64) string {
@@ -64,13 +69,10 @@ func (c *Console) showHistory(w http.ResponseWriter, r *http.Request, s session)
 
 // historyQuery reads the filters, or says what is wrong with them.
 func historyQuery(asked url.Values) (_ bot.HistoryQuery, fault string) {
-	text := func(name string) string {
-		value := strings.TrimSpace(asked.Get(name))
-		if !utf8.ValidString(value) || strings.ContainsRune(value, 0) {
-			fault = "A filter holds something that is not text."
-		}
-		return value
+	if !allText(asked) {
+		return bot.HistoryQuery{}, "A filter holds something that is not text."
 	}
+	text := func(name string) string { return strings.TrimSpace(asked.Get(name)) }
 	day := func(name string, later int) time.Time {
 		if text(name) == "" {
 			return time.Time{}
@@ -82,13 +84,15 @@ func historyQuery(asked url.Values) (_ bot.HistoryQuery, fault string) {
 		return start.AddDate(0, 0, later)
 	}
 	query := bot.HistoryQuery{
-		Text:   text("q"),
-		Action: policy.ActionName(text("action")),
-		Agent:  policy.AgentName(text("agent")),
-		State:  store.State(text("state")),
-		Group:  policy.GroupName(text("group")),
-		From:   day("from", 0),
-		Until:  day("to", 1),
+		Text:       text("q"),
+		Action:     text("action"),
+		Agent:      text("agent"),
+		Person:     text("person"),
+		Overridden: text("overridden") != "",
+		State:      store.State(text("state")),
+		Group:      policy.GroupName(text("group")),
+		From:       day("from", 0),
+		Until:      day("to", 1),
 	}
 	var err error
 	query.Before, err = strconv.ParseInt(cmp.Or(text("before"), "0"), 10, 64)

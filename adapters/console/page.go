@@ -19,7 +19,7 @@ import (
 var files embed.FS
 
 var ownLinks = []Link{
-	{"Queue", "/"}, {"History", "/history"}, {"Reviews", "/reviews"}, {"Limits", "/limits"},
+	{"Inbox", "/"}, {"History", "/history"}, {"Reviews", "/reviews"}, {"Limits", "/limits"},
 	{"Measures", "/measures"}, {"Policy", "/policy"}, {"Commands", "/commands"},
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// selectProposals leads from the proposals that were ticked in the queue to a card that shows them together.
+// selectProposals leads from the proposals that were ticked in the inbox to a card that shows them together.
 func (c *Console) selectProposals(w http.ResponseWriter, r *http.Request, s session) {
 	var ids []policy.ID
 	for _, text := range r.PostForm["proposal"] {

@@ -2,7 +2,6 @@ package card
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -15,6 +14,8 @@ import (
 type Limit struct {
 	Card
 	Budgets []Budget
+	// Shared and Erased, where set, say that the figures include other groups, and that budgets are missing.
+	Shared, Erased Text
 }
 
 // Budget is how much is used of one of a limit's budgets.
@@ -28,8 +29,17 @@ type Budget struct {
 	Latest policy.ID
 }
 
-// LimitInUse describes a limit. Unshown counts the budgets that were left out.
-func LimitInUse(limit policy.Limit, budgets []Budget, unshown int) Limit {
+// LimitUse is what was found of a limit's use.
+type LimitUse struct {
+	Budgets []Budget // the fullest first
+	// Unshown counts the budgets in use that were left out.
+	Unshown int
+	// Erased is set if a proposal that may still count has been erased.
+	Erased bool
+}
+
+// LimitInUse describes a limit.
+func LimitInUse(limit policy.Limit, use LimitUse) Limit {
 	c := Card{Title: Visible(limit.Name), Tone: Success, Status: "Enforced"}
 	overLimit := map[policy.Outcome]string{policy.Deny: "denied", policy.Review: "sent for review"}[limit.Over]
 	if limit.Shadow {
@@ -59,11 +69,18 @@ func LimitInUse(limit policy.Limit, budgets []Budget, unshown int) Limit {
 		{Label: "Applies to", Text: on},
 		{Label: "Over the limit", Text: prose(plain("a proposal is " + overLimit))},
 	}})
-	if unshown > 0 {
-		c.Footer = prose(plain("Not shown: " + english.Plural(unshown, "budget", "") + " with less use."))
+	if use.Unshown > 0 {
+		c.Footer = prose(plain("Not shown: " + english.Plural(use.Unshown, "budget", "") + " with less use."))
 	}
-	slices.SortStableFunc(budgets, func(a, b Budget) int { return cmp.Compare(b.Used, a.Used) })
-	return Limit{c, budgets}
+	shown := Limit{Card: c, Budgets: use.Budgets}
+	if limit.Shared && len(use.Budgets) > 0 {
+		shown.Shared = prose(plain("Other groups draw on this limit too, and the figures include their use."))
+	}
+	if use.Erased {
+		shown.Erased = prose(plain("Retention has erased proposals within this limit's window. What they used " +
+			"still counts, but a budget that only they drew on has lost its name, and is not listed."))
+	}
+	return shown
 }
 
 // allowance writes the `max` of a limit that has a `sum`.
@@ -108,11 +125,15 @@ func budgetIn(currency policy.Currency, limit policy.Limit, used int64) Budget {
 	return budget
 }
 
-// BudgetOf describes the budget that a proposal counted against.
-func (b Builder) BudgetOf(limit policy.Limit, used int64, p store.Proposal) Budget {
+// BudgetOf describes the budget that a proposal counted against. Computed has the values of `per` that
+// [policy.Draft.PerValues] gave, if any.
+func (b Builder) BudgetOf(limit policy.Limit, used int64, p store.Proposal, computed []string) Budget {
 	intent, _ := p.Thaw() // an altered intent gives no values
 	values := limit.PerValues(intent, b.Redact(p).Wording.Secrets)
 	for i, value := range values {
+		if len(computed) == len(values) {
+			value = cmp.Or(value, computed[i])
+		}
 		values[i] = clip(cmp.Or(value, "the same "+limit.Per[i]), maxListedTitle)
 	}
 	budget := budgetIn(budgetCurrency(limit, p), limit, used)

@@ -14,11 +14,12 @@ import (
 type Listed struct {
 	Summary  Card
 	Deadline time.Time
+	Agent    policy.AgentName
 }
 
 // Listed returns a proposal's entry in a list.
 func (b Builder) Listed(p store.Proposal, now time.Time) Listed {
-	return Listed{b.Summary(b.Redact(p).Outline(), now), lifecycle.Deadline(p)}
+	return Listed{b.Summary(b.Redact(p).Outline(), now), lifecycle.Deadline(p), p.Agent}
 }
 
 // ListedShared returns a shared card's entry in a list.
@@ -26,7 +27,7 @@ func (b Builder) ListedShared(shared store.SharedCard, proposals []store.Proposa
 	soonest := slices.MinFunc(items(proposals).covered(), func(a, b store.Proposal) int {
 		return lifecycle.Deadline(a).Compare(lifecycle.Deadline(b))
 	})
-	return Listed{b.SharedSummary(shared, proposals, now), lifecycle.Deadline(soonest)}
+	return Listed{b.SharedSummary(shared, proposals, now), lifecycle.Deadline(soonest), soonest.Agent}
 }
 
 func (l Listed) row() Row {

@@ -255,7 +255,7 @@ func (b Builder) trailSteps(trail store.Trail) (steps []Step) {
 			step.Text = slices.Insert(step.Text, 0, strong(Brief(cmp.Or(b.Policy.Name(entry.By), "Someone"))))
 		}
 		if len(entry.Codes) > 0 {
-			step.Text = append(append(step.Text, plain(": ")), literals(entry.Codes)...)
+			step.Text = append(append(step.Text, plain(": ")), codesText(entry)...)
 		}
 		steps = append(steps, step)
 	}

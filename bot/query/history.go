@@ -20,10 +20,7 @@ func (r *Reader) History(ctx context.Context, viewer policy.Account, query bot.H
 		found, err := r.search(ctx, snap, who, query)
 		history := bot.History{
 			Next: found.Next, Caveat: card.SearchCaveat(found),
-			Groups: who.Groups, GroupsUnknown: snap.Access.MayMissSome(who),
-		}
-		if snap.Access.Oversees(who) {
-			history.Groups = snap.Policy.GroupNames()
+			Groups: groupsToFilterBy(snap, who), GroupsUnknown: snap.Access.MayMissSome(who),
 		}
 		for _, p := range found.Proposals {
 			history.Cards = append(history.Cards, snap.Pages.Listing(p, snap.Now()))
@@ -48,14 +45,22 @@ func (r *Reader) search(
 		}
 	}
 
-	filter := snap.Access.VisibleTo(who)
-	filter.Agent = query.Agent
-	filter.State = query.State
-	if query.Action != "" {
-		filter.Actions = []policy.ActionName{query.Action}
+	search := store.Search{
+		Filter:     snap.Access.VisibleTo(who),
+		Group:      query.Group,
+		Text:       policy.NewSearch(query.Text),
+		InAction:   policy.NewSearch(query.Action),
+		InAgent:    policy.NewSearch(query.Agent),
+		Overridden: query.Overridden,
+		From:       query.From,
+		Until:      query.Until,
+		Before:     query.Before,
+		Limit:      historyPage,
+		Redact:     snap.Pages.Redact,
 	}
-	return r.Store.Search(ctx, store.Search{
-		Filter: filter, Group: query.Group, InResource: query.Text,
-		From: query.From, Until: query.Until, Before: query.Before, Limit: historyPage, Redact: snap.Pages.Redact,
-	})
+	search.State = query.State
+	if query.Person != "" {
+		search.DecidedBy = snap.Policy.PeopleCalled(query.Person)
+	}
+	return r.Store.Search(ctx, search)
 }

@@ -23,9 +23,9 @@ func (r *Reader) OpenReviews(ctx context.Context, viewer policy.Account) (bot.Op
 		return open, err
 	}
 
-	drawn, err := snap.Views.Outlines(r.Store.AwaitingSecondLook(ctx, queuePage+1))
-	open.MoreSecondLooks = len(drawn) > queuePage
-	for _, p := range drawn[:min(len(drawn), queuePage)] {
+	drawn, err := snap.Views.Outlines(r.Store.AwaitingSecondLook(ctx, inboxPage+1))
+	open.MoreSecondLooks = len(drawn) > inboxPage
+	for _, p := range drawn[:min(len(drawn), inboxPage)] {
 		open.SecondLooks = append(open.SecondLooks, snap.Pages.ReviewNotice(p, snap.Now()))
 	}
 	return open, err

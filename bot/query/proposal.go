@@ -8,11 +8,12 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// Show returns a proposal's card, or a shared one.
+// Show returns a proposal's card, or a shared one, with the buttons that would work for the viewer.
 func (r *Reader) Show(ctx context.Context, viewer policy.Account, id policy.ID) (card.Card, error) {
 	return engine.Under(r.Policies, func(snap *engine.Snapshot) (card.Card, error) {
-		shown, err := snap.Views.Card(ctx, snap.Directory.Viewer(ctx, viewer), id, snap.Pages)
-		return shown.Card, err
+		who := snap.Directory.Viewer(ctx, viewer)
+		shown, err := snap.Views.Card(ctx, who, id, snap.Pages)
+		return withWorkingButtons(ctx, snap, who, shown), err
 	})
 }
 

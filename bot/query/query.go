@@ -1,4 +1,4 @@
-// Package query reads what people may see on a page: the queue, a proposal, the history, the limits, the policy,
+// Package query reads what people may see on a page: the inbox, a proposal, the history, the limits, the policy,
 // the measures and Slack's Home tab. It decides nothing.
 package query
 

@@ -27,7 +27,11 @@ var (
 // Click answers a press of a button, or the submission of its form.
 func (h *Handler) Click(ctx context.Context, click bot.Click) bot.Answer {
 	return h.answer(ctx, click.By, func(ctx context.Context, snap *engine.Snapshot) (bot.Answer, error) {
-		return h.click(ctx, snap, click)
+		answer, err := h.click(ctx, snap, click)
+		if err != nil {
+			return bot.Answer{}, err
+		}
+		return h.discreet(ctx, snap, click, answer)
 	})
 }
 

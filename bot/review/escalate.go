@@ -19,13 +19,9 @@ func (b press) escalate(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 	if b.request.Which != len(tx.Escalations) { // a second press of the same button must not go a step further
 		return refuse(engine.TooLate, "It has just been escalated. Look at its card again.")
 	}
-	// Only their own seats, or a later level could take over an earlier one's.
-	seats := slices.DeleteFunc(lifecycle.Escalatable(b.snap.Policy, tx.Proposal), func(seat policy.GroupName) bool {
-		return !b.who.In(panel.Eligible(seat)...)
-	})
-	if len(seats) == 0 {
-		return refuse(engine.NotApplicable,
-			"You can only escalate a seat that you could fill, and whose turn it is. This has none.")
+	seats, refusal := b.snap.Access.SeatsToEscalate(b.who, panel, tx.Proposal)
+	if refusal != nil {
+		return bot.Answer{}, refusal
 	}
 
 	var groups []policy.GroupName

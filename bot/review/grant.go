@@ -22,10 +22,9 @@ func (b press) allow(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 		return bot.Answer{}, refusal
 	case terms.Name == "":
 		return refuse(engine.NotApplicable, "No grant covers this proposal. You can still approve it by itself.")
-	case !b.who.In(tx.Verdict.Seats...): // an escalation holds for one proposal only
-		return bot.Answer{}, b.who.Explain(policy.Refuse(policy.NoAuthority,
-			"Only members of %s can open this grant. You can still approve this proposal by itself.",
-			policy.JoinGroups(tx.Verdict.Seats)))
+	}
+	if refusal := b.snap.Access.CheckOpenGrant(b.who, tx.Proposal); refusal != nil {
+		return bot.Answer{}, refusal
 	}
 
 	form := b.snap.Cards.AllowForm(b.request, tx.Proposal)

@@ -54,13 +54,25 @@ func (o overrides) prepare(ctx context.Context, cmd bot.Command) (bot.Answer, er
 	if err != nil {
 		return bot.Answer{}, err
 	}
+	absent := who.Explain(cmp.Or(o.terms().CheckCommander(who.Reviewer), errNothingToOverride))
 	if p.ID == "" {
-		noSuchProposal := policy.Refuse(engine.NoSuchProposal,
-			"There is no proposal with that id. Type %s to list what you could override.",
-			command.Line(command.Override))
-		refusal := cmp.Or(o.terms().CheckCommander(who.Reviewer), noSuchProposal)
-		return o.snap.Records.Refuse(ctx, who, who.Explain(refusal))
+		return o.snap.Records.Refuse(ctx, who, absent)
 	}
+	answer, err := o.offer(ctx, cmd, who, p)
+	if err == nil && !o.snap.Access.MaySee(who, p) { // the audit trail has the true ground
+		return engine.RefusedAnswer(absent), nil
+	}
+	return answer, err
+}
+
+var errNothingToOverride = policy.Refuse(engine.NoSuchProposal,
+	"There is no proposal with that id that you may see. Type %s to list what you could override.",
+	command.Line(command.Override))
+
+// offer prepares the override, and answers with the card that confirms it.
+func (o overrides) offer(
+	ctx context.Context, cmd bot.Command, who engine.Person, p store.Proposal,
+) (bot.Answer, error) {
 	checks, err := o.prepareChecks(ctx, who, p)
 	if err != nil {
 		return bot.Answer{}, err

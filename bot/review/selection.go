@@ -18,7 +18,7 @@ import (
 func (h *Handler) Select(ctx context.Context, viewer policy.Account, ids []policy.ID) (policy.ID, error) {
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 	if len(ids) < 2 {
-		return "", badSelection("Select at least two proposals. To decide just one, open it from the queue.")
+		return "", badSelection("Select at least two proposals. To decide just one, open it from the inbox.")
 	}
 	ctx = engine.ForPerson(ctx)
 	return engine.Under(h.Policies, func(snap *engine.Snapshot) (policy.ID, error) {
@@ -54,7 +54,7 @@ func loadAlike(
 		size += item.Size
 		switch {
 		case !snap.Views.Waits(p):
-			return nil, badSelection("Proposal %s is no longer waiting. Open the queue and select again.", id)
+			return nil, badSelection("Proposal %s is no longer waiting. Open the inbox and select again.", id)
 		case p.SharedCard != "":
 			return nil, badSelection("Proposal %s already shares the card %s. Decide it there.", id, p.SharedCard)
 		case item.Likeness.Max == 0:

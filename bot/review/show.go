@@ -9,7 +9,6 @@ import (
 	"github.com/countersign-bot/countersign/bot/command"
 	"github.com/countersign-bot/countersign/bot/internal/engine"
 	"github.com/countersign-bot/countersign/policy"
-	"github.com/countersign-bot/countersign/store"
 )
 
 // These commands only show, so their refusals are not audited.
@@ -23,7 +22,8 @@ func (h *Handler) pending(ctx context.Context, snap *engine.Snapshot, cmd bot.Co
 	if err != nil {
 		return bot.Answer{}, err
 	}
-	found, err := snap.Views.Open(ctx, who, store.Position{}, card.MaxListed+1, snap.Cards)
+	query := engine.OpenQuery{Filter: snap.Access.VisibleTo(who), Limit: card.MaxListed + 1}
+	found, err := snap.Views.Open(ctx, who, query, snap.Cards)
 	var open []card.Listed
 	for _, entry := range found.Entries {
 		open = append(open, entry.Listed)

@@ -40,6 +40,7 @@ async function follow(live) {
     const fresh = page.getElementById("live");
     if (!fresh) return location.replace(live.dataset.refreshUrl); // let the server say why
 
+    document.title = page.title; // it has the inbox's count
     localiseTimes(fresh);
     keepUnfolded(live, fresh);
     if (fresh.isEqualNode(live)) continue;

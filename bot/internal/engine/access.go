@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/bot/card"
 	"github.com/countersign-bot/countersign/bot/command"
 	"github.com/countersign-bot/countersign/bot/lifecycle"
 	"github.com/countersign-bot/countersign/policy"
@@ -75,6 +76,11 @@ func (a Access) VisibleTo(who Person) store.Filter {
 	if a.Oversees(who) {
 		return store.Filter{}
 	}
+	return a.Concerning(who)
+}
+
+// Concerning returns the filter that keeps the proposals in which someone may have a part, oversight aside.
+func (a Access) Concerning(who Person) store.Filter {
 	return store.Filter{Groups: append([]policy.GroupName{}, who.Groups...)} // nil would mean any group
 }
 
@@ -89,9 +95,9 @@ func (a Access) NotFound(who Person) error {
 	return bot.ErrNotFound
 }
 
-// FollowsOverride reports whether an override's open review belongs at the top of the person's queue.
+// FollowsOverride reports whether an override's open review belongs in the person's inbox.
 func (a Access) FollowsOverride(who Person, p store.Proposal) bool {
-	return who.In(a.OverrideReviewers(p), a.policy.Oversight, a.policy.Overrides.Commanders)
+	return who.In(a.Readers(p)...)
 }
 
 // Panel returns the rules on who may approve, reject, edit or escalate a proposal.
@@ -101,12 +107,7 @@ func (a Access) Panel(p store.Proposal, requester policy.Principal) policy.Panel
 
 // MayApprove reports whether the person's approval would count now.
 func (a Access) MayApprove(who Person, p store.Proposal, now time.Time) bool {
-	intent, err := p.Thaw()
-	if err != nil || lifecycle.ExpiredBy(p, now) {
-		return false
-	}
-	_, _, refusal := a.Panel(p, intent.OnBehalfOf).Approve(p.Seated(), who.Reviewer)
-	return refusal == nil
+	return !lifecycle.ExpiredBy(p, now) && a.CheckPress(who, card.Approve, []store.Proposal{p}, nil) == nil
 }
 
 // CheckResponsible admits those who may undo or mark a proposal.

@@ -29,36 +29,64 @@ type Entry struct {
 	card.Listed
 	// Selectable is the zero value unless the proposal could be selected with others.
 	Selectable Selectable
+	// Refusal is why the viewer cannot approve it, if it is waiting and they cannot.
+	Refusal *policy.Refusal
+	// End is where the list goes on after this entry.
+	End store.Position
 }
 
-// Open lists what is open for the viewer's groups, the soonest due first. A shared card stands in the place of its
-// first open proposal.
-func (v *Views) Open(
-	ctx context.Context, viewer Person, after store.Position, limit int, cards card.Builder,
-) (List, error) {
-	list := List{End: after}
-	folder := v.NewFolder(viewer)
-	isOnEarlierPage := func(p store.Proposal) bool {
-		return !p.Done() && cmp.Or(p.DueAt.Compare(after.DueAt), cmp.Compare(p.ID, after.ID)) <= 0
-	}
+// OpenQuery asks for a stretch of the open proposals.
+type OpenQuery struct {
+	// Filter must keep only what the viewer may see.
+	Filter store.Filter
+	After  store.Position
+	Limit  int
+	Part   Part
+	// MaxSkipped ends the list early, once so many entries were found to belong to the other part.
+	MaxSkipped int
+}
 
-	read := 0
-	for size := limit + 1; read < maxOpenRead; size = policy.MaxBatch {
+// Part picks entries by whether the viewer can approve them.
+type Part int
+
+// The parts.
+const (
+	Whole Part = iota
+	Approvable
+	Unapprovable
+)
+
+func (part Part) holds(approvable bool) bool {
+	return part == Whole || approvable == (part == Approvable)
+}
+
+// Open lists what is open, the soonest due first. A shared card stands in the place of its first open proposal.
+func (v *Views) Open(ctx context.Context, viewer Person, query OpenQuery, cards card.Builder) (List, error) {
+	list := List{End: query.After}
+	folder := v.NewFolder(viewer)
+	read, skipped := 0, 0
+	for size := query.Limit + 1; read < maxOpenRead; size = policy.MaxBatch {
 		wanted := read + size
-		for p, err := range v.store.Unfinished(ctx, v.access.VisibleTo(viewer), list.End, size) {
+		for p, err := range v.store.Unfinished(ctx, query.Filter, list.End, size) {
 			if err != nil {
 				return List{}, err
 			}
 			shared, folded, err := folder.Fold(ctx, p)
-			switch {
-			case err != nil:
+			if err != nil {
 				return List{}, err
-			case folded && (shared == nil || slices.ContainsFunc(shared.Proposals, isOnEarlierPage)):
-			case len(list.Entries) == limit:
-				list.More = true
-				return list, nil
-			default:
-				list.Entries = append(list.Entries, v.entry(p, shared, cards))
+			}
+			if !folded || (shared != nil && !query.hasPassed(*shared, p)) {
+				refusal := v.checkApprove(viewer, p, shared)
+				belongs := query.Part.holds(refusal == nil)
+				if (belongs && len(list.Entries) == query.Limit) || (!belongs && skipped == query.MaxSkipped) {
+					list.More = true
+					return list, nil
+				}
+				if belongs {
+					list.Entries = append(list.Entries, v.entry(p, shared, cards).refused(refusal))
+				} else {
+					skipped++
+				}
 			}
 			list.End = p.Position()
 			read++
@@ -71,13 +99,40 @@ func (v *Views) Open(
 	return list, nil
 }
 
+// hasPassed reports whether the card, which was met at that proposal, was on an earlier page.
+func (q OpenQuery) hasPassed(shared Shared, met store.Proposal) bool {
+	return slices.ContainsFunc(shared.Proposals, func(p store.Proposal) bool {
+		listed := !p.Done() && (q.Filter.Actions == nil || p.Action == met.Action)
+		return listed && cmp.Or(p.DueAt.Compare(q.After.DueAt), cmp.Compare(p.ID, q.After.ID)) <= 0
+	})
+}
+
+// checkApprove is for the shared card, unless that is nil.
+func (v *Views) checkApprove(viewer Person, p store.Proposal, shared *Shared) *policy.Refusal {
+	proposals := []store.Proposal{p}
+	if shared != nil {
+		proposals = shared.Proposals
+	}
+	if !slices.ContainsFunc(proposals, v.Waits) {
+		return errNotWaiting
+	}
+	return v.access.CheckPress(viewer, card.Approve, proposals, nil)
+}
+
 // entry is that of the shared card, unless that is nil.
 func (v *Views) entry(p store.Proposal, shared *Shared, cards card.Builder) Entry {
 	now := now(v.records.clock)
 	if shared != nil {
-		return Entry{Listed: cards.ListedShared(shared.SharedCard, shared.Proposals, now)}
+		return Entry{Listed: cards.ListedShared(shared.SharedCard, shared.Proposals, now), End: p.Position()}
 	}
-	return Entry{Listed: cards.Listed(p, now), Selectable: v.Selectable(p)}
+	return Entry{Listed: cards.Listed(p, now), Selectable: v.Selectable(p), End: p.Position()}
+}
+
+func (e Entry) refused(refusal *policy.Refusal) Entry {
+	if refusal != errNotWaiting { // its status says that
+		e.Refusal = refusal
+	}
+	return e
 }
 
 // Recent summarises the latest proposals that are over. A shared card stands for its own, once all of them are.

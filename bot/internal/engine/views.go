@@ -12,8 +12,8 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// maxSecondLooksShown bounds a list that grows for as long as oversight leaves it.
-const maxSecondLooksShown = 20
+// MaxSecondLooksShown bounds a list that grows for as long as oversight leaves it.
+const MaxSecondLooksShown = 20
 
 // Views reads for people what both the commands and the pages show.
 type Views struct {
@@ -42,6 +42,8 @@ func (v *Views) Proposal(ctx context.Context, viewer Person, id policy.ID) (stor
 type Shown struct {
 	card.Card
 	Messages []store.Card
+	// Proposals are those that the card stands for.
+	Proposals []store.Proposal
 }
 
 // Card returns the card with that id: a proposal's, or one that several share. Its errors are those of Proposal.
@@ -53,7 +55,7 @@ func (v *Views) Card(ctx context.Context, viewer Person, id policy.ID, cards car
 		if err != nil {
 			return Shown{}, err
 		}
-		return Shown{cards.Traced(cards.Proposal(p, now), p), p.Cards}, nil
+		return Shown{cards.Traced(cards.Proposal(p, now), p), p.Cards, []store.Proposal{p}}, nil
 	}
 	if err != nil {
 		return Shown{}, err
@@ -63,7 +65,7 @@ func (v *Views) Card(ctx context.Context, viewer Person, id policy.ID, cards car
 	}
 	whole := cards.Shared(shared.SharedCard, shared.Proposals, now)
 	whole.Items = cards.ItemSummaries(shared.Proposals, now)
-	return Shown{whole, shared.Cards}, nil
+	return Shown{whole, shared.Cards, shared.Proposals}, nil
 }
 
 // Notices returns the pauses in force, and the open reviews that are the person's business.
@@ -80,7 +82,7 @@ func (v *Views) Notices(ctx context.Context, who Person) ([]store.Pause, []store
 	if err != nil || !v.access.Oversees(who) {
 		return pauses, open, err
 	}
-	drawn, err := v.Outlines(v.store.AwaitingSecondLook(ctx, maxSecondLooksShown))
+	drawn, err := v.Outlines(v.store.AwaitingSecondLook(ctx, MaxSecondLooksShown))
 	return pauses, append(open, drawn...), err
 }
 

@@ -96,14 +96,14 @@ type fakeGate struct {
 	sessions []policy.Digest
 }
 
-func (g *fakeGate) Queue(_ context.Context, viewer policy.Account, cursor string) (bot.Queue, error) {
-	g.cursor = cursor
-	queue := bot.Queue{Viewer: "Name of " + viewer.ID, Notices: g.notices}
+func (g *fakeGate) Inbox(_ context.Context, viewer policy.Account, query bot.InboxQuery) (bot.Inbox, error) {
+	g.cursor = query.Cursor
+	inbox := bot.Inbox{Viewer: "Name of " + viewer.ID, Pauses: g.notices}
 	if viewer == owner {
-		queue.Waiting = bot.Page{Cards: []card.Card{g.card}, Next: g.next}
-		queue.Recent = []card.Card{{Key: string(otherID), Title: "Refund an order", Tone: card.Success, Status: "Done"}}
+		inbox.Decide = bot.InboxList{Entries: []card.InboxEntry{{Card: g.card}}, Next: g.next}
+		inbox.Recent = []card.Card{{Key: string(otherID), Title: "Refund an order", Tone: card.Success, Status: "Done"}}
 	}
-	return queue, g.outage
+	return inbox, g.outage
 }
 
 func (g *fakeGate) Show(_ context.Context, viewer policy.Account, id policy.ID) (card.Card, error) {

@@ -25,6 +25,12 @@ type inboxView struct {
 // Shows reports whether a part is on this page.
 func (v inboxView) Shows(part bot.InboxPart) bool { return v.Query.Part == "" || v.Query.Part == part }
 
+// ShowsDecide is false where "nothing is waiting" would stand above something that needs settling.
+func (v inboxView) ShowsDecide() bool {
+	givesWay := v.Query.Part == "" && !v.Decide.Count.Any() && v.Settle.Count.Any()
+	return v.Shows(bot.ToDecide) && !givesWay
+}
+
 // Address returns that of a part from a cursor on, under the same filters. Both may be empty.
 func (v inboxView) Address(part bot.InboxPart, cursor string) string {
 	asked := url.Values{

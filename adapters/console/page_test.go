@@ -15,7 +15,7 @@ import (
 	"github.com/countersign-bot/countersign/bot/card"
 )
 
-func TestQueueSummarisesWhatTheViewerMaySee(t *testing.T) {
+func TestInboxSummarisesWhatTheViewerMaySee(t *testing.T) {
 	b := ownersBrowser(t)
 	b.get("/").is(http.StatusOK).
 		has("Name of priya", `href="`+emailPath+`"`, "Needs approval", "cannot be undone", "small print", "Refund an order").
@@ -25,12 +25,12 @@ func TestQueueSummarisesWhatTheViewerMaySee(t *testing.T) {
 	b.get("/").is(http.StatusOK).has("Nothing is waiting").lacks("dana@example.com", "Recent")
 }
 
-func TestQueueIsPaged(t *testing.T) {
+func TestInboxIsPaged(t *testing.T) {
 	b := ownersBrowser(t)
 	b.gate.next = "a&b+c"
-	const next = "/?cursor=a%26b%2bc"
-	b.get("/").has(`href="` + next + `"`).lacks("First page")
-	b.get(next).has("First page", `data-refresh-url="`+next+`"`)
+	const next = "/?cursor=a%26b%2Bc&show=decide"
+	b.get("/").has(`href="` + html.EscapeString(next) + `"`).lacks("First page")
+	b.get(next).has("First page", `data-refresh-url="`+html.EscapeString(next)+`"`)
 	if b.gate.cursor != b.gate.next {
 		t.Errorf("the gate got cursor %q, want %q", b.gate.cursor, b.gate.next)
 	}
@@ -168,13 +168,13 @@ func (b *browser) guestPage() page {
 	return page{b.t, w.Code, w.Header(), w.Body.String()}
 }
 
-func TestQueueLeadsWithWholeNotices(t *testing.T) {
+func TestInboxLeadsWithWholeNotices(t *testing.T) {
 	b := ownersBrowser(t)
 	b.gate.notices = []card.Card{
 		{Title: "Everything is paused", Sections: []card.Section{{Rows: []card.Row{{Label: "By", Text: styled(card.Plain, "<Sam>")}}}}},
 		{Key: string(otherID), Title: "Review an override"},
 	}
 	p := b.get("/").is(http.StatusOK)
-	p.body, _, _ = strings.Cut(p.body, `id="waiting"`)
+	p.body, _, _ = strings.Cut(p.body, `id="decide"`)
 	p.has(`class="title">Everything is paused<`, "&lt;Sam&gt;", `<a href="/proposals/`+string(otherID)+`">Review an override</a>`)
 }

@@ -74,7 +74,7 @@ func LimitInUse(limit policy.Limit, use LimitUse) Limit {
 	}
 	shown := Limit{Card: c, Budgets: use.Budgets}
 	if limit.Shared && len(use.Budgets) > 0 {
-		shown.Shared = prose(plain("Other groups draw on this limit too, and the figures include their use."))
+		shown.Shared = prose(plain("Other groups can draw on this limit too. The figures include any use of theirs."))
 	}
 	if use.Erased {
 		shown.Erased = prose(plain("Retention has erased proposals within this limit's window. What they used " +

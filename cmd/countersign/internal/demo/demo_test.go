@@ -16,14 +16,14 @@ func TestStoryOverHTTP(t *testing.T) {
 	v.get("/").shows("Pick a sample person")
 	v.get(targetPath).shows("Look-up of order A-1042").lacks("E-mail to", "Refund of")
 
-	v.become("auditor").open("Send an e-mail").press("Approve and send").shows("Only members of support can decide")
+	v.become("auditor").open("Send an e-mail").shows("Only members of support can decide").lacks("Approve and send")
 
 	queue := v.become("support-lead").shows("Read order A-1042", "Executed", "Refund $310.00", "Denied")
 	queue.open("Send an e-mail").press("Approve and send")
 	demo.narrates("an e-mail: executed")
 	v.get(targetPath).shows("E-mail to buyer@example.com", "Your desk lamp", "Approved by support-lead")
 
-	queue.open("Refund $40.00").press("Approve and refund").shows("proposed on your behalf")
+	queue.open("Refund $40.00").shows("proposed on your behalf").lacks("Approve and refund")
 	queue.open("Refund $1,250.00").press("Approve and refund").submit("checked", "").shows("Needs approval: has 1 of 2")
 	v.get(targetPath).lacks("Refund of")
 
@@ -75,7 +75,7 @@ func TestAnUndoNeedsSomeoneElse(t *testing.T) {
 
 	v.get(change.path).press("Undo")
 	undo := v.get("/").open("Move corner-cafe to the basic plan")
-	undo.press("Approve and change").shows("someone else must")
+	undo.shows("someone else must").lacks("Approve and change")
 	v.get(targetPath).shows("from basic to premium").lacks("from premium to basic")
 
 	v.become("support-specialist")

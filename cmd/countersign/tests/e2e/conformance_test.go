@@ -184,7 +184,7 @@ func TestAnOverrideNeedsItsRoleItsIncidentAndItsMoment(t *testing.T) {
 		w.pressesAndIsTold(commander, offer, "Override and drop", "no longer waiting")
 
 		mail, _ := w.shows(email)
-		w.types(commander, "override "+mail.ID+" INC-8 outage", "do not cover")
+		w.types(commander, "override "+mail.ID+" INC-8 outage", "no proposal with that id that you may see")
 		w.wantEffects(1)
 		w.wantAudit(mail.ID, "proposed", "refused:out_of_scope")
 		w.wantAudit(p.ID, "proposed", "refused:not_commander", "refused:incomplete", "refused:bad_incident", "refused:bad_reason_code",

@@ -58,7 +58,7 @@ func TestAnOverrideStaysInItsScope(t *testing.T) {
 		}
 		refused(w.propose(strings.Replace(drop, "orders", "ledger", 1)).ID, "out_of_scope", `resource != "db/ledger"`, "Ask its owners")
 		refused(w.propose(with(drop, `"on_behalf_of": "max"`)).ID, "maker", "Ask another commander")
-		refused(w.proposal(w.call(otherToken, http.MethodPost, "/v1/proposals", drop), http.StatusCreated).ID, "out_of_scope", "no override lifts a denial")
+		refused(w.proposal(w.call(otherToken, http.MethodPost, "/v1/proposals", drop), http.StatusCreated).ID, "out_of_scope", "no proposal with that id that you may see")
 		w.command(commander, "override", "Nothing in your scope is waiting")
 		w.command(commander, "override 0000000000 INC-7 outage", "no proposal with that id")
 		w.wantEffects(0)

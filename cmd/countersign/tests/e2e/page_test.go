@@ -117,7 +117,7 @@ func TestTheTimelineTellsEveryStepAndOutlastsErasure(t *testing.T) {
 		w.approve(ann, card)
 		w.ends(p.ID, client.Executed)
 		path := "/proposals/" + p.ID + "/timeline"
-		steps := []string{"helper proposed it", "The policy asked for", "Onlooker was refused: no_authority", "Ann approved for support", "slack:UANN", "member of support", "Call 1 was accepted", "Executed"}
+		steps := []string{"helper proposed it", "The policy asked for", "Onlooker was refused: they are not in a group that may do this", "Ann approved for support", "slack:UANN", "member of support", "Call 1 was accepted", "Executed"}
 		w.pageInOrder("bob", path, steps...)
 		if status := w.browse("fay", path).status; status != http.StatusNotFound {
 			w.Errorf("another group got %d", status)
@@ -211,7 +211,7 @@ func TestSignOutEndsEveryCopyOfTheCookie(t *testing.T) {
 				w.Errorf("the copy got %d for %s", r.status, path)
 			}
 		}
-		w.pageInOrder("ann", "/", "Queue") // her other sessions go on
+		w.pageInOrder("ann", "/", "Inbox") // her other sessions go on
 		w.wantAudit("", "policy_published", "signed_out")
 	})
 }

@@ -179,7 +179,7 @@ func TestASharedCardIsOnOnlyOnePageOfTheQueue(t *testing.T) {
 		if next == nil {
 			w.Fatal("the queue has one page")
 		}
-		entries := regexp.MustCompile(`id="proposal-\w+"`).FindAllString(first+w.browse("ann", next[1]).body, -1)
+		entries := regexp.MustCompile(`id="proposal-\w+"`).FindAllString(first+w.browse("ann", strings.ReplaceAll(next[1], "&amp;", "&")).body, -1)
 		if distinct := slices.Compact(slices.Sorted(slices.Values(entries))); len(entries) != 60 || len(distinct) != 60 {
 			w.Errorf("the pages have %d entries for %d cards, want 60", len(entries), len(distinct))
 		}

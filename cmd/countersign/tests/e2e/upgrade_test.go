@@ -35,6 +35,7 @@ var upgradeStories = map[string]func(*upgrade){
 	"search columns":     (*upgrade).searchColumnsAreFilled,
 	"flags and cursors":  (*upgrade).flagsAndCursorsLeaveTheTallies,
 	"batches and grants": (*upgrade).nothingIsSharedOrGranted,
+	"inbox":              (*upgrade).unknownOutcomesAreInTheInbox,
 	"sessions":           (*upgrade).noProposalHasASession,
 }
 

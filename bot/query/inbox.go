@@ -130,12 +130,13 @@ func (r inboxReader) narrow(filter store.Filter) store.Filter {
 	if r.query.Action != "" {
 		filter.Actions = []policy.ActionName{policy.ActionName(policy.SearchGlob(r.query.Action))}
 	}
-	switch group := r.query.Group; {
-	case group == "":
-	case filter.Groups == nil || slices.Contains(filter.Groups, group):
-		filter.Groups = []policy.GroupName{group}
-	default:
+	if group := r.query.Group; group != "" {
+		mayList := filter.Groups == nil || slices.Contains(slices.Concat(filter.Groups, filter.OpenGroups), group)
 		filter.Groups = []policy.GroupName{} // nil would mean any group
+		filter.OpenGroups = nil
+		if mayList {
+			filter.Groups = append(filter.Groups, group)
+		}
 	}
 	return filter
 }
@@ -159,7 +160,8 @@ func groupsToFilterBy(snap *engine.Snapshot, who engine.Person) []policy.GroupNa
 	if snap.Access.Oversees(who) {
 		return snap.Policy.GroupNames()
 	}
-	return who.Groups
+	groups := policy.NamedGroups(slices.Concat(who.Groups, who.Borrowed()))
+	return slices.Compact(slices.Sorted(slices.Values(groups)))
 }
 
 func formatCursor(at store.Position) string {

@@ -25,7 +25,7 @@ func (h *Handler) discreet(
 	if err != nil {
 		return bot.Answer{}, err
 	}
-	who := snap.Directory.Person(ctx, click.By, click.Outsider, snap.Policy.GroupNames())
+	who := snap.Directory.InAllGroups(ctx, click.By, click.Outsider)
 	isHidden := func(p store.Proposal) bool { return !snap.Access.MaySee(who, p) }
 	if len(proposals) == 0 || slices.ContainsFunc(proposals, isHidden) {
 		return engine.RefusedAnswer(who.Explain(errNoSuchProposal)), nil

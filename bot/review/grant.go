@@ -64,7 +64,7 @@ func openGrant(tx *engine.Tx, terms policy.GrantTerms, approval store.Decision) 
 }
 
 func listGrants(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) (bot.Answer, error) {
-	who := sender(ctx, snap, cmd, snap.Policy.GroupNames()...)
+	who := snap.Directory.InAllGroups(ctx, cmd.By, cmd.Outsider)
 	if refusal := snap.Access.CheckMember(who); refusal != nil {
 		return engine.RefusedAnswer(refusal), nil
 	}

@@ -85,7 +85,7 @@ func stillSeated(panel policy.Panel, p store.Proposal, approvers Approvers) (sea
 	return seated
 }
 
-// CheckOpenGrant admits those whose own group has the seat, since an escalation holds for one proposal only.
+// CheckOpenGrant admits those whose own group has the seat, since a grant must not outlast an escalation or a loan.
 func (Access) CheckOpenGrant(who Person, p store.Proposal) *policy.Refusal {
 	if !who.In(p.Verdict.Seats...) {
 		return noAuthority(who,
@@ -100,7 +100,7 @@ func (a Access) SeatsToEscalate(
 	who Person, panel policy.Panel, p store.Proposal,
 ) ([]policy.GroupName, *policy.Refusal) {
 	seats := slices.DeleteFunc(lifecycle.Escalatable(a.policy, p), func(seat policy.GroupName) bool {
-		return !who.In(panel.Eligible(seat)...)
+		return !panel.CanFill(who.Reviewer, seat)
 	})
 	if len(seats) == 0 {
 		return nil, policy.Refuse(NotApplicable,

@@ -112,7 +112,7 @@ func TestOnlyAPersonAnswers(t *testing.T) {
 		if p.State != client.Pending {
 			w.Fatalf("it is %s", p.State)
 		}
-		w.types(commander, "override "+p.ID+" INC-7 outage", "Overrides do not cover")
+		w.types(commander, "override "+p.ID+" INC-7 outage", "no proposal with that id that you may see")
 	}, withChoices, onSlack, withPolicy("\nrules:\n", allow),
 		withPolicy("[deploy.*, db.drop]", "[shop.*]"), withPolicy("[service/*, db/*]", "[order/*]"))
 }

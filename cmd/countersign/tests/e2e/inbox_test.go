@@ -42,6 +42,7 @@ func TestTheInboxCountsOnlySoFar(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		for i := range 101 {
 			w.propose(refund(100 + i))
+			w.clock.Advance(10 * time.Millisecond) // within the agent's rate
 		}
 		w.pageInOrder("ann", "/", "(99+) Inbox", "Decide 99+", "Next page")
 		w.pageInOrder("sam", "/", "Decide 0", "Others 99+")

@@ -185,8 +185,8 @@ func TestLimitsAndThePolicyShowEachPersonTheirOwnPart(t *testing.T) {
 			w.Errorf("someone in no group got %d", status)
 		}
 
-		w.clock.Advance(time.Hour + time.Second)
-		w.pageInOrder("ann", "/limits", "daily-refunds", "0 of 1,000")
+		w.command(ann, "reject-all helper not_needed", "Rejected")
+		w.pageLacks("ann", "/limits", "700 of 1,000")
 		w.pageLacks("ann", "/limits", "A-1")
 	}, withPolicy("\noverrides:", `
 limits:

@@ -20,6 +20,9 @@ import (
 
 var consoleKeys = map[string]policy.Principal{ann: "ann", bob: "bob", cat: "cat", fay: "fay", sam: "sam", onlooker: "out", commander: "max", kim: "kim"}
 
+// pageKey holds a card's address among the tokens of its buttons.
+const pageKey = ""
+
 // consoleSurface uses the pages as a browser without JavaScript would.
 type consoleSurface struct {
 	w *world
@@ -69,6 +72,7 @@ func (s *consoleSurface) card(id string) (shown, bool) {
 		return shown{}, false
 	}
 	card := shownOnPage(element(page, "id", "live"))
+	card.native.(map[string]string)[pageKey] = "/proposals/" + id
 	card.files = map[string]string{}
 	for node := range page.Descendants() {
 		if link := attribute(node, "href"); strings.Contains(link, "/files/") {
@@ -79,7 +83,15 @@ func (s *consoleSurface) card(id string) (shown, bool) {
 }
 
 func (s *consoleSurface) press(who string, on shown, label, token string) error {
-	own, found := on.native.(map[string]string)[label]
+	tokens := on.native.(map[string]string)
+	if tokens[label] == "" && tokens[pageKey] != "" { // a page has only its reader's buttons, and this one was Ann's
+		page, err := s.visit(who, tokens[pageKey], nil)
+		if err != nil {
+			return err
+		}
+		tokens = shownOnPage(page).native.(map[string]string)
+	}
+	own, found := tokens[label]
 	if !found {
 		return fmt.Errorf("there is no button %q", label)
 	}

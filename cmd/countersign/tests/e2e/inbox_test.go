@@ -38,6 +38,22 @@ func TestTheInboxIsPartedByWhatEachPersonCanDecide(t *testing.T) {
 	}, onConsole)
 }
 
+func TestTheInboxFollowsLentSeats(t *testing.T) {
+	w := mcpWorld(t, withStandIns)
+	id := w.propose(refund(100)).ID
+	w.pageLists("out", "/")
+	w.command(ann, "away 1d out")
+	w.pageLists("out", "/?show=decide&group=support", id)
+	w.pageInOrder("out", "/next", id, "Approve and refund")
+}
+
+func TestTheInboxHasTheRequestersOwnSeat(t *testing.T) {
+	w := mcpWorld(t, actsForAnn, withRule("{name: own, actions: [orders.refund], then: review, reviewers: [requester]}"))
+	id := w.propose(refund(100)).ID
+	w.pageLists("ann", "/?show=decide", id)
+	w.pageLists("bob", "/?show=decide")
+}
+
 func TestTheInboxCountsOnlySoFar(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		for i := range 101 {

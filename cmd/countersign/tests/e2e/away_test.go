@@ -21,7 +21,7 @@ func onBehalfOf(who, request string) string { return with(request, `"on_behalf_o
 func TestAStandInDecidesWhileTheMemberIsAway(t *testing.T) {
 	onEachSurface(t, func(w *world) {
 		p, card := w.shows(refund(100))
-		w.pressesAndIsTold(onlooker, card, "Approve and refund", "Only members of support")
+		w.pressesAsAStranger(onlooker, card, "Approve and refund", "Only members of support")
 		w.types(bob, "away 3d out", "You are away", "Onlooker, in support")
 		w.types(bob, "whoami", "Away", "Onlooker, in support")
 		w.types(onlooker, "whoami", "decide as a stand-in", "Bob, in support, until")
@@ -40,7 +40,7 @@ func TestAStandInDecidesWhileTheMemberIsAway(t *testing.T) {
 
 		w.types(bob, "back", "You are back")
 		_, card = w.shows(refund(200))
-		w.pressesAndIsTold(onlooker, card, "Approve and refund", "Only members of support")
+		w.pressesAsAStranger(onlooker, card, "Approve and refund", "Only members of support")
 		w.wantAudited(store.EventBack, 1)
 		w.trailWant("the trail", w.trailVerify(), true)
 	}, withStandIns)

@@ -66,7 +66,7 @@ func TestAlikeItemsTakeOneDecision(t *testing.T) {
 		if strings.Count(first.text, "USD") != 1 {
 			w.Errorf("the card does not show the common currency once: %s", first.text)
 		}
-		w.pressesAndIsTold(onlooker, first, "Approve and refund all 4", "Only members of support")
+		w.pressesAsAStranger(onlooker, first, "Approve and refund all 4", "Only members of support")
 		w.wantText("the form's answer", w.leavesOut(ann, first, "5"), "is not a number from 1 to 4")
 		w.leavesOut(ann, first, "2")
 		w.reads(b.ID, "3 calls of orders.refund, $8.00 in all", "Left out", "does not cover the 1 marked")

@@ -33,8 +33,8 @@ func TestACardShowsEverythingAndThenItsOutcome(t *testing.T) {
 func TestSomeoneInTheChannelWithoutASeatCanNeitherApproveNorReject(t *testing.T) {
 	onEachSurface(t, func(w *world) {
 		p, card := w.shows(refund(100))
-		w.pressesAndIsTold(onlooker, card, "Approve and refund", "Only members of support")
-		w.pressesAndIsTold(onlooker, card, "Reject", "Only members of support")
+		w.pressesAsAStranger(onlooker, card, "Approve and refund", "Only members of support")
+		w.pressesAsAStranger(onlooker, card, "Reject", "Only members of support")
 		w.wantState(p.ID, client.Pending)
 		w.wantEffects(0)
 		if entry := w.wantAudit(p.ID, "proposed", "refused:no_authority", "refused:no_authority")[1]; entry.By != "out" {
@@ -206,7 +206,7 @@ func TestAPauseHoldsApprovalsWhichCanBeRevokedOrResumed(t *testing.T) {
 		w.reads(kept.ID, "Held by a pause")
 
 		w.types(onlooker, "revoke "+revoked.ID, "no proposal with that id")
-		w.pressesAndIsTold(onlooker, w.reads(revoked.ID, "Held"), "Revoke", "Only its owners")
+		w.pressesAsAStranger(onlooker, w.reads(revoked.ID, "Held"), "Revoke", "Only its owners")
 		w.pressesAndIsTold(bob, w.reads(revoked.ID, "Held"), "Revoke", "It is revoked")
 		w.types(bob, "revoke "+third.ID, "It is revoked")
 		w.types(sam, "resume orders.refund", "Nothing is paused")

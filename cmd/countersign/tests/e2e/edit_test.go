@@ -18,7 +18,7 @@ func TestAnEditIsANewProposalJudgedAfresh(t *testing.T) {
 	onEachSurface(t, func(w *world) {
 		old, card := w.shows(refund(40_000))
 		outcome := w.wait(old.ID)
-		w.pressesAndIsTold(onlooker, card, "Edit", "Only members of support")
+		w.pressesAsAStranger(onlooker, card, "Edit", "Only members of support")
 		w.wantText("the form's answer", w.edits(ann, card, map[string]string{"arg_0": "60,000"}), "amount must be a number in plain digits")
 		w.wantText("the form's answer", w.edits(ann, card, map[string]string{"arg_0": "0"}), "amount must be at least 1")
 		w.wantText("the form's answer", w.edits(ann, card, nil), "Nothing was changed, so change a value or close the form.")

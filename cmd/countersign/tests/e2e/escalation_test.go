@@ -18,8 +18,8 @@ func supportWith(keys string) option { return withPolicy("support: {", "support:
 func TestEscalatingOpensTheSeatToTheNextGroup(t *testing.T) {
 	onEachSurface(t, func(w *world) {
 		p, card := w.shows(email)
-		w.pressesAndIsTold(fay, card, "Approve and send", "Only members of support")
-		w.pressesAndIsTold(onlooker, card, "Escalate", "Only members of support")
+		w.pressesAsAStranger(fay, card, "Approve and send", "Only members of support")
+		w.pressesAsAStranger(onlooker, card, "Escalate", "Only members of support")
 		w.pressesAndIsTold(ann, card, "Escalate", "Someone from finance can now decide")
 		if after := w.reads(p.ID, "Ann escalated it to finance", "open to Ann, Bob, Cat, Fay"); slices.Contains(after.buttons, "Escalate") {
 			w.Error("it can be escalated past the last group")

@@ -82,7 +82,7 @@ func TestAGrantCoversMoreOfTheSameUpToItsMax(t *testing.T) {
 		if want := []string{"Approve and send", allowButton, "Reject", "Edit"}; !slices.Equal(card.buttons, want) {
 			w.Fatalf("the buttons are %q", card.buttons)
 		}
-		w.pressesAndIsTold(onlooker, card, allowButton, "Only members of support")
+		w.pressesAsAStranger(onlooker, card, allowButton, "Only members of support")
 		w.presses(ann, card, allowButton)
 		if problem := w.surface.submit(ann, map[string]string{"comment": ""}); problem != "" {
 			w.Fatal(problem)

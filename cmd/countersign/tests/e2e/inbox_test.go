@@ -44,7 +44,7 @@ func TestTheInboxFollowsLentSeats(t *testing.T) {
 	w.pageLists("out", "/")
 	w.command(ann, "away 1d out")
 	w.pageLists("out", "/?show=decide&group=support", id)
-	w.pageInOrder("out", "/next", id, "Approve and refund")
+	w.pageInOrder("out", "/next", "Approve and refund", id)
 }
 
 func TestTheInboxHasTheRequestersOwnSeat(t *testing.T) {

@@ -84,8 +84,13 @@ func (s *consoleSurface) card(id string) (shown, bool) {
 
 func (s *consoleSurface) press(who string, on shown, label, token string) error {
 	tokens := on.native.(map[string]string)
-	if tokens[label] == "" && tokens[pageKey] != "" { // a page has only its reader's buttons, and this one was Ann's
-		page, err := s.visit(who, tokens[pageKey], nil)
+	// A page has only the buttons that would work for its reader. One from another's page acts like an old form.
+	address := tokens[pageKey]
+	for reader := range consoleKeys {
+		if tokens[label] != "" || address == "" {
+			break
+		}
+		page, err := s.visit(reader, address, nil)
 		if err != nil {
 			return err
 		}

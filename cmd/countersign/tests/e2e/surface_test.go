@@ -157,3 +157,14 @@ func mapped[T, U any](items []T, convert func(T) U) []U {
 	}
 	return converted
 }
+
+// pressesAsAStranger is for someone who may not see the proposal. Only in a channel, where they have its card before
+// them, are they told who can act.
+func (w *world) pressesAsAStranger(who string, on shown, label, toldInChannel string) {
+	w.Helper()
+	told := toldInChannel
+	if _, inConsole := w.surface.(*consoleSurface); inConsole {
+		told = "no proposal with that id that you may see"
+	}
+	w.pressesAndIsTold(who, on, label, told)
+}

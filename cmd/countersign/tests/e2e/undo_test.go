@@ -44,7 +44,7 @@ func TestAnUndoIsANewProposalThatItsAskerCannotApprove(t *testing.T) {
 func TestAnUndoIsAskedForOnceAndOnlyByAnOwner(t *testing.T) {
 	onTheRegister(t, func(w *world) {
 		p, card := w.undoable()
-		w.pressesAndIsTold(fay, card, "Undo", "Only members of support")
+		w.pressesAsAStranger(fay, card, "Undo", "Only members of support")
 		undo, undoCard := w.asksToUndo(p, card)
 		w.pressesAndIsTold(cat, card, "Undo", undo)
 

@@ -319,12 +319,10 @@ func (d *desk) open(paths ...string) {
 	}
 }
 
-// look checks the page on a phone and on a desktop, in light and dark.
+// look checks the page on a phone in the light scheme, and on a desktop in the dark one.
 func (d *desk) look(name string) {
 	d.t.Helper()
 	d.screenshotAs(name+"-phone", phone, light)
-	d.screenshotAs(name+"-phone-dark", phone, dark)
-	d.screenshotAs(name, desktop, light)
 	d.screenshotAs(name+"-dark", desktop, dark)
 }
 

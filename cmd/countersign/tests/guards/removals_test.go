@@ -249,7 +249,7 @@ var removals = []removal{
 		"bot/internal/engine/grants.go", "if !j.approvesAlone(giver, review) {", "if false {",
 		"TestAGrantLastsOnlyWhileItsGiverCouldApprove/sqlite"},
 	{"G11", "a stand-in opens no grant",
-		"bot/internal/engine/buttons.go", "!who.In(p.Verdict.Seats...)", "!b.who.In(tx.Verdict.Seats...) && !b.who.Covers(tx.Proposal)",
+		"bot/internal/engine/buttons.go", "!who.In(p.Verdict.Seats...)", "!who.In(p.Verdict.Seats...) && !who.Covers(p)",
 		"TestALoanGivesOnlyTheSeat"},
 
 	{"G12", "people's writes go first",

@@ -33,8 +33,8 @@ func TestACardShowsEverythingAndThenItsOutcome(t *testing.T) {
 func TestSomeoneInTheChannelWithoutASeatCanNeitherApproveNorReject(t *testing.T) {
 	onEachSurface(t, func(w *world) {
 		p, card := w.shows(refund(100))
-		w.pressesAndIsTold(onlooker, card, "Approve and refund", "Only members of support")
-		w.pressesAndIsTold(onlooker, card, "Reject", "Only members of support")
+		w.pressesAsAStranger(onlooker, card, "Approve and refund", "Only members of support")
+		w.pressesAsAStranger(onlooker, card, "Reject", "Only members of support")
 		w.wantState(p.ID, client.Pending)
 		w.wantEffects(0)
 		if entry := w.wantAudit(p.ID, "proposed", "refused:no_authority", "refused:no_authority")[1]; entry.By != "out" {
@@ -184,7 +184,7 @@ func TestAnOverrideNeedsItsRoleItsIncidentAndItsMoment(t *testing.T) {
 		w.pressesAndIsTold(commander, offer, "Override and drop", "no longer waiting")
 
 		mail, _ := w.shows(email)
-		w.types(commander, "override "+mail.ID+" INC-8 outage", "do not cover")
+		w.types(commander, "override "+mail.ID+" INC-8 outage", "no proposal with that id that you may see")
 		w.wantEffects(1)
 		w.wantAudit(mail.ID, "proposed", "refused:out_of_scope")
 		w.wantAudit(p.ID, "proposed", "refused:not_commander", "refused:incomplete", "refused:bad_incident", "refused:bad_reason_code",
@@ -206,7 +206,7 @@ func TestAPauseHoldsApprovalsWhichCanBeRevokedOrResumed(t *testing.T) {
 		w.reads(kept.ID, "Held by a pause")
 
 		w.types(onlooker, "revoke "+revoked.ID, "no proposal with that id")
-		w.pressesAndIsTold(onlooker, w.reads(revoked.ID, "Held"), "Revoke", "Only its owners")
+		w.pressesAsAStranger(onlooker, w.reads(revoked.ID, "Held"), "Revoke", "Only its owners")
 		w.pressesAndIsTold(bob, w.reads(revoked.ID, "Held"), "Revoke", "It is revoked")
 		w.types(bob, "revoke "+third.ID, "It is revoked")
 		w.types(sam, "resume orders.refund", "Nothing is paused")

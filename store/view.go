@@ -16,6 +16,9 @@ type View struct {
 	// thawed holds what callers have already read of the proposals' intents.
 	thawed map[policy.ID]*intentCache
 
+	// cachedPasskeys is nil until it is asked for.
+	cachedPasskeys []Passkey
+
 	rows      map[policy.ID]*proposalRow // nil for an id known to be free
 	proposals map[policy.ID]*Proposal    // decoded, or changed in this group
 
@@ -28,6 +31,9 @@ type View struct {
 
 	grants      map[policy.ID]grantRow
 	grantScopes map[string]struct{} // those that are loaded
+
+	passkeys    map[KeyFingerprint]passkeyRow
+	invitations map[policy.Principal]invitationRow
 
 	// The keys of these are blinded, as on disk.
 	repeats          map[RepeatKey]Repeat
@@ -50,6 +56,8 @@ func newView(tx sender, cache rowCache, keys *keyring) *View {
 		changedCards:     map[policy.ID]SharedCard{},
 		grants:           map[policy.ID]grantRow{},
 		grantScopes:      map[string]struct{}{},
+		passkeys:         map[KeyFingerprint]passkeyRow{},
+		invitations:      map[policy.Principal]invitationRow{},
 		keys:             keys,
 		repeats:          map[RepeatKey]Repeat{},
 		resources:        map[ResourceKey]resourceRow{},

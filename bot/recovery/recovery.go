@@ -117,6 +117,7 @@ func (r run) pauseEverything(ctx context.Context, by string, notice store.Notice
 		loanEndings, err := engine.EndAbsences(tx.View, tx.Now, "restored") // it may have forgotten a `back` too
 		tx.Fail(err)
 		tx.Change = change.And(endings).And(loanEndings)
+		r.suspendPasskeys(tx)
 		pauses := tx.Pauses()
 		if slices.Contains(engine.ScopesOf(pauses), pause.Scope) {
 			return

@@ -44,7 +44,7 @@ func Examine(ctx context.Context, path string) Report {
 		findings = append(findings, unreached(rules)...)
 	}
 
-	checks := []check{func(ctx context.Context) []bot.Finding { return []bot.Finding{database(ctx, loaded)} }}
+	checks := []check{func(ctx context.Context) []bot.Finding { return stored(ctx, loaded, rules) }}
 	config := server.Config{Settings: loaded, Clock: clockwork.NewRealClock(), Log: slog.New(slog.DiscardHandler)}
 	if issuer := config.Issuer(); issuer != nil {
 		checks = append(checks, func(ctx context.Context) []bot.Finding { return signIn(ctx, issuer, rules) })
@@ -66,6 +66,17 @@ func Examine(ctx context.Context, path string) Report {
 		})
 	}
 	return newReport(append(findings, runConcurrently(ctx, checks)...))
+}
+
+// stored runs the checks that open the database, one after the other. The rules are nil if the policy did not load.
+func stored(ctx context.Context, loaded *settings.Settings, rules *policy.Policy) []bot.Finding {
+	findings := []bot.Finding{database(ctx, loaded)}
+	if rules == nil {
+		return findings
+	}
+	keys := storedPasskeys(ctx, loaded)
+	ways := waysIn{settings: loaded, rules: rules, keys: keys}
+	return slices.Concat(findings, ways.examine(), signing(loaded, rules, keys))
 }
 
 // runConcurrently returns the findings in the order of the checks.

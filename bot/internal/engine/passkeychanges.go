@@ -45,5 +45,5 @@ func (a *Alerts) ChangePasskey(tx *Tx, key store.Passkey, event store.Event, cau
 		Title: fmt.Sprintf("A passkey of %s was %s", a.policy.Name(key.Person), move.verb),
 		Text:  fmt.Sprintf("Its fingerprint is %s. %s", key.Fingerprint, cause.Text),
 	}
-	tx.Add(a.Announce(entry, notice, a.policy.Channels(a.policy.Oversight)))
+	tx.Add(a.Announce(entry, notice, a.policy.Destinations(a.policy.Oversight)))
 }

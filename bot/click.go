@@ -45,6 +45,10 @@ type Answer struct {
 	Form *card.Form
 	// Errors says, for FixForm, what is wrong at each field.
 	Errors map[card.FieldName]string
+	// Created is the proposal that an edit or an undo has made.
+	Created policy.ID
+	// Repeat is set on the refusal of a click whose person has already done just that, as in a double click.
+	Repeat bool
 }
 
 // AnswerKind says what an adapter does with an answer.

@@ -78,6 +78,7 @@ type Input struct {
 	Choices     []string // the allowed values, if the schema lists them
 	Required    bool
 	Description string
+	Format      string // the schema's, such as "email"
 }
 
 // Name is the argument's dotted path.
@@ -106,6 +107,9 @@ func (p *Policy) Inputs(intent Intent) []Input {
 		}
 		for _, part := range field.shape.parts {
 			in.Description = cmp.Or(in.Description, part.Description)
+			if part.Format != nil {
+				in.Format = part.Format.Name
+			}
 			if part.Enum != nil && in.Choices == nil && in.Notation != AsLines {
 				for _, choice := range part.Enum.Values {
 					in.Choices = append(in.Choices, in.Notation.write(choice))

@@ -43,6 +43,7 @@ func (t *Terms) putContent(c termsContent) {
 
 type progressContent struct {
 	Result jsontext.Value `json:"result,omitzero"`
+	Seen   jsontext.Value `json:"seen,omitzero"`
 	Note   string         `json:"note,omitzero"`
 	Answer string         `json:"answer,omitzero"`
 	// Comments has one for each decision, and then for each closure.
@@ -65,8 +66,9 @@ func (p *Progress) comments() (comments []*string) {
 }
 
 func (p *Progress) takeContent() progressContent {
-	content := progressContent{Result: p.Result, Note: p.Note, Answer: p.Answer}
+	content := progressContent{Result: p.Result, Seen: p.Seen, Note: p.Note, Answer: p.Answer}
 	p.Result = nil
+	p.Seen = nil
 	p.Note = ""
 	p.Answer = ""
 	for _, comment := range p.comments() {
@@ -78,6 +80,7 @@ func (p *Progress) takeContent() progressContent {
 
 func (p *Progress) putContent(c progressContent) {
 	p.Result = c.Result
+	p.Seen = c.Seen
 	p.Note = c.Note
 	p.Answer = c.Answer
 	for i, comment := range p.comments() {

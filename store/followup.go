@@ -22,6 +22,8 @@ type Observation struct {
 // FollowUp is what is known of a call's effect, and what is still being done to learn more.
 type FollowUp struct {
 	Observations []Observation `json:"observations,omitempty"`
+	// Seen holds the values that the latest check of the target read there, masked.
+	Seen jsontext.Value `json:"seen,omitzero"`
 	// Verification is how the latest check of the target ended.
 	Verification policy.Finding `json:"verification,omitzero"`
 	// VerifyUntil is set while the target is being checked.

@@ -155,6 +155,7 @@ func (p Proposal) Outline() Proposal {
 	p.intentCache = nil
 	p.Claims = Claims{}
 	p.Result = nil
+	p.Seen = nil
 	p.Wording.Readings = nil
 	p.Wording.Diff = nil
 	p.Wording.Links = nil

@@ -17,6 +17,13 @@ type Pause struct {
 	At    time.Time    `json:"at"`
 }
 
+// Hold is a time for which a pause kept an approved proposal from being sent.
+type Hold struct {
+	Pause Pause     `json:"pause"`
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until,omitzero"` // zero unless the proposal was released
+}
+
 // Pauses returns the pauses in force.
 func (s *Store) Pauses(ctx context.Context) ([]Pause, error) {
 	var h head

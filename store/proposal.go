@@ -117,6 +117,8 @@ type Progress struct {
 	Override  Override           `json:"override,omitzero"`
 	// Held is set while a pause keeps an approved proposal from being sent.
 	Held bool `json:"held,omitzero"`
+	// Holds are the times that a pause has done so.
+	Holds []Hold `json:"holds,omitempty"`
 	// AwaitsStep is set until the step before it in its plan has succeeded.
 	AwaitsStep bool `json:"awaits_step,omitzero"`
 	// StoppedAtStep is set if it was revoked because that step of its plan did not succeed.

@@ -18,7 +18,7 @@ import (
 
 func (b *browser) command(form url.Values) page {
 	b.t.Helper()
-	return b.submit("/commands", "/commands", form)
+	return b.follow(b.submit("/commands", "/commands", form))
 }
 
 func (b *browser) wantCommands(want ...bot.Command) {
@@ -74,7 +74,7 @@ func TestForeignCommandNeverReachesTheGate(t *testing.T) {
 	b.signIn("priya")
 	b.send(http.MethodPost, "/commands", "line=pause").is(http.StatusForbidden)
 	b.header.Set("Sec-Fetch-Site", "cross-site")
-	b.command(url.Values{"line": {"pause"}}).is(http.StatusForbidden)
+	b.submit("/commands", "/commands", url.Values{"line": {"pause"}}).is(http.StatusForbidden)
 	b.wantCommands()
 }
 
@@ -101,7 +101,29 @@ func TestButtonOfAnAnswerPostsToItsProposal(t *testing.T) {
 			}
 
 			b.gate.answer.Card = &card.Card{Title: "What comes next"}
-			b.post(form).is(http.StatusOK).has("It is overridden.", "What comes next")
+			b.follow(b.post(form)).is(http.StatusOK).has("It is overridden.", "What comes next")
 		})
+	}
+}
+
+func TestAnAddressGivesOnlyCommandsThatChangeNothing(t *testing.T) {
+	b := ownersBrowser(t)
+	for _, spec := range command.Specs() {
+		if spec.Acts || spec.Name == command.Override {
+			b.get("/commands?confirmed=yes&line=" + string(spec.Name)).is(http.StatusOK)
+		}
+	}
+	b.wantCommands()
+	b.get("/commands?line=whoami")
+	b.wantCommands(bot.Command{By: owner, Invocation: command.Parse("whoami")})
+}
+
+func TestSweepingCommandsAreConfirmed(t *testing.T) {
+	for _, line := range []string{"pause", "Pause Everything", "pause *", "resume", "reject-all helper not_needed"} {
+		b := ownersBrowser(t)
+		form := b.command(url.Values{"line": {line}}).has(`id="confirm"`).hiddenInputs()
+		b.wantCommands()
+		b.command(form).lacks(`id="confirm"`)
+		b.wantCommands(bot.Command{By: owner, Invocation: command.Parse(line)})
 	}
 }

@@ -1,6 +1,8 @@
 package console
 
 import (
+	"cmp"
+	"context"
 	"net/http"
 	"net/url"
 	"strings"
@@ -13,26 +15,45 @@ import (
 // decide hands a press of a button, or the submission of a form, to the gate.
 func (c *Console) decide(w http.ResponseWriter, r *http.Request, s session, id policy.ID) {
 	click := bot.Click{By: s.account(), Token: card.Token(r.PostForm.Get("token")), Values: entered(r.PostForm)}
-	if request, ok := click.Token.Parse(); !ok || request.Proposal != id {
+	request, ok := click.Token.Parse()
+	if !ok || request.Proposal != id {
 		c.explain(w, r, badForm)
 		return
 	}
 
-	answer := c.gate.Click(r.Context(), click)
-	if !fitsReceipt(answer) {
+	answer := c.click(r.Context(), click, request)
+	if answer.Form != nil {
 		c.renderProposal(w, r, s, id, proposalView{Answer: answer, Entered: click.Values})
 		return
 	}
-	if err := c.sessions.leaveReceipt(w, s, id, answer.Text); err != nil {
-		// The decision stands, and the card will show it.
-		c.log.WarnContext(r.Context(), "cannot show the answer to a decision", "proposal", id, "error", err)
+	left := receiptFor(answer, request, r.PostForm)
+	if !c.redirectWith(w, r, s, proposalPath(cmp.Or(answer.Created, id)), left) {
+		c.renderProposal(w, r, s, id, proposalView{Answer: left.Answer, Typed: left.Typed})
 	}
-	http.Redirect(w, r, proposalPath(id), http.StatusSeeOther)
 }
 
-// fitsReceipt reports whether the answer is only a confirmation that the click worked.
-func fitsReceipt(answer bot.Answer) bool {
-	return answer.Kind == bot.Recorded || (answer.Kind == bot.Reply && answer.Card == nil)
+// click asks first if the button needs confirming.
+func (c *Console) click(ctx context.Context, click bot.Click, request card.Request) bot.Answer {
+	if form := card.ConfirmationForm(request); form != nil && click.Values == nil {
+		return bot.Answer{Kind: bot.OpenForm, Form: form}
+	}
+	return c.gate.Click(ctx, click)
+}
+
+// receiptFor says what stands after a click, and keeps any text that the gate did not take.
+func receiptFor(answer bot.Answer, request card.Request, post url.Values) receipt {
+	switch {
+	case answer.Repeat && request.Verb == card.Edit: // the second edit may differ from the first
+		answer.Kind = bot.Reply
+		return receipt{Answer: answer, Typed: typedIn(post)}
+	case answer.Repeat:
+		return receipt{Answer: bot.Answer{Kind: bot.Recorded, Text: card.AlreadyRecorded + " " + answer.Text}}
+	case answer.Kind == bot.Refused:
+		return receipt{Answer: answer, Typed: typedIn(post)}
+	case answer.Card == nil:
+		answer.Kind = bot.Recorded
+	}
+	return receipt{Answer: answer}
 }
 
 // entered returns the values of a form's fields, or nil for a press of a button.

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"html"
 	"net/http"
@@ -49,7 +50,7 @@ func TestAnswerIsNotShownToTheNextSession(t *testing.T) {
 
 func TestAnswerTooLongForACookieStillRedirects(t *testing.T) {
 	b := ownersBrowser(t)
-	b.gate.answer = bot.Answer{Kind: bot.Recorded, Text: strings.Repeat("long ", 1000)}
+	b.gate.answer = bot.Answer{Kind: bot.Recorded, Text: incompressible()}
 	b.post(b.button(card.Approve)).redirectsTo(emailPath)
 	b.get(emailPath).is(http.StatusOK)
 }
@@ -57,7 +58,7 @@ func TestAnswerTooLongForACookieStillRedirects(t *testing.T) {
 func TestRefusalStandsAboveTheCard(t *testing.T) {
 	b := ownersBrowser(t)
 	b.gate.answer = refused
-	b.post(b.button(card.Approve)).is(http.StatusForbidden).has("notice refused", refused.Text, "dana@example.com")
+	b.follow(b.post(b.button(card.Approve))).is(http.StatusForbidden).has("notice refused", refused.Text, "dana@example.com")
 }
 
 func TestAnswerIsShownWhenTheCardCannotBe(t *testing.T) {
@@ -66,7 +67,7 @@ func TestAnswerIsShownWhenTheCardCannotBe(t *testing.T) {
 	b.gate.outage = errors.New("connection refused")
 
 	b.gate.answer = refused
-	b.post(approve).is(http.StatusServiceUnavailable).has(refused.Text)
+	b.follow(b.post(approve)).is(http.StatusServiceUnavailable).has(refused.Text)
 
 	b.gate.answer = recorded
 	b.post(approve).redirectsTo(emailPath)
@@ -176,4 +177,37 @@ func TestPublicURLIsATrustedOrigin(t *testing.T) {
 	b.gate.answer = recorded
 	b.header.Set("Origin", "https://gate.example")
 	b.post(b.button(card.Approve)).redirectsTo(emailPath)
+}
+
+// incompressible returns a text that fits in no cookie.
+func incompressible() (text string) {
+	for range 300 {
+		text += rand.Text()
+	}
+	return text
+}
+
+func TestRefusedTextIsKeptWhateverItsLength(t *testing.T) {
+	b := ownersBrowser(t)
+	b.gate.answer = refused
+	form := b.button(card.Reject)
+	form.Set("submitted", "yes")
+	form.Set("label.comment", "Comment")
+	form.Set("field.comment", "</textarea>Not now")
+	b.follow(b.post(form)).has(refused.Text, "&lt;/textarea&gt;Not now")
+
+	long := incompressible()
+	form.Set("field.comment", long)
+	b.post(form).has(refused.Text, long)
+
+	b.header.Set("Sec-Fetch-Site", "cross-site")
+	b.post(form).lacks(long)
+}
+
+func TestADecisionOnWhatWasThenReplacedLeadsToTheSuccessor(t *testing.T) {
+	b := ownersBrowser(t)
+	b.gate.answer = recorded
+	b.gate.card.Successor = otherID
+	b.follow(b.post(b.button(card.Approve))).redirectsTo("/proposals/" + string(otherID))
+	b.get(emailPath).is(http.StatusOK).has(`href="/proposals/` + string(otherID))
 }

@@ -255,6 +255,12 @@ type page struct {
 	body   string
 }
 
+// follow fetches the page that a post redirects to.
+func (b *browser) follow(p page) page {
+	b.t.Helper()
+	return b.get(p.is(http.StatusSeeOther).header.Get("Location"))
+}
+
 func (p page) is(status int) page {
 	p.t.Helper()
 	if p.status != status {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -57,7 +56,7 @@ type frame[Body any] struct {
 func parsePage[Body any](name string) page[Body] {
 	return page[Body]{sync.OnceValue(func() *template.Template {
 		t := template.New("frame.html").Funcs(template.FuncMap{
-			"isolate": isolateRightToLeft, "inset": inset, "lines": strings.Lines,
+			"isolate": isolateRightToLeft, "inset": inset,
 			"groupsUnknown": func() string { return card.GroupsUnknown },
 		})
 		return template.Must(t.ParseFS(files, "templates/frame.html", "templates/parts.html", "templates/"+name))

@@ -47,16 +47,11 @@ func TestProposalShowsTheWholeCard(t *testing.T) {
 	)
 }
 
-func TestOnlyAnOpenCardRefreshes(t *testing.T) {
+func TestEveryCardRefreshes(t *testing.T) {
 	b := ownersBrowser(t)
-	for tone, want := range map[card.Tone]bool{
-		card.Waiting: true, card.Running: true,
-		card.Success: false, card.Failure: false, card.Warning: false, card.Neutral: false,
-	} {
+	for _, tone := range []card.Tone{card.Waiting, card.Running, card.Success, card.Failure, card.Warning, card.Neutral} {
 		b.gate.card.Tone = tone
-		if got := strings.Contains(b.get(emailPath).is(http.StatusOK).body, "data-refresh"); got != want {
-			t.Errorf("a %s card refreshes: %t, want %t", tone, got, want)
-		}
+		b.get(emailPath).is(http.StatusOK).has("data-refresh")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/bot/command"
+	"github.com/countersign-bot/countersign/policy"
 )
 
 var problemTemplate = parsePage[problem]("problem.html")
@@ -19,6 +20,9 @@ type problem struct {
 	Answer bot.Answer
 	// SignIn is the address at which to sign in through the issuer, if that would help.
 	SignIn string
+	// Typed is what the posted form held, and Back the page that it came from.
+	Typed []typedText
+	Back  string
 }
 
 var (
@@ -52,7 +56,7 @@ var (
 		Status: http.StatusForbidden,
 		Title:  "That form is not from this session",
 		Advice: "It came from another site or an earlier sign-in, so nothing was recorded. " +
-			"Open the page again and retry.",
+			"Check who you are signed in as, then open the page again and retry.",
 	}
 	notFound = problem{
 		Status: http.StatusNotFound,
@@ -91,6 +95,13 @@ func (c *Console) problemOf(r *http.Request, err error) problem {
 }
 
 func (c *Console) explain(w http.ResponseWriter, r *http.Request, p problem) {
+	if p.Typed == nil {
+		p.Typed = typedIn(r.PostForm)
+	}
+	id, onProposal := policy.ParseID(r.PathValue("id"))
+	if onProposal && r.Method == http.MethodPost && p.Status != http.StatusNotFound {
+		p.Back = proposalPath(id)
+	}
 	problemTemplate.render(c, w, r, p.Status, p.Title, p)
 }
 

@@ -18,31 +18,37 @@ type proposalView struct {
 	Answer bot.Answer
 	// Entered refills a form that has to be fixed.
 	Entered map[card.FieldName]string
+	// Typed is what a refused form held.
+	Typed []typedText
 }
 
-// Live reports whether the page should follow the card: it may yet change, and nobody is filling in a form.
-func (v proposalView) Live() bool {
-	return v.Answer.Form == nil && (v.Card.Tone == card.Waiting || v.Card.Tone == card.Running)
-}
+// Live reports whether the page should follow the card. Even a finished one can be settled, marked or undone.
+func (v proposalView) Live() bool { return v.Answer.Form == nil }
 
 func (v proposalView) wentWell() bool {
 	return v.Answer.Kind == bot.Recorded || v.Answer.Kind == bot.Reply
 }
 
+// outrunBy reports whether the decision that led here was recorded on a proposal that has since been replaced.
+func (v proposalView) outrunBy(shown card.Card) bool {
+	return v.Answer.Kind == bot.Recorded && shown.Successor != ""
+}
+
+var replaced = bot.Answer{Kind: bot.Reply, Text: card.Replaced}
+
 func proposalPath(id policy.ID) string { return "/proposals/" + string(id) }
 
 func (c *Console) showProposal(w http.ResponseWriter, r *http.Request, s session, id policy.ID) {
-	var view proposalView
-	if receipt := c.sessions.takeReceipt(w, r, s, id); receipt != "" {
-		view.Answer = bot.Answer{Kind: bot.Recorded, Text: receipt}
-	}
-	c.renderProposal(w, r, s, id, view)
+	taken := c.sessions.takeReceipt(w, r, s)
+	c.renderProposal(w, r, s, id, proposalView{Answer: taken.Answer, Typed: taken.Typed})
 }
 
 // renderProposal completes the view with the card as it stands now.
 func (c *Console) renderProposal(w http.ResponseWriter, r *http.Request, s session, id policy.ID, view proposalView) {
 	shown, err := c.gate.Show(r.Context(), s.account(), id)
 	switch {
+	case err == nil && view.outrunBy(shown):
+		c.redirectWith(w, r, s, proposalPath(shown.Successor), receipt{Answer: replaced})
 	case err == nil:
 		view.Card = shown
 		view.CSRF = s.CSRF
@@ -52,6 +58,7 @@ func (c *Console) renderProposal(w http.ResponseWriter, r *http.Request, s sessi
 	default:
 		p := c.problemOf(r, err)
 		p.Answer = view.Answer
+		p.Typed = view.Typed
 		c.explain(w, r, p)
 	}
 }

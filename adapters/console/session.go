@@ -17,11 +17,6 @@ import (
 const (
 	sessionCookie   = "countersign_session"
 	sessionLifetime = 8 * time.Hour
-
-	// The receipt carries the answer to a recorded decision across the redirect that follows it. It is a cookie,
-	// because with a query parameter anyone could write a link that claims a decision.
-	receiptCookie   = "countersign_receipt"
-	receiptLifetime = time.Minute
 )
 
 // session is one person's sign-in in one browser.
@@ -45,11 +40,6 @@ func (s session) record() bot.Session {
 // issued reports whether csrf came from a page of this session.
 func (s session) issued(csrf string) bool {
 	return subtle.ConstantTimeCompare([]byte(s.CSRF), []byte(csrf)) == 1
-}
-
-// receiptScope is signed with a receipt, so that it shows in no other session and on no other proposal.
-func (s session) receiptScope(id policy.ID) string {
-	return receiptCookie + ":" + s.CSRF + ":" + string(id)
 }
 
 // sessions keeps each session in a signed cookie. The gate lists those that are live.
@@ -90,27 +80,6 @@ func (ss *sessions) current(r *http.Request) (session, bool) {
 		return session{}, false
 	}
 	return s, true
-}
-
-// leaveReceipt keeps text for the session's next look at the proposal.
-func (ss *sessions) leaveReceipt(w http.ResponseWriter, s session, id policy.ID, text string) error {
-	value, err := ss.codec.Encode(s.receiptScope(id), text)
-	if err != nil {
-		return err
-	}
-	ss.setCookie(w, receiptCookie, value, receiptLifetime)
-	return nil
-}
-
-// takeReceipt returns what leaveReceipt kept, once, and otherwise nothing.
-func (ss *sessions) takeReceipt(w http.ResponseWriter, r *http.Request, s session, id policy.ID) string {
-	var text string
-	cookie, err := r.Cookie(ss.fullName(receiptCookie))
-	if err != nil || ss.codec.Decode(s.receiptScope(id), cookie.Value, &text) != nil {
-		return ""
-	}
-	ss.setCookie(w, receiptCookie, "", -time.Second)
-	return text
 }
 
 // fullName adds the prefix that makes a browser refuse the cookie from a neighbouring host, or over plain http.

@@ -30,6 +30,9 @@ func (c *Console) Admit(w http.ResponseWriter, r *http.Request, who policy.Princ
 }
 
 func (c *Console) askToSignIn(w http.ResponseWriter, r *http.Request) {
+	if c.returnTyped(w, r) {
+		return
+	}
 	if c.signInURL != "" {
 		http.Redirect(w, r, c.signInURL, http.StatusSeeOther)
 		return

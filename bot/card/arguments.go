@@ -183,6 +183,7 @@ func fieldLabel(parent, name string) string {
 // textRow shows a whole string, with a note if its appearance could mislead.
 func textRow(label, value string) Row {
 	row := Row{Label: label}
+	value, hadCRLF := withoutCRLF(value)
 	var note string
 	switch {
 	case value == "":
@@ -191,6 +192,9 @@ func textRow(label, value string) Row {
 		note = "⚠ mixes alphabets that look alike"
 	case len(value) <= maxInline && jsontext.Value(value).Kind() != '"' && jsontext.Value(value).IsValid():
 		note = "text"
+	}
+	if hadCRLF {
+		note = strings.TrimPrefix(note+"; "+crlfNote, "; ")
 	}
 	if len(value) > maxInline || strings.Contains(value, "\n") {
 		row.Block = visibleBlock(value)

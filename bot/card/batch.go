@@ -55,7 +55,7 @@ func (b Builder) addItems(c *Card, all items) {
 		number := strconv.Itoa(i + 1)
 		remarks[i] = remark(p, usual)
 		each.Rows = append(each.Rows, itemLines(number, slices.Clip(remarks[i]), own[i])...)
-		detail.Rows = append(detail.Rows, itemLines(number, prose(literal(p.ID)), ownDerived[i])...)
+		detail.Rows = append(detail.Rows, itemLines(number, prose(reference(p.ID)), ownDerived[i])...)
 		commonClaims = append(commonClaims, labelled("Item "+number, ownClaims[i])...)
 	}
 	if table := tableRows(own, remarks); table != nil {

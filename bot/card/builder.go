@@ -21,6 +21,8 @@ const (
 type Builder struct {
 	Policy    *policy.Policy
 	PublicURL *url.URL // may be nil
+	// ForPages is set for the console, where one form can hold any number of fields and ids are links.
+	ForPages bool
 }
 
 // Link returns the address of a proposal's page, or "" without a public URL.
@@ -71,16 +73,17 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 		arguments, files := argumentRows(intent, p.Wording)
 		c.Files = files
 		asked := slices.Concat(actionRows(intent), arguments, callRows(intent, p.Wording))
+		// Whoever has read the predecessor needs only these, so they come first.
+		c.add(Section{Heading: "What reviewers changed", Bulk: true, Rows: amendmentRows(p)})
+		c.add(Section{Heading: "Changed since the last card", Bulk: true, Rows: factChangeRows(p.Wording)})
 		c.add(Section{Bulk: true, Rows: linkRows(p.Wording.Links)})
 		c.add(Section{Heading: "Exactly what is asked", Bulk: true, Rows: asked})
 		c.add(Section{Heading: "Answers to choose from", Bulk: true, Rows: choiceRows(intent, p.Wording)})
 		c.add(Section{Heading: subjectHeading, Bulk: true, Rows: subjectRows(intent, p.Wording)})
 		c.add(Section{Heading: "What changes", Bulk: true, Rows: changeRows(p)})
-		c.add(Section{Heading: "Changed since the last card", Bulk: true, Rows: factChangeRows(p.Wording)})
 		leadingFacts, otherFacts := factSections(p.ID, intent, p.Wording)
 		c.add(leadingFacts)
 		c.add(otherFacts)
-		c.add(Section{Heading: "What reviewers changed", Bulk: true, Rows: amendmentRows(p)})
 		c.add(Section{Heading: "Review", Rows: append(sharedCardRows(p), b.reviewRows(p, intent)...)})
 		c.add(Section{Heading: claimsHeading, Unverified: true, Bulk: true, Rows: claimRows(p.Claims)})
 		c.Buttons = b.buttons(p, now)
@@ -88,6 +91,10 @@ func (b Builder) Proposal(p store.Proposal, now time.Time) Card {
 	decisions := slices.Concat(escalationRows(p), decisionRows(p), overrideRows(p), secondLookRows(p))
 	c.add(Section{Heading: decisionsHeading, Rows: decisions})
 	c.add(Section{Heading: callLogHeading, Rows: callLogRows(p)})
+	c.Successor = p.SupersededBy
+	if b.ForPages {
+		c.linkTo(relatives(p))
+	}
 	return c
 }
 

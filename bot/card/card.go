@@ -34,6 +34,8 @@ type Card struct {
 	Mentions []string
 	// Items summarise the proposals on a shared card, for a page to link to. Chat leaves them out.
 	Items []Card
+	// Successor is the proposal that has taken this one's place, if any.
+	Successor policy.ID
 }
 
 // The most that every platform takes with one message.
@@ -93,7 +95,7 @@ type Row struct {
 	Text  Text
 	// Block is a long or multi-line value. It is shown whole, in a box that its content cannot escape.
 	Block string
-	// Diff is set if Block is a unified diff, whose lines a platform may colour.
+	// Diff is set if Block is a unified diff, whose lines a platform may colour. [Row.DiffLines] takes it apart.
 	Diff bool
 	// Table is set if Block has columns, so that its lines had better not wrap.
 	Table bool
@@ -109,6 +111,8 @@ type Span struct {
 	Text string
 	Time time.Time // for Moment
 	URL  string    // for Link
+	// Proposal is set if the span names a proposal or a shared card, which a page then links to.
+	Proposal policy.ID
 }
 
 // Style says what a span is.
@@ -172,7 +176,18 @@ type Field struct {
 	Initial   string   // the text, or the chosen value, that the field starts with; exactly as it is, never escaped
 	Hint      string   // at most 100 characters; may be empty
 	OneLine   bool     // text that holds no line break
+	Keyboard  Keyboard // the one that suits the text; may be empty
 }
+
+// Keyboard is a kind of on-screen keyboard.
+type Keyboard string
+
+// The keyboards, under their names in HTML.
+const (
+	DecimalKeyboard Keyboard = "decimal"
+	EmailKeyboard   Keyboard = "email"
+	URLKeyboard     Keyboard = "url"
+)
 
 // FieldName keys a field's value and its error: up to 40 ASCII letters, digits and underscores.
 type FieldName string

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -28,15 +28,23 @@ const (
 
 func (b Builder) editButtons(p store.Proposal) (buttons []Button) {
 	names := b.Policy.EditableNames(p.Action)
-	for page := range slices.Chunk(names, maxFields) {
+	perForm := fieldsPerForm(b.ForPages)
+	for page := range slices.Chunk(names, perForm) {
 		label := "Edit"
-		if len(names) > maxFields {
+		if len(names) > perForm {
 			label = clip("Edit "+Visible(strings.Join(page, ", ")), maxFieldName)
 		}
 		request := Request{Verb: Edit, Proposal: p.ID, Digest: p.Digest, Which: len(buttons)}
 		buttons = append(buttons, Button{label, Secondary, request.Token()})
 	}
 	return buttons
+}
+
+func fieldsPerForm(onPage bool) int {
+	if onPage {
+		return math.MaxInt
+	}
+	return maxFields
 }
 
 // Editor is the form for one page of a proposal's editable arguments, on one platform.
@@ -54,15 +62,17 @@ func (b Builder) Editor(request Request, p store.Proposal, intent policy.Intent,
 		inputs: map[FieldName]policy.Input{},
 	}
 	for i, in := range b.Policy.Inputs(intent) {
-		if i/maxFields != request.Which {
+		if i/fieldsPerForm(on == policy.Console) != request.Which {
 			continue
 		}
 		// A text box would drop or change control characters, and chat cuts long text short.
-		if strings.ContainsFunc(in.Text, isUneditable) || (on != policy.Console && Width(in.Text) >= maxFieldText) {
+		text, _ := withoutCRLF(in.Text)
+		if strings.ContainsFunc(text, isUneditable) || (on != policy.Console && Width(text) >= maxFieldText) {
 			e.Withheld = append(e.Withheld, Brief(in.Name()))
 			continue
 		}
 		field := editField(in, p.Wording)
+		field.Initial = text
 		field.Name = FieldName("arg_" + strconv.Itoa(i))
 		if on != policy.Console {
 			field.MaxLength = maxFieldText
@@ -82,13 +92,39 @@ func isUneditable(r rune) bool { return unicode.IsControl(r) && r != '\n' && r !
 
 var notationHints = map[policy.Notation]string{policy.AsLines: "One on each line", policy.AsJSON: "In JSON"}
 
+// oneLineFormats are the formats of JSON Schema whose values hold no line break.
+var oneLineFormats = []string{
+	"email", "idn-email", "uri", "uri-reference", "iri", "hostname", "ipv4", "ipv6", "uuid",
+	"date", "time", "date-time", "duration",
+}
+
+func isOneLine(in policy.Input) bool {
+	if in.Notation == policy.AsText {
+		return slices.Contains(oneLineFormats, in.Format) && !strings.Contains(in.Text, "\n")
+	}
+	return in.Notation == policy.AsNumber
+}
+
+func keyboardFor(in policy.Input) Keyboard {
+	switch {
+	case in.Notation == policy.AsNumber && !strings.HasPrefix(in.Text, "-"): // some have no minus key
+		return DecimalKeyboard
+	case in.Format == "email", in.Format == "idn-email":
+		return EmailKeyboard
+	case in.Format == "uri", in.Format == "iri":
+		return URLKeyboard
+	default:
+		return ""
+	}
+}
+
 func editField(in policy.Input, wording policy.Wording) Field {
 	field := Field{
 		Label:    clip(Visible(in.Name()), maxFieldName),
-		Initial:  in.Text,
 		Optional: !in.Required || strings.TrimSpace(in.Text) == "",
 		Hint:     clip(Visible(cmp.Or(in.Description, notationHints[in.Notation])), maxHint),
-		OneLine:  in.Notation == policy.AsNumber,
+		OneLine:  isOneLine(in),
+		Keyboard: keyboardFor(in),
 	}
 	if reading := readingOf(in.Path, false, wording).Text; reading != "" {
 		field.Hint = clip(fmt.Sprintf("In minor units: %s is %s", in.Text, Visible(reading)), maxHint)
@@ -118,7 +154,11 @@ func (e Editor) Entries(values map[FieldName]string) (entries []policy.Entry, fa
 			faults[field.Name] = "This fills the box, and may have been cut short. " +
 				"Shorten it, or edit it in the console."
 		}
-		entries = append(entries, policy.Entry{Input: e.inputs[field.Name], Entered: text})
+		in := e.inputs[field.Name]
+		if _, hadCRLF := withoutCRLF(in.Text); hadCRLF {
+			text = strings.ReplaceAll(text, "\n", "\r\n")
+		}
+		entries = append(entries, policy.Entry{Input: in, Entered: text})
 	}
 	return entries, faults
 }
@@ -236,21 +276,4 @@ func (s side) exactSpan() Span {
 	default:
 		return literal(s.text)
 	}
-}
-
-// difference marks each line with - or +, or with a dot if it stays.
-func difference(before, after string) string {
-	var lines []string
-	for line := range strings.Lines(udiff.Unified("", "", visibleBlock(before)+"\n", visibleBlock(after)+"\n")) {
-		switch {
-		case strings.HasPrefix(line, "@@"):
-			lines = append(lines, "…\n")
-		case len(lines) > 0: // skip the two file names before the first hunk
-			lines = append(lines, strings.Replace(line[:1], " ", "·", 1)+" "+line[1:])
-		}
-	}
-	if len(lines) == 0 {
-		return ""
-	}
-	return strings.TrimRight(strings.Join(lines[1:], ""), " \n")
 }

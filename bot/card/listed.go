@@ -31,7 +31,7 @@ func (b Builder) ListedShared(shared store.SharedCard, proposals []store.Proposa
 
 func (l Listed) row() Row {
 	return Row{Text: prose(
-		literal(l.Summary.Key), strong(" "+clip(l.Summary.Title, maxListedTitle)),
+		reference(policy.ID(l.Summary.Key)), strong(" "+clip(l.Summary.Title, maxListedTitle)),
 		plainf(" · %s, until ", l.Summary.Status), moment(l.Deadline),
 	)}
 }

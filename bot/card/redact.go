@@ -32,6 +32,7 @@ func (b Builder) Redact(p store.Proposal) store.Proposal {
 	p.Wording.MaskedPath = scrubber.Text(p.Wording.MaskedPath)
 	p.Claims = ScrubClaims(p.Claims, scrubber)
 	p.Result = scrubber.JSON(p.Result)
+	p.Seen = scrubber.JSON(p.Seen)
 	p.Note = scrubber.Text(p.Note)
 	p.Answer = scrubber.Text(p.Answer)
 	p.Decisions = slices.Clone(p.Decisions)

@@ -97,7 +97,7 @@ func (b Builder) Pending(open []Listed, pauses []store.Pause, reviews []store.Pr
 	c.add(Section{Heading: "Paused", Rows: listed(pauses, maxListedOther, pauseRow)})
 	c.add(Section{Rows: listed(open, MaxListed, Listed.row)})
 	c.add(Section{Heading: "To review afterwards", Rows: listed(reviews, maxListedOther, func(p store.Proposal) Row {
-		return Row{Text: append(prose(literal(p.ID), plain(" ")), reviewText(p, now)...)}
+		return Row{Text: append(prose(reference(p.ID), plain(" ")), reviewText(p, now)...)}
 	})})
 	return c
 }

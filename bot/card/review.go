@@ -230,7 +230,10 @@ func lastAnswer(p store.Proposal, channel policy.Channel) string {
 
 // Traced returns a proposal's card with where it was sent.
 func (b Builder) Traced(c Card, p store.Proposal) Card {
-	section := Section{Heading: "Where its card went"}
+	section := Section{
+		Heading: "Where its card went",
+		Folded:  prose(plain("To see it, type "), literal(showLine(p.ID))),
+	}
 	for _, step := range b.Trace(p) {
 		section.Rows = append(section.Rows, Row{Text: prose(plain(sentence(step)))})
 	}

@@ -30,6 +30,9 @@ func status(p store.Proposal) (Tone, string) {
 		if p.FirstInDoubt() >= 0 {
 			return Running, "Finding out what happened"
 		}
+		if p.FactsUnread {
+			return Warning, "Approved, but its facts cannot be read"
+		}
 		return Running, "Approved"
 	case store.Executed:
 		if !p.Done() {

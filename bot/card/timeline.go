@@ -27,6 +27,8 @@ type Step struct {
 	// Detail is small print, such as the account and the groups that a person acted with.
 	Detail  Text
 	Comment string
+	// Rows hold what was sent to the target or came back from it, masked.
+	Rows []Row
 	// Related is another proposal that the step leads to or comes from.
 	Related policy.ID
 }
@@ -40,6 +42,7 @@ func (b Builder) Timeline(p store.Proposal, trail store.Trail, now time.Time) Ti
 	steps := slices.Concat(
 		b.trailSteps(trail),
 		reviewSteps(p),
+		holdSteps(p),
 		callSteps(p),
 		decisionSteps(p, store.Settling),
 		b.endSteps(p, trail),
@@ -170,12 +173,44 @@ func callSteps(p store.Proposal) (steps []Step) {
 		case p.Plan.Caller:
 			step.Text = prose(plain("The agent claimed it, to run it itself"))
 		}
+		if i == 0 { // every later call sends the same
+			step.Rows = requestRows(p)
+		}
+		if i == lastAnswered(p) {
+			step.Rows = append(step.Rows, replyRows(p)...)
+		}
 		steps = append(steps, step)
-		for _, seen := range p.Observations {
-			if seen.Attempts == i+1 {
-				text := prose(plain(capitalize(describeObservation(seen))))
-				steps = append(steps, Step{At: seen.At, Tone: Neutral, Text: text})
-			}
+		steps = append(steps, observationSteps(p, i+1)...)
+	}
+	return steps
+}
+
+// observationSteps are the checks of the target that followed that many calls.
+func observationSteps(p store.Proposal, attempts int) (steps []Step) {
+	for i, seen := range p.Observations {
+		if seen.Attempts != attempts {
+			continue
+		}
+		step := Step{At: seen.At, Tone: Neutral, Text: prose(plain(capitalize(describeObservation(seen))))}
+		if i == len(p.Observations)-1 {
+			step.Rows = jsonRows("What the check read", p.Seen)
+		}
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+func holdSteps(p store.Proposal) (steps []Step) {
+	for _, hold := range p.Holds {
+		scope := literal(hold.Pause.Scope.String())
+		paused := prose(strong(hold.Pause.By), plain(" paused "), scope)
+		steps = append(steps,
+			Step{At: hold.Pause.At, Tone: Warning, Text: paused},
+			Step{At: hold.From, Tone: Warning, Text: prose(plain("The pause held it back"))},
+		)
+		if !hold.Until.IsZero() {
+			released := prose(plain("The pause had ended, so it was released"))
+			steps = append(steps, Step{At: hold.Until, Tone: Neutral, Text: released})
 		}
 	}
 	return steps

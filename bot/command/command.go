@@ -160,6 +160,12 @@ type Invocation struct {
 	Surplus bool
 }
 
+// OnlyShows reports whether giving the command leaves no trace. An unknown one is answered with help.
+func (i Invocation) OnlyShows() bool {
+	spec, _ := Find(i.Name)
+	return !spec.Acts && i.Name != Override // which prepares an override, and records its refusals
+}
+
 // Parse reads what was typed after /countersign, where the platform has no typed options. A comment or a
 // resource takes the rest of the line.
 func Parse(line string) Invocation {

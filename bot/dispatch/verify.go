@@ -91,7 +91,12 @@ func (v *Verifier) observe(ctx context.Context, snap *engine.Snapshot, p store.P
 	if err != nil {
 		return lifecycle.Observed{Finding: policy.Unreadable, Detail: err.Error(), Last: last}
 	}
-	return lifecycle.Observed{Finding: probe.Judge(reply), Detail: fmt.Sprintf("HTTP %d", reply.Status), Last: last}
+	detail := fmt.Sprintf("HTTP %d", reply.Status)
+	observed := lifecycle.Observed{Finding: probe.Judge(reply), Detail: detail, Last: last}
+	if seen := probe.Seen(reply); seen != nil {
+		observed.Seen = p.Wording.Secrets.Keep(intent.Args, seen, reply.Credentials).JSON
+	}
+	return observed
 }
 
 func endpoint(intent policy.Intent) string {

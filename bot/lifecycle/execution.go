@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,17 +28,27 @@ func (e Reserved) apply(m *move) {
 	m.p.Attempts = append(m.p.Attempts, store.Attempt{StartedAt: m.now})
 	m.p.DueAt = e.Deadline
 	m.p.FactsUnread = false
-	Held{false}.apply(m)
+	Held{Held: false}.apply(m)
 }
 
 // Held says whether a pause is keeping an approved proposal back.
-type Held struct{ Held bool }
+type Held struct {
+	Held bool
+	By   store.Pause // if it is held
+}
 
 func (e Held) apply(m *move) {
-	if m.p.Held != e.Held {
-		m.p.Held = e.Held
-		m.redraw()
+	if m.p.Held == e.Held {
+		return
 	}
+	m.p.Held = e.Held
+	m.p.Holds = slices.Clone(m.p.Holds)
+	if e.Held {
+		m.p.Holds = append(m.p.Holds, store.Hold{Pause: e.By, From: m.now})
+	} else if n := len(m.p.Holds); n > 0 {
+		m.p.Holds[n-1].Until = m.now
+	}
+	m.redraw()
 }
 
 // FactsUnread says that an approved proposal waits for its facts.

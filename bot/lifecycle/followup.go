@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -53,6 +55,7 @@ func (m *move) resendIfSafe() {
 type Observed struct {
 	Finding policy.Finding
 	Detail  string
+	Seen    jsontext.Value // masked
 	// Last is set if it began once the time for verifying was up. Only then does anything but a match count,
 	// since a target may be slow to show a change.
 	Last bool
@@ -60,6 +63,9 @@ type Observed struct {
 
 func (e Observed) apply(m *move) {
 	m.addObservation(e.Finding, e.Detail)
+	if !m.p.Erased() {
+		m.p.Seen = e.Seen
+	}
 
 	entry := store.Entry{Event: store.EventChecked, Codes: []string{string(e.Finding)}}
 	contradicts := e.Finding == policy.Contradictory || (e.Finding == policy.Absent && m.p.State == store.Executed)

@@ -36,6 +36,7 @@ func (e Erased) apply(m *move) {
 	p.Answer = ""
 	p.Result = nil
 	p.ResultMasks = nil
+	p.Seen = nil
 	p.Override.Closure = withoutComment(p.Override.Closure)
 	p.SecondLook.Closure = withoutComment(p.SecondLook.Closure)
 	for i := range p.Decisions {

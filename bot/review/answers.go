@@ -13,6 +13,13 @@ func reply(format string, args ...any) bot.Answer {
 	return bot.Answer{Kind: bot.Reply, Text: fmt.Sprintf(format, args...)}
 }
 
+// created is the reply to a click that has made a new proposal.
+func created(id policy.ID, format string, args ...any) bot.Answer {
+	answer := reply(format, args...)
+	answer.Created = id
+	return answer
+}
+
 func replyWith(c card.Card) bot.Answer { return bot.Answer{Kind: bot.Reply, Card: &c} }
 
 // slip refuses a harmless mistake, such as a mistyped command. Unlike a [policy.Refusal], it is not audited.

@@ -68,7 +68,8 @@ func (h *Handler) click(ctx context.Context, snap *engine.Snapshot, click bot.Cl
 	if err != nil {
 		return bot.Answer{}, err
 	}
-	return commit(ctx, snap, b.who, p, func(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
+	var repeat bool
+	answer, err := commit(ctx, snap, b.who, p, func(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 		if request.Digest != tx.Digest || !cameFromOneOf(click, tx.Cards) {
 			return bot.Answer{}, errForeignClick
 		}
@@ -81,8 +82,11 @@ func (h *Handler) click(ctx context.Context, snap *engine.Snapshot, click bot.Cl
 		}
 		answer, refusal := do(tx)
 		countIfDuplicate(request.Verb, tx, refusal)
+		repeat = b.repeats(tx.Proposal, refusal)
 		return answer, refusal
 	})
+	answer.Repeat = repeat
+	return answer, err
 }
 
 func lacksFiles(cards []store.Card, channel policy.Channel) bool {

@@ -54,7 +54,7 @@ func (b press) edit(ctx context.Context, p store.Proposal) step {
 		tx.Apply(lifecycle.Amended{Decision: b.who.Decision(store.Editing, panel.Role(b.who.Reviewer), tx)})
 		why := fmt.Sprintf("%s edited %s.", card.Brief(b.who.Name), card.EditedNames(edited.amendment))
 		edited.successor.Replace(tx, next, verdict, why)
-		return reply("Your edit is proposal %s, with a card of its own. It needs %s.",
+		return created(next.ID, "Your edit is proposal %s, with a card of its own. It needs %s.",
 			next.ID, policy.DescribeSeats(verdict.Seats)), nil
 	}
 }

@@ -40,7 +40,8 @@ func undo(ctx context.Context, snap *engine.Snapshot, who engine.Person, p store
 		if !next.Verdict.SelfReview {
 			checkers += ", other than you"
 		}
-		return reply("The undo is proposal %s. Nothing changes until it is approved by %s.", next.ID, checkers), nil
+		return created(next.ID, "The undo is proposal %s. Nothing changes until it is approved by %s.",
+			next.ID, checkers), nil
 	}
 }
 

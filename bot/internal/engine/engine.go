@@ -54,7 +54,7 @@ func newSnapshot(policies *Policies, rules *policy.Policy, edition store.Edition
 	config := policies.config
 	s := &Snapshot{Policy: rules, Edition: edition, clock: config.Clock}
 	s.Cards = card.Builder{Policy: rules, PublicURL: config.PublicURL}
-	s.Pages = card.Builder{Policy: rules}
+	s.Pages = card.Builder{Policy: rules, ForPages: true}
 	s.Access = Access{policy: rules}
 	s.Router = Router{policy: rules, cards: s.Cards}
 	s.Alerts = &Alerts{policy: rules, cards: s.Cards, access: s.Access, clock: config.Clock}

@@ -61,7 +61,7 @@ func (f *Preflight) Reserve(tx *engine.Tx, lasting time.Duration) {
 	case verdict.AsksMoreThan(tx.Verdict):
 		f.supersede(tx, "It now needs more review than it had.")
 	case tx.Pause() != nil:
-		tx.Apply(lifecycle.Held{Held: true})
+		tx.Apply(lifecycle.Held{Held: true, By: *tx.Pause()})
 	case f.authorised(tx):
 		f.reserveInOrder(tx, lasting)
 	default:

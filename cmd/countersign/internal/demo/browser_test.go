@@ -124,7 +124,7 @@ func TestALostReplyAndAnUndoInABrowser(t *testing.T) {
 	b.follow("Approve and change")
 	b.sees("Executed and verified")
 	b.screenshot("plan-changed")
-	b.follow("Undo")
+	b.follow("Undo", "Propose the undo")
 	b.screenshot("undo-asked")
 	b.follow("Queue", "to the basic plan", "Approve and change")
 	b.sees("someone else must")

@@ -73,7 +73,7 @@ func TestAnUndoNeedsSomeoneElse(t *testing.T) {
 	change.press("Approve and change")
 	demo.narrates("a change of plan: verified")
 
-	v.get(change.path).press("Undo")
+	v.get(change.path).press("Undo").submit("", "")
 	undo := v.get("/").open("Move corner-cafe to the basic plan")
 	undo.press("Approve and change").shows("someone else must")
 	v.get(targetPath).shows("from basic to premium").lacks("from premium to basic")

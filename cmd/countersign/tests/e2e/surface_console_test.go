@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -119,6 +120,9 @@ func (s *consoleSurface) command(who, line string) error {
 
 func (s *consoleSurface) post(who, path string, form url.Values) error {
 	page, err := s.visit(who, path, form)
+	if confirming := confirmationOn(page); confirming != nil { // chat does not ask
+		page, err = s.visit(who, path, confirming)
+	}
 	if err != nil {
 		return err
 	}
@@ -133,6 +137,28 @@ func (s *consoleSurface) post(who, path string, form url.Values) error {
 		return errors.New(shownOnPage(element(page, "id", "content")).text)
 	}
 	return nil
+}
+
+// confirmationOn returns what confirms, if the page only asks whether the person is sure.
+func confirmationOn(page *html.Node) url.Values {
+	form := cmp.Or(element(page, "id", "confirm"), element(page, "id", "decision"))
+	if form == nil {
+		return nil
+	}
+	values := url.Values{}
+	for node := range form.Descendants() {
+		name := attribute(node, "name")
+		if strings.HasPrefix(name, "field.") {
+			return nil
+		}
+		if name != "" {
+			values.Set(name, attribute(node, "value"))
+		}
+	}
+	if request, ok := card.Token(values.Get("token")).Parse(); ok && card.ConfirmationForm(request) == nil {
+		return nil
+	}
+	return values
 }
 
 func (s *consoleSurface) replies(who string) []shown {

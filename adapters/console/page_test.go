@@ -87,7 +87,7 @@ func TestTextStaysText(t *testing.T) {
 	b.gate.answer = bot.Answer{Kind: bot.FixForm, Text: hostile, Form: form, Errors: map[card.FieldName]string{hostile: hostile}}
 	staysText(b.post(post).is(http.StatusUnprocessableEntity))
 	b.gate.answer = bot.Answer{Kind: bot.Refused, Text: hostile}
-	staysText(b.post(post).is(http.StatusForbidden))
+	staysText(b.follow(b.post(post)).is(http.StatusForbidden))
 
 	b.signIn(hostile)
 	staysText(b.get("/").is(http.StatusOK))

@@ -83,6 +83,7 @@ func (s sharedPress) commit(ctx context.Context, concerned []store.Proposal) (bo
 			countIfDuplicate(s.request.Verb, txs[0], refusal)
 			txs[0].Apply(s.who.Refused(refusal))
 			answer = engine.RefusedAnswer(refusal)
+			answer.Repeat = s.repeats(txs[0].Proposal, refusal)
 		}
 	})
 	if err != nil {

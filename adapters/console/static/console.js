@@ -25,6 +25,11 @@ addEventListener("submit", (event) => {
 });
 addEventListener("pageshow", () => { submittedAt = -Infinity; });
 
+// Its second click may also arrive on the next page, where another button stands in the same place.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+});
+
 // The control that the reader has moved the mouse onto. One that merely loaded under the mouse does not count.
 let aimedAt = null;
 addEventListener("pointermove", (event) => {

@@ -75,7 +75,7 @@ func editsALongLetter(d *desk) {
 	d.open(old)
 	d.holds(`document.querySelector("#buttons").getBoundingClientRect().bottom <= innerHeight`)
 	d.holds(`!document.querySelector("main").innerText.includes("has no channel")`)
-	d.holds(`[...document.querySelectorAll("#buttons button")].map(b => b.textContent).join() == "Approve,Reject,Edit"`)
+	d.holds(`document.querySelectorAll("#buttons [value^=edit]").length == 1`)
 	d.look("long-card")
 
 	d.follow("Edit")
@@ -192,6 +192,8 @@ func clicksTwice(d *desk) {
 	d.look("second-click")
 
 	d.open(d.letter("Hello"))
+	d.holds(`!document.querySelector("#buttons .primary")
+		.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true, detail: 2}))`)
 	d.holds(`[0, 1].map(() => document.querySelector("#buttons")
 		.dispatchEvent(new SubmitEvent("submit", {bubbles: true, cancelable: true}))).join() == "true,false"`)
 }
@@ -287,7 +289,7 @@ func (d *desk) stock(item string) string {
 
 func (d *desk) get(id string) client.Proposal {
 	d.t.Helper()
-	p, err := d.api.Get(d.t.Context(), id, 0)
+	p, err := d.api.Get(d.t.Context(), id)
 	d.must(err)
 	return p
 }

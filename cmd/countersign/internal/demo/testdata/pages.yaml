@@ -3,6 +3,7 @@ people:
   bob: {name: Bob}
 groups:
   support: {members: [ann, bob]}
+oversight: {group: support}
 agents:
   bot: {actions: ["*"]}
 owners:

@@ -67,10 +67,14 @@ function keepUnfolded(live, fresh) {
   fresh.querySelectorAll(".card details").forEach((details, i) => { details.open = before[i]?.open ?? false; });
 }
 
+const substanceOf = (live) =>
+  [...live.querySelectorAll("a, button, .status")].map((part) => part.getAttribute("href") ?? part.textContent).join();
+
 // Leaves everything where it is, and turns off the buttons that are gone.
 function holdStill(live, fresh) {
   const offered = new Set([...fresh.querySelectorAll("button[name=token]")].map((button) => button.value));
   for (const button of live.querySelectorAll("button[name=token]")) button.disabled = !offered.has(button.value);
+  if (substanceOf(live) === substanceOf(fresh)) return warn(); // a countdown is not worth a notice
   const status = fresh.querySelector(":scope > .card .status")?.textContent;
   warn(`This page has changed${status ? ` (${status})` : ""}. Move the pointer away to see it.`);
 }
@@ -106,6 +110,7 @@ async function follow(live) {
       continue;
     }
 
+    document.title = page.title; // it has the inbox's count
     localiseTimes(fresh);
     keepUnfolded(live, fresh);
     const changed = !fresh.isEqualNode(live);
@@ -115,7 +120,6 @@ async function follow(live) {
     }
     warn();
     checkedAt = new Date();
-    document.title = page.title;
     if (!changed) continue;
 
     const successor = successorToOpen(live, fresh);

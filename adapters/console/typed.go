@@ -11,6 +11,12 @@ import (
 // maxSignedOutPost bounds what is read from a visitor who has no session.
 const maxSignedOutPost = 256 << 10
 
+var sessionEnded = problem{
+	Status: http.StatusUnauthorized,
+	Title:  "You are not signed in",
+	Advice: "Your session has ended, so nothing was recorded. Sign in, and send the form again.",
+}
+
 // typedText is what someone wrote in a form that was not taken. It is shown back, so that it is not lost.
 type typedText struct{ Label, Text string }
 
@@ -36,6 +42,6 @@ func (c *Console) returnTyped(w http.ResponseWriter, r *http.Request) bool {
 	if r.ParseForm() != nil || typedIn(r.PostForm) == nil {
 		return false
 	}
-	c.explain(w, r, c.withSignIn(signedOut, r.URL.Path))
+	c.explain(w, r, sessionEnded)
 	return true
 }

@@ -29,6 +29,7 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 		add("Who decides", b.deciders(p, intent)...)
 	}
 
+	rows = append(rows, obstacleRows(p)...)
 	proposer := prose(literal(p.Agent))
 	if p.Undoes != "" {
 		proposer = prose(plain(Brief(b.Policy.Name(intent.OnBehalfOf))+", to undo "), literal(p.Undoes))
@@ -170,6 +171,7 @@ var causeNames = map[policy.Cause]string{
 	policy.UnknownOutcome: "an earlier attempt",
 	policy.IsUndo:         "the rule for undos",
 	policy.InPlan:         "its plan",
+	policy.MustBeSigned:   "its need for a passkey",
 	policy.CoolingDown:    "an earlier rejection",
 }
 

@@ -36,7 +36,7 @@ func TestAProposalsPageInABrowser(t *testing.T) {
 	}{{"phone", phone, dark}, {"desktop", desktop, light}}
 	stories := []struct {
 		name string
-		tell func(*desk)
+		tell func(*reviewer)
 	}{
 		{"a long letter is edited in one form", editsALongLetter},
 		{"the timeline has the exchange with the target", readsTheExchange},
@@ -51,199 +51,199 @@ func TestAProposalsPageInABrowser(t *testing.T) {
 	for _, screen := range screens {
 		for _, story := range stories {
 			t.Run(screen.name+"/"+story.name, func(t *testing.T) {
-				d := &desk{&browser{t, tab.tab}, office, screen.name, screen.size, screen.scheme}
-				d.do(display(d.size, d.scheme))
-				d.do(chromedp.Navigate(office.origin + "/as/ann"))
-				story.tell(d)
+				r := &reviewer{&browser{t, tab.tab}, office, screen.name, screen.size, screen.scheme}
+				r.do(display(r.size, r.scheme))
+				r.do(chromedp.Navigate(office.origin + "/as/ann"))
+				story.tell(r)
 			})
 		}
 	}
 
-	d := &desk{tab, office, "desktop", desktop, light}
-	d.open(d.letter("Hello"))
+	r := &reviewer{tab, office, "desktop", desktop, light}
+	r.open(r.letter("Hello"))
 	office.stop()
-	d.waitFor("#stale", "Countersign is not answering")
+	r.waitFor("#stale", "Countersign is not answering")
 	for _, screen := range screens {
-		d.screenshotAs("page-server-gone-"+screen.name, screen.size, screen.scheme)
+		r.screenshotAs("page-server-gone-"+screen.name, screen.size, screen.scheme)
 	}
 }
 
-func editsALongLetter(d *desk) {
+func editsALongLetter(r *reviewer) {
 	filler := strings.Repeat("We are sorry for the wait. ", 220)
 	body := "Hello,\r\n\r\n" + filler + "It comes on Monday. " + filler + "\r\nThe shop"
-	old := d.letter(body)
-	d.open(old)
-	d.holds(`document.querySelector("#buttons").getBoundingClientRect().bottom <= innerHeight`)
-	d.holds(`!document.querySelector("main").innerText.includes("has no channel")`)
-	d.holds(`document.querySelectorAll("#buttons [value^=edit]").length == 1`)
-	d.look("long-card")
+	old := r.letter(body)
+	r.open(old)
+	r.holds(`document.querySelector("#buttons").getBoundingClientRect().bottom <= innerHeight`)
+	r.holds(`!document.querySelector("main").innerText.includes("has no channel")`)
+	r.holds(`document.querySelectorAll("#buttons [value^=edit]").length == 1`)
+	r.look("long-card")
 
-	d.follow("Edit")
-	d.holds(`document.querySelectorAll("#decision .field").length == 5`)
-	d.holds(`document.querySelectorAll("input[inputmode=email], input[inputmode=decimal], [type=radio]").length == 4`)
-	d.evaluate(`const box = document.querySelector("#field-arg_2"); box.value = box.value.replace("Monday", "Friday")`)
-	d.look("edit-form")
-	d.follow("Propose the change")
+	r.follow("Edit")
+	r.holds(`document.querySelectorAll("#decision .field").length == 5`)
+	r.holds(`document.querySelectorAll("input[inputmode=email], input[inputmode=decimal], [type=radio]").length == 4`)
+	r.evaluate(`const box = document.querySelector("#field-arg_2"); box.value = box.value.replace("Monday", "Friday")`)
+	r.look("edit-form")
+	r.follow("Propose the change")
 
-	d.sees("Your edit is proposal", "changed by Ann")
-	d.holds(`[...document.querySelectorAll(".diff mark")].map(m => m.textContent).join() == "Monday,Friday"`)
-	d.holds(`document.querySelector(".diff").getBoundingClientRect().bottom < innerHeight`)
-	d.look("edited")
+	r.sees("Your edit is proposal", "changed by Ann")
+	r.holds(`[...document.querySelectorAll(".diff mark")].map(m => m.textContent).join() == "Monday,Friday"`)
+	r.holds(`document.querySelector(".diff").getBoundingClientRect().bottom < innerHeight`)
+	r.look("edited")
 	var sent struct{ Body string }
-	d.must(json.Unmarshal(d.get(d.get(old).SupersededBy).Args, &sent))
+	r.must(json.Unmarshal(r.get(r.get(old).SupersededBy).Args, &sent))
 	if sent.Body != strings.Replace(body, "Monday", "Friday", 1) {
-		d.t.Errorf("the edit changed more than one word: %.40q", sent.Body)
+		r.t.Errorf("the edit changed more than one word: %.40q", sent.Body)
 	}
-	d.follow(old)
-	d.sees("Superseded")
-	d.look("superseded")
+	r.follow(old)
+	r.sees("Superseded")
+	r.look("superseded")
 }
 
-func readsTheExchange(d *desk) {
-	d.open(d.letter("Hello"))
-	d.follow("Approve")
-	d.sees("HTTP 402")
-	d.follow("Timeline")
-	d.sees("POST /letters", "Content-Type: application/json", "The postage account is empty")
-	d.look("timeline-refused")
+func readsTheExchange(r *reviewer) {
+	r.open(r.letter("Hello"))
+	r.follow("Approve")
+	r.sees("HTTP 402")
+	r.follow("Timeline")
+	r.sees("POST /letters", "Content-Type: application/json", "The postage account is empty")
+	r.look("timeline-refused")
 
-	d.open(d.propose("stock.set", map[string]any{"item": d.unique(), "count": 7, "pin": officePIN}))
-	d.follow("Approve")
-	d.sees("Executed and verified")
-	d.follow("Timeline")
-	d.sees("PUT /stock/", "What the check read", "body.count", "Set with [secret] by")
-	d.holds(fmt.Sprintf(`!new RegExp("%s|%s|warehouse").test(document.body.innerText)`, officePIN, d.shopToken))
-	d.look("timeline-verified")
+	r.open(r.propose("stock.set", map[string]any{"item": r.unique(), "count": 7, "pin": officePIN}))
+	r.follow("Approve")
+	r.sees("Executed and verified")
+	r.follow("Timeline")
+	r.sees("PUT /stock/", "What the check read", "body.count", "Set with [secret] by")
+	r.holds(fmt.Sprintf(`!new RegExp("%s|%s|warehouse").test(document.body.innerText)`, officePIN, r.shopToken))
+	r.look("timeline-verified")
 }
 
-func reloadsACommand(d *desk) {
-	d.follow("Commands")
-	d.follow("pause")
-	d.sees("Pause everything?")
-	d.look("confirm-pause")
-	d.letter("Nothing is paused yet, or this would be denied")
-	d.follow("Pause everything")
-	d.sees("You have paused everything")
+func reloadsACommand(r *reviewer) {
+	r.follow("Commands")
+	r.follow("pause")
+	r.sees("Pause everything?")
+	r.look("confirm-pause")
+	r.letter("Nothing is paused yet, or this would be denied")
+	r.follow("Pause everything")
+	r.sees("You have paused everything")
 
-	d.command("resume")
-	d.follow("End the pause")
-	d.sees("Nothing is paused now")
-	d.bobTypes("pause")
-	d.reload()
-	d.bobTypes("resume").shows("You have ended the pause")
+	r.command("resume")
+	r.follow("End the pause")
+	r.sees("Nothing is paused now")
+	r.bobTypes("pause")
+	r.reload()
+	r.bobTypes("resume").shows("You have ended the pause")
 }
 
-func hoversOverApprove(d *desk) {
-	id := d.stock(d.unique())
-	d.open(id)
+func hoversOverApprove(r *reviewer) {
+	id := r.stock(r.unique())
+	r.open(id)
 	const approve = `document.querySelector("#buttons .primary")`
 	const place = approve + `.getBoundingClientRect()`
-	at := run(d.browser, chromedp.Evaluate[[]float64](`[`+place+`.x + 9, `+place+`.y + 9]`))
-	d.do(chromedp.MouseEvent("mouseMoved", at[0], at[1]))
-	d.bob().get("/proposals/" + id).press("Approve")
-	d.waitFor("#stale", "Executed and verified")
-	d.holds(fmt.Sprintf(`document.elementFromPoint(%f, %f) == %s && %[3]s.disabled`, at[0], at[1], approve))
-	d.look("held-still")
+	at := run(r.browser, chromedp.Evaluate[[]float64](`[`+place+`.x + 9, `+place+`.y + 9]`))
+	r.do(chromedp.MouseEvent("mouseMoved", at[0], at[1]))
+	r.bob().get("/proposals/" + id).press("Approve")
+	r.waitFor("#stale", "Executed and verified")
+	r.holds(fmt.Sprintf(`document.elementFromPoint(%f, %f) == %s && %[3]s.disabled`, at[0], at[1], approve))
+	r.look("held-still")
 
-	d.do(chromedp.MouseEvent("mouseMoved", 1, 1))
-	d.sees("Approved by Bob")
-	d.follow("Undo")
-	d.sees("Undo this?")
-	d.look("confirm-undo")
-	d.bob().get("/proposals/" + id).lacks("Its undo")
-	d.follow("Propose the undo")
-	d.sees("The undo is proposal", "an undo")
-	d.follow(id)
-	d.sees("Its undo")
+	r.do(chromedp.MouseEvent("mouseMoved", 1, 1))
+	r.sees("Approved by Bob")
+	r.follow("Undo")
+	r.sees("Undo this?")
+	r.look("confirm-undo")
+	r.bob().get("/proposals/" + id).lacks("Its undo")
+	r.follow("Propose the undo")
+	r.sees("The undo is proposal", "an undo")
+	r.follow(id)
+	r.sees("Its undo")
 }
 
-func losesARace(d *desk) {
-	id := d.letter("Hello")
-	d.open(id)
-	d.follow("Edit")
-	d.do(chromedp.SendKeys(chromedp.CSS("#field-arg_2"), "My careful words"))
-	form := d.bob().get("/proposals/" + id).press("Edit")
+func losesARace(r *reviewer) {
+	id := r.letter("Hello")
+	r.open(id)
+	r.follow("Edit")
+	r.do(chromedp.SendKeys(chromedp.CSS("#field-arg_2"), "My careful words"))
+	form := r.bob().get("/proposals/" + id).press("Edit")
 	form.send(http.MethodPost, form.path, url.Values{
 		"csrf": {form.input("csrf")}, "token": {form.input("token")}, "submitted": {"yes"}, "field.arg_1": {"Bob was first"},
 	})
-	d.follow("Propose the change")
-	d.sees("Bob edited subject")
-	d.waitFor("#typed", "My careful words")
-	d.look("lost-race")
+	r.follow("Propose the change")
+	r.sees("Bob edited subject")
+	r.waitFor("#typed", "My careful words")
+	r.look("lost-race")
 
-	d.follow("Open the proposal that replaces it", "Reject")
-	d.do(chromedp.Click(chromedp.CSS(".option")))
-	d.do(chromedp.SendKeys(chromedp.CSS("textarea"), "My careful reason"))
-	d.sendElsewhere("POST", "/sign-out", `new URLSearchParams(new FormData(document.querySelector("#sign-out")))`)
-	d.follow("Reject")
-	d.sees("You are not signed in")
-	d.waitFor("#typed", "My careful reason")
-	d.look("signed-out")
+	r.follow("Open the proposal that replaces it", "Reject")
+	r.do(chromedp.Click(chromedp.CSS(".option")))
+	r.do(chromedp.SendKeys(chromedp.CSS("textarea"), "My careful reason"))
+	r.sendElsewhere("POST", "/sign-out", `new URLSearchParams(new FormData(document.querySelector("#sign-out")))`)
+	r.follow("Reject")
+	r.sees("You are not signed in")
+	r.waitFor("#typed", "My careful reason")
+	r.look("signed-out")
 }
 
-func clicksTwice(d *desk) {
-	id := d.letter("Hello")
-	d.open(id)
+func clicksTwice(r *reviewer) {
+	id := r.letter("Hello")
+	r.open(id)
 	// Without the script, both clicks of a double click are posted, and the page shows the answer to the second.
-	d.evaluate(`document.querySelector("#live").replaceWith(document.querySelector("#live").cloneNode(true))`) // stills it
-	d.colleague("ann").get("/proposals/" + id).press("Approve")
-	d.follow("Approve")
-	d.waitFor(".notice.recorded", "Your decision is already recorded")
-	d.look("second-click")
+	r.evaluate(`document.querySelector("#live").replaceWith(document.querySelector("#live").cloneNode(true))`) // stills it
+	r.colleague("ann").get("/proposals/" + id).press("Approve")
+	r.follow("Approve")
+	r.waitFor(".notice.recorded", "Your decision is already recorded")
+	r.look("second-click")
 
-	d.open(d.letter("Hello"))
-	d.holds(`!document.querySelector("#buttons .primary")
+	r.open(r.letter("Hello"))
+	r.holds(`!document.querySelector("#buttons .primary")
 		.dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true, detail: 2}))`)
-	d.holds(`[0, 1].map(() => document.querySelector("#buttons")
+	r.holds(`[0, 1].map(() => document.querySelector("#buttons")
 		.dispatchEvent(new SubmitEvent("submit", {bubbles: true, cancelable: true}))).join() == "true,false"`)
 }
 
-func approvesStaleFacts(d *desk) {
-	item := d.unique()
-	id := d.stock(item)
-	d.open(id)
-	d.counts.Store(item, 3)
-	d.follow("Approve")
-	d.sees("Changed since the last card", "0 → 3", "Needs approval")
-	d.holds(fmt.Sprintf(`location.pathname == "/proposals/%s"`, d.get(id).SupersededBy))
-	d.look("fact-changed")
+func approvesStaleFacts(r *reviewer) {
+	item := r.unique()
+	id := r.stock(item)
+	r.open(id)
+	r.counts.Store(item, 3)
+	r.follow("Approve")
+	r.sees("Changed since the last card", "0 → 3", "Needs approval")
+	r.holds(fmt.Sprintf(`location.pathname == "/proposals/%s"`, r.get(id).SupersededBy))
+	r.look("fact-changed")
 }
 
-func waitsForARelease(d *desk) {
-	d.open(d.stock(d.unique()))
-	d.bobTypes("pause stock.set")
-	d.follow("Approve")
-	d.sees("Held by a pause")
-	d.bobTypes("resume stock.set")
-	d.sees("Executed and verified")
-	d.follow("Timeline")
-	d.sees("Bob paused stock.set", "The pause held it back", "so it was released")
-	d.look("timeline-held")
+func waitsForARelease(r *reviewer) {
+	r.open(r.stock(r.unique()))
+	r.bobTypes("pause stock.set")
+	r.follow("Approve")
+	r.sees("Held by a pause")
+	r.bobTypes("resume stock.set")
+	r.sees("Executed and verified")
+	r.follow("Timeline")
+	r.sees("Bob paused stock.set", "The pause held it back", "so it was released")
+	r.look("timeline-held")
 
-	item := d.unique()
-	d.open(d.stock(item))
-	d.counts.Store(item, unreadable)
-	d.follow("Approve")
-	d.sees("Approved, but its facts cannot be read")
-	d.look("facts-unread")
+	item := r.unique()
+	r.open(r.stock(item))
+	r.counts.Store(item, unreadable)
+	r.follow("Approve")
+	r.sees("Approved, but its facts cannot be read")
+	r.look("facts-unread")
 }
 
-func becomesSomeoneElse(d *desk) {
-	id := d.letter("Hello")
-	d.open(id)
-	d.sendElsewhere("GET", "/as/bob", "null")
-	d.waitFor("#stale", "signed in as bob")
-	d.look("other-person")
-	d.follow("Approve")
-	d.sees("That form is not from this session")
-	d.waitFor(".who", "bob")
-	if state := d.get(id).State; state != client.Pending {
-		d.t.Errorf("it is %s", state)
+func becomesSomeoneElse(r *reviewer) {
+	id := r.letter("Hello")
+	r.open(id)
+	r.sendElsewhere("GET", "/as/bob", "null")
+	r.waitFor("#stale", "signed in as bob")
+	r.look("other-person")
+	r.follow("Approve")
+	r.sees("That form is not from this session")
+	r.waitFor(".who", "bob")
+	if state := r.get(id).State; state != client.Pending {
+		r.t.Errorf("it is %s", state)
 	}
 }
 
-// desk is Ann at one screen.
-type desk struct {
+// reviewer is Ann at one screen.
+type reviewer struct {
 	*browser
 	*office
 	screen string
@@ -251,108 +251,108 @@ type desk struct {
 	scheme colourScheme
 }
 
-func (d *desk) must(err error) {
-	d.t.Helper()
+func (r *reviewer) must(err error) {
+	r.t.Helper()
 	if err != nil {
-		d.t.Fatal(err)
+		r.t.Fatal(err)
 	}
 }
 
-func (d *desk) unique() string {
-	d.serial++
-	return fmt.Sprint("n", d.serial)
+func (r *reviewer) unique() string {
+	r.serial++
+	return fmt.Sprint("n", r.serial)
 }
 
-func (d *desk) propose(action string, args map[string]any) string {
-	d.t.Helper()
+func (r *reviewer) propose(action string, args map[string]any) string {
+	r.t.Helper()
 	encoded, err := json.Marshal(args)
-	d.must(err)
-	p, err := d.api.Propose(d.t.Context(), client.Request{Action: action, Args: encoded}, client.Options{})
-	d.must(err)
+	r.must(err)
+	p, err := r.api.Propose(r.t.Context(), client.Request{Action: action, Args: encoded}, client.Options{})
+	r.must(err)
 	if p.State != client.Pending {
-		d.t.Fatalf("it is %s: %s", p.State, p.Message)
+		r.t.Fatalf("it is %s: %s", p.State, p.Message)
 	}
 	return p.ID
 }
 
-func (d *desk) letter(body string) string {
-	d.t.Helper()
-	return d.propose("letter.send", map[string]any{
-		"to": d.unique() + "@example.com", "subject": "Your order", "body": body, "copies": 1, "post": "first",
+func (r *reviewer) letter(body string) string {
+	r.t.Helper()
+	return r.propose("letter.send", map[string]any{
+		"to": r.unique() + "@example.com", "subject": "Your order", "body": body, "copies": 1, "post": "first",
 	})
 }
 
-func (d *desk) stock(item string) string {
-	d.t.Helper()
-	return d.propose("stock.set", map[string]any{"item": item, "count": 7})
+func (r *reviewer) stock(item string) string {
+	r.t.Helper()
+	return r.propose("stock.set", map[string]any{"item": item, "count": 7})
 }
 
-func (d *desk) get(id string) client.Proposal {
-	d.t.Helper()
-	p, err := d.api.Get(d.t.Context(), id)
-	d.must(err)
+func (r *reviewer) get(id string) client.Proposal {
+	r.t.Helper()
+	p, err := r.api.Get(r.t.Context(), id)
+	r.must(err)
 	return p
 }
 
-func (d *desk) colleague(who string) *visitor {
-	v := newVisitor(d.t, &running{origin: d.origin})
+func (r *reviewer) colleague(who string) *visitor {
+	v := newVisitor(r.t, &running{origin: r.origin})
 	v.get("/as/" + who)
 	return v
 }
 
-func (d *desk) bob() *visitor { return d.colleague("bob") }
+func (r *reviewer) bob() *visitor { return r.colleague("bob") }
 
-func (d *desk) bobTypes(line string) page {
-	p := d.bob().get("/commands")
+func (r *reviewer) bobTypes(line string) page {
+	p := r.bob().get("/commands")
 	return p.send(http.MethodPost, p.path, url.Values{"csrf": {p.input("csrf")}, "line": {line}, "confirmed": {"yes"}})
 }
 
-func (d *desk) open(id string) {
-	d.t.Helper()
-	d.do(chromedp.Navigate(d.origin + "/proposals/" + id))
+func (r *reviewer) open(id string) {
+	r.t.Helper()
+	r.do(chromedp.Navigate(r.origin + "/proposals/" + id))
 }
 
-func (d *desk) reload() {
-	d.t.Helper()
-	d.do(chromedp.Reload())
+func (r *reviewer) reload() {
+	r.t.Helper()
+	r.do(chromedp.Reload())
 }
 
 // sendElsewhere makes a request with this browser's cookies, as another tab would.
-func (d *desk) sendElsewhere(method, path, body string) {
-	d.t.Helper()
-	d.evaluate(fmt.Sprintf(`const r = new XMLHttpRequest(); r.open(%q, %q, false); r.send(%s)`, method, path, body))
+func (r *reviewer) sendElsewhere(method, path, body string) {
+	r.t.Helper()
+	r.evaluate(fmt.Sprintf(`const r = new XMLHttpRequest(); r.open(%q, %q, false); r.send(%s)`, method, path, body))
 }
 
-func (d *desk) evaluate(statements string) {
-	d.t.Helper()
-	run(d.browser, chromedp.Evaluate[bool]("{"+statements+"}; true"))
+func (r *reviewer) evaluate(statements string) {
+	r.t.Helper()
+	run(r.browser, chromedp.Evaluate[bool]("{"+statements+"}; true"))
 }
 
-func (d *desk) holds(condition string) {
-	d.t.Helper()
-	if !run(d.browser, chromedp.Evaluate[bool](condition)) {
-		d.t.Errorf("it is not so that %s", condition)
+func (r *reviewer) holds(condition string) {
+	r.t.Helper()
+	if !run(r.browser, chromedp.Evaluate[bool](condition)) {
+		r.t.Errorf("it is not so that %s", condition)
 	}
 }
 
 // waitFor waits until the element with that id or class has the text.
-func (d *desk) waitFor(selector, text string) {
-	d.t.Helper()
+func (r *reviewer) waitFor(selector, text string) {
+	r.t.Helper()
 	element := fmt.Sprintf("*[@id=%q]", selector[1:])
 	if selector[0] == '.' {
 		element = fmt.Sprintf("*[@class=%q]", strings.ReplaceAll(selector[1:], ".", " "))
 	}
-	d.do(chromedp.WaitVisible(containing(element, text)))
+	r.do(chromedp.WaitVisible(containing(element, text)))
 }
 
 // look checks that the page fits the screen, and saves what is on it if COUNTERSIGN_SCREENSHOTS names a folder.
-func (d *desk) look(name string) {
-	d.t.Helper()
-	d.holds("document.documentElement.scrollWidth <= innerWidth")
+func (r *reviewer) look(name string) {
+	r.t.Helper()
+	r.holds("document.documentElement.scrollWidth <= innerWidth")
 	if folder := os.Getenv("COUNTERSIGN_SCREENSHOTS"); folder != "" {
-		d.must(os.MkdirAll(folder, 0o750))
-		picture := run(d.browser, chromedp.CaptureScreenshot())
-		d.must(os.WriteFile(filepath.Join(folder, "page-"+name+"-"+d.screen+".png"), picture, 0o600))
+		r.must(os.MkdirAll(folder, 0o750))
+		picture := run(r.browser, chromedp.CaptureScreenshot())
+		r.must(os.WriteFile(filepath.Join(folder, "page-"+name+"-"+r.screen+".png"), picture, 0o600))
 	}
 }
 
@@ -384,7 +384,7 @@ type office struct {
 
 func openOffice(t *testing.T) *office {
 	t.Helper()
-	must := (&desk{browser: &browser{t: t}}).must
+	must := (&reviewer{browser: &browser{t: t}}).must
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(err)
 	site := newSite(listener.Addr())

@@ -19,10 +19,7 @@ type waysIn struct {
 	keys     []store.Passkey
 }
 
-func examineWaysIn(ctx context.Context, loaded *settings.Settings, rules *policy.Policy) []bot.Finding {
-	w := waysIn{settings: loaded, rules: rules, keys: storedPasskeys(ctx, loaded)}
-	return slices.Concat(w.address(), w.groups(), w.passkeys())
-}
+func (w waysIn) examine() []bot.Finding { return slices.Concat(w.address(), w.groups(), w.passkeys()) }
 
 // storedPasskeys returns none if the database is new, or cannot be read. The check of the database says which.
 func storedPasskeys(ctx context.Context, loaded *settings.Settings) []store.Passkey {
@@ -76,15 +73,15 @@ func (w waysIn) canSignIn(who policy.Principal) bool {
 	})
 	byIssuer := w.settings.OIDC != nil && w.rules.HasEmail(who)
 	byPasskey := slices.ContainsFunc(w.keys, func(key store.Passkey) bool {
-		return key.Person == who && key.Active() && key.RelyingParty == w.site()
+		return key.Person == who && w.site().Accepts(key)
 	})
 	return inChat || byIssuer || byPasskey
 }
 
-// site is empty if the address allows no passkeys.
-func (w waysIn) site() string {
+// site is zero if the address allows no passkeys.
+func (w waysIn) site() passkey.RelyingParty {
 	party, _ := passkey.For(w.settings.Public())
-	return party.ID
+	return party
 }
 
 // passkeys reports each one that cannot be used.
@@ -102,8 +99,8 @@ func (w waysIn) passkeys() (faults []bot.Finding) {
 			fault.Seen = "is suspended since the database was restored"
 			fault.Fix = fmt.Sprintf("if it should count, run `countersign passkeys confirm %s`; if not, %s",
 				key.Fingerprint, remove)
-		case w.site() != "" && key.RelyingParty != w.site():
-			fault.Seen = fmt.Sprintf("was made for %s, and does not work at %s", key.RelyingParty, w.site())
+		case w.site().ID != "" && !w.site().Accepts(key):
+			fault.Seen = fmt.Sprintf("was made for %s, and does not work at %s", key.RelyingParty, w.site().ID)
 			fault.Fix = "put `public_url` back, or " + remove + " and invite them again"
 		default:
 			continue

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -37,12 +38,16 @@ func (c *Console) decide(w http.ResponseWriter, r *http.Request, s session, id p
 	}
 }
 
-// click asks first if the button needs confirming.
+// click asks first if the button needs confirming. Only the gate can answer someone who may not see the card.
 func (c *Console) click(ctx context.Context, click bot.Click, request card.Request) bot.Answer {
-	if form := card.ConfirmationForm(request); form != nil && click.Values == nil {
-		return bot.Answer{Kind: bot.OpenForm, Form: form}
+	form := card.ConfirmationForm(request)
+	if form == nil || click.Values != nil {
+		return c.gate.Click(ctx, click)
 	}
-	return c.gate.Click(ctx, click)
+	if _, err := c.gate.Show(ctx, click.By, request.Proposal); errors.Is(err, bot.ErrNotFound) {
+		return c.gate.Click(ctx, click)
+	}
+	return bot.Answer{Kind: bot.OpenForm, Form: form}
 }
 
 // receiptFor says what stands after a click, and keeps any text that the gate did not take.

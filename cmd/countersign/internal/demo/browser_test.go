@@ -293,6 +293,9 @@ func (b *browser) screenshotAs(name string, size viewport, scheme colourScheme) 
 	if err := os.MkdirAll(folder, 0o750); err != nil {
 		b.t.Fatal(err)
 	}
+	// On a screen as tall as the page, buttons that stick to its bottom stand in their own place.
+	size.height = run(b, chromedp.Evaluate[int64]("document.documentElement.scrollHeight"))
+	b.do(display(size, scheme))
 	const lossless = 100
 	if err := os.WriteFile(filepath.Join(folder, name+".png"), run(b, chromedp.FullScreenshot(lossless)), 0o600); err != nil {
 		b.t.Fatal(err)

@@ -87,7 +87,7 @@ func editsALongLetter(r *reviewer) {
 
 	r.sees("Your edit is proposal", "changed by Ann")
 	r.holds(`[...document.querySelectorAll(".diff mark")].map(m => m.textContent).join() == "Monday,Friday"`)
-	r.holds(`document.querySelector(".card > section").querySelector(".diff").offsetHeight < 400`)
+	r.holds(`document.querySelector(".box").matches(".diff") && document.querySelector(".diff").offsetHeight < 400`)
 	r.look("edited")
 	var sent struct{ Body string }
 	r.must(json.Unmarshal(r.get(r.get(old).SupersededBy).Args, &sent))

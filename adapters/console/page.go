@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -58,7 +57,7 @@ type frame[Body any] struct {
 func parsePage[Body any](names ...string) page[Body] {
 	return page[Body]{sync.OnceValue(func() *template.Template {
 		t := template.New("frame.html").Funcs(template.FuncMap{
-			"isolate": isolateRightToLeft, "inset": inset, "lines": strings.Lines,
+			"isolate": isolateRightToLeft, "inset": inset,
 			"groupsUnknown": func() string { return card.GroupsUnknown },
 		})
 		for _, name := range append([]string{"frame.html", "parts.html"}, names...) {

@@ -47,16 +47,11 @@ func TestProposalShowsTheWholeCard(t *testing.T) {
 	)
 }
 
-func TestOnlyAnOpenCardRefreshes(t *testing.T) {
+func TestEveryCardRefreshes(t *testing.T) {
 	b := ownersBrowser(t)
-	for tone, want := range map[card.Tone]bool{
-		card.Waiting: true, card.Running: true,
-		card.Success: false, card.Failure: false, card.Warning: false, card.Neutral: false,
-	} {
+	for _, tone := range []card.Tone{card.Waiting, card.Running, card.Success, card.Failure, card.Warning, card.Neutral} {
 		b.gate.card.Tone = tone
-		if got := strings.Contains(b.get(emailPath).is(http.StatusOK).body, "data-refresh"); got != want {
-			t.Errorf("a %s card refreshes: %t, want %t", tone, got, want)
-		}
+		b.get(emailPath).is(http.StatusOK).has("data-refresh")
 	}
 }
 
@@ -92,7 +87,7 @@ func TestTextStaysText(t *testing.T) {
 	b.gate.answer = bot.Answer{Kind: bot.FixForm, Text: hostile, Form: form, Errors: map[card.FieldName]string{hostile: hostile}}
 	staysText(b.post(post).is(http.StatusUnprocessableEntity))
 	b.gate.answer = bot.Answer{Kind: bot.Refused, Text: hostile}
-	staysText(b.post(post).is(http.StatusForbidden))
+	staysText(b.follow(b.post(post)).is(http.StatusForbidden))
 
 	b.signIn(hostile)
 	staysText(b.get("/").is(http.StatusOK))

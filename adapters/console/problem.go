@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/policy"
 )
 
 var problemTemplate = parsePage[problem]("problem.html")
@@ -16,6 +17,9 @@ type problem struct {
 	Advice string
 	// Answer is set after a click, since whoever clicked must learn what came of it even without the card.
 	Answer bot.Answer
+	// Typed is what the posted form held, and Back the page that it came from.
+	Typed []typedText
+	Back  string
 }
 
 var (
@@ -47,7 +51,7 @@ var (
 		Status: http.StatusForbidden,
 		Title:  "That form is not from this session",
 		Advice: "It came from another site or an earlier sign-in, so nothing was recorded. " +
-			"Open the page again and retry.",
+			"Check who you are signed in as, then open the page again and retry.",
 	}
 	notFound = problem{
 		Status: http.StatusNotFound,
@@ -86,6 +90,13 @@ func (c *Console) problemOf(r *http.Request, err error) problem {
 }
 
 func (c *Console) explain(w http.ResponseWriter, r *http.Request, p problem) {
+	if p.Typed == nil {
+		p.Typed = typedIn(r.PostForm)
+	}
+	id, onProposal := policy.ParseID(r.PathValue("id"))
+	if onProposal && r.Method == http.MethodPost && p.Status != http.StatusNotFound {
+		p.Back = proposalPath(id)
+	}
 	problemTemplate.render(c, w, r, p.Status, p.Title, p)
 }
 

@@ -67,7 +67,7 @@ func (f *Preflight) Reserve(tx *engine.Tx, lasting time.Duration) {
 	case slices.ContainsFunc(tx.Approvals(), tx.LostPasskey):
 		f.supersede(tx, "A passkey that signed for it has since been removed or suspended.")
 	case tx.Pause() != nil:
-		tx.Apply(lifecycle.Held{Held: true})
+		tx.Apply(lifecycle.Held{Held: true, By: *tx.Pause()})
 	case f.authorised(tx):
 		f.reserveInOrder(tx, lasting)
 	default:

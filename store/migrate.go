@@ -13,7 +13,7 @@ import (
 var migrations embed.FS
 
 // goMigrations do the work that SQL cannot.
-var goMigrations = map[int64]func(*gorm.DB, Rules) error{8: migration8, 17: migration17}
+var goMigrations = map[int64]func(*gorm.DB, Rules) error{8: migration8, 15: migration15}
 
 // migrationSQL is empty for a migration in Go.
 func migrationSQL(version int64) string {

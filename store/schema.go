@@ -13,7 +13,7 @@ import (
 
 const (
 	// NewestSchema is the version that [Open] migrates to.
-	NewestSchema            int64 = 17
+	NewestSchema            int64 = 15
 	firstSchemaWithKeys     int64 = 7
 	firstSchemaWithOwnNames int64 = 9
 

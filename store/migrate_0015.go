@@ -6,8 +6,8 @@ import (
 	"github.com/countersign-bot/countersign/policy"
 )
 
-// migration17 lists the outcomes that need settling. It is in Go because that depends on a proposal's JSON.
-func migration17(tx *gorm.DB, _ Rules) error {
+// migration15 lists the outcomes that need settling. It is in Go because that depends on a proposal's JSON.
+func migration15(tx *gorm.DB, _ Rules) error {
 	if err := tx.Exec("ALTER TABLE proposals ADD COLUMN unsettled BOOLEAN NOT NULL DEFAULT FALSE").Error; err != nil {
 		return err
 	}

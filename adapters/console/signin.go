@@ -48,6 +48,9 @@ func (c *Console) admit(w http.ResponseWriter, r *http.Request, admission bot.Ad
 }
 
 func (c *Console) askToSignIn(w http.ResponseWriter, r *http.Request) {
+	if c.returnTyped(w, r) {
+		return
+	}
 	if c.signInURL != "" {
 		http.Redirect(w, r, c.signInURL, http.StatusSeeOther)
 		return

@@ -27,7 +27,11 @@ var (
 // Click answers a press of a button, or the submission of its form.
 func (h *Handler) Click(ctx context.Context, click bot.Click) bot.Answer {
 	return h.answer(ctx, click.By, func(ctx context.Context, snap *engine.Snapshot) (bot.Answer, error) {
-		return h.click(ctx, snap, click)
+		answer, err := h.click(ctx, snap, click)
+		if err != nil {
+			return bot.Answer{}, err
+		}
+		return h.discreet(ctx, snap, click, answer)
 	})
 }
 
@@ -75,7 +79,8 @@ func (h *Handler) click(ctx context.Context, snap *engine.Snapshot, click bot.Cl
 	if err != nil {
 		return bot.Answer{}, err
 	}
-	return commit(ctx, snap, b.who, p, func(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
+	var repeat bool
+	answer, err := commit(ctx, snap, b.who, p, func(tx *engine.Tx) (bot.Answer, *policy.Refusal) {
 		if request.Digest != tx.Digest || !cameFromOneOf(click, tx.Cards) {
 			return bot.Answer{}, errForeignClick
 		}
@@ -88,8 +93,11 @@ func (h *Handler) click(ctx context.Context, snap *engine.Snapshot, click bot.Cl
 		}
 		answer, refusal := do(tx)
 		countIfDuplicate(request.Verb, tx, refusal)
+		repeat = b.repeats(tx.Proposal, refusal)
 		return answer, refusal
 	})
+	answer.Repeat = repeat
+	return answer, err
 }
 
 func lacksFiles(cards []store.Card, channel policy.Channel) bool {

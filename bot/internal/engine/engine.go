@@ -55,7 +55,7 @@ func newSnapshot(policies *Policies, rules *policy.Policy, edition store.Edition
 	config := policies.config
 	s := &Snapshot{Policy: rules, Edition: edition, clock: config.Clock}
 	s.Cards = card.Builder{Policy: rules, PublicURL: config.PublicURL}
-	s.Pages = card.Builder{Policy: rules}
+	s.Pages = card.Builder{Policy: rules, ForPages: true}
 	s.Access = Access{policy: rules}
 	s.Signing = newSigning(rules, config.PublicURL)
 	s.Router = Router{policy: rules, signing: s.Signing, cards: s.Cards}

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/adapters/client"
 	"github.com/countersign-bot/countersign/adapters/discord/discordtest"
 	"github.com/countersign-bot/countersign/adapters/email/emailtest"
+	"github.com/countersign-bot/countersign/bot/recent"
 	"github.com/countersign-bot/countersign/policy"
 	"github.com/countersign-bot/countersign/store"
 )
@@ -21,7 +22,7 @@ func onBehalfOf(who, request string) string { return with(request, `"on_behalf_o
 func TestAStandInDecidesWhileTheMemberIsAway(t *testing.T) {
 	onEachSurface(t, func(w *world) {
 		p, card := w.shows(refund(100))
-		w.pressesAndIsTold(onlooker, card, "Approve and refund", "Only members of support")
+		w.pressesAsAStranger(onlooker, card, "Approve and refund", "Only members of support")
 		w.types(bob, "away 3d out", "You are away", "Onlooker, in support")
 		w.types(bob, "whoami", "Away", "Onlooker, in support")
 		w.types(onlooker, "whoami", "decide as a stand-in", "Bob, in support, until")
@@ -40,7 +41,7 @@ func TestAStandInDecidesWhileTheMemberIsAway(t *testing.T) {
 
 		w.types(bob, "back", "You are back")
 		_, card = w.shows(refund(200))
-		w.pressesAndIsTold(onlooker, card, "Approve and refund", "Only members of support")
+		w.pressesAsAStranger(onlooker, card, "Approve and refund", "Only members of support")
 		w.wantAudited(store.EventBack, 1)
 		w.trailWant("the trail", w.trailVerify(), true)
 	}, withStandIns)
@@ -85,8 +86,11 @@ func TestNeitherUsesALentSeatIfEitherIsAMaker(t *testing.T) {
 func TestALoanThatEndsBeforeDispatchRevokes(t *testing.T) {
 	t.Parallel()
 	for name, end := range map[string]func(*world){
-		"back":        func(w *world) { w.command(pat, "back") },
-		"time is up":  func(w *world) { w.clock.Advance(10 * time.Minute) },
+		"back": func(w *world) { w.command(pat, "back") },
+		"time is up": func(w *world) {
+			w.command(pat, "away 10m out", "You are away")
+			w.clock.Advance(10 * time.Minute)
+		},
 		"lender left": func(w *world) { w.slack.SetGroup("SONCALL", quinn) },
 		"policy": func(w *world) {
 			w.restart(withPolicy("stand_ins: [out]", "stand_ins: [fay]"))
@@ -98,10 +102,12 @@ func TestALoanThatEndsBeforeDispatchRevokes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := mcpWorld(t, withPolicy("slack_group: SONCALL", "slack_group: SONCALL, stand_ins: [out]"),
 				withPolicy("  kim:", "  pat: {slack: UPAT}\n  kim:"))
-			w.command(pat, "away 10m out", "You are away")
+			w.command(pat, "away 1d out", "You are away")
 			p := w.approveWhileBusy(oncall, deploy, onlooker)
 			end(w)
-			w.inTime("it is revoked", func() bool { return w.get(p.ID).State == client.Revoked })
+			w.clock.Advance(recent.MaxAge)
+			w.target.setBusy(false)
+			w.ends(p.ID, client.Revoked)
 			w.wantEffects(0)
 		})
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -19,6 +20,9 @@ import (
 )
 
 var consoleKeys = map[string]policy.Principal{ann: "ann", bob: "bob", cat: "cat", fay: "fay", sam: "sam", onlooker: "out", commander: "max", kim: "kim"}
+
+// pageKey holds a card's address among the tokens of its buttons.
+const pageKey = ""
 
 // consoleSurface uses the pages as a browser without JavaScript would.
 type consoleSurface struct {
@@ -69,6 +73,7 @@ func (s *consoleSurface) card(id string) (shown, bool) {
 		return shown{}, false
 	}
 	card := shownOnPage(element(page, "id", "live"))
+	card.native.(map[string]string)[pageKey] = "/proposals/" + id
 	card.files = map[string]string{}
 	for node := range page.Descendants() {
 		if link := attribute(node, "href"); strings.Contains(link, "/files/") {
@@ -79,7 +84,20 @@ func (s *consoleSurface) card(id string) (shown, bool) {
 }
 
 func (s *consoleSurface) press(who string, on shown, label, token string) error {
-	own, found := on.native.(map[string]string)[label]
+	tokens := on.native.(map[string]string)
+	// A page has only the buttons that would work for its reader. One from another's page acts like an old form.
+	address := tokens[pageKey]
+	for reader := range consoleKeys {
+		if tokens[label] != "" || address == "" {
+			break
+		}
+		page, err := s.visit(reader, address, nil)
+		if err != nil {
+			return err
+		}
+		tokens = shownOnPage(page).native.(map[string]string)
+	}
+	own, found := tokens[label]
 	if !found {
 		return fmt.Errorf("there is no button %q", label)
 	}
@@ -119,6 +137,9 @@ func (s *consoleSurface) command(who, line string) error {
 
 func (s *consoleSurface) post(who, path string, form url.Values) error {
 	page, err := s.visit(who, path, form)
+	if confirming := confirmationOn(page); confirming != nil { // chat does not ask
+		page, err = s.visit(who, path, confirming)
+	}
 	if err != nil {
 		return err
 	}
@@ -133,6 +154,28 @@ func (s *consoleSurface) post(who, path string, form url.Values) error {
 		return errors.New(shownOnPage(element(page, "id", "content")).text)
 	}
 	return nil
+}
+
+// confirmationOn returns what confirms, if the page only asks whether the person is sure.
+func confirmationOn(page *html.Node) url.Values {
+	form := cmp.Or(element(page, "id", "confirm"), element(page, "id", "decision"))
+	if form == nil {
+		return nil
+	}
+	values := url.Values{}
+	for node := range form.Descendants() {
+		name := attribute(node, "name")
+		if strings.HasPrefix(name, "field.") {
+			return nil
+		}
+		if name != "" {
+			values.Set(name, attribute(node, "value"))
+		}
+	}
+	if request, ok := card.Token(values.Get("token")).Parse(); ok && card.ConfirmationForm(request) == nil {
+		return nil
+	}
+	return values
 }
 
 func (s *consoleSurface) replies(who string) []shown {

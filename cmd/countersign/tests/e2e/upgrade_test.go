@@ -36,6 +36,7 @@ var upgradeStories = map[string]func(*upgrade){
 	"search columns":     (*upgrade).searchColumnsAreFilled,
 	"flags and cursors":  (*upgrade).flagsAndCursorsLeaveTheTallies,
 	"batches and grants": (*upgrade).nothingIsSharedOrGranted,
+	"inbox":              (*upgrade).unknownOutcomesAreInTheInbox,
 	"passkeys":           (*upgrade).nobodyHasAPasskey,
 	"sessions":           (*upgrade).noProposalHasASession,
 }

@@ -412,7 +412,8 @@ func TestTheCardSaysWhyNobodyCanSign(t *testing.T) {
 
 		w.newSigner(ann)
 		w.restart()
-		w.eventually("the card no longer says so", func() bool {
+		// A card job that the restart cut off waits for its lease to end.
+		w.inTime("the card no longer says so", func() bool {
 			return !strings.Contains(w.card(support, p.ID).Text, "Cannot be signed yet")
 		})
 		w.wantState(p.ID, client.Pending)

@@ -113,9 +113,9 @@ func (w *world) visits(who, path string, form url.Values) signingPage {
 }
 
 // approveToken returns the token of the Approve button on a card's page.
-func (w *world) approveToken(id string) string {
+func (w *world) approveToken(who, id string) string {
 	w.Helper()
-	_, rest, found := strings.Cut(w.browse("ann", "/proposals/"+id).body, `value="approve:`)
+	_, rest, found := strings.Cut(w.browse(consoleKeys[who], "/proposals/"+id).body, `value="approve:`)
 	if !found {
 		w.Fatalf("%s has no button that approves", id)
 	}
@@ -126,7 +126,7 @@ func (w *world) approveToken(id string) string {
 // pressesApprove also submits the button's form, if it is given fields as name, value.
 func (w *world) pressesApprove(who, id string, fields ...string) signingPage {
 	w.Helper()
-	form := url.Values{"token": {w.approveToken(id)}}
+	form := url.Values{"token": {w.approveToken(who, id)}}
 	for field := range slices.Chunk(fields, 2) {
 		form.Set("submitted", "yes")
 		form.Set("field."+field[0], field[1])

@@ -76,7 +76,7 @@ func TestChatOnlyLinksToThePageThatSigns(t *testing.T) {
 func TestALinkToSignDecidesNothing(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		p := w.propose(email)
-		token := w.approveToken(p.ID)
+		token := w.approveToken(ann, p.ID)
 		w.wantText("the page", w.visits(ann, "/sign/"+token, nil).text, "This needs no passkey")
 		w.wantText("the page", w.visits(ann, "/sign/"+strings.Replace(token, "approve", "revoke", 1), nil).text, "This needs no passkey")
 		w.wantState(p.ID, client.Pending)

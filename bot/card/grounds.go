@@ -29,6 +29,14 @@ var groundWords = map[policy.Ground]string{
 	"unsafe_undo":          "it could not be undone safely",
 	"args_mismatch":        "the arguments were not those that were approved",
 	"duplicate_claim":      "it had already been claimed",
+	"no_passkey":           "it needs a passkey, and they have none",
+	"foreign_passkey":      "the passkey was not theirs",
+	"unknown_passkey":      "the passkey is not known",
+	"removed_passkey":      "the passkey had been removed",
+	"suspended_passkey":    "the passkey was suspended",
+	"cloned_passkey":       "the passkey may have been copied",
+	"bad_assertion":        "the passkey's signature was not valid for this",
+	"stale_challenge":      "the request to sign had expired or been used",
 	"duplicate_click":      "it had already been approved",
 }
 

@@ -92,7 +92,7 @@ func (i *interactions) press(ctx context.Context, p *payload) {
 	answer := i.decide(ctx, p, click)
 	switch answer.Kind {
 	case bot.Recorded:
-	case bot.Refused, bot.Reply:
+	case bot.Refused, bot.Reply, bot.Sign:
 		if p.atHome() { // which has no conversation to answer in
 			i.replies.open(ctx, to, answerView(answerTitle, answer))
 		} else {

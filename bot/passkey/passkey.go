@@ -64,10 +64,12 @@ const (
 	userPresent    = true
 )
 
-// CreationOptions and RequestOptions are what a page hands to navigator.credentials, as JSON.
+// These are what a page hands to navigator.credentials, as JSON.
 type (
+	// CreationOptions ask for a new passkey.
 	CreationOptions = protocol.PublicKeyCredentialCreationOptions
-	RequestOptions  = protocol.PublicKeyCredentialRequestOptions
+	// RequestOptions ask for an assertion.
+	RequestOptions = protocol.PublicKeyCredentialRequestOptions
 )
 
 // CreationOptions asks for a new passkey, on an authenticator that holds none of the person's others.

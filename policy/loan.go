@@ -51,6 +51,21 @@ func (p *Policy) FindPerson(text string) Principal {
 	return cmp.Or(p.emails[strings.ToLower(text)], p.Resolve(Principal(text)))
 }
 
+// FindTyped is [Policy.FindPerson] for what a person types: a key may be in any case, and may follow an @.
+// It reports false unless that names exactly one listed person.
+func (p *Policy) FindTyped(text string) (Principal, bool) {
+	text = strings.TrimPrefix(text, "@")
+	if who := p.FindPerson(text); p.Listed(who) {
+		return who, true
+	}
+	differs := func(key Principal) bool { return !strings.EqualFold(string(key), text) }
+	matches := slices.DeleteFunc(sortedKeys(p.people), differs)
+	if len(matches) != 1 {
+		return "", false
+	}
+	return matches[0], true
+}
+
 // Borrowed returns the groups in which the reviewer stands in for a member.
 func (r Reviewer) Borrowed() (groups []GroupName) {
 	for _, loan := range r.Loans {
@@ -76,6 +91,18 @@ func (r Reviewer) sharesSeatWith(other Reviewer) bool {
 	return slices.ContainsFunc(slices.Concat(r.Loans, other.Loans), func(loan Loan) bool {
 		return loan.involves(r.Who) && loan.involves(other.Who)
 	})
+}
+
+// refuseSharedSeat refuses a reviewer who shares a seat with one who has approved.
+func (r Reviewer) refuseSharedSeat(approver Reviewer, needed string) *Refusal {
+	advice := ""
+	lentToApprover := func(loan Loan) bool { return loan.Lender == r.Who && loan.StandIn == approver.Who }
+	if slices.ContainsFunc(r.Loans, lentToApprover) {
+		advice = " The command `back` ends your loan, and any approval that rests on it stops counting."
+	}
+	return Refuse(AlreadyApproved,
+		"%s has already approved, and you count as one person while one of you stands in for the other. "+
+			"It still needs %s.%s", approver.Name, needed, advice)
 }
 
 // withLoans keeps the reviewer's loans that bear on this review, the usable ones first, and returns the groups

@@ -137,9 +137,7 @@ func (p Panel) Join(seated []Reviewer, candidate Reviewer) (Seating, *Refusal) {
 			return Seating{}, Refuse(AlreadyApproved,
 				"You cannot be told apart from %s, who has already approved. %s", other.Name, listBothAdvice)
 		case p.Consider(candidate).sharesSeatWith(other):
-			return Seating{}, Refuse(AlreadyApproved,
-				"%s has already approved, and you count as one person while one of you stands in for the other. "+
-					"It still needs %s.", other.Name, needed)
+			return Seating{}, candidate.refuseSharedSeat(other, needed)
 		}
 	}
 	seating := Seat(p.seats, append(slices.Clone(seated), p.Consider(candidate)))

@@ -49,6 +49,12 @@ func (p *Policy) actsFor(agent AgentName) (people []Principal, open bool) {
 	return slices.Compact(people), open
 }
 
+// ActsOnlyFor reports whether the agent's acts_for leaves it no choice but that person.
+func (p *Policy) ActsOnlyFor(agent AgentName, who Principal) bool {
+	people, open := p.actsFor(agent)
+	return !open && slices.Equal(people, []Principal{p.Resolve(who)})
+}
+
 // ActsForGroups returns the groups in the agent's acts_for.
 func (p *Policy) ActsForGroups(agent AgentName) []GroupName {
 	var groups []GroupName

@@ -73,6 +73,9 @@ func (d *Deployment) absentPlatforms() []Platform {
 	})
 }
 
+// HasChat reports whether the deployment may have a chat platform.
+func (p *Policy) HasChat() bool { return len(p.absentPlatforms) < len(chatIDs) }
+
 // isRequesterSeat reports whether an entry of `reviewers` means the requester.
 func (p *Policy) isRequesterSeat(name GroupName) bool {
 	_, isGroup := p.groups[name]
@@ -84,7 +87,10 @@ type tierReviewer GroupName
 
 // DecodeYAML implements [yamlfile.Decoder].
 func (r *tierReviewer) DecodeYAML(at yamlfile.Place) {
-	yamlfile.OneOf(at, r, "reviewer", tierReviewer(ownerSeat), tierReviewer(requesterSeat))
+	explain := func(tierReviewer) string {
+		return "must be owner or requester; a group goes in a rule's `reviewers`"
+	}
+	yamlfile.OneOfExplained(at, r, explain, tierReviewer(ownerSeat), tierReviewer(requesterSeat))
 }
 
 // tierReviewers is the action's `reviewer`, as a rule would list it. It is nil for the owner, who takes any seat

@@ -80,7 +80,7 @@ func TestFaultsInWhoDoesWhat(t *testing.T) {
 	for _, c := range []struct{ old, replacement, want string }{
 		{"[requester]", "[requester, requester]", "names the requester twice"},
 		{"[requester]", "[requester], tier: commit", "no seat in the commit tier"},
-		{"tier: change", "tier: change, reviewer: team", "reviewer"},
+		{"tier: change", "tier: change, reviewer: team", "a group goes in a rule's `reviewers`"},
 		{"cat]}", "cat], stand_ins: [dan]}", `"dan"`},
 		{"cat]}", "cat], mention: true}", "needs a channel"},
 		{"cat]}", `cat], channel: "slack:@UANN"}`, "is not a channel"},

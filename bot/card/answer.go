@@ -25,6 +25,7 @@ func AnswerForm(request Request, p store.Proposal, question policy.Question) *Fo
 		Submit: "Send the answer",
 		Intro:  prose(strong(clip(title(p), maxFormIntro))),
 	}
+	form.announceSigning(request, p)
 	answer := Field{Name: AnswerField, Label: "Answer, which the agent receives"}
 	if len(question.Choices) == 0 {
 		answer.MaxLength = maxAnswer

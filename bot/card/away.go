@@ -8,13 +8,13 @@ import (
 	"github.com/countersign-bot/countersign/store"
 )
 
-// Away confirms an absence to the person who has announced it.
-func (b Builder) Away(absence store.Absence) Card {
+// Away confirms an absence to the person who has announced it. others are everybody else's.
+func (b Builder) Away(absence store.Absence, others []store.Absence) Card {
 	return Card{
 		Title:    "You are away",
 		Tone:     Neutral,
 		Status:   "You get no pings, and can still decide",
-		Sections: []Section{{Rows: b.ownAbsenceRows(absence)}},
+		Sections: []Section{{Rows: append(b.ownAbsenceRows(absence), b.overlapRows(absence, others)...)}},
 	}
 }
 
@@ -25,6 +25,25 @@ func (b Builder) ownAbsenceRows(absence store.Absence) []Row {
 	if len(absence.Lent) > 0 {
 		standIn := Brief(b.Policy.Name(absence.StandIn)) + ", in " + listGroups(absence.Lent)
 		rows = append(rows, Row{Label: "Your stand-in", Text: prose(plain(standIn))})
+	}
+	return rows
+}
+
+// overlapRows say what an absence means beside the loans that others have made.
+func (b Builder) overlapRows(absence store.Absence, others []store.Absence) (rows []Row) {
+	for _, other := range others {
+		lender := Brief(b.Policy.Name(b.Policy.Resolve(other.Who)))
+		switch {
+		case len(other.Lent) == 0:
+		case other.StandIn == absence.StandIn:
+			text := plainf("%s also stands in for %s, and counts as one checker, not one for each of you",
+				Brief(b.Policy.Name(other.StandIn)), lender)
+			rows = append(rows, Row{Label: "Shared stand-in", Text: prose(text)})
+		case other.StandIn == absence.Who:
+			text := plainf("%s, in %s. A loan is not passed on, so that seat is unattended while you are both away",
+				lender, listGroups(other.Lent))
+			rows = append(rows, Row{Label: "You stand in for", Text: prose(text)})
+		}
 	}
 	return rows
 }

@@ -1,6 +1,7 @@
 package card_test
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -89,5 +90,25 @@ func TestASmallRequestCannotMakeAHugeCard(t *testing.T) {
 func TestJSONForATerminalHidesNothingAndMeansTheSame(t *testing.T) {
 	if got, want := string(card.VisibleJSON([]byte("{\n\t\"a\": \"ö\u009b\u202e\x7f\U000e0041\"}"))), "{\n\t"+`"a": "ö\u009b\u202e\u007f\udb40\udc41"}`; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestWithoutChatAPauseSaysWhereToEndIt(t *testing.T) {
+	const text = `
+people: {ann: {email: ann@example.com}}
+groups: {finance: {members: [ann]}}
+agents: {bot: {actions: [pay]}}
+owners: [{resource: "*", group: finance}]
+actions: {pay: {tier: change, schema: {type: object}, resource: account, summary: Pay, execute: caller}}
+`
+	rules, err := policy.Parse("policy.yaml", []byte(text), &policy.Deployment{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	cards, pause := card.Builder{Policy: rules}, store.Pause{Scope: policy.Everything}
+	for _, got := range []string{cards.HowToResume(pause), fmt.Sprint(cards.PauseNotice(pause))} {
+		if !strings.Contains(got, "type this on the console's Commands page") {
+			t.Errorf("the Commands page is not named in %q", got)
+		}
 	}
 }

@@ -40,6 +40,7 @@ func ReasonChoices(codes policy.ReasonCodes) []Choice {
 // Form returns the form that asks for a decision's reason.
 func (b Builder) Form(request Request, p store.Proposal) *Form {
 	form := b.reasonForm(request, title(p))
+	form.announceSigning(request, p)
 	if label := Visible(p.Wording.Button); request.Verb == Approve && label != "" && clip(label, maxSubmit) == label {
 		form.Submit = label
 	}

@@ -22,6 +22,7 @@ func (b Builder) SharedForm(request Request, proposals []store.Proposal) *Form {
 		all[i] = b.Redact(p)
 	}
 	form := b.reasonForm(request, all.title())
+	form.announceSigning(request, proposals...)
 	if request.Verb == LeaveOut {
 		form.Title = "Leave out"
 		form.Submit = "Leave out"

@@ -102,7 +102,7 @@ func (b Builder) Pending(open []Listed, pauses []store.Pause, reviews []store.Pr
 	} else {
 		c.Footer = prose(plain("To read or decide one, type " + command.Line(command.Show, "ID")))
 	}
-	c.add(Section{Heading: "Paused", Rows: listed(pauses, maxListedOther, pauseRow)})
+	c.add(Section{Heading: "Paused", Rows: listed(pauses, maxListedOther, b.pauseRow)})
 	c.add(Section{Rows: listed(open, MaxListed, Listed.row)})
 	c.add(Section{Heading: "To review afterwards", Rows: listed(reviews, maxListedOther, func(p store.Proposal) Row {
 		return Row{Text: append(prose(reference(p.ID), plain(" ")), reviewText(p, now)...)}
@@ -129,6 +129,16 @@ func ResumeLine(pause store.Pause) string {
 	return strings.TrimSpace(command.Line(command.Resume, string(pause.Scope)))
 }
 
+// HowToResume says what to type to end a pause, and where if there is no chat.
+func (b Builder) HowToResume(pause store.Pause) string { return b.typePrompt() + ResumeLine(pause) }
+
+func (b Builder) typePrompt() string {
+	if b.Policy.HasChat() {
+		return "type: "
+	}
+	return "type this on the console's Commands page: "
+}
+
 // ListScopes names a few scopes.
 func ListScopes(scopes []policy.Scope) string {
 	names := make([]string, len(scopes))
@@ -138,20 +148,20 @@ func ListScopes(scopes []policy.Scope) string {
 	return clip(strings.Join(names, ", "), maxTitle)
 }
 
-func pauseRow(pause store.Pause) Row {
+func (b Builder) pauseRow(pause store.Pause) Row {
 	return Row{Text: prose(
 		plainf("%s paused %s, ", pause.By, pause.Scope), moment(pause.At),
-		plain(". To end it: "), literal(ResumeLine(pause)),
+		plain(". To end it, "+b.typePrompt()), literal(ResumeLine(pause)),
 	)}
 }
 
 // PauseNotice stands above a queue while the pause is in force.
-func PauseNotice(pause store.Pause) Card {
+func (b Builder) PauseNotice(pause store.Pause) Card {
 	return Card{
 		Title:    fmt.Sprintf("Paused: %s", pause.Scope),
 		Tone:     Warning,
 		Status:   "New proposals are denied",
-		Sections: []Section{{Rows: []Row{pauseRow(pause)}}},
+		Sections: []Section{{Rows: []Row{b.pauseRow(pause)}}},
 	}
 }
 

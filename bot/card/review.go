@@ -35,7 +35,7 @@ func (b Builder) reviewRows(p store.Proposal, intent policy.Intent) []Row {
 		proposer = prose(plain(Brief(b.Policy.Name(intent.OnBehalfOf))+", to undo "), literal(p.Undoes))
 	} else if intent.OnBehalfOf != "" {
 		requester := Brief(b.Policy.Name(intent.OnBehalfOf))
-		proposer = append(proposer, plain(" for "+requester), voucher(intent))
+		proposer = append(proposer, plain(" for "+requester), b.voucher(intent))
 	}
 	add("Proposed by", proposer...)
 	switch {

@@ -11,9 +11,12 @@ import (
 const subjectHeading = "The session's subject (the host vouches for it)"
 
 // voucher says who stands behind a proposal's on_behalf_of.
-func voucher(intent policy.Intent) Span {
+func (b Builder) voucher(intent policy.Intent) Span {
 	if intent.SessionID != "" {
 		return muted(" (the host vouches for this)")
+	}
+	if b.Policy.ActsOnlyFor(intent.Agent, intent.OnBehalfOf) {
+		return muted(" (fixed by the policy)")
 	}
 	return muted(" (the agent's claim)")
 }

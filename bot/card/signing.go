@@ -1,6 +1,8 @@
 package card
 
 import (
+	"slices"
+
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/countersign-bot/countersign/store"
@@ -54,6 +56,14 @@ func obstacleRows(p store.Proposal) []Row {
 		return nil
 	}
 	return []Row{{Label: "Cannot be signed yet", Text: prose(plain(obstacleTexts[p.SigningObstacle]))}}
+}
+
+// announceSigning tells whoever fills in the form of an approval that a signature follows, if one does.
+func (f *Form) announceSigning(request Request, proposals ...store.Proposal) {
+	needsSignature := func(p store.Proposal) bool { return p.Verdict.NeedsSignature() }
+	if !request.Verb.Rejects() && slices.ContainsFunc(proposals, needsSignature) {
+		f.Intro = append(f.Intro, plain(" (after this form, you sign with your passkey)"))
+	}
 }
 
 // signedWith names the passkey that signed a decision, if one did.

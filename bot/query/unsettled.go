@@ -18,7 +18,7 @@ func (r inboxReader) addSettle(ctx context.Context, inbox *bot.Inbox) error {
 		return err
 	}
 	for _, pause := range pauses {
-		inbox.Pauses = append(inbox.Pauses, card.PauseNotice(pause))
+		inbox.Pauses = append(inbox.Pauses, r.snap.Pages.PauseNotice(pause))
 	}
 
 	var own, others []card.InboxEntry

@@ -32,20 +32,22 @@ func (h *Handler) goAway(ctx context.Context, snap *engine.Snapshot, cmd bot.Com
 
 	absence := store.Absence{Who: who.Who, Account: who.Account, Until: until}
 	if named := arg(cmd, command.StandIn); named != "" {
-		absence.StandIn = snap.Policy.FindPerson(named)
+		absence.StandIn, _ = snap.Policy.FindTyped(named) // an unknown name is lent nothing
 		absence.Lent = snap.Policy.Lendable(who.Who, absence.StandIn, who.Groups)
 		if len(absence.Lent) == 0 || who.LookupErr != nil {
 			return snap.Records.Refuse(ctx, who, who.Explain(notAStandIn(snap.Policy, who, named)))
 		}
 	}
+	var confirmation card.Card
 	err := h.updateAbsences(ctx, snap, who, func(tx *engine.Tx, others []store.Absence, _ bool) {
+		confirmation = snap.Cards.Away(absence, others)
 		entry := store.Entry{
 			At: tx.Now, Event: store.EventAway, By: who.Who, Account: who.Account,
 			StandIn: absence.StandIn, Groups: absence.Lent, Codes: []string{"until:" + until.Format(time.RFC3339)},
 		}
 		tx.Add(store.Change{Absences: new(append(others, absence)), Entries: []store.Entry{entry}})
 	})
-	return replyWith(snap.Cards.Away(absence)), err
+	return replyWith(confirmation), err
 }
 
 func notAStandIn(rules *policy.Policy, who engine.Person, named string) *policy.Refusal {
@@ -57,8 +59,11 @@ func notAStandIn(rules *policy.Policy, who engine.Person, named string) *policy.
 	if len(keys) > 0 {
 		advice = "Name " + english.WordSeries(keys, "or") + "."
 	}
-	return policy.Refuse(policy.NoAuthority,
-		"Nothing was done: %s cannot stand in for you. %s", card.Brief(named), advice)
+	problem := "cannot stand in for you"
+	if _, known := rules.FindTyped(named); !known {
+		problem = "is an unknown name"
+	}
+	return policy.Refuse(policy.NoAuthority, "Nothing was done: %s %s. %s", card.Brief(named), problem, advice)
 }
 
 // comeBack ends the sender's absence. That only takes authority away, so they need none.

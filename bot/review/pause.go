@@ -24,7 +24,7 @@ func ResumeAsOperator(ctx context.Context, snap *engine.Snapshot, scope policy.S
 	var operator engine.Person
 	operator.Name = "countersign resume"
 	records := snap.Records.UnderAnyPolicy() // the policy only says whom to tell
-	answer, err := killSwitch{snap, records, shellResumeLine}.set(ctx, operator, command.Resume, scope)
+	answer, err := killSwitch{snap, records, howToResumeInShell}.set(ctx, operator, command.Resume, scope)
 	if err != nil {
 		return "", err
 	}
@@ -34,8 +34,8 @@ func ResumeAsOperator(ctx context.Context, snap *engine.Snapshot, scope policy.S
 	return answer.Text, records.ReleaseHolds(ctx)
 }
 
-func shellResumeLine(pause store.Pause) string {
-	return strings.TrimSpace("countersign resume " + string(pause.Scope))
+func howToResumeInShell(pause store.Pause) string {
+	return strings.TrimSpace("type: countersign resume " + string(pause.Scope))
 }
 
 // resume ends a pause, and the holds that came of it.
@@ -58,15 +58,15 @@ func pauseOrResume(ctx context.Context, snap *engine.Snapshot, cmd bot.Command) 
 		return snap.Records.Refuse(ctx, who, refusal)
 	}
 	scope := policy.Scope(arg(cmd, command.Scope))
-	return killSwitch{snap, snap.Records, card.ResumeLine}.set(ctx, who, cmd.Name, scope)
+	return killSwitch{snap, snap.Records, snap.Cards.HowToResume}.set(ctx, who, cmd.Name, scope)
 }
 
 // killSwitch pauses and resumes for someone who may.
 type killSwitch struct {
 	snap    *engine.Snapshot
 	records engine.Records
-	// resumeLine is the command that ends a pause, as it is typed where the reply is read.
-	resumeLine func(store.Pause) string
+	// howToResume says what to type to end a pause, in the place where the reply is read.
+	howToResume func(store.Pause) string
 }
 
 func (k killSwitch) set(
@@ -98,7 +98,7 @@ func (k killSwitch) pause(tx *engine.Tx, who engine.Person, pause store.Pause) b
 	}
 
 	text := "New proposals are denied, and approved ones are held until they expire. " +
-		"Calls that have already left are not stopped. To end it, type: " + card.ResumeLine(pause)
+		"Calls that have already left are not stopped. To end it, " + k.howToResume(pause)
 	pauses := tx.Pauses()
 	if slices.Contains(engine.ScopesOf(pauses), pause.Scope) {
 		return reply("That is already paused. %s", text)
@@ -115,20 +115,20 @@ func (k killSwitch) resume(tx *engine.Tx, who engine.Person, resumed store.Pause
 	scope, paused := inAnyCase(resumed.Scope, engine.ScopesOf(pauses))
 	pauses = slices.DeleteFunc(pauses, func(pause store.Pause) bool { return pause.Scope == scope })
 
-	text := stillPaused(pauses, k.resumeLine)
+	text := stillPaused(pauses, k.howToResume)
 	if !paused {
 		return slip("There is no such pause. %s", text)
 	}
 	notice := store.Notice{
 		Title: fmt.Sprintf("%s ended the pause of %s", resumed.By, scope),
-		Text:  stillPaused(pauses, card.ResumeLine),
+		Text:  stillPaused(pauses, k.snap.Cards.HowToResume),
 	}
 	k.announce(tx, who, store.EventResumed, scope, notice)
 	tx.Change.Pauses = &pauses
 	return reply("You have ended the pause of %s. %s", scope, text)
 }
 
-func stillPaused(pauses []store.Pause, resumeLine func(store.Pause) string) string {
+func stillPaused(pauses []store.Pause, howToResume func(store.Pause) string) string {
 	if len(pauses) == 0 {
 		return "Nothing is paused now."
 	}
@@ -137,7 +137,7 @@ func stillPaused(pauses []store.Pause, resumeLine func(store.Pause) string) stri
 		which = "the pause of " + pauses[0].Scope.String()
 	}
 	scopes := card.ListScopes(engine.ScopesOf(pauses))
-	return fmt.Sprintf("Still paused: %s. To end %s, type: %s", scopes, which, resumeLine(pauses[0]))
+	return fmt.Sprintf("Still paused: %s. To end %s, %s", scopes, which, howToResume(pauses[0]))
 }
 
 func (k killSwitch) announce(tx *engine.Tx, who engine.Person, event store.Event, scope policy.Scope, n store.Notice) {

@@ -130,6 +130,7 @@ func TestBackupAndRestoreOnTheCommandLine(t *testing.T) {
 	a := opsSetUp(t, func(http.ResponseWriter, *http.Request) { t.Error("something ran") })
 	a.start("", "backup", "early.db").exits(1, "no such file")
 	a.start("", "restore").exits(1, "missing or empty")
+	a.wantText(a.start("", "restore", "--help").exits(0), "move the old database away")
 	s := opsServe(a)
 	p := s.call(http.MethodPost, "/v1/proposals", `{"action": "send", "args": {}}`)
 

@@ -21,7 +21,7 @@ func restoreCommand() *cobra.Command {
 		Short: "Make a backup safe to serve",
 		Long: "Make a backup safe to serve. " +
 			"Its open proposals may have run since it was taken, so they are ended, and everything is paused.\n" +
-			"Stop every server first. For SQLite, name the backup. " +
+			"Stop every server first. For SQLite, move the old database away, and then name the backup.\n" +
 			"For PostgreSQL, load the dump with pg_restore, and name no file.",
 		Args: cobra.MaximumNArgs(1),
 	}

@@ -127,10 +127,15 @@ func (list *OneOrMany[T]) DecodeYAML(at Place) {
 
 // OneOf reads a word from a closed set, for use in a [Decoder].
 func OneOf[S ~string](at Place, target *S, kind string, valid ...S) {
+	OneOfExplained(at, target, func(word S) string { return Unknown(kind, word, valid) }, valid...)
+}
+
+// OneOfExplained is [OneOf] with its own message for a word that is not valid.
+func OneOfExplained[S ~string](at Place, target *S, explain func(word S) string, valid ...S) {
 	text, ok := at.Text()
 	*target = S(text)
 	if ok && !slices.Contains(valid, *target) {
-		at.Faultf("%s", Unknown(kind, *target, valid))
+		at.Faultf("%s", explain(*target))
 		at.file.offered = make([]string, len(valid))
 		for i, word := range valid {
 			at.file.offered[i] = string(word)

@@ -1,7 +1,5 @@
 package starter
 
-import "fmt"
-
 // agent is an entry of `agents`, and the key of the person for whom a coding agent acts.
 type agent struct{ Name, Person string }
 
@@ -9,11 +7,11 @@ type agent struct{ Name, Person string }
 // reviews its routine work.
 func (p plan) Agents() []agent {
 	if p.Solo() || p.CodingAgent == "" {
-		return []agent{{p.Agent(), "me"}}
+		return []agent{{p.Agent(), p.Key(0)}}
 	}
 	agents := make([]agent, len(p.Users))
 	for i := range agents {
-		person := fmt.Sprintf("person%d", i+1)
+		person := p.Key(i)
 		agents[i] = agent{p.Agent() + "-" + person, person}
 	}
 	return agents

@@ -26,7 +26,7 @@ var templateFiles embed.FS
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").
 		Delims("<%", "%>"). // the policy has templates of its own
-		Funcs(template.FuncMap{"mark": mark, "shellWord": shellWord, "ordinal": func(i int) int { return i + 1 }}).
+		Funcs(template.FuncMap{"mark": mark, "shellWord": shellWord}).
 		ParseFS(templateFiles, "templates/*"))
 })
 

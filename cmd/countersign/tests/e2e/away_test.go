@@ -54,6 +54,7 @@ func TestAwayRefusesWhatThePolicyDoesNotAllow(t *testing.T) {
 	}
 	w.command(ann, "away", "/countersign away UNTIL [STAND-IN]")
 	w.command(ann, "away 1d sam", "sam cannot stand in for you", "fay or out")
+	w.command(ann, "away 1d fey", "fey is an unknown name", "fay or out")
 	w.command(sam, "away 1d out", "No group of yours lists anyone")
 	w.command(onlooker, "away 1d", "none of the policy's groups")
 	w.command(ann, "back", "not marked as away")
@@ -61,6 +62,12 @@ func TestAwayRefusesWhatThePolicyDoesNotAllow(t *testing.T) {
 
 	w.command(ann, "away "+w.clock.Now().UTC().AddDate(0, 0, 2).Format(time.DateOnly)+" out", "You are away")
 	w.command(onlooker, "away 1d fay", "fay cannot stand in for you") // a loan is not passed on
+
+	for _, name := range []string{"Fay", "@fay", "@FAY"} {
+		w.command(ann, "away 1d "+name, "Fay, in support")
+	}
+	w.command(bob, "away 1d fay", "Fay also stands in for Ann, and counts as one checker")
+	w.command(fay, "away 1d", "Ann, in support", "Bob, in support", "that seat is unattended")
 }
 
 func TestAMemberAndTheirStandInAreOneChecker(t *testing.T) {
@@ -68,8 +75,14 @@ func TestAMemberAndTheirStandInAreOneChecker(t *testing.T) {
 	w.command(ann, "away 1d fay")
 	p, card := w.ask(support, refund(60000))
 	w.decide(fay, card, "Approve and refund", "checked", "")
-	w.answered(ann, card, "Approve and refund", "count as one person")
+	w.answered(ann, card, "Approve and refund", "count as one person", "ends your loan")
 	w.decide(bob, card, "Approve and refund", "checked", "")
+	w.ends(p.ID, client.Executed)
+
+	p, card = w.ask(support, refund(70000))
+	w.decide(fay, card, "Approve and refund", "checked", "")
+	w.command(ann, "back", "You are back")
+	w.decide(ann, card, "Approve and refund", "checked", "")
 	w.ends(p.ID, client.Executed)
 }
 

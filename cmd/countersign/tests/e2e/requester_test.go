@@ -39,6 +39,7 @@ func TestTheRequesterOpensAGrantFromADirectMessage(t *testing.T) {
 	onEachSurface(t, func(w *world) {
 		p := w.propose(replyNumber(0))
 		card := w.directCard(p.ID, "The requester (open to Ann)")
+		w.wantText("the card", card.text, "for Ann (fixed by the policy)")
 		w.pressesAndIsTold(bob, card, "Approve and send")
 		w.wantState(p.ID, client.Pending)
 		w.types(ann, "pending", p.ID)

@@ -122,6 +122,7 @@ func TestAnAssertionIsUsedOnce(t *testing.T) {
 	onEachDatabase(t, func(w *world) {
 		key := w.newSigner(ann)
 		p := w.propose(refund(90000))
+		w.wantText("the form", w.pressesApprove(ann, p.ID).text, "after this form, you sign with your passkey")
 		page := w.pressesApprove(ann, p.ID, "reason_code", "checked")
 		assertion := key.assert(page.challenge)
 		w.posts(page, assertion, recorded, "has 1 of 2")

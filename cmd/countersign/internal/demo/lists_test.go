@@ -300,7 +300,7 @@ func (d *desk) as(who string) *visitor {
 func (d *desk) run(who, line string) page {
 	d.t.Helper()
 	v := d.as(who)
-	return v.send(http.MethodPost, "/commands", url.Values{"csrf": {v.get("/commands").input("csrf")}, "line": {line}})
+	return v.send(http.MethodPost, "/commands", url.Values{"csrf": {v.get("/commands").input("csrf")}, "line": {line}, "confirmed": {"yes"}})
 }
 
 func (d *desk) reload(old, replacement string) {

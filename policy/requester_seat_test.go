@@ -66,10 +66,14 @@ func TestAPlanAtCommitHasNoSeatForTheRequester(t *testing.T) {
 		t.Fatal(err)
 	}
 	two := []policy.GroupName{"team", "team"}
-	for _, step := range rules.JudgeTogether([]policy.Verdict{
+	alone := []policy.Verdict{
 		{Outcome: policy.Review, Tier: policy.Change, Owner: "team", Seats: []policy.GroupName{"requester:ann"}},
 		{Outcome: policy.Review, Tier: policy.Commit, Owner: "team", Seats: two},
-	}, "ann") {
+	}
+	for i, step := range rules.JudgeTogether(alone, "ann") {
+		if alone[i].AsksMoreThan(step) {
+			t.Errorf("step %d would be stopped before its call, though nothing has changed", i+1)
+		}
 		if !slices.Equal(step.Seats, two) {
 			t.Errorf("a step has the seats %q", step.Seats)
 		}

@@ -117,8 +117,12 @@ func (v Verdict) Groups() []GroupName { return slices.Compact(slices.Clone(v.Sea
 // AsksMoreThan reports whether the verdict has a higher tier than the earlier one, or a seat or a confirmation
 // that it lacks.
 func (v Verdict) AsksMoreThan(earlier Verdict) bool {
+	asked := v.Seats
+	if earlier.Tier == Commit { // a plan may have raised it to that tier, where the owner takes the requester's seat
+		asked = replacePersonal(asked, v.Owner)
+	}
 	left := slices.Clone(earlier.Seats)
-	for _, seat := range v.Seats {
+	for _, seat := range asked {
 		i := slices.Index(left, seat)
 		if i < 0 {
 			return true

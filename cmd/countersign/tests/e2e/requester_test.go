@@ -132,3 +132,14 @@ func TestADirectMessageThatIsRefusedIsReported(t *testing.T) {
 		})
 	}
 }
+
+func TestAPlanAtCommitRunsTheRequestersStepToo(t *testing.T) {
+	onEachDatabase(t, func(w *world) {
+		plan := w.plans(drop, email)
+		for _, who := range []string{bob, cat} {
+			w.decides(who, w.sharedCard(plan), "Approve all 2 steps", "checked", "")
+		}
+		w.allEnd(plan, client.Executed)
+		w.wantEffects(2)
+	}, onSlack, actsForAnn, requesterReview)
+}

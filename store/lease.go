@@ -59,6 +59,15 @@ func (s *Store) renew(tx *checkedSender, now, until time.Time) (Commit, error) {
 		expired = math.MaxInt64
 	}
 	silent := until.Add(-dispatchLease).UnixMicro()
+	// After an outage the others only seem silent. One of them may also know of commits that a failover has lost,
+	// and it must get to say so before its calls are made again.
+	if s.leased && s.uncertain {
+		s.adoptsFrom = now.Add(dispatchLease)
+	}
+	if now.Before(s.adoptsFrom) {
+		expired = math.MinInt64
+		silent = math.MinInt64
+	}
 
 	var h head
 	var stillLeased, adopted bool

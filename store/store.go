@@ -64,6 +64,7 @@ type Store struct {
 	large      []*request // each waits for a transaction of its own
 	logClean   bool       // SQLite's log holds nothing that has been erased
 	leased     bool       // this replica has held a lease before
+	adoptsFrom time.Time  // when it may again take the jobs of replicas that seem silent
 	uncertain  bool       // a commit may have added jobs that were never handed over
 	seen       seenHead
 	clockFault error // from the last comparison

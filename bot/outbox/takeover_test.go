@@ -31,6 +31,23 @@ func TestAKilledReplicasDispatchesAreTakenOverLongBeforeItsPosts(t *testing.T) {
 	})
 }
 
+func TestAfterAnOutageAReplicaLetsTheOthersReportBeforeItTakesTheirCalls(t *testing.T) {
+	db := storetest.Postgres(t)
+	synctest.Test(t, func(t *testing.T) {
+		other := newReplica(t, db).run()
+		silent := newReplica(t, db).run()
+		silent.commit(store.Change{Jobs: []store.Job{{Kind: store.Dispatch, Proposal: "a1"}}})
+		other.expect(time.Second, "")
+
+		_ = silent.store.Close()
+		db.Exec(t, "ALTER TABLE replicas RENAME TO unreachable")
+		other.expect(time.Minute, "")
+		db.Exec(t, "ALTER TABLE unreachable RENAME TO replicas")
+		other.expect(6*time.Second, "")
+		other.expect(4*time.Second, "a1")
+	})
+}
+
 func TestOnlyASmallProposalIsKeptWithItsTask(t *testing.T) {
 	storetest.EachInBubble(t, func(t *testing.T, db storetest.Database) {
 		r := newReplica(t, db).run()

@@ -56,6 +56,10 @@ func TestNothingRunsAgainAfterAFailoverThatLosesCommits(t *testing.T) {
 	w.target.answerWith(w.target.hang)
 	lost := w.approved(refund(100))
 	w.eventually("a third call is in flight", func() bool { return len(w.target.received()) == 3 })
+	// Both replicas see the lost commits. The fake clock would outrun the time that one gives the other to report them.
+	w.use(w.replicas[0])
+	w.propose(refund(200))
+	w.use(w.replicas[1])
 
 	standby.Promote(t)
 	proxy.Redirect(standby.Server)
